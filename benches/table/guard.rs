@@ -1,0 +1,3 @@
+//! The rows for guard.
+
+pub fn run() {}

@@ -1,0 +1,3 @@
+//! The rows for handoff.
+
+pub fn run() {}

@@ -1,0 +1,3 @@
+//! The rows for history.
+
+pub fn run() {}

@@ -1,0 +1,31 @@
+//! `cargo bench [-- AREA..]`: prints each figure beside its floor, measured in the same run.
+
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::print_stdout)]
+
+#[path = "../../tests/support/mod.rs"]
+mod support;
+#[path = "../../tests/support/tmux.rs"]
+mod tmux;
+
+mod guard;
+mod handoff;
+mod history;
+mod measure;
+mod shell;
+
+fn main() {
+    let areas: [(&str, fn()); 4] = [
+        ("shell", shell::run),
+        ("history", history::run),
+        ("guard", guard::run),
+        ("handoff", handoff::run),
+    ];
+    let wanted: Vec<String> =
+        std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
+    measure::heading();
+    for (name, run) in areas {
+        if wanted.is_empty() || wanted.iter().any(|area| area == name) {
+            run();
+        }
+    }
+}

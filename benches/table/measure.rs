@@ -1,0 +1,85 @@
+//! Times work beside its floor, and prints the rows of the table.
+
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use crate::support::Sandbox;
+
+/// Runs a command that must succeed, discarding its output, and returns how long that took.
+pub fn time(command: &mut Command) -> Duration {
+    command.stdout(Stdio::null());
+    let start = Instant::now();
+    let status = command.status().unwrap();
+    let took = start.elapsed();
+    assert!(status.success(), "{command:?}: {status}");
+    took
+}
+
+/// [`time`], with `input` waiting on stdin.
+pub fn time_fed(sandbox: &Sandbox, command: &mut Command, input: impl ToString) -> Duration {
+    let file = sandbox.write("../stdin", input.to_string());
+    time(command.stdin(std::fs::File::open(file).unwrap()))
+}
+
+/// The floor of anything that starts a process.
+pub fn bare_process(sandbox: &Sandbox) -> Duration {
+    time(&mut sandbox.program("/usr/bin/true"))
+}
+
+/// The medians of `work` and `floor`, run in turn so that noise hits both alike.
+pub fn side_by_side(
+    runs: usize,
+    mut work: impl FnMut() -> Duration,
+    mut floor: impl FnMut() -> Duration,
+) -> (Duration, Duration) {
+    let (works, floors) = (0..runs).map(|_| (work(), floor())).unzip();
+    (percentile(works, 50), percentile(floors, 50))
+}
+
+pub fn percentile(mut times: Vec<Duration>, percent: usize) -> Duration {
+    times.sort_unstable();
+    times[(times.len() * percent).div_ceil(100) - 1]
+}
+
+/// The most memory that a command had resident, in MB, by GNU time.
+pub fn peak_mb(sandbox: &Sandbox, command: &Command) -> f64 {
+    let report = sandbox.home.join("peak");
+    let mut timed = sandbox.program("/usr/bin/time");
+    timed.args(["-f", "%M", "-o"]).arg(&report).arg(command.get_program()).args(command.get_args());
+    time(timed.envs(command.get_envs().filter_map(|(key, value)| Some((key, value?)))));
+    sandbox.read(report).trim().parse::<f64>().unwrap() / 1024.0
+}
+
+pub fn ms(time: Duration) -> f64 {
+    time.as_secs_f64() * 1000.0
+}
+
+pub fn heading() {
+    println!("| work | measured | floor | ratio | target | met |\n|---|---|---|---|---|---|");
+}
+
+/// A row whose target is at most `target` times the floor.
+pub fn ratio_row(
+    work: &str,
+    floor_name: &str,
+    (took, floor): (Duration, Duration),
+    target: Option<f64>,
+) {
+    let (took, floor) = (ms(took), ms(floor));
+    let verdict = verdict(took / floor, "x", target);
+    println!(
+        "| {work} | {took:.2} ms | {floor_name}: {floor:.2} ms | {:.3} x | {verdict} |",
+        took / floor
+    );
+}
+
+/// A row whose target is at most `target`, in `unit`.
+pub fn limit_row(work: &str, measured: f64, unit: &str, target: Option<f64>) {
+    println!("| {work} | {measured:.1} {unit} | | | {} |", verdict(measured, unit, target));
+}
+
+fn verdict(measured: f64, unit: &str, target: Option<f64>) -> String {
+    target.map_or(" | ".into(), |most| {
+        format!("{most} {unit} | {}", if measured <= most { "yes" } else { "NO" })
+    })
+}

@@ -1,0 +1,3 @@
+//! The rows for shell.
+
+pub fn run() {}

@@ -1,0 +1,123 @@
+//! What an agent did, and what we answer, in no host's terms.
+
+use std::path::PathBuf;
+
+use crate::event::{Change, Host, SessionId, Source};
+
+/// One hook payload or transcript row: who acted, where, and what they did.
+#[derive(Clone, Debug)]
+pub struct Step {
+    pub host: Host,
+    /// The main agent's session, also for a subagent's step.
+    pub session: SessionId,
+    pub agent: Option<String>,
+    /// The directory of this step, which follows the agent's `cd`.
+    pub cwd: PathBuf,
+    /// The directory that the session started in, where the host tells it.
+    pub start_dir: Option<PathBuf>,
+    /// The host's id of the current prompt, human or not.
+    pub turn: Option<String>,
+    pub process: Process,
+    pub actions: Vec<Action>,
+}
+
+/// The host process behind a step.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Process {
+    /// Without one, the session is live until the idle time passes.
+    pub pid: Option<u32>,
+    /// Whether a person is at the keyboard.
+    pub attended: bool,
+    /// A daemon that serves many terminals: its environment names the wrong pane.
+    pub shared: bool,
+}
+
+#[derive(Clone, Debug)]
+pub enum Action {
+    SessionStart,
+    SessionEnd,
+    /// A human's prompt, which starts a turn.
+    Prompt {
+        text: String,
+    },
+    /// A skill that takes effect with no call to wait for: typed, or read.
+    Skill {
+        name: String,
+        args: String,
+        source: Source,
+        id: Option<String>,
+    },
+    /// A tool call that is about to run, and can still be refused.
+    Before(Call),
+    /// A tool call that ran.
+    After(Call, Outcome),
+    /// The subagent named by the step starts.
+    AgentStart,
+    /// The subagent named by the step is done.
+    AgentStop,
+    /// The agent stopped or was interrupted: its open calls will not report back.
+    TurnEnd,
+}
+
+#[derive(Clone, Debug)]
+pub struct Call {
+    pub id: Option<String>,
+    /// The host's name for the tool.
+    pub tool: String,
+    pub intent: Intent,
+}
+
+/// What a tool call does.
+#[derive(Clone, Debug)]
+pub enum Intent {
+    Skill {
+        name: String,
+        args: String,
+    },
+    /// Changes these files directly.
+    Edit(Vec<FileEdit>),
+    Shell {
+        command: String,
+        background: bool,
+    },
+    /// Reads or searches these files or folders.
+    Read(Vec<PathBuf>),
+    /// Starts a subagent; afterwards, the id of one that goes on in the background.
+    Agent {
+        launched: Option<String>,
+    },
+    /// The host's planning, question and bookkeeping tools.
+    Harmless,
+    /// A tool that we do not know, such as an MCP tool.
+    Unknown,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct FileEdit {
+    /// Absolute, or relative to the step's `cwd`.
+    pub path: PathBuf,
+    pub change: Option<Change>,
+    pub added: Option<u32>,
+    pub removed: Option<u32>,
+    pub line: Option<u32>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Outcome {
+    pub ok: bool,
+    /// How long the tool itself ran, without any permission prompt.
+    pub duration_ms: Option<u64>,
+}
+
+/// What the hook tells the host. The default is silence.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Reply {
+    /// Refuses the call, with this reason for the model.
+    pub deny: Option<String>,
+    /// Shown to the user only.
+    pub notice: Option<String>,
+    /// Added to the model's context, with a prompt.
+    pub context: Option<String>,
+    /// Answers a typed command, so that no model turn is taken.
+    pub answer: Option<String>,
+}

@@ -1,0 +1,1 @@
+//! What changed in a tree while a command ran.

@@ -1,0 +1,124 @@
+//! `check`.
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::Context;
+use super::report::Args;
+use crate::error::hinted;
+use crate::event::Kind;
+use crate::project::Project;
+use crate::render::row::{Row, Tone};
+use crate::render::{Audit, counted, json};
+use crate::review::{Review, rulebook};
+
+pub fn run(args: &Args, context: &Context) -> Result<ExitCode> {
+    let reviews = if args.branch {
+        args.branch_reviews(context)?.1
+    } else {
+        let id = context.session(args.session.id.as_deref())?;
+        Vec::from_iter(id.map(|id| context.review(id)).transpose()?)
+    };
+    // With no session to examine, a mistake in the rules here must still not pass.
+    let here = args.session.id.is_none().then(|| context.cwd()).transpose()?;
+    let here = here.map(|dir| rulebook::load(&Project::of(&dir).root));
+    let problems = reviews.iter().flat_map(|review| review.rulebook.problems());
+    if let Some(problem) = problems.map(str::to_owned).chain(here.and_then(Result::err)).next() {
+        return Err(hinted(problem, "fix that line; none of the file's rules apply until then"));
+    }
+
+    let by_rules = reviews.iter().any(|review| review.rulebook.has_rules());
+    let audits: Vec<Audit> = reviews.iter().map(Review::audit).collect();
+    let failing: Vec<(&Audit, u32)> = (audits.iter())
+        .flat_map(|audit| audit.timeline.edits().map(move |(index, _, edit)| (audit, index, edit)))
+        .filter(
+            |(audit, index, edit)| {
+                if by_rules { audit.verdicts.breaks(*index) } else { edit.outside }
+            },
+        )
+        .map(|(audit, index, _)| (audit, index))
+        .collect();
+    let printed = if args.session.json {
+        print_json(&audits, &failing, by_rules, context)
+    } else {
+        print(&audits, &failing, by_rules, context).map_err(Into::into)
+    };
+    // A closed pipe must not turn a failed check into a pass.
+    if failing.is_empty() { printed.map(|()| ExitCode::SUCCESS) } else { Ok(ExitCode::FAILURE) }
+}
+
+fn print_json(
+    audits: &[Audit],
+    failing: &[(&Audit, u32)],
+    by_rules: bool,
+    context: &Context,
+) -> Result<()> {
+    let of = |audit: &Audit, mut value: serde_json::Value| {
+        value["session"] = json!(audit.id);
+        value
+    };
+    let edits = failing.iter().map(|(audit, index)| of(audit, json!(json::edit(audit, *index))));
+    let untracked = audits.iter().flat_map(|audit| {
+        json::notes(audit, Kind::Untracked).into_iter().map(move |note| of(audit, json!(note)))
+    });
+    let answer = json!({
+        "ok": failing.is_empty(),
+        "sessions": audits.len(),
+        "rules": by_rules,
+        "edits": edits.collect::<Vec<_>>(),
+        "untracked": untracked.collect::<Vec<_>>(),
+    });
+    context.json(&answer).map(drop)
+}
+
+fn print(
+    audits: &[Audit],
+    failing: &[(&Audit, u32)],
+    by_rules: bool,
+    context: &Context,
+) -> io::Result<()> {
+    let (mut out, clock, colour) = (context.out(), context.clock(), context.colour());
+    let start = |audit: &Audit, at| {
+        Row::of(
+            &format!("{}  {:<8}  ", clock.format(at, "%Y-%m-%d %H:%M"), audit.id.short()),
+            Tone::Dim,
+        )
+    };
+    for &(audit, index) in failing {
+        let entry = audit.timeline.entry(index);
+        let Some(edit) = entry.edit() else { continue };
+        let why = if by_rules {
+            format!("needs {}", audit.verdicts.missing(index))
+        } else {
+            "no skill".into()
+        };
+        let row = start(audit, entry.at)
+            .with(audit.short_path(edit.path, edit.worktree, edit.repo), Tone::Plain);
+        row.with(&format!("  {why}"), Tone::Error).write(&mut out, colour)?;
+    }
+    for audit in audits {
+        for (_, entry) in audit.timeline.items() {
+            if let Some(note) = entry.note().filter(|note| note.kind == Kind::Untracked) {
+                let words = format!("changes untracked: {}", &audit.timeline[note.reason]);
+                start(audit, entry.at).with(&words, Tone::Warn).write(&mut out, colour)?;
+            }
+        }
+        if audit.timeline.damaged > 0 {
+            let words = format!(
+                "{}: {} skipped",
+                audit.id.short(),
+                counted(audit.timeline.damaged, "damaged line")
+            );
+            Row::of(&words, Tone::Warn).write(&mut out, colour)?;
+        }
+    }
+    let edits: usize = audits.iter().map(|audit| audit.timeline.edits().count()).sum();
+    let verdict = if by_rules { "against a rule" } else { "outside a skill (no rules apply)" };
+    let examined =
+        format!("{} examined, {}", counted(audits.len(), "session"), counted(edits, "edit"));
+    writeln!(out, "{examined}: {} {verdict}", failing.len())?;
+    out.flush()
+}

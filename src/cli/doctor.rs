@@ -1,0 +1,14 @@
+//! `doctor`.
+
+use std::process::ExitCode;
+
+use anyhow::{Result, bail};
+
+use super::Context;
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub fn run(_args: &Args, _context: &Context) -> Result<ExitCode> {
+    bail!("doctor is not built yet")
+}

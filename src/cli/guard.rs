@@ -1,0 +1,14 @@
+//! `guard`.
+
+use std::process::ExitCode;
+
+use anyhow::{Result, bail};
+
+use super::Context;
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub fn run(_args: Args, _context: &Context) -> Result<ExitCode> {
+    bail!("guard is not built yet")
+}

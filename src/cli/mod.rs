@@ -1,0 +1,120 @@
+//! The command line: a file per command, each of which parses, calls and prints.
+
+mod check;
+mod context;
+mod doctor;
+mod guard;
+mod handoff;
+mod history;
+mod install;
+mod list;
+mod report;
+mod segment;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+
+use crate::error::Hinted;
+use crate::event::Host;
+use crate::render::cells::escaped;
+use context::Context;
+
+/// See which skills your coding agent ran and which files it changed afterwards
+#[derive(Parser)]
+#[command(name = "skill-audit", version, max_term_width = 100)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    /// With no command: print the status as JSON
+    #[arg(long, hide = true)]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Show the end of a session's timeline (the default command)
+    Status(report::Session),
+    /// Show a session's whole timeline, or a branch's
+    Report(report::Args),
+    /// List the recorded sessions, newest first
+    List(list::Args),
+    /// Print a session's counts for a status line
+    Segment(segment::Args),
+    /// Hold a session or a branch against .skill-audit.toml; exit 1 if an edit fails
+    Check(report::Args),
+    #[command(flatten)]
+    History(history::Command),
+    /// Limit what agents may do in this repository, for a time
+    Guard(guard::Args),
+    /// Give a task to opencode
+    Handoff(handoff::Args),
+    /// Set up recording in each host that is found, or in those named
+    Install(install::Args),
+    /// Remove what install set up; the logs stay
+    Uninstall(install::Args),
+    /// Find out why nothing is showing
+    Doctor(doctor::Args),
+    /// Record one payload from stdin; hosts call this
+    Hook { host: Host },
+}
+
+/// Runs the command line.
+pub fn main() -> ExitCode {
+    // Before clap: every tool call waits for the hook, and clap's exit 2 would block the agent.
+    let mut args = std::env::args_os().skip(1);
+    if args.next().is_some_and(|command| command == "hook") {
+        let host = args.next();
+        if !host.as_ref().is_some_and(|host| host == "--help" || host == "-h") {
+            crate::hook::run(host.as_deref());
+            return ExitCode::SUCCESS;
+        }
+    }
+    run(Cli::parse()).unwrap_or_else(|error| fail(&error))
+}
+
+fn run(cli: Cli) -> Result<ExitCode> {
+    let command =
+        cli.command.unwrap_or(Command::Status(report::Session { id: None, json: cli.json }));
+    let context = &Context::load();
+    // These are how one finds and undoes a mistake in the settings.
+    if !matches!(command, Command::Doctor(_) | Command::Uninstall(_)) {
+        context.check_settings()?;
+    }
+    match command {
+        Command::Status(args) => report::status(&args, context),
+        Command::Report(args) => report::run(&args, context),
+        Command::List(args) => list::run(&args, context),
+        Command::Segment(args) => segment::run(&args, context),
+        Command::Check(args) => check::run(&args, context),
+        Command::History(command) => history::run(command, context),
+        Command::Guard(args) => guard::run(args, context),
+        Command::Handoff(args) => handoff::run(args, context),
+        Command::Install(args) => install::install(&args, context),
+        Command::Uninstall(args) => install::uninstall(&args, context),
+        Command::Doctor(args) => doctor::run(&args, context),
+        Command::Hook { host } => {
+            crate::hook::run(Some(host.name().as_ref()));
+            Ok(ExitCode::SUCCESS)
+        }
+    }
+}
+
+fn fail(error: &anyhow::Error) -> ExitCode {
+    let closed_pipe = error.chain().any(|cause| {
+        let json = cause.downcast_ref().and_then(serde_json::Error::io_error_kind);
+        cause.downcast_ref().map(io::Error::kind).or(json) == Some(io::ErrorKind::BrokenPipe)
+    });
+    if closed_pipe {
+        return ExitCode::SUCCESS;
+    }
+    let mut stderr = io::stderr().lock();
+    // With stderr closed as well, the exit code is all that can be said.
+    let _ = writeln!(stderr, "error: {}", escaped(&format!("{error:#}")));
+    if let Some(Hinted { hint, .. }) = error.downcast_ref() {
+        let _ = writeln!(stderr, "hint: {}", escaped(hint));
+    }
+    ExitCode::FAILURE
+}

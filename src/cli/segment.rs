@@ -1,0 +1,50 @@
+//! `segment`.
+
+use std::io::{self, Read, Write};
+use std::process::ExitCode;
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::Context;
+use crate::hosts;
+use crate::render::icons::Icons;
+use crate::render::segment::segment;
+use crate::settings::IconSet;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    session: super::report::Session,
+    /// Take the session from Claude Code's status-line JSON on stdin
+    #[arg(long, conflicts_with = "id")]
+    stdin: bool,
+    /// Escape the text for a tmux format
+    #[arg(long)]
+    tmux: bool,
+}
+
+pub fn run(args: &Args, context: &Context) -> Result<ExitCode> {
+    let id = if args.stdin {
+        let mut payload = Vec::new();
+        io::stdin().read_to_end(&mut payload)?;
+        Some(hosts::claude::payload::status_line_session(&payload)?)
+            .filter(|id| context.store.knows(id))
+    } else {
+        context.session(args.session.id.as_deref())?
+    };
+    let Some(id) = id else {
+        return if args.session.json { context.json(&()) } else { Ok(ExitCode::SUCCESS) };
+    };
+    let review = context.review(id)?;
+    // Nothing lines up in a status line, so wide icons do no harm there.
+    let set =
+        if context.settings.icons == IconSet::Ascii { IconSet::Ascii } else { IconSet::Emoji };
+    let text = segment(&review.audit(), Icons::of(set)).text();
+    if args.session.json {
+        return context
+            .json(&json!({"session": review.id, "text": text, "counts": review.audit().counts()}));
+    }
+    writeln!(io::stdout(), "{}", if args.tmux { text.replace('#', "##") } else { text })?;
+    Ok(ExitCode::SUCCESS)
+}

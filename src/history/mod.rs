@@ -1,0 +1,4 @@
+//! Backfills, questions across sessions, and their outputs.
+
+/// The part of history that the library offers.
+pub mod api {}

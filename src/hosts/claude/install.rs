@@ -1,0 +1,1 @@
+//! Registers our plugin with Claude Code.

@@ -1,0 +1,85 @@
+//! Claude Code's hook and status-line payloads.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::tools;
+use crate::action::{Action, Outcome, Process, Step};
+use crate::event::{Host, SessionId, Source};
+use crate::settings::Settings;
+use crate::text::Text;
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Payload<'a> {
+    session_id: Text<'a>,
+    cwd: Text<'a>,
+    hook_event_name: Text<'a>,
+    prompt_id: Text<'a>,
+    agent_id: Text<'a>,
+    prompt: Text<'a>,
+    command_name: Text<'a>,
+    command_args: Text<'a>,
+    tool_name: Text<'a>,
+    tool_use_id: Text<'a>,
+    tool_input: Option<&'a RawValue>,
+    tool_response: Option<&'a RawValue>,
+    duration_ms: Option<f64>,
+}
+
+pub fn parse(payload: &[u8], settings: &Settings) -> Result<Option<Step>> {
+    let payload: Payload = serde_json::from_slice(payload).context("the payload is not valid")?;
+    let call =
+        || tools::call(&payload.tool_name, payload.tool_use_id.present(), payload.tool_input);
+    let duration_ms = payload.duration_ms.map(|ms| ms as u64);
+    let prompt = || Action::Prompt { text: payload.prompt.to_string() };
+    let actions = match &*payload.hook_event_name {
+        "SessionStart" => vec![Action::SessionStart],
+        "SessionEnd" => vec![Action::SessionEnd],
+        "UserPromptSubmit" if is_human(&payload.prompt) => vec![prompt()],
+        // For a forked skill this comes before UserPromptSubmit, so it starts the turn too.
+        "UserPromptExpansion" => {
+            let (name, args) = (payload.command_name.to_string(), payload.command_args.to_string());
+            vec![prompt(), Action::Skill { name, args, source: Source::Prompt, id: None }]
+        }
+        "PreToolUse" => vec![Action::Before(call()?)],
+        "PostToolUse" => {
+            let mut call = call()?;
+            let ok = tools::complete(&mut call, payload.tool_response);
+            vec![Action::After(call, Outcome { ok, duration_ms })]
+        }
+        "PostToolUseFailure" => vec![Action::After(call()?, Outcome { ok: false, duration_ms })],
+        "SubagentStart" => vec![Action::AgentStart],
+        "SubagentStop" if !payload.agent_id.is_empty() => vec![Action::AgentStop],
+        "Stop" | "Interrupt" => vec![Action::TurnEnd],
+        _ => return Ok(None),
+    };
+    Ok(Some(Step {
+        host: Host::Claude,
+        session: SessionId::new(&payload.session_id),
+        agent: payload.agent_id.present(),
+        cwd: PathBuf::from(payload.cwd.present().unwrap_or_else(|| ".".into())),
+        start_dir: settings.path_var("CLAUDE_PROJECT_DIR"),
+        turn: payload.prompt_id.present(),
+        process: Process {
+            pid: settings.var("CLAUDE_PID").and_then(|pid| pid.parse().ok()),
+            attended: settings.var("CLAUDE_CODE_SESSION_ATTENDED") != Some("0"),
+            shared: false,
+        },
+        actions,
+    }))
+}
+
+/// The host also submits a prompt of its own when a background task ends.
+pub fn is_human(prompt: &str) -> bool {
+    !prompt.trim_start().starts_with("<task-notification>")
+}
+
+/// The session that a status-line payload is about.
+pub fn status_line_session(payload: &[u8]) -> Result<SessionId> {
+    let payload: Payload = serde_json::from_slice(payload).context("stdin is not valid JSON")?;
+    Ok(SessionId::new(&payload.session_id.present().context("stdin has no session_id")?))
+}

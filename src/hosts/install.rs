@@ -1,0 +1,1 @@
+//! What installing has in common on every host.

@@ -1,0 +1,1 @@
+//! Reads the history that each host keeps, as steps.

@@ -1,0 +1,47 @@
+//! Which skills a coding agent ran, and which files it changed afterwards.
+//!
+//! A [`Store`] is a folder of session logs: read, append and delete [`Event`]s there, and fold
+//! them into a [`Timeline`] of runs. [`history`] backfills and summarises a whole store.
+//!
+//! `docs/architecture.md` maps the modules. Each uses only those in the groups above its own.
+
+// Words.
+mod action;
+mod error;
+mod event;
+mod mask;
+mod project;
+mod settings;
+mod shell;
+mod text;
+mod when;
+
+// Pure.
+mod render;
+mod rules;
+mod timeline;
+
+// Edges.
+mod changes;
+mod hosts;
+mod mux;
+mod review;
+mod store;
+
+// Features.
+mod guard;
+mod handoff;
+mod history;
+mod record;
+
+// Entry.
+mod cli;
+mod hook;
+
+#[doc(hidden)]
+pub use cli::main;
+pub use event::{Change, Event, Host, Kind, Millis, SessionId, Source};
+pub use history::api::*;
+pub use store::{Log, Stamp, Store};
+pub use text::Text;
+pub use timeline::{Counts, Edit, Entry, Note, Run, Skill, Sym, Timeline, What};

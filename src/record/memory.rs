@@ -1,0 +1,265 @@
+//! Turns steps into events, remembering what later steps need. Hooks and backfills both use it.
+
+use std::path::Path;
+
+use super::place::{Place, Places};
+use crate::action::{Action, Call, FileEdit, Intent, Step};
+use crate::event::{Event, Kind, Source, same_skill};
+use crate::hosts;
+use crate::mask::masked;
+use crate::settings::Settings;
+use crate::store::state::{Invoked, PendingSkill, State, Turn};
+use crate::text::Text;
+
+/// In characters.
+const LONGEST_TRIGGER: usize = 300;
+const LONGEST_ARGS: usize = 8000;
+const LONGEST_NAME: usize = 1000;
+
+/// A step, with all that its events are made from. They come without a time.
+pub struct Recorder<'r> {
+    pub step: &'r Step,
+    pub settings: &'r Settings,
+    pub state: &'r mut State,
+    pub places: &'r mut Places,
+}
+
+impl Recorder<'_> {
+    /// Updates the state, and returns the step's skills and direct edits.
+    pub fn take_step(&mut self) -> Vec<Event<'static>> {
+        let (step, mut events) = (self.step, Vec::new());
+        if self.state.cwd.is_empty() {
+            let dir = step.start_dir.as_ref().unwrap_or(&step.cwd);
+            self.state.cwd = self.places.of_dir(dir).dir.to_string_lossy().into_owned();
+        }
+        self.state.host.get_or_insert(step.host);
+        if self.state.turn.id.is_empty() {
+            self.state.turn.id = step.turn.clone().unwrap_or_default();
+        }
+        for action in &step.actions {
+            self.take(action, &mut events);
+        }
+        events
+    }
+
+    fn take(&mut self, action: &Action, events: &mut Vec<Event<'static>>) {
+        let agent = &self.step.agent;
+        match action {
+            Action::SessionStart => {}
+            Action::SessionEnd => {
+                self.state.pending.clear();
+                self.state.forked.clear();
+                self.state.agents.clear();
+            }
+            Action::Prompt { .. } if agent.is_some() => {}
+            Action::Prompt { text } => self.start_turn(text),
+            Action::Skill { name, args, source, id } => {
+                let again = *source == Source::Read && self.invoked_in_turn(name, agent.as_deref());
+                if !again {
+                    let args = self.stored_args(args, *source == Source::Prompt);
+                    let (id, agent, name) = (id.clone(), agent.clone(), name.clone());
+                    events.extend(self.skill(PendingSkill { id, agent, name, args }, *source));
+                }
+            }
+            Action::Before(call) => self.before(call),
+            Action::After(call, outcome) => self.after(call, outcome.ok, events),
+            Action::AgentStart => {
+                // An agent that we know of was launched by a call for that; another is a fork.
+                if self.adopt(agent.as_deref())
+                    && let Some(forked) = self.state.pending.pop()
+                {
+                    events.extend(self.forked(forked));
+                }
+            }
+            Action::AgentStop => {
+                self.drop_pending();
+                self.state.agents.retain(|id, _| Some(id) != agent.as_ref());
+            }
+            Action::TurnEnd => self.drop_pending(),
+        }
+    }
+
+    fn start_turn(&mut self, prompt: &str) {
+        let trigger =
+            if self.settings.prompts { masked(prompt, LONGEST_TRIGGER) } else { "".into() };
+        self.state.turn = Turn { id: self.step.turn.clone().unwrap_or_default(), trigger };
+        self.drop_pending();
+        // Of past turns, only the names of the main agent's skills still matter.
+        let State { invoked, agents, turn, .. } = &mut *self.state;
+        for mut each in std::mem::take(invoked) {
+            if !each.agent.is_empty() && !agents.contains_key(&each.agent) {
+                continue;
+            }
+            if each.turn != turn.id && agents.values().all(|held| held.id != each.turn) {
+                each.turn.clear();
+            }
+            if !invoked.contains(&each) {
+                invoked.push(each);
+            }
+        }
+    }
+
+    fn before(&mut self, call: &Call) {
+        // An agent's calls run in turn, so a skill call that is still pending was refused.
+        self.drop_pending();
+        match &call.intent {
+            Intent::Skill { name, args } => {
+                let pending = self.called(call, name, args);
+                self.state.pending.push(pending);
+            }
+            Intent::Agent { .. } => self.state.pending.clear(),
+            _ => {}
+        }
+    }
+
+    fn after(&mut self, call: &Call, ok: bool, events: &mut Vec<Event<'static>>) {
+        match &call.intent {
+            Intent::Skill { name, args } => {
+                self.drop_pending();
+                let forked = self.state.forked.iter().position(|id| Some(id) == call.id.as_ref());
+                if let Some(forked) = forked {
+                    self.state.forked.remove(forked);
+                } else if ok {
+                    let called = self.called(call, name, args);
+                    events.extend(self.skill(called, Source::Tool));
+                }
+            }
+            Intent::Edit(edits) if ok => events.extend(edits.iter().map(|e| self.edit(call, e))),
+            Intent::Agent { launched } => drop(self.adopt(launched.as_deref())),
+            _ => {}
+        }
+    }
+
+    /// Ties a subagent to the current turn, and returns whether it is new.
+    fn adopt(&mut self, agent: Option<&str>) -> bool {
+        let State { agents, turn, .. } = &mut *self.state;
+        let new = agent.filter(|agent| !agents.contains_key(*agent));
+        agents.extend(new.map(|agent| (agent.to_owned(), turn.clone())));
+        new.is_some()
+    }
+
+    fn drop_pending(&mut self) {
+        self.state.pending.retain(|pending| pending.agent != self.step.agent);
+    }
+
+    fn forked(&mut self, mut call: PendingSkill) -> Option<Event<'static>> {
+        self.state.forked.extend(call.id.clone());
+        if call.agent.is_some() {
+            // A fork inherits only from the main agent, so a subagent's must hold the skill itself.
+            call.agent.clone_from(&self.step.agent);
+        }
+        self.skill(call, Source::Tool)
+    }
+
+    fn called(&self, call: &Call, name: &str, args: &str) -> PendingSkill {
+        // Calling the skill that the user just typed, the model repeats what they typed.
+        let args = self.stored_args(args, self.invoked_in_turn(name, None));
+        PendingSkill {
+            id: call.id.clone(),
+            agent: self.step.agent.clone(),
+            name: name.into(),
+            args,
+        }
+    }
+
+    fn stored_args(&self, args: &str, typed: bool) -> String {
+        if typed && !self.settings.prompts { String::new() } else { masked(args, LONGEST_ARGS) }
+    }
+
+    fn invoked_in_turn(&self, name: &str, agent: Option<&str>) -> bool {
+        let turn = &self.state.turn_of(agent).id;
+        self.state.invoked.iter().any(|each| {
+            each.turn == *turn && each.agent == agent.unwrap_or("") && same_skill(&each.name, name)
+        })
+    }
+
+    fn skill(&mut self, call: PendingSkill, source: Source) -> Option<Event<'static>> {
+        let name: String = call.name.chars().take(LONGEST_NAME).collect();
+        if name.is_empty() || is_own_command(&name) {
+            return None;
+        }
+        let Turn { id: turn, trigger } = self.state.turn_of(call.agent.as_deref()).clone();
+        let agent = call.agent.unwrap_or_default();
+        let invoked = Invoked { name: name.clone(), agent: agent.clone(), turn: turn.clone() };
+        if !self.state.invoked.contains(&invoked) {
+            self.state.invoked.push(invoked);
+        }
+        let branch = self.places.of_dir(&self.step.cwd).branch.clone();
+        Some(Event {
+            name: name.into(),
+            args: Some(call.args.into()),
+            source: Some(source),
+            id: call.id.into(),
+            agent: agent.into(),
+            turn_id: turn.into(),
+            trigger: trigger.into(),
+            branch: branch.into(),
+            ..self.event(Kind::Skill)
+        })
+    }
+
+    /// The event for one file that `call` changed.
+    pub fn edit(&mut self, call: &Call, edit: &FileEdit) -> Event<'static> {
+        let event = self.about_file(Kind::File, call, &edit.path);
+        let scratch = hosts::is_scratch(self.step.host, Path::new(&*event.path), self.settings);
+        let FileEdit { change, added, removed, line, .. } = *edit;
+        Event { change, added, removed, line, scratch, ..event }
+    }
+
+    /// An `untracked`, `denied` or `handoff` event about `call`, and about a file if one is given.
+    pub fn note(
+        &mut self,
+        kind: Kind,
+        call: &Call,
+        file: Option<&Path>,
+        reason: &str,
+    ) -> Event<'static> {
+        let event = match file {
+            Some(file) => self.about_file(kind, call, file),
+            None => {
+                let place = self.places.of_dir(&self.step.cwd);
+                self.at_place(kind, call, &place)
+            }
+        };
+        Event { reason: masked(reason, LONGEST_TRIGGER).into(), ..event }
+    }
+
+    fn about_file(&mut self, kind: Kind, call: &Call, file: &Path) -> Event<'static> {
+        let (path, place) = self.places.of_file(&self.step.cwd.join(file));
+        Event { path: path.as_path().into(), ..self.at_place(kind, call, &place) }
+    }
+
+    fn at_place(&self, kind: Kind, call: &Call, place: &Place) -> Event<'static> {
+        let unless_cwd = |dir: &Path| {
+            let differs = place.project.git_dir.is_some() && dir != Path::new(&self.state.cwd);
+            if differs { dir.into() } else { Text::default() }
+        };
+        Event {
+            tool: call.tool.clone().into(),
+            id: call.id.clone().into(),
+            branch: place.branch.clone().into(),
+            worktree: unless_cwd(&place.project.root),
+            repo: unless_cwd(&place.repo),
+            ..self.event(kind)
+        }
+    }
+
+    fn event(&self, kind: Kind) -> Event<'static> {
+        Event {
+            kind,
+            cwd: self.state.cwd.clone().into(),
+            host: self.step.host.name().into(),
+            agent: self.step.agent.clone().into(),
+            turn_id: self.state.turn_of(self.step.agent.as_deref()).id.clone().into(),
+            ..Event::default()
+        }
+    }
+}
+
+/// Our viewing and control commands open no run. `/opencode` is work, and does.
+fn is_own_command(name: &str) -> bool {
+    match name.strip_prefix("skill-audit:") {
+        Some(command) => command != "opencode",
+        None => matches!(name, "skill-audit" | "skill-audit-pane" | "skill-trace"),
+    }
+}

@@ -1,0 +1,116 @@
+//! Turns what an agent did into events, and appends them to its session's log.
+
+pub mod gate;
+pub mod memory;
+pub mod place;
+pub mod shell;
+mod trail;
+
+use anyhow::{Context, Result};
+
+use crate::action::{Action, Step};
+use crate::event::{Event, now};
+use crate::mux;
+use crate::settings::Settings;
+use crate::store::state::{LockedState, Presence, State};
+use crate::store::{Stamp, Store};
+use memory::Recorder;
+use place::Places;
+
+/// One live step on its way through the hook.
+pub struct Recording<'r> {
+    pub step: &'r Step,
+    pub settings: &'r Settings,
+    pub store: Store,
+    /// The session's state, with this step taken in.
+    pub state: State,
+    pub places: Places,
+    /// What went wrong so far. No failure stops the rest of the work.
+    pub failures: Vec<anyhow::Error>,
+}
+
+impl<'r> Recording<'r> {
+    /// Takes the step into the session's state, and appends its skills and direct edits.
+    pub fn begin(step: &'r Step, settings: &'r Settings) -> Self {
+        let store = Store::new(&settings.dir);
+        let mut locked = store.lock_state(&step.session);
+        let state = std::mem::take(&mut locked.state);
+        let (places, failures) = (Places::live(), Vec::new());
+        let mut recording = Recording { step, settings, store, state, places, failures };
+        let arrived = recording.note_presence();
+        let events = recording.recorder().take_step();
+        recording.append(events);
+        locked.state = std::mem::take(&mut recording.state);
+        recording.save(locked);
+        recording.announce(arrived);
+        recording
+    }
+
+    /// Builds further events of this step.
+    pub fn recorder(&mut self) -> Recorder<'_> {
+        let Recording { step, settings, state, places, .. } = self;
+        Recorder { step, settings, state, places }
+    }
+
+    /// Appends to the session's log, and edits also to their repository's trail.
+    pub fn append(&mut self, mut events: Vec<Event<'static>>) {
+        let appended = self.store.append(&self.step.session, &mut events, Stamp::Now);
+        self.note(appended);
+        let trailed = trail::extend(&events, self.settings);
+        self.note(trailed);
+    }
+
+    /// Changes the saved state, which other hooks may have changed meanwhile.
+    pub fn update_state(&mut self, change: impl FnOnce(&mut State)) {
+        let mut locked = self.store.lock_state(&self.step.session);
+        change(&mut locked.state);
+        self.save(locked);
+    }
+
+    fn save(&mut self, locked: LockedState) {
+        let saved;
+        (self.state, saved) = locked.save();
+        self.note(saved);
+    }
+
+    /// Keeps a failure for the hook to file.
+    pub fn note<T>(&mut self, result: Result<T>) -> Option<T> {
+        result.map_err(|failure| self.failures.push(failure)).ok()
+    }
+
+    /// Notes where the session runs, and returns whether it has just come to the fore there.
+    fn note_presence(&mut self) -> bool {
+        let (process, state) = (self.step.process, &mut self.state);
+        let any = |wanted: fn(&Action) -> bool| self.step.actions.iter().any(wanted);
+        if any(|action| matches!(action, Action::SessionEnd)) {
+            state.presence = None;
+            return false;
+        }
+        // A subagent may be another program, such as a hand-off, and says nothing of the session.
+        let arrived = self.step.agent.is_none()
+            && (state.host.is_none()
+                || any(|action| matches!(action, Action::SessionStart | Action::Prompt { .. })));
+        if arrived {
+            let visible = process.attended && !process.shared;
+            let pane = visible.then(|| mux::own_pane(self.settings)).flatten();
+            let pid = process.pid.filter(|_| !process.shared);
+            state.presence = Some(Presence { pid, pane, seen: now() });
+            state.unattended = !process.attended;
+        }
+        arrived
+    }
+
+    /// Keeps the list of running sessions in step with the saved state.
+    fn announce(&mut self, arrived: bool) {
+        let session = &self.step.session;
+        if self.state.presence.is_none() {
+            self.store.unmark_live(session);
+        } else if arrived {
+            let marked = self.store.mark_live(session).context("cannot mark the session as live");
+            self.note(marked);
+        }
+        if self.step.actions.iter().any(|action| matches!(action, Action::SessionStart)) {
+            self.store.sweep_live(self.settings.idle);
+        }
+    }
+}

@@ -1,0 +1,57 @@
+//! Where a file or directory is: its real path, worktree, repository and branch.
+
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use foldhash::HashMap;
+
+use crate::project::{Project, resolve};
+
+#[derive(Debug)]
+pub struct Place {
+    /// The directory, with symlinks resolved.
+    pub dir: PathBuf,
+    pub project: Project,
+    pub repo: PathBuf,
+    pub branch: Option<String>,
+}
+
+/// Looks each directory up once.
+pub struct Places {
+    known: HashMap<PathBuf, Rc<Place>>,
+    /// Whether the branch that is checked out now is the one that the step happened on.
+    live: bool,
+}
+
+impl Places {
+    pub fn live() -> Self {
+        Places { known: HashMap::default(), live: true }
+    }
+
+    /// For steps of the past: no place has a branch.
+    pub fn past() -> Self {
+        Places { known: HashMap::default(), live: false }
+    }
+
+    pub fn of_dir(&mut self, dir: &Path) -> Rc<Place> {
+        if let Some(place) = self.known.get(dir) {
+            return Rc::clone(place);
+        }
+        let resolved = resolve(dir);
+        let project = Project::of_resolved(&resolved);
+        let branch = self.live.then(|| project.branch()).flatten();
+        let place = Rc::new(Place { dir: resolved, repo: project.repo(), branch, project });
+        self.known.insert(dir.to_owned(), Rc::clone(&place));
+        place
+    }
+
+    /// A file's path with its folders resolved, and its folder's place.
+    pub fn of_file(&mut self, file: &Path) -> (PathBuf, Rc<Place>) {
+        let (Some(dir), Some(name)) = (file.parent(), file.file_name()) else {
+            let place = self.of_dir(file);
+            return (place.dir.clone(), place);
+        };
+        let place = self.of_dir(dir);
+        (place.dir.join(name), place)
+    }
+}

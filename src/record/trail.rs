@@ -1,0 +1,66 @@
+//! The repository trail: each edit also goes to `.claude/audit.jsonl` in its project.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::os::unix::fs::{FileExt, MetadataExt};
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use rustix::fs::{Mode, OFlags, open, openat};
+use serde::Serialize;
+
+use crate::event::{Event, Kind};
+use crate::review::rulebook;
+use crate::rules::relative;
+use crate::settings::Settings;
+
+#[derive(Serialize)]
+struct Line<'l> {
+    ts: jiff::Timestamp,
+    tool: &'l str,
+    file: &'l str,
+    ok: bool,
+}
+
+fn root<'e>(event: &'e Event<'_>) -> &'e str {
+    if event.worktree.is_empty() { &event.cwd } else { &event.worktree }
+}
+
+pub fn extend(events: &[Event<'_>], settings: &Settings) -> Result<()> {
+    for events in events.chunk_by(|a, b| root(a) == root(b)) {
+        let mut lines = Vec::new();
+        for event in events.iter().filter(|event| event.kind == Kind::File && !event.scratch) {
+            let Some(file) = relative(&event.path, root(event)) else { continue };
+            let line = Line { ts: event.ts, tool: &event.tool, file, ok: true };
+            serde_json::to_writer(&mut lines, &line)?;
+            lines.push(b'\n');
+        }
+        let root = Path::new(root(&events[0]));
+        if lines.is_empty() || !root.join(".claude").is_dir() {
+            continue;
+        }
+        if settings.trail || rulebook::load(root).is_ok_and(|rules| rules.trail) {
+            append(root, lines)
+                .with_context(|| format!("cannot extend the trail in {}", root.display()))?;
+        }
+    }
+    Ok(())
+}
+
+/// A cloned repository controls both names, so neither may lead anywhere else.
+fn append(root: &Path, mut lines: Vec<u8>) -> io::Result<()> {
+    let careful = OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
+    let folder = open(root.join(".claude"), careful | OFlags::DIRECTORY, Mode::empty())?;
+    let flags = careful | OFlags::RDWR | OFlags::APPEND | OFlags::CREATE;
+    let mut file = File::from(openat(folder, "audit.jsonl", flags, Mode::RUSR | Mode::WUSR)?);
+    let found = file.metadata()?;
+    if !found.is_file() || found.nlink() > 1 {
+        return Err(io::Error::other("audit.jsonl is not a file of its own"));
+    }
+    let mut last = [b'\n'];
+    file.read_at(&mut last, found.len().saturating_sub(1))?;
+    if last != [b'\n'] {
+        lines.insert(0, b'\n');
+    }
+    file.write_all(&lines)
+}

@@ -1,0 +1,142 @@
+//! Makes logged text safe to show, and measures and cuts it in terminal cells.
+
+use std::borrow::Cow;
+use std::fmt::Write;
+
+use unicode_segmentation::UnicodeSegmentation;
+use unicode_width::UnicodeWidthStr;
+
+/// `text` with control and bidi characters spelled out, so that it stays text on one line.
+pub fn escaped(text: &str) -> Cow<'_, str> {
+    if is_plain(text) || !text.contains(is_active) {
+        return text.into();
+    }
+    let mut shown = String::with_capacity(text.len() + 8);
+    for c in text.chars() {
+        // Writing to a string cannot fail.
+        let _ = match c {
+            '\n' | '\r' | '\t' => write!(shown, "{}", c.escape_default()),
+            '\0'..='\u{ff}' if is_active(c) => write!(shown, "\\x{:02x}", u32::from(c)),
+            _ if is_active(c) => write!(shown, "\\u{:04x}", u32::from(c)),
+            _ => shown.write_char(c),
+        };
+    }
+    shown.into()
+}
+
+/// [`escaped`], and without the marks that multiplexers measure differently from each other:
+/// variation selectors, joiners, keycaps and skin tones.
+pub fn aligned(text: &str) -> Cow<'_, str> {
+    let disputed = |c| {
+        matches!(c, '\u{fe0e}' | '\u{fe0f}' | '\u{200d}' | '\u{20e3}' | '\u{1f3fb}'..='\u{1f3ff}')
+    };
+    match escaped(text) {
+        text if !is_plain(&text) && text.contains(disputed) => text.replace(disputed, "").into(),
+        text => text,
+    }
+}
+
+fn is_plain(text: &str) -> bool {
+    // No early exit, so that it vectorises.
+    text.bytes().fold(true, |plain, byte| plain & (b' '..=b'~').contains(&byte))
+}
+
+fn is_active(c: char) -> bool {
+    c.is_control()
+        || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}')
+        || matches!(c, '\u{2066}'..='\u{2069}')
+}
+
+/// The cells that [`aligned`] text takes.
+pub fn width(text: &str) -> usize {
+    if text.is_ascii() { text.len() } else { text.graphemes(true).map(|g| g.width()).sum() }
+}
+
+/// How many bytes of `graphemes` fit in `cells`.
+fn fitting<'t>(graphemes: impl Iterator<Item = &'t str>, cells: usize) -> usize {
+    let mut used = 0;
+    let fit = graphemes.take_while(|grapheme| {
+        used += grapheme.width();
+        used <= cells
+    });
+    fit.map(str::len).sum()
+}
+
+/// The start of `text` that fits in `cells`.
+pub fn head(text: &str, cells: usize) -> &str {
+    &text[..fitting(text.graphemes(true), cells)]
+}
+
+/// `text`, or as much of its start as fits before `ellipsis`.
+pub fn cut<'t>(text: &'t str, cells: usize, ellipsis: &str) -> Cow<'t, str> {
+    if head(text, cells).len() == text.len() {
+        return text.into();
+    }
+    match cells.checked_sub(width(ellipsis)) {
+        Some(room) if room > 0 => format!("{}{ellipsis}", head(text, room)).into(),
+        _ => head(text, cells).into(),
+    }
+}
+
+/// A path in `cells`: leading folders go first, and the file's name is the last thing to be cut.
+pub fn cut_path<'p>(path: &'p str, cells: usize, ellipsis: &str) -> Cow<'p, str> {
+    if head(path, cells).len() == path.len() {
+        return path.into();
+    }
+    let room = cells.saturating_sub(width(ellipsis));
+    let tail = &path[path.len() - fitting(path.graphemes(true).rev(), room)..];
+    match tail.find('/') {
+        Some(slash) => format!("{ellipsis}{}", &tail[slash..]).into(),
+        None => cut(file_name(path), cells, ellipsis),
+    }
+}
+
+pub fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+/// Breaks `text` into lines of at most `cells`, between words where it can.
+pub fn wrap(text: &str, cells: usize) -> Vec<&str> {
+    let (mut lines, mut rest) = (Vec::new(), text.trim());
+    while !rest.is_empty() {
+        let fit = head(rest, cells);
+        let end =
+            if fit.len() == rest.len() || (!fit.is_empty() && rest[fit.len()..].starts_with(' ')) {
+                fit.len()
+            } else {
+                let first = rest.graphemes(true).next().map_or(0, str::len);
+                fit.rfind(' ').or(fit.rfind('/')).map_or(fit.len().max(first), |gap| gap + 1)
+            };
+        lines.push(rest[..end].trim_end());
+        rest = rest[end..].trim_start();
+    }
+    lines
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn control_and_bidi_characters_are_spelled_out() {
+        assert_eq!(escaped("a\x1b[2J\n\u{9b}\u{202e}\\"), r"a\x1b[2J\n\x9b\u202e\");
+    }
+
+    #[test]
+    fn the_name_is_the_last_part_of_a_path_to_go() {
+        let at = |cells| cut_path("src/auth/token.ts", cells, "…");
+        assert_eq!(at(17), "src/auth/token.ts");
+        assert_eq!(at(16), "…/auth/token.ts");
+        assert_eq!(at(10), "…/token.ts");
+        assert_eq!(at(9), "token.ts");
+        assert_eq!(at(7), "token.…");
+        assert_eq!(cut_path("文档/设计说明", 6, "…"), "设计…");
+    }
+
+    #[test]
+    fn wrapping_loses_nothing() {
+        assert_eq!(wrap("one two three", 7), ["one two", "three"]);
+        assert_eq!(wrap("/a/long/path", 8), ["/a/long/", "path"]);
+        assert_eq!(wrap("漢字", 1), ["漢", "字"]);
+    }
+}

@@ -1,0 +1,100 @@
+//! Edits by file, across one session or several: the reviewer's checklist.
+
+use foldhash::{HashMap, HashSet};
+
+use super::Audit;
+use crate::rules::relative;
+use crate::timeline::{Counts, Sym};
+
+/// One file's edits, summed.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct FileTotals {
+    /// As views show it.
+    pub path: String,
+    /// Its latest edit: which session, and the entry's index there.
+    pub latest: (usize, u32),
+    pub edits: u32,
+    pub lines: Option<(u32, u32)>,
+    pub outside: u32,
+    /// What the edits that break a rule lacked.
+    pub missing: Vec<String>,
+    pub scratch: bool,
+    /// The skills that claim any of its edits, in order of appearance.
+    pub skills: Vec<String>,
+}
+
+impl FileTotals {
+    pub fn is_flagged(&self) -> bool {
+        self.outside > 0 || !self.missing.is_empty()
+    }
+}
+
+/// Each file once, in the order of paths. With several sessions, which are of one repository,
+/// the same path in two worktrees is one file.
+pub fn by_file(audits: &[Audit<'_>]) -> Vec<FileTotals> {
+    let mut files: Vec<FileTotals> = Vec::new();
+    let mut by_name: HashMap<&str, usize> = HashMap::default();
+    for (session, audit) in audits.iter().enumerate() {
+        let timeline = audit.timeline;
+        let mut by_sym: HashMap<Sym, usize> = HashMap::default();
+        for (index, entry, edit) in timeline.edits() {
+            let slot = *by_sym.entry(edit.path).or_insert_with(|| {
+                let whole = &timeline[edit.path];
+                let inside =
+                    relative(whole, timeline.folder(edit.worktree)).filter(|_| audits.len() > 1);
+                let path =
+                    inside.unwrap_or_else(|| audit.short_path(edit.path, edit.worktree, edit.repo));
+                *by_name.entry(inside.unwrap_or(whole)).or_insert_with(|| {
+                    files.push(FileTotals { path: path.to_owned(), ..FileTotals::default() });
+                    files.len() - 1
+                })
+            });
+            let file = &mut files[slot];
+            file.latest = file.latest.max((session, index));
+            file.edits += 1;
+            file.lines = add_lines(file.lines, edit.lines);
+            file.outside += u32::from(edit.outside);
+            file.scratch = edit.scratch;
+            add_once(&mut file.skills, &timeline[timeline.run_of(entry).name]);
+            add_once(&mut file.missing, &audit.verdicts.missing(index));
+        }
+    }
+    files.sort_unstable_by(|a, b| a.path.cmp(&b.path));
+    files
+}
+
+fn add_once(names: &mut Vec<String>, name: &str) {
+    if !name.is_empty() && !names.iter().any(|known| known == name) {
+        names.push(name.to_owned());
+    }
+}
+
+/// Sums lines added and removed; unknown only if both are.
+pub fn add_lines(a: Option<(u32, u32)>, b: Option<(u32, u32)>) -> Option<(u32, u32)> {
+    match (a, b) {
+        (Some(a), Some(b)) => Some((a.0.saturating_add(b.0), a.1.saturating_add(b.1))),
+        _ => a.or(b),
+    }
+}
+
+/// The counts of several sessions as one.
+pub fn total(audits: &[Audit<'_>]) -> Counts {
+    let sum = |part: fn(Counts) -> u32| audits.iter().map(|audit| part(audit.counts())).sum();
+    let names = audits.iter().flat_map(|audit| {
+        audit
+            .timeline
+            .runs()
+            .iter()
+            .filter(|run| run.name.is_some())
+            .map(|run| &audit.timeline[run.name])
+    });
+    Counts {
+        runs: sum(|counts| counts.runs),
+        distinct: names.collect::<HashSet<_>>().len() as u32,
+        files: by_file(audits).len() as u32,
+        outside: sum(|counts| counts.outside),
+        untracked: sum(|counts| counts.untracked),
+        denied: sum(|counts| counts.denied),
+        broken: sum(|counts| counts.broken),
+    }
+}

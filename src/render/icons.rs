@@ -1,0 +1,93 @@
+//! The three icon sets.
+
+use crate::settings::IconSet;
+
+#[derive(Debug)]
+pub struct Icons {
+    pub skill: &'static str,
+    pub edit: &'static str,
+    /// An edit outside any skill.
+    pub warn: &'static str,
+    /// A broken rule or a refused call.
+    pub broken: &'static str,
+    /// An edit that was inferred from a shell command.
+    pub shell: &'static str,
+    pub follow_up: &'static str,
+    pub handoff: &'static str,
+    pub open: &'static str,
+    pub folded: &'static str,
+    pub live: &'static str,
+    pub times: &'static str,
+    pub separator: &'static str,
+    pub ellipsis: &'static str,
+    /// The side of a hand-off's block.
+    pub bar: &'static str,
+}
+
+const DEFAULT: Icons = Icons {
+    skill: "·",
+    edit: "✎",
+    warn: "!",
+    broken: "✗",
+    shell: "$",
+    follow_up: "↳",
+    handoff: "→",
+    open: "▼",
+    folded: "▶",
+    live: "●",
+    times: "×",
+    separator: " · ",
+    ellipsis: "…",
+    bar: "│",
+};
+
+const EMOJI: Icons = Icons { skill: "⚡", warn: "⚠", ..DEFAULT };
+
+const ASCII: Icons = Icons {
+    skill: "*",
+    edit: "e",
+    warn: "!",
+    broken: "x",
+    shell: "$",
+    follow_up: "+",
+    handoff: ">",
+    open: "v",
+    folded: ">",
+    live: "o",
+    times: "x",
+    separator: " - ",
+    ellipsis: "..",
+    bar: "|",
+};
+
+impl Icons {
+    pub fn of(set: IconSet) -> &'static Icons {
+        match set {
+            IconSet::Default => &DEFAULT,
+            IconSet::Emoji => &EMOJI,
+            IconSet::Ascii => &ASCII,
+        }
+    }
+
+    /// Every glyph of the set.
+    pub fn glyphs(&self) -> [&'static str; 14] {
+        let Icons { skill, edit, warn, broken, shell, follow_up, handoff, .. } = *self;
+        let Icons { open, folded, live, times, separator, ellipsis, bar, .. } = *self;
+        [
+            skill,
+            edit,
+            warn,
+            broken,
+            shell,
+            follow_up,
+            handoff,
+            open,
+            folded,
+            live,
+            times,
+            separator.trim(),
+            ellipsis,
+            bar,
+        ]
+    }
+}

@@ -1,0 +1,176 @@
+//! The JSON of `report`, `status` and `check`.
+
+use jiff::Timestamp;
+use serde::{Serialize, Serializer};
+
+use super::Audit;
+use crate::event::{Change, Kind, Millis, SessionId, Source};
+use crate::rules::Within;
+use crate::timeline::{Counts, Run, Sym};
+
+#[derive(Serialize)]
+pub struct Report<'a> {
+    session: &'a SessionId,
+    cwd: &'a str,
+    counts: Counts,
+    runs: Runs<'a>,
+    untracked: Vec<NoteJson<'a>>,
+    denied: Vec<NoteJson<'a>>,
+    handoffs: Vec<NoteJson<'a>>,
+    damaged: usize,
+    rule_errors: &'a [&'a str],
+}
+
+/// Serialises run by run, so that memory does not double.
+struct Runs<'a>(&'a Audit<'a>);
+
+#[derive(Serialize)]
+struct RunJson<'a> {
+    skill: Option<&'a str>,
+    source: Option<Source>,
+    ts: Timestamp,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    args: &'a str,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    trigger: &'a str,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    agent: &'a str,
+    edits: Vec<EditJson<'a>>,
+}
+
+#[derive(Serialize)]
+pub struct EditJson<'a> {
+    ts: Timestamp,
+    path: &'a str,
+    tool: &'a str,
+    follow_up: bool,
+    outside: bool,
+    inferred: bool,
+    scratch: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    change: Option<Change>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    added: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    removed: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    line: Option<u32>,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    agent: &'a str,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    branch: &'a str,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    worktree: &'a str,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    breaks: Vec<RuleJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct RuleJson<'a> {
+    line: usize,
+    skills: &'a [String],
+    within: Within,
+}
+
+#[derive(Serialize)]
+pub struct NoteJson<'a> {
+    ts: Timestamp,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    tool: &'a str,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    path: &'a str,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    reason: &'a str,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    agent: &'a str,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    model: &'a str,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    outcome: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cost: Option<f64>,
+}
+
+/// A time in whole seconds, as logs have it.
+pub fn ts(at: Millis) -> Timestamp {
+    Timestamp::from_second(at.div_euclid(1000)).unwrap_or_default()
+}
+
+pub fn report<'a>(audit: &'a Audit<'a>) -> Report<'a> {
+    Report {
+        session: audit.id,
+        cwd: audit.cwd,
+        counts: audit.counts(),
+        runs: Runs(audit),
+        untracked: notes(audit, Kind::Untracked),
+        denied: notes(audit, Kind::Denied),
+        handoffs: notes(audit, Kind::Handoff),
+        damaged: audit.timeline.damaged,
+        rule_errors: &audit.rule_problems,
+    }
+}
+
+impl Serialize for Runs<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let runs = self.0.timeline.runs().iter().filter(|run| run.name.is_some() || run.edits > 0);
+        serializer.collect_seq(runs.map(|each| run(self.0, each)))
+    }
+}
+
+fn run<'a>(audit: &Audit<'a>, run: &Run) -> RunJson<'a> {
+    let (timeline, opener) = (audit.timeline, audit.timeline.entry(run.opener));
+    let skill = opener.skill();
+    RunJson {
+        skill: skill.map(|skill| &timeline[skill.name]),
+        source: skill.map(|skill| skill.source),
+        ts: ts(opener.at),
+        args: &timeline[skill.map_or(Sym::NONE, |skill| skill.args)],
+        trigger: &timeline[skill.map_or(Sym::NONE, |skill| skill.trigger)],
+        agent: &timeline[skill.map_or(Sym::NONE, |_| opener.agent)],
+        edits: run.items.iter().filter_map(|&index| edit(audit, index)).collect(),
+    }
+}
+
+/// `None` if the entry is not an edit.
+pub fn edit<'a>(audit: &Audit<'a>, index: u32) -> Option<EditJson<'a>> {
+    let (timeline, entry) = (audit.timeline, audit.timeline.entry(index));
+    let edit = entry.edit()?;
+    Some(EditJson {
+        ts: ts(entry.at),
+        path: &timeline[edit.path],
+        tool: &timeline[edit.tool],
+        follow_up: edit.follow_up,
+        outside: edit.outside,
+        inferred: edit.inferred,
+        scratch: edit.scratch,
+        change: edit.change,
+        added: edit.lines.map(|(added, _)| added),
+        removed: edit.lines.map(|(_, removed)| removed),
+        line: Some(edit.line).filter(|&line| line > 0),
+        agent: &timeline[entry.agent],
+        branch: &timeline[entry.branch],
+        worktree: &timeline[edit.worktree],
+        breaks: (audit.verdicts.broken_by(index))
+            .map(|rule| RuleJson { line: rule.line, skills: &rule.skills, within: rule.within })
+            .collect(),
+    })
+}
+
+pub fn notes<'a>(audit: &Audit<'a>, kind: Kind) -> Vec<NoteJson<'a>> {
+    let timeline = audit.timeline;
+    let notes = timeline.items().filter_map(|(_, entry)| {
+        let note = entry.note().filter(|note| note.kind == kind)?;
+        let note = timeline.handoff(entry.agent).filter(|_| kind == Kind::Handoff).unwrap_or(note);
+        Some(NoteJson {
+            ts: ts(entry.at),
+            tool: &timeline[note.tool],
+            path: &timeline[note.path],
+            reason: &timeline[note.reason],
+            agent: &timeline[entry.agent],
+            model: &timeline[note.model],
+            outcome: &timeline[note.outcome],
+            cost: note.cost,
+        })
+    });
+    notes.collect()
+}

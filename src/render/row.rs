@@ -1,0 +1,132 @@
+//! A line of toned text that knows its width in cells.
+
+use std::io::{self, Write};
+
+use serde::Serialize;
+
+use super::cells;
+
+/// What a piece of text means. Each surface picks the colour from its own theme.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Tone {
+    Plain,
+    Dim,
+    Title,
+    Skill,
+    Warn,
+    Error,
+    Added,
+    Removed,
+}
+
+impl Tone {
+    /// The SGR parameters: ANSI colours only, which suit light and dark themes.
+    fn sgr(self) -> &'static str {
+        match self {
+            Tone::Plain => "",
+            Tone::Dim => "2",
+            Tone::Title => "1",
+            Tone::Skill => "36",
+            Tone::Warn => "33",
+            Tone::Error => "1;31",
+            Tone::Added => "32",
+            Tone::Removed => "31",
+        }
+    }
+
+    /// Writes `text`, which must be safe to show, in this tone if `colour` is on.
+    pub fn write(self, out: &mut impl Write, text: &[u8], colour: bool) -> io::Result<()> {
+        if !colour || self == Tone::Plain {
+            return out.write_all(text);
+        }
+        write!(out, "\x1b[{}m", self.sgr())?;
+        out.write_all(text)?;
+        out.write_all(b"\x1b[0m")
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Span {
+    pub text: String,
+    pub tone: Tone,
+}
+
+/// Whatever is added to a row is made safe to show first.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Row {
+    pub spans: Vec<Span>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub selected: bool,
+}
+
+impl Row {
+    pub fn of(text: &str, tone: Tone) -> Self {
+        Row::default().with(text, tone)
+    }
+
+    pub fn with(mut self, text: &str, tone: Tone) -> Self {
+        let text = cells::aligned(text);
+        match self.spans.last_mut() {
+            _ if text.is_empty() => {}
+            Some(last) if last.tone == tone => last.text.push_str(&text),
+            _ => self.spans.push(Span { text: text.into_owned(), tone }),
+        }
+        self
+    }
+
+    pub fn then(self, more: &Row) -> Self {
+        more.spans.iter().fold(self, |row, span| row.with(&span.text, span.tone))
+    }
+
+    pub fn width(&self) -> usize {
+        self.spans.iter().map(|span| cells::width(&span.text)).sum()
+    }
+
+    /// Adds spaces up to `width`.
+    pub fn padded(self, width: usize) -> Self {
+        let gap = " ".repeat(width.saturating_sub(self.width()));
+        self.with(&gap, Tone::Plain)
+    }
+
+    /// Adds the first of `choices` that fits at the right edge with a space before it.
+    pub fn with_right(self, width: usize, choices: &[Row]) -> Self {
+        let room = width.saturating_sub(self.width() + 1);
+        match choices.iter().find(|choice| (1..=room).contains(&choice.width())) {
+            Some(choice) => self.padded(width - choice.width()).then(choice),
+            None => self,
+        }
+    }
+
+    /// No wider than `width`, ending in `ellipsis` if anything was lost.
+    pub fn cut(mut self, width: usize, ellipsis: &str) -> Self {
+        if self.width() <= width {
+            return self;
+        }
+        let ellipsis = if width > cells::width(ellipsis) { ellipsis } else { "" };
+        let mut room = width - cells::width(ellipsis);
+        for index in 0..self.spans.len() {
+            let span = &mut self.spans[index];
+            let kept = cells::head(&span.text, room).len();
+            if kept < span.text.len() {
+                span.text.replace_range(kept.., ellipsis);
+                self.spans.truncate(index + 1);
+                break;
+            }
+            room -= cells::width(&span.text);
+        }
+        self
+    }
+
+    pub fn text(&self) -> String {
+        self.spans.iter().map(|span| span.text.as_str()).collect()
+    }
+
+    /// Writes the row and a newline.
+    pub fn write(&self, out: &mut impl Write, colour: bool) -> io::Result<()> {
+        for span in &self.spans {
+            span.tone.write(out, span.text.as_bytes(), colour)?;
+        }
+        out.write_all(b"\n")
+    }
+}

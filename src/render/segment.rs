@@ -1,0 +1,38 @@
+//! A session in a few cells, for a status line or a heading.
+
+use super::icons::Icons;
+use super::row::{Row, Tone};
+use super::{Audit, cells};
+use crate::event::bare_name;
+use crate::timeline::Counts;
+
+const LONGEST_NAME: usize = 32;
+
+/// `·2 ✎4`.
+pub fn totals(counts: Counts, icons: &Icons) -> Row {
+    Row::of(&format!("{}{}", icons.skill, counts.runs), Tone::Skill)
+        .with(&format!(" {}{}", icons.edit, counts.files), Tone::Plain)
+}
+
+/// ` !1 ✗2 ?1`, each only where there is any: outside, against a rule, untracked.
+pub fn flags(counts: Counts, icons: &Icons) -> Row {
+    let flags = [
+        (icons.warn, counts.outside, Tone::Warn),
+        (icons.broken, counts.broken, Tone::Error),
+        ("?", counts.untracked, Tone::Warn),
+    ];
+    let raised = flags.into_iter().filter(|(_, count, _)| *count > 0);
+    raised
+        .fold(Row::default(), |row, (icon, count, tone)| row.with(&format!(" {icon}{count}"), tone))
+}
+
+/// `⚡2 ✎5 tdd ⚠1`.
+pub fn segment(audit: &Audit<'_>, icons: &Icons) -> Row {
+    let mut row = totals(audit.counts(), icons);
+    if let Some(run) = audit.timeline.runs().iter().rfind(|run| run.name.is_some()) {
+        let name = cells::aligned(bare_name(&audit.timeline[run.name]));
+        row = row.with(" ", Tone::Plain);
+        row = row.with(&cells::cut(&name, LONGEST_NAME, icons.ellipsis), Tone::Plain);
+    }
+    row.then(&flags(audit.counts(), icons))
+}

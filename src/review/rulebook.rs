@@ -1,0 +1,55 @@
+//! Loads the rules files of the projects that a session touches, and notices when they change.
+
+use std::collections::BTreeMap;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use crate::rules::{FILE_NAME, Rules};
+use crate::settings::read_typed;
+
+/// Enough of a file's metadata to tell that it changed; `None` if it is missing.
+pub type FileStamp = Option<(u64, u64, i64, i64)>;
+
+pub fn stamp(file: &Path) -> FileStamp {
+    file.metadata().ok().map(|file| (file.ino(), file.len(), file.ctime(), file.ctime_nsec()))
+}
+
+/// The rules at a project's root; none if there is no file. The error names the file and line.
+pub fn load(root: &Path) -> Result<Rules, String> {
+    let file = root.join(FILE_NAME);
+    let rules = match read_typed(&file) {
+        Ok(None) => Ok(Rules::default()),
+        Ok(Some(text)) => Rules::parse(&text),
+        Err(error) => Err(error.to_string()),
+    };
+    rules.map_err(|problem| format!("{}: {problem}", file.display()))
+}
+
+/// Rules by project root.
+#[derive(Default)]
+pub struct Rulebook(BTreeMap<PathBuf, (FileStamp, Result<Rules, String>)>);
+
+impl Rulebook {
+    /// `None` if the file has a mistake.
+    pub fn at(&mut self, root: &Path) -> Option<&Rules> {
+        let read = || (stamp(&root.join(FILE_NAME)), load(root));
+        self.0.entry(root.to_owned()).or_insert_with(read).1.as_ref().ok()
+    }
+
+    /// Each rules file that was looked for, as it was then.
+    pub fn files(&self) -> impl Iterator<Item = (PathBuf, FileStamp)> {
+        self.0.iter().map(|(root, (stamp, _))| (root.join(FILE_NAME), *stamp))
+    }
+
+    pub fn is_stale(&self) -> bool {
+        self.files().any(|(file, then)| stamp(&file) != then)
+    }
+
+    pub fn problems(&self) -> impl Iterator<Item = &str> {
+        self.0.values().filter_map(|(_, rules)| rules.as_ref().err()).map(String::as_str)
+    }
+
+    pub fn has_rules(&self) -> bool {
+        self.0.values().any(|(_, rules)| rules.as_ref().is_ok_and(|rules| !rules.rules.is_empty()))
+    }
+}

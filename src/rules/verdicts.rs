@@ -1,0 +1,146 @@
+//! Holds a timeline's edits against rules, as the timeline grows.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::{Invocations, Rule};
+use crate::timeline::{Edit, Sym, Timeline, What};
+
+#[derive(Debug, Default)]
+pub struct Verdicts {
+    /// Each broken rule with its edit's index, in the order of those.
+    breaches: Vec<(u32, Arc<Rule>)>,
+    /// How many edits break a rule.
+    broken: u32,
+    /// How many entries of which generation of the timeline have been judged.
+    judged: (u32, usize),
+    /// Holds the skills among the first `noted` entries; with no rules, none are ever needed.
+    invocations: Invocations,
+    noted: usize,
+    /// The rules that cover each path.
+    covering: HashMap<Sym, Vec<Arc<Rule>>>,
+}
+
+impl Verdicts {
+    /// Judges the entries that are new. `covering` is asked once for each path.
+    pub fn update(
+        &mut self,
+        timeline: &Timeline,
+        mut covering: impl FnMut(&Edit) -> Vec<Arc<Rule>>,
+    ) {
+        if self.judged.0 != timeline.generation() {
+            *self = Verdicts::default();
+        }
+        let entries = timeline.entries();
+        for (index, entry) in entries.iter().enumerate().skip(self.judged.1) {
+            let Some(edit) = entry.edit().filter(|edit| !edit.scratch) else { continue };
+            let rules = self.covering.entry(edit.path).or_insert_with(|| covering(edit));
+            if rules.is_empty() {
+                continue;
+            }
+            note_skills(&mut self.invocations, timeline, self.noted..index);
+            self.noted = index;
+            let (agent, turn) = (&timeline[entry.agent], &timeline[entry.turn]);
+            let broken = rules.iter().filter(|rule| !self.invocations.keep(rule, agent, turn));
+            let before = self.breaches.len();
+            self.breaches.extend(broken.map(|rule| (index as u32, Arc::clone(rule))));
+            self.broken += u32::from(self.breaches.len() > before);
+        }
+        self.judged = (timeline.generation(), entries.len());
+    }
+
+    /// The rules that the edit at this index breaks.
+    pub fn broken_by(&self, index: u32) -> impl Iterator<Item = &Rule> {
+        let from = self.breaches.partition_point(|(edit, _)| *edit < index);
+        let own = self.breaches[from..].iter().take_while(move |(edit, _)| *edit == index);
+        own.map(|(_, rule)| &**rule)
+    }
+
+    pub fn breaks(&self, index: u32) -> bool {
+        self.broken_by(index).next().is_some()
+    }
+
+    /// What the edit lacked, as a phrase: `a or b, and c`.
+    pub fn missing(&self, index: u32) -> String {
+        let mut wanted: Vec<String> = self.broken_by(index).map(Rule::wanted).collect();
+        wanted.dedup();
+        wanted.join(", and ")
+    }
+
+    /// How many edits break a rule.
+    pub fn broken(&self) -> u32 {
+        self.broken
+    }
+
+    /// Forgets the verdicts on all other edits.
+    pub fn narrow(&mut self, keep: impl Fn(u32) -> bool) {
+        self.breaches.retain(|(edit, _)| keep(*edit));
+        self.broken = self.breaches.chunk_by(|a, b| a.0 == b.0).count() as u32;
+    }
+}
+
+fn note_skills(invocations: &mut Invocations, timeline: &Timeline, range: std::ops::Range<usize>) {
+    for entry in &timeline.entries()[range] {
+        if let What::Skill(skill) = &entry.what {
+            invocations.note(&timeline[skill.name], &timeline[entry.agent], &timeline[entry.turn]);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::rules::Rules;
+    use crate::timeline::tests::event;
+
+    /// The paths of the edits that break a rule, judged after every event.
+    fn broken(rules: &str, script: &str) -> String {
+        let rules = Rules::parse(rules).unwrap().rules;
+        let (mut timeline, mut verdicts) = (Timeline::new(1_800_000), Verdicts::default());
+        for line in script.split("; ") {
+            timeline.push(&event(line));
+            timeline.settle();
+            verdicts.update(&timeline, |edit| {
+                rules.iter().filter(|rule| rule.covers(&timeline[edit.path])).cloned().collect()
+            });
+        }
+        let broken = timeline.edits().filter(|(index, ..)| verdicts.breaks(*index));
+        broken.map(|(_, _, edit)| &timeline[edit.path]).collect::<Vec<_>>().join(" ")
+    }
+
+    const TDD: &str = "[[rule]]\npaths = ['*']\nskills = ['tdd', 'Debug']\n";
+
+    #[test]
+    fn a_skill_counts_across_other_skills_and_pauses() {
+        assert_eq!(broken(TDD, "0 edit a; 1 call p:debug; 2 call other; 500 edit b"), "a");
+    }
+
+    #[test]
+    fn a_subagent_has_the_main_agents_skills_but_not_the_reverse() {
+        let script = "0 call tdd @s; 1 edit a @s; 2 edit b; 3 edit c @t; 4 call tdd; 5 edit d @t";
+        assert_eq!(broken(TDD, script), "b c");
+    }
+
+    #[test]
+    fn within_a_turn_a_follow_up_does_not_count() {
+        let rules = format!("{TDD}within = 'turn'");
+        assert_eq!(broken(&rules, "0 call tdd #1; 1 edit a #1; 2 edit b #2; 3 plan c #2"), "b");
+    }
+
+    #[test]
+    fn a_backfilled_skill_clears_the_edits_after_it() {
+        assert_eq!(broken(TDD, "1 edit a; 5 edit b; 3 call tdd"), "a");
+    }
+
+    #[test]
+    fn the_superpowers_example_asks_for_the_right_skills() {
+        let example = include_str!("../../examples/superpowers.skill-audit.toml");
+        let script = "0 edit docs/superpowers/specs/a.md; 0 edit src/a.ts; 0 edit README.md; \
+                      0 edit src/generated/a.ts; 1 call superpowers:brainstorming; \
+                      2 edit docs/superpowers/specs/b.md; 2 edit docs/superpowers/plans/b.md; \
+                      3 call superpowers:test-driven-development; 4 edit src/b.ts";
+        let expected = "docs/superpowers/specs/a.md src/a.ts docs/superpowers/plans/b.md";
+        assert_eq!(broken(example, script), expected);
+    }
+}

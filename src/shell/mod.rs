@@ -1,0 +1,1 @@
+//! Command text as simple commands, and whether they only read.

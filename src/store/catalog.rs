@@ -1,0 +1,156 @@
+//! Chooses the session to show, among however many logs there are.
+
+use std::cmp::Reverse;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use foldhash::HashMap;
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::live::{self, Live};
+use super::state::TerminalPane;
+use super::{Log, Store, read};
+use crate::event::{Host, Millis, SessionId};
+use crate::project::Project;
+
+/// Where the user is.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Focus {
+    pub pane: Option<TerminalPane>,
+    pub dir: Option<String>,
+    /// The host that the pane is running.
+    pub host: Option<Host>,
+}
+
+/// The store's logs and their projects, remembered between questions.
+pub struct Catalog {
+    store: Store,
+    idle: Millis,
+    /// Newest first; `None` until they are needed.
+    logs: Option<Vec<Log>>,
+    /// Each log's starting directory and host.
+    origins: HashMap<SessionId, (String, Option<Host>)>,
+    projects: HashMap<String, PathBuf>,
+}
+
+/// A session of the project in focus.
+struct Candidate {
+    id: SessionId,
+    active: Millis,
+    live: bool,
+    /// Whether it is of the host in focus, and whether it is attended.
+    preference: (bool, bool),
+}
+
+impl Catalog {
+    pub fn new(store: Store, idle: Millis) -> Self {
+        Catalog {
+            store,
+            idle,
+            logs: None,
+            origins: HashMap::default(),
+            projects: HashMap::default(),
+        }
+    }
+
+    /// Takes note that one session's log changed.
+    pub fn touch(&mut self, id: &SessionId) {
+        self.origins.remove(id);
+        let Some(logs) = &mut self.logs else { return };
+        logs.retain(|log| log.id != *id);
+        if let Some(log) = self.store.log(id) {
+            logs.insert(logs.partition_point(|other| other.modified > log.modified), log);
+        }
+    }
+
+    /// Takes note that anything may have changed.
+    pub fn reset(&mut self) {
+        *self = Catalog::new(self.store.clone(), self.idle);
+    }
+
+    /// Newest first.
+    pub fn logs(&mut self) -> Result<&[Log]> {
+        if self.logs.is_none() {
+            self.logs = Some(self.store.logs()?);
+        }
+        Ok(self.logs.as_deref().unwrap_or_default())
+    }
+
+    /// The session in the focused pane, else the latest of the focused directory's project.
+    pub fn choose(&mut self, focus: &Focus) -> Result<Option<SessionId>> {
+        let live = self.store.live(self.idle);
+        if let Some(found) = focus.pane.as_ref().and_then(|pane| live::in_pane(&live, pane)) {
+            return Ok(Some(found.id.clone()));
+        }
+        let Some(dir) = &focus.dir else { return Ok(None) };
+        self.projects.clear(); // `git init` makes a project at any time.
+        let candidates = self.candidates(&Project::of(Path::new(dir)).root, focus.host, &live)?;
+        let newest = candidates.iter().map(|candidate| candidate.active).max().unwrap_or(0);
+        // A preference settles it among sessions of the moment. It does not bring back last week's.
+        let best = (candidates.into_iter())
+            .filter(|candidate| candidate.live || newest - candidate.active <= self.idle)
+            .min_by_key(|candidate| Reverse((candidate.preference, candidate.active)));
+        Ok(best.map(|candidate| candidate.id))
+    }
+
+    /// The project's live sessions, its newest log, and those within the idle time of that.
+    fn candidates(
+        &mut self,
+        root: &Path,
+        host: Option<Host>,
+        live: &[Live],
+    ) -> Result<Vec<Candidate>> {
+        let of_host = |other: Option<Host>| host.is_some() && other == host;
+        let mut found = Vec::new();
+        for Live { id, state, active, .. } in live {
+            if project_of(&mut self.projects, &state.cwd) == root {
+                let preference = (of_host(state.host), !state.unattended);
+                found.push(Candidate { id: id.clone(), active: *active, live: true, preference });
+            }
+        }
+        let mut newest = found.iter().map(|candidate| candidate.active).max();
+        for index in 0..self.logs()?.len() {
+            let log = self.logs()?[index].clone();
+            if newest.is_some_and(|newest| newest - log.modified > self.idle) {
+                break;
+            }
+            if !self.origins.contains_key(&log.id) {
+                self.read_origins(index);
+            }
+            let Some((cwd, log_host)) = self.origins.get(&log.id) else { continue };
+            if !cwd.is_empty() && project_of(&mut self.projects, cwd) == root {
+                newest = newest.max(Some(log.modified));
+                let attended = self.store.state(&log.id).is_none_or(|state| !state.unattended);
+                let preference = (of_host(*log_host), attended);
+                found.push(Candidate { id: log.id, active: log.modified, live: false, preference });
+            }
+        }
+        Ok(found)
+    }
+
+    /// Reads the origin of the log at `from`. The answer is usually among the first few; when it
+    /// is not, the rest are read at once and in parallel.
+    fn read_origins(&mut self, from: usize) {
+        const ONE_BY_ONE: usize = 64;
+        let logs = self.logs.as_deref().unwrap_or_default();
+        let read = |log: &Log| {
+            let (cwd, host) = read::origin(&self.store.log_path(&log.id)).unwrap_or_default();
+            (log.id.clone(), (cwd, Host::named(&host)))
+        };
+        let origins = if from < ONE_BY_ONE {
+            vec![read(&logs[from])]
+        } else {
+            let unknown = logs[from..].par_iter().filter(|log| !self.origins.contains_key(&log.id));
+            unknown.map(read).collect()
+        };
+        self.origins.extend(origins);
+    }
+}
+
+fn project_of<'p>(projects: &'p mut HashMap<String, PathBuf>, cwd: &str) -> &'p Path {
+    if !projects.contains_key(cwd) {
+        projects.insert(cwd.to_owned(), Project::of(Path::new(cwd)).root);
+    }
+    &projects[cwd]
+}

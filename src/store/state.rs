@@ -1,0 +1,160 @@
+//! What the hook remembers of a session between payloads. Losing it loses no event.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io::Read;
+use std::os::unix::fs::FileExt;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use super::files::{open_locked, open_to_read};
+use super::{Store, read};
+use crate::event::{Host, Millis, SessionId};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct State {
+    /// The starting directory, with symlinks resolved; empty until the first step.
+    pub cwd: String,
+    pub host: Option<Host>,
+    /// The latest human prompt.
+    pub turn: Turn,
+    /// The turn that each running subagent started under.
+    pub agents: BTreeMap<String, Turn>,
+    /// Skill calls that have neither succeeded nor started their fork.
+    pub pending: Vec<PendingSkill>,
+    /// The ids of skill calls that were written when their fork started, and are still running.
+    pub forked: Vec<String>,
+    pub invoked: Vec<Invoked>,
+    /// Whether the log may hold skills that `invoked` lacks.
+    pub partial: bool,
+    /// `None` once the session has ended.
+    pub presence: Option<Presence>,
+    pub unattended: bool,
+    /// The mistake in a rules file that the user was last told of.
+    pub told: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Turn {
+    pub id: String,
+    pub trigger: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PendingSkill {
+    pub id: Option<String>,
+    pub agent: Option<String>,
+    pub name: String,
+    pub args: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Invoked {
+    pub name: String,
+    /// Empty for the main agent.
+    pub agent: String,
+    /// Empty once no agent is in that turn any more.
+    pub turn: String,
+}
+
+/// Where a session runs.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Presence {
+    pub pid: Option<u32>,
+    pub pane: Option<TerminalPane>,
+    /// When it last started or was prompted there.
+    pub seen: Millis,
+}
+
+/// A pane of a multiplexer. A process in zellij inside tmux is in one of each.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct TerminalPane {
+    /// The server (its socket and pid) and the pane's id.
+    pub tmux: Option<(String, String)>,
+    /// The session's name and the pane's id.
+    pub zellij: Option<(String, String)>,
+}
+
+impl TerminalPane {
+    /// Whether this is `other`, in a multiplexer that `other` names.
+    pub fn is(&self, other: &TerminalPane) -> bool {
+        (other.tmux.is_some() && self.tmux == other.tmux)
+            || (other.zellij.is_some() && self.zellij == other.zellij)
+    }
+}
+
+impl State {
+    /// The turn that an agent is in.
+    pub fn turn_of(&self, agent: Option<&str>) -> &Turn {
+        agent.and_then(|agent| self.agents.get(agent)).unwrap_or(&self.turn)
+    }
+}
+
+/// A session's state under its lock.
+pub struct LockedState {
+    pub state: State,
+    path: PathBuf,
+    /// With the bytes that it held.
+    file: std::io::Result<(File, Vec<u8>)>,
+}
+
+impl Store {
+    pub(crate) fn sessions_dir(&self) -> PathBuf {
+        self.state_dir().join("sessions")
+    }
+
+    pub(super) fn state_path(&self, id: &SessionId) -> PathBuf {
+        self.sessions_dir().join(format!("{id}.json"))
+    }
+
+    /// A session's state as last saved.
+    pub(crate) fn state(&self, id: &SessionId) -> Option<State> {
+        let mut bytes = Vec::new();
+        open_to_read(&self.state_path(id)).ok()?.0.read_to_end(&mut bytes).ok()?;
+        serde_json::from_slice(&bytes).ok()
+    }
+
+    /// Takes a session's state to change it. This cannot fail, so that events are recorded even
+    /// where no state can be kept; [`LockedState::save`] reports that.
+    pub(crate) fn lock_state(&self, id: &SessionId) -> LockedState {
+        let path = self.state_path(id);
+        let file = open_locked(&path, File::options().read(true).write(true)).and_then(
+            |(file, metadata)| {
+                let mut bytes = vec![0; metadata.len() as usize];
+                file.read_exact_at(&mut bytes, 0)?;
+                Ok((file, bytes))
+            },
+        );
+        let saved = file.as_ref().ok().and_then(|(_, bytes)| serde_json::from_slice(bytes).ok());
+        let state = saved.unwrap_or_else(|| match read::origin(&self.log_path(id)) {
+            Some((cwd, _)) => State { cwd, partial: true, ..State::default() },
+            None => State::default(),
+        });
+        LockedState { state, path, file }
+    }
+
+    pub(super) fn forget(&self, id: &SessionId) {
+        // Most sessions of other loggers have no state.
+        let _ = fs::remove_file(self.state_path(id));
+        self.unmark_live(id);
+    }
+}
+
+impl LockedState {
+    /// Writes the state if it changed, and lets go of the lock.
+    pub fn save(self) -> (State, Result<()>) {
+        let saved = self.file.and_then(|(file, before)| {
+            let mut bytes = serde_json::to_vec(&self.state)?;
+            if bytes == before.trim_ascii_end() {
+                return Ok(());
+            }
+            // Padding makes it one write, with no truncation for a reader to fall into.
+            bytes.resize(bytes.len().max(before.len()), b' ');
+            file.write_all_at(&bytes, 0)
+        });
+        (self.state, saved.with_context(|| format!("cannot write {}", self.path.display())))
+    }
+}

@@ -1,0 +1,147 @@
+//! Folds a session's events into runs and counts.
+
+mod entry;
+mod fold;
+#[cfg(test)]
+pub(crate) mod tests;
+mod texts;
+
+use std::hash::BuildHasher;
+use std::ops::Index;
+
+use foldhash::HashSet;
+
+pub use entry::{Edit, Entry, Note, Skill, What};
+pub use fold::{Counts, Run};
+pub use texts::Sym;
+
+use crate::event::{Event, Kind, Millis};
+
+/// A session's events in time order, each attributed to a run.
+///
+/// [`push`](Self::push) events in the log's order, then [`settle`](Self::settle) before looking.
+#[derive(Clone, Debug, Default)]
+pub struct Timeline {
+    /// How many lines of the log could not be read.
+    pub damaged: usize,
+    idle: Millis,
+    cwd: String,
+    entries: Vec<Entry>,
+    texts: texts::Texts,
+    /// Hashes of identities: at 64 bits, a clash among a million events is one in 37 million.
+    seen: HashSet<u64>,
+    fold: fold::Fold,
+    /// Whether an event came out of order since the last `settle`.
+    disordered: bool,
+    generation: u32,
+}
+
+impl Timeline {
+    /// An empty timeline, in which a skill's claim ends after more than `idle` of silence.
+    pub fn new(idle: Millis) -> Self {
+        Timeline { idle, ..Timeline::default() }
+    }
+
+    /// Adds an event, unless it is a repeat or of an unknown kind.
+    pub fn push(&mut self, event: &Event<'_>) {
+        let hash = |identity| foldhash::quality::FixedState::default().hash_one(identity);
+        if event.kind == Kind::Unknown
+            || event.identity().is_some_and(|i| !self.seen.insert(hash(i)))
+        {
+            return;
+        }
+        if self.cwd.is_empty() {
+            self.cwd.push_str(&event.cwd);
+        }
+        let index = self.entries.len();
+        let entry = Entry::new(event, index as u32, &mut self.texts);
+        self.disordered |= self.entries.last().is_some_and(|last| entry.at < last.at);
+        self.entries.push(entry);
+        if !self.disordered {
+            self.fold.take(&mut self.entries, index, &self.texts, self.idle);
+        }
+    }
+
+    /// Folds everything again if an event came out of order.
+    pub fn settle(&mut self) {
+        if std::mem::take(&mut self.disordered) {
+            self.entries.sort_by_key(|entry| entry.at);
+            self.fold = fold::Fold::default();
+            self.generation += 1;
+            for index in 0..self.entries.len() {
+                self.fold.take(&mut self.entries, index, &self.texts, self.idle);
+            }
+        }
+    }
+
+    pub(crate) fn clear(&mut self) {
+        *self = Timeline { generation: self.generation + 1, ..Timeline::new(self.idle) };
+    }
+
+    /// Leaves in the runs and counts only these entries, as attributed within the whole session.
+    pub(crate) fn narrow(&mut self, keep: &HashSet<u32>) {
+        self.fold.narrow(&mut self.entries, keep);
+    }
+
+    /// Changes when indexes of entries and runs do. Otherwise both only grow.
+    pub(crate) fn generation(&self) -> u32 {
+        self.generation
+    }
+
+    /// The session's starting directory.
+    pub fn cwd(&self) -> &str {
+        &self.cwd
+    }
+
+    /// Every event, in time order.
+    pub fn entries(&self) -> &[Entry] {
+        &self.entries
+    }
+
+    /// The entry at an index that a [`Run`] holds.
+    pub fn entry(&self, index: u32) -> &Entry {
+        &self.entries[index as usize]
+    }
+
+    /// The runs, in the order in which they opened.
+    pub fn runs(&self) -> &[Run] {
+        &self.fold.runs
+    }
+
+    /// The run that an entry belongs to.
+    pub fn run_of(&self, entry: &Entry) -> &Run {
+        &self.fold.runs[entry.run as usize]
+    }
+
+    /// The edits in all runs, with their indexes.
+    pub fn edits(&self) -> impl Iterator<Item = (u32, &Entry, &Edit)> {
+        self.items().filter_map(|(index, entry)| Some((index, entry, entry.edit()?)))
+    }
+
+    /// The edits and notes in all runs, with their indexes.
+    pub fn items(&self) -> impl Iterator<Item = (u32, &Entry)> {
+        self.runs().iter().flat_map(|run| &run.items).map(|&index| (index, self.entry(index)))
+    }
+
+    /// The session's figures.
+    pub fn counts(&self) -> Counts {
+        self.fold.counts
+    }
+
+    /// How the hand-off that `agent` is stands now; `None` for any other agent.
+    pub fn handoff(&self, agent: Sym) -> Option<&Note> {
+        self.entry(*self.fold.handoffs.get(&agent)?).note()
+    }
+
+    /// The folder that an empty `worktree` or `repo` stands for, or the one that it names.
+    pub fn folder(&self, place: Sym) -> &str {
+        if place.is_some() { &self[place] } else { &self.cwd }
+    }
+}
+
+impl Index<Sym> for Timeline {
+    type Output = str;
+    fn index(&self, sym: Sym) -> &str {
+        self.texts.get(sym)
+    }
+}

@@ -1,0 +1,139 @@
+//! The attribution rules, case by case, and folding as a property.
+
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use super::*;
+use crate::event::Source;
+
+const MINUTE: Millis = 60_000;
+
+/// Properties run on the same cases every time.
+pub(crate) fn seeded() -> ProptestConfig {
+    let rng_seed = RngSeed::Fixed(7);
+    ProptestConfig { rng_seed, failure_persistence: None, ..ProptestConfig::with_cases(128) }
+}
+
+/// An event from `MINUTE VERB SUBJECT [@AGENT] [#TURN] [=ID]`.
+pub(crate) fn event(line: &str) -> Event<'_> {
+    let words: Vec<&str> = line.split(' ').collect();
+    let marked = |mark| words[3..].iter().find_map(|w| w.strip_prefix(mark)).unwrap_or("").into();
+    let mut event = Event {
+        cwd: "/p".into(),
+        agent: marked('@'),
+        turn_id: marked('#'),
+        id: marked('='),
+        ..Event::default()
+    };
+    event.set_at(words[0].parse::<Millis>().unwrap() * MINUTE);
+    let subject = words[2].into();
+    match words[1] {
+        "call" => Event { kind: Kind::Skill, name: subject, source: Some(Source::Tool), ..event },
+        "type" => Event { kind: Kind::Skill, name: subject, source: Some(Source::Prompt), ..event },
+        "edit" => Event { kind: Kind::File, path: subject, ..event },
+        "plan" => Event { kind: Kind::File, path: subject, scratch: true, ..event },
+        "deny" => Event { kind: Kind::Denied, path: subject, ..event },
+        "hand" => Event { kind: Kind::Handoff, outcome: subject, ..event },
+        other => panic!("unknown verb {other}"),
+    }
+}
+
+pub(crate) fn fold<'l>(lines: impl IntoIterator<Item = &'l str>) -> Timeline {
+    let mut timeline = Timeline::new(30 * MINUTE);
+    lines.into_iter().for_each(|line| timeline.push(&event(line)));
+    timeline.settle();
+    timeline
+}
+
+/// Each run as `skill: edits`, with `+` on a follow-up and `!` on an edit outside.
+fn runs(script: &str) -> String {
+    let timeline = fold(script.split("; "));
+    let run = |run: &Run| {
+        let edits = run.items.iter().filter_map(|&item| timeline.entry(item).edit()).map(|edit| {
+            let mark = if edit.follow_up {
+                "+"
+            } else if edit.outside {
+                "!"
+            } else {
+                ""
+            };
+            format!(" {}{mark}", &timeline[edit.path])
+        });
+        format!("{}:{}", &timeline[run.name], edits.collect::<String>())
+    };
+    timeline.runs().iter().map(run).collect::<Vec<_>>().join("; ")
+}
+
+#[test]
+fn a_skill_claims_edits_until_the_next_skill_or_a_pause() {
+    let script = "0 edit a; 1 call x; 31 edit b; 62 edit c; 200 edit d; 201 call y; 202 edit e";
+    assert_eq!(runs(script), ": a!; x: b; : c! d!; y: e");
+    let timeline = fold(script.split("; "));
+    let (pause, after) = timeline.runs()[2].gap.unwrap();
+    assert_eq!((pause, &timeline[after]), (31 * MINUTE, "x"));
+}
+
+#[test]
+fn a_subagent_inherits_the_main_run_until_it_has_its_own() {
+    let script = "0 call x; 1 edit a @s; 2 call y @s; 3 edit b @s; 4 edit c; 5 edit d @t";
+    assert_eq!(runs(script), "x: a c d; y: b");
+}
+
+#[test]
+fn an_edit_in_a_later_turn_is_a_follow_up() {
+    assert_eq!(runs("0 call x #1; 1 edit a #1; 2 edit b #2; 3 edit c"), "x: a b+ c");
+}
+
+#[test]
+fn typed_and_then_called_in_one_turn_is_one_run() {
+    assert_eq!(runs("0 type p:x #1; 1 call x #1; 2 edit a #1"), "p:x: a");
+    assert_eq!(runs("0 type x #1; 1 call x #2"), "x:; x:");
+    assert_eq!(runs("0 type x #1; 1 call y #1; 2 call x #1"), "x:; y:; x:");
+}
+
+#[test]
+fn notes_do_not_move_the_idle_clock() {
+    let timeline = fold("0 call x; 20 deny a; 35 deny a; 44 edit a".split("; "));
+    assert_eq!((timeline.counts().outside, timeline.counts().denied), (1, 2));
+    assert_eq!(timeline.runs()[1].gap.unwrap().0, 44 * MINUTE);
+}
+
+#[test]
+fn scratch_files_are_listed_and_never_outside() {
+    assert_eq!(runs("0 plan a; 1 edit b"), ": a b!");
+}
+
+#[test]
+fn a_repeat_is_dropped_and_an_event_without_id_is_not() {
+    assert_eq!(runs("0 edit a =1; 1 edit b =1; 9 edit a =1; 9 edit a; 9 edit a"), ": a! b! a! a!");
+}
+
+#[test]
+fn a_hand_off_is_one_item_that_shows_its_latest_outcome() {
+    let timeline = fold("0 call x; 1 hand running @h; 2 edit a @h; 3 hand ok @h".split("; "));
+    assert_eq!(timeline.runs()[0].items.len(), 2);
+    assert_eq!(&timeline[timeline.handoff(timeline.entry(1).agent).unwrap().outcome], "ok");
+}
+
+/// Scripts for [`event`], with times in any order.
+pub(crate) fn scripts() -> impl Strategy<Value = Vec<String>> {
+    let line = "[0-2]?[0-9]{1,2} (call|type|edit|edit|edit|plan|deny|hand) (a|b|p:a|/p/c)\
+                ( @[st])?( #[12])?( =[1-4])?";
+    prop::collection::vec(line, 0..40)
+}
+
+proptest! {
+    #![proptest_config(seeded())]
+
+    #[test]
+    fn folding_in_any_chunks_equals_folding_at_once(lines in scripts(), chunk in 1usize..8) {
+        let whole = fold(lines.iter().map(String::as_str));
+        let mut pieces = Timeline::new(30 * MINUTE);
+        for lines in lines.chunks(chunk) {
+            lines.iter().for_each(|line| pieces.push(&event(line)));
+            pieces.settle();
+        }
+        prop_assert_eq!(pieces.entries(), whole.entries());
+        prop_assert_eq!(pieces.fold, whole.fold);
+    }
+}

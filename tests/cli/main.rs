@@ -1,0 +1,14 @@
+//! The real binary, run in a scratch home. Nothing here needs a host or a multiplexer.
+
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod guard;
+mod handoff;
+mod history;
+mod hosts;
+mod record;
+mod shell;
+mod viewers;

@@ -1,0 +1,15 @@
+//! The real hosts and multiplexers, against a scripted model. `.ci/live` fetches them and runs this.
+
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+
+#[path = "../support/mod.rs"]
+mod support;
+#[path = "../support/tmux.rs"]
+mod tmux;
+
+mod guard;
+mod handoff;
+mod history;
+mod hosts;
+mod rig;
+mod shell;
