@@ -1,1 +1,171 @@
-//! What changed in a tree while a command ran.
+//! What changed in a tree while a command ran: a snapshot before, and a comparison after.
+
+mod compare;
+mod git;
+mod listing;
+mod stamp;
+mod walk;
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use serde::{Deserialize, Serialize};
+
+pub use compare::{Changed, Findings};
+pub use git::GitUse;
+pub use stamp::{Stamp, digest};
+
+use crate::event::{Millis, now};
+use crate::project::Project;
+use listing::{Listing, pack};
+
+/// The latest files get a digest, to tell an edit from a rewrite of the same bytes. They are the
+/// ones that git cannot vouch for, because they are likely to differ from its own copy.
+const MOST_DIGESTS: usize = 128;
+const MOST_DIGESTED: u64 = 4 << 20;
+
+/// Where to look.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Scope {
+    /// The roots of projects.
+    pub roots: Vec<PathBuf>,
+    /// Single files besides, which need not exist.
+    pub files: Vec<PathBuf>,
+    /// Files that are likely to change. They come from a command's text, so they are not kept.
+    #[serde(skip)]
+    pub likely: Vec<PathBuf>,
+    /// Files and folders that never count.
+    pub skipped: Vec<PathBuf>,
+    pub git: GitUse,
+}
+
+/// The files of a scope at one moment. It holds no content.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Snapshot {
+    pub taken: Millis,
+    scope: Scope,
+    trees: Vec<Tree>,
+    /// Where the listing of the scope's single files is.
+    files: Range<usize>,
+    /// By the digest of the file's path.
+    digests: BTreeMap<u64, u64>,
+    #[serde(skip)]
+    listings: Vec<u8>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Tree {
+    root: PathBuf,
+    mark: git::Mark,
+    /// Where its listing is, or the bound that it is past.
+    listing: Result<Range<usize>, String>,
+    /// Where the listing of the files is that git tracks although the walk ignores them.
+    forced: Range<usize>,
+}
+
+impl Snapshot {
+    pub fn take(scope: Scope) -> Self {
+        let mut snapshot = Snapshot { taken: now(), ..Snapshot::default() };
+        let deadline = Instant::now() + walk::LONGEST;
+        let mut waiting = scope.roots.clone();
+        while let Some(root) = waiting.pop() {
+            if snapshot.trees.iter().any(|tree| tree.root == root) {
+                continue;
+            }
+            let project = Project::of_resolved(&root);
+            let mark = git::Mark::of(&project, scope.git);
+            let (walked, forced) = std::thread::scope(|threads| {
+                let forced = (project.git_dir.is_some() && scope.roots.contains(&root))
+                    .then(|| threads.spawn(|| git::tracked_despite_rules(&project)));
+                let walked = walk::walk(&project, &scope.skipped, deadline);
+                (walked, forced.and_then(|forced| forced.join().ok()).unwrap_or_default())
+            });
+            let listing = walked.map(|walked| {
+                waiting.extend(walked.nested);
+                snapshot.keep(walked.listing)
+            });
+            let forced = snapshot.keep(list(&root, forced.iter()));
+            snapshot.trees.push(Tree { root, mark, listing, forced });
+        }
+        snapshot.files = snapshot.keep(list(Path::new(""), scope.files.iter()));
+        snapshot.scope = scope;
+        let digests = snapshot.latest().map(|(path, bytes)| (key(&path), digest(bytes))).collect();
+        Snapshot { digests, ..snapshot }
+    }
+
+    fn keep(&mut self, mut listing: Vec<u8>) -> Range<usize> {
+        let start = self.listings.len();
+        if start == 0 {
+            self.listings = listing;
+        } else {
+            self.listings.append(&mut listing);
+        }
+        start..self.listings.len()
+    }
+
+    fn listing(&self, range: &Range<usize>) -> Listing<'_> {
+        Listing(self.listings.get(range.clone()).unwrap_or_default())
+    }
+
+    /// Reads the single and the likely files, and those of the trees that were touched last.
+    pub fn latest(&self) -> impl Iterator<Item = (PathBuf, Vec<u8>)> {
+        let newest_first = |files: &mut Vec<(_, _, _, Stamp)>| {
+            files.sort_by_key(|(.., stamp)| std::cmp::Reverse(stamp.touched));
+            files.truncate(MOST_DIGESTS);
+        };
+        let (mut latest, mut oldest) = (Vec::new(), 0);
+        for tree in &self.trees {
+            let files = tree.listing.iter().flat_map(|range| self.listing(range).files());
+            for (folder, name, stamp) in files {
+                if stamp.touched > oldest {
+                    latest.push((&*tree.root, folder, name, stamp));
+                }
+                if latest.len() == 4 * MOST_DIGESTS {
+                    newest_first(&mut latest);
+                    oldest = latest[MOST_DIGESTS - 1].3.touched;
+                }
+            }
+        }
+        newest_first(&mut latest);
+        let single = self.scope.files.iter().chain(&self.scope.likely);
+        let single = single.filter_map(|path| Some((path.clone(), Stamp::at(path)?)));
+        let latest =
+            latest.into_iter().map(|(root, dir, name, at)| (root.join(dir).join(name), at));
+        let mut allowed = MOST_DIGESTED;
+        single.chain(latest).filter_map(move |(path, stamp): (PathBuf, Stamp)| {
+            allowed = allowed.checked_sub(stamp.size())?;
+            stamp::content(&path, stamp.size()).map(|bytes| (path, bytes))
+        })
+    }
+
+    pub fn write(&self, mut file: impl Write) -> io::Result<()> {
+        // The listings go first, so that reading them back needs no copy.
+        let mut rest = serde_json::to_vec(self)?;
+        rest.extend((self.listings.len() as u64).to_le_bytes());
+        file.write_all(&self.listings)?;
+        file.write_all(&rest)
+    }
+
+    /// `None` for anything but what [`Snapshot::write`] wrote.
+    pub fn read(mut bytes: Vec<u8>) -> Option<Self> {
+        let (rest, length) = bytes.split_last_chunk()?;
+        let length = usize::try_from(u64::from_le_bytes(*length)).ok()?;
+        let snapshot = serde_json::from_slice(rest.get(length..)?).ok()?;
+        bytes.truncate(length);
+        Some(Snapshot { listings: bytes, ..snapshot })
+    }
+}
+
+/// A listing of those of `files` that exist.
+fn list(root: &Path, files: impl Iterator<Item = impl AsRef<Path>>) -> Vec<u8> {
+    let stamped = |file| Some((Stamp::at(&root.join(&file))?, file));
+    let files = files.map(|file| file.as_ref().to_owned()).filter_map(stamped);
+    pack(Path::new(""), files.map(|(stamp, file)| (file, stamp)))
+}
+
+fn key(path: &Path) -> u64 {
+    digest(path.as_os_str().as_encoded_bytes())
+}

@@ -1,6 +1,231 @@
-//! Records the files that a shell command changed.
+//! Records the files that a shell command changed, and those that a failed patch did.
+
+pub mod calls;
+pub mod reach;
+pub mod settle;
+
+use std::path::PathBuf;
+
+use anyhow::Context;
 
 use super::Recording;
+use crate::action::{Action, Call, FileEdit, Intent, Outcome};
+use crate::changes::{Snapshot, Stamp};
+use crate::event::{Change, Host, Millis, now};
+use crate::project::resolve;
+use calls::{Calls, Key, News, Opened, Sort};
+use reach::Reach;
+
+/// How long the host may take from a command's end to our hook. Changes from longer ago than
+/// that and the command's duration were made while a permission prompt was open.
+const HOOK_DELAY: Millis = 500;
 
 /// Called with every step that was not denied, outside the session's lock.
-pub fn observe(_recording: &mut Recording<'_>) {}
+pub fn observe(recording: &mut Recording<'_>) {
+    let step = recording.step;
+    let mut observer = Observer { calls: Calls::of(&recording.store), recording };
+    for action in &step.actions {
+        match action {
+            Action::Before(call) => observer.before(call),
+            Action::After(call, outcome) => observer.after(call, *outcome),
+            Action::Prompt { .. } if step.agent.is_none() => observer.pass(Pause::Unknown),
+            Action::SessionStart => observer.calls.sweep(),
+            Action::TurnEnd | Action::AgentStop => observer.end(false),
+            Action::SessionEnd => observer.end(true),
+            Action::Prompt { .. } | Action::Skill { .. } | Action::AgentStart => {}
+        }
+    }
+}
+
+pub struct Observer<'o, 'r> {
+    pub recording: &'o mut Recording<'r>,
+    pub calls: Calls,
+}
+
+/// Whether the user may have been at work since a call that never reported back.
+#[derive(Clone, Copy, PartialEq)]
+enum Pause {
+    None,
+    Unknown,
+}
+
+impl Observer<'_, '_> {
+    pub fn key(&self, call: &str, sort: Sort) -> Key {
+        let step = self.recording.step;
+        Key::new(&step.session, step.agent.as_deref(), call, sort)
+    }
+
+    fn before(&mut self, call: &Call) {
+        match &call.intent {
+            Intent::Edit(edits) => {
+                self.pass(Pause::None);
+                let files = self.stamped(edits);
+                self.open(self.edit_key(call), Opened { files, ..self.opened(call) });
+            }
+            Intent::Shell { command, .. } => {
+                let key = self.shell_key(call, command);
+                if self.calls.exists(key) {
+                    return;
+                }
+                self.pass(Pause::None);
+                let Some(reach) = Reach::of(command) else { return };
+                let opened = Opened { may_linger: !reach.is_patch, ..self.opened(call) };
+                if self.open(key, opened) {
+                    let snapshot = Snapshot::take(reach.scope(self.recording));
+                    let kept = self.calls.keep_snapshot(key, &snapshot);
+                    self.recording.note(kept.context("cannot keep the list of files"));
+                }
+            }
+            Intent::Skill { .. } | Intent::Agent { .. } => self.pass(Pause::None),
+            Intent::Read(_) | Intent::Harmless | Intent::Unknown => {}
+        }
+    }
+
+    fn after(&mut self, call: &Call, outcome: Outcome) {
+        match &call.intent {
+            Intent::Edit(edits) if outcome.ok => {
+                self.announce(|_| true, |observer| observer.stamped(edits));
+                self.calls.close(self.edit_key(call));
+            }
+            Intent::Edit(_) => self.close_edit(self.edit_key(call)),
+            Intent::Shell { command, background } => {
+                let Some(reach) = Reach::of(command) else { return };
+                let ran = outcome.duration_ms.and_then(|ms| Millis::try_from(ms).ok());
+                let began = ran.map(|ran| (now() - HOOK_DELAY).saturating_sub(ran));
+                let key = self.shell_key(call, command);
+                let mut gaps = Vec::new();
+                if let Some(key) = self.calls.claim(key) {
+                    let roots = reach.late_roots(self.recording);
+                    gaps = self.settle(key, &roots, command, began);
+                    self.calls.drop_snapshot(key);
+                } else if !self.calls.exists(key.as_sort(Sort::Done)) {
+                    gaps.push("the command's start was not seen".into());
+                }
+                if *background || reach.detaches {
+                    gaps.push("the command goes on in the background".into());
+                }
+                self.note_gaps(&self.opened(call), &gaps);
+            }
+            _ => {}
+        }
+    }
+
+    /// The agent goes on, so its earlier calls have ended, were refused, or run beside this one.
+    fn pass(&mut self, pause: Pause) {
+        let own = self.key("", Sort::Done);
+        for key in self.calls.list() {
+            match key.sort {
+                _ if (key.session, key.agent) != (own.session, own.agent) => {}
+                Sort::Edit if pause == Pause::None => self.close_edit(key),
+                Sort::Edit | Sort::Done => self.calls.close(key),
+                Sort::Shell => self.pass_shell(key, pause),
+                Sort::Task => {}
+            }
+        }
+    }
+
+    fn pass_shell(&mut self, key: Key, pause: Pause) {
+        let Some(call) = self.calls.read(key) else { return };
+        if pause == Pause::Unknown {
+            let changed = self.calls.snapshot(key).map(|snapshot| snapshot.changes(&[]).files);
+            if changed.is_none_or(|files| !self.unrecorded(key, files).is_empty()) {
+                self.note_gaps(&call, &["the command's end was not seen".into()]);
+            }
+        } else if !call.passed && !self.reports_every_end() {
+            // What it has written so far belongs before whatever comes next.
+            self.settle(key, &[], "", None);
+        }
+        if pause == Pause::Unknown {
+            self.calls.drop_snapshot(key);
+            self.calls.claim(key);
+        } else if !call.passed {
+            self.tell(key, &News::Passed);
+        }
+    }
+
+    /// Where this holds, a command that the agent went past without an end was refused.
+    fn reports_every_end(&self) -> bool {
+        self.recording.step.host != Host::Codex
+    }
+
+    fn end(&mut self, whole_session: bool) {
+        let own = self.key("", Sort::Done);
+        for key in self.calls.list().into_iter().filter(|key| key.session == own.session) {
+            let is_over = whole_session || key.agent == own.agent;
+            match key.sort {
+                Sort::Edit if is_over => self.close_edit(key),
+                Sort::Done if is_over => self.calls.close(key),
+                Sort::Shell if is_over => self.close_shell(key),
+                // An interrupt stops a subagent's command too, and says nothing of it.
+                Sort::Shell if self.recording.step.agent.is_none() => {
+                    self.settle(key, &[], "", None);
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn close_shell(&mut self, key: Key) {
+        let Some(key) = self.calls.claim(key) else { return };
+        if let Some(call) = self.calls.read(key)
+            && !(call.passed && self.reports_every_end())
+        {
+            let mut gaps = self.settle(key, &[], "", None);
+            if call.may_linger && !self.reports_every_end() {
+                gaps.push("the command may still be running".into());
+            }
+            self.note_gaps(&call, &gaps);
+        }
+        self.calls.drop_snapshot(key);
+    }
+
+    /// An edit that failed changed nothing, but a patch may have applied its first files.
+    fn close_edit(&mut self, key: Key) {
+        if let Some(patch) = self.calls.read(key).filter(|call| call.tool.ends_with("patch")) {
+            let applied = patch.files.iter().filter_map(|(path, before)| {
+                let after = Stamp::at(path);
+                let change = match (before, after) {
+                    _ if *before == after || patch.recorded.get(path) == Some(&after) => None,
+                    (None, _) => Some(Change::Create),
+                    (_, None) => Some(Change::Delete),
+                    _ => Some(Change::Modify),
+                };
+                Some(FileEdit { path: path.clone(), change: Some(change?), ..FileEdit::default() })
+            });
+            let applied: Vec<FileEdit> = applied.collect();
+            self.record(&patch, &applied);
+            self.announce(|_| true, |observer| observer.stamped(&applied));
+        }
+        self.calls.close(key);
+    }
+
+    fn stamped(&mut self, edits: &[FileEdit]) -> Vec<calls::Stamped> {
+        let Recording { step, places, .. } = &mut *self.recording;
+        let real = |edit: &FileEdit| -> PathBuf {
+            let (path, _) = places.of_file(&step.cwd.join(&edit.path));
+            // An edit through a symlink changes the file that it points to.
+            if path.is_symlink() { resolve(&path) } else { path }
+        };
+        let stamp = |path: PathBuf| (Stamp::at(&path), path);
+        edits.iter().map(real).map(stamp).map(|(stamp, path)| (path, stamp)).collect()
+    }
+
+    fn edit_key(&self, call: &Call) -> Key {
+        self.key(call.id.as_ref().unwrap_or(&call.tool), Sort::Edit)
+    }
+
+    fn shell_key(&self, call: &Call, command: &str) -> Key {
+        self.key(call.id.as_deref().unwrap_or(command), Sort::Shell)
+    }
+
+    pub fn opened(&self, call: &Call) -> Opened {
+        let agent = self.recording.step.agent.clone();
+        Opened { id: call.id.clone(), tool: call.tool.clone(), agent, ..Opened::default() }
+    }
+
+    /// Returns whether this hook is the one that opened the call.
+    pub fn open(&mut self, key: Key, call: Opened) -> bool {
+        let opened = self.calls.open(key, &call).context("cannot note an open call");
+        self.recording.note(opened) == Some(true)
+    }
+}

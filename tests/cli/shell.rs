@@ -1,1 +1,147 @@
-//! Tests of shell.
+//! Files changed by shell commands: each command really runs, between the two hooks.
+
+use std::path::PathBuf;
+
+use serde_json::{Value, json};
+
+use crate::support::{Claude, Sandbox, eventually, fresh_id, succeeded};
+
+/// A project with `a.rs`, `b.rs`, `h.rs` and `src/c.rs` committed, which ignores `target/`.
+pub fn committed() -> Sandbox {
+    let sandbox = Sandbox::new();
+    for name in ["a.rs", "b.rs", "h.rs", "src/c.rs"] {
+        sandbox.write(name, format!("one {name}\n"));
+    }
+    sandbox.write(".gitignore", "target/\n*.log\n.worktrees/\n");
+    sh(&sandbox, "git add -A && git commit -qm first");
+    sandbox
+}
+
+/// What the user does, unseen by any hook.
+pub fn sh(sandbox: &Sandbox, command: &str) {
+    succeeded(sandbox.program("bash").args(["-c", command]).output().unwrap());
+}
+
+/// A Bash call whose PreToolUse was sent.
+struct Started<'s> {
+    sandbox: &'s Sandbox,
+    session: Claude<'s>,
+    call: Value,
+}
+
+fn start<'s>(sandbox: &'s Sandbox, session: &Claude<'s>, command: &str) -> Started<'s> {
+    let call =
+        json!({"tool_name": "Bash", "tool_input": {"command": command}, "tool_use_id": fresh_id()});
+    assert_eq!(session.send("PreToolUse", call.clone()), "");
+    Started { sandbox, session: session.clone(), call }
+}
+
+impl Started<'_> {
+    fn run(&self) -> &Self {
+        let mut bash = self.sandbox.program("bash");
+        bash.current_dir(self.session.base["cwd"].as_str().unwrap());
+        bash.args(["-c", self.call["tool_input"]["command"].as_str().unwrap()]).output().unwrap();
+        self
+    }
+
+    fn send(&self, event: &str) {
+        assert_eq!(self.session.send(event, self.call.clone()), "");
+    }
+
+    fn end(&self) {
+        self.send("PostToolUse");
+    }
+}
+
+/// A session's log as `change path`, or `kind: reason`; it must have come to no failure.
+pub fn logged(sandbox: &Sandbox, session: &str) -> Vec<String> {
+    let failures = std::fs::read_to_string(sandbox.logs.join("state/failures.log"));
+    assert_eq!(failures.unwrap_or_default(), "");
+    let line = |event: &Value| match event["path"].as_str().map(PathBuf::from) {
+        Some(path) => {
+            let path = path.strip_prefix(&sandbox.project).unwrap_or(&path);
+            format!("{} {}", event["change"].as_str().unwrap_or("edit"), path.display())
+        }
+        None => {
+            let reason = event["reason"].as_str().unwrap_or_default();
+            format!("{}: {reason}", event["kind"].as_str().unwrap())
+        }
+    };
+    sandbox.events(session).iter().map(line).collect()
+}
+
+/// What is logged for one command, in a session of its own.
+fn after(sandbox: &Sandbox, command: &str) -> Vec<String> {
+    let session = fresh_id();
+    start(sandbox, &sandbox.claude(&session), command).run().end();
+    logged(sandbox, &session)
+}
+
+/// Waits until a file's last change is this many milliseconds old.
+fn age(sandbox: &Sandbox, file: &str, ms: u128) {
+    let changed = sandbox.project.join(file).metadata().unwrap().modified().unwrap();
+    eventually(|| changed.elapsed().unwrap_or_default().as_millis(), |age| *age > ms);
+}
+
+const NOTHING: [&str; 0] = [];
+
+#[test]
+fn an_edit_and_a_removal_in_one_command_are_both_the_shells() {
+    let sandbox = committed();
+    let session = sandbox.claude("s");
+    session.skill("tdd");
+    start(&sandbox, &session, "sed -i s/one/two/ a.rs && rm b.rs").run().end();
+    assert_eq!(sandbox.story("s"), ["tdd(tool): a.rs$ b.rs$"]);
+    assert_eq!(logged(&sandbox, "s")[1..], ["modify a.rs", "delete b.rs"]);
+    assert_eq!(sandbox.events("s")[1]["tool"], "Bash");
+}
+
+#[test]
+fn what_the_user_changes_between_commands_is_not_listed() {
+    let sandbox = committed();
+    let session = sandbox.claude("s");
+    start(&sandbox, &session, "echo more >> a.rs").run().end();
+    sh(&sandbox, "echo mine >> h.rs");
+    start(&sandbox, &session, "echo again >> a.rs").run().end();
+    assert_eq!(logged(&sandbox, "s"), ["modify a.rs", "modify a.rs"]);
+}
+
+#[test]
+fn ignored_files_do_not_count_unless_git_tracks_them() {
+    let sandbox = committed();
+    sandbox.write("src/.gitignore", "\u{feff}*.tmp\r\n\r\n!kept.log\r\n");
+    sandbox.write(".git/info/exclude", "private\n");
+    sandbox.write("../.config/git/ignore", "*.swp\n");
+    sh(&sandbox, "echo 1 > forced.log && git add -f forced.log");
+    let command = "mkdir target; touch target/x a.log src/{x.tmp,kept.log} private a.swp .git/x; \
+                   echo 2 >> forced.log";
+    assert_eq!(after(&sandbox, command), ["modify forced.log", "create src/kept.log"]);
+    age(&sandbox, "forced.log", 50);
+    assert_eq!(after(&sandbox, "echo 'src/' > .gitignore"), ["modify .gitignore"]);
+}
+
+#[test]
+fn a_rewrite_of_the_same_bytes_is_no_edit() {
+    let sandbox = committed();
+    // More than get a digest, so that git has to vouch for the older ones.
+    sh(&sandbox, "for n in {1..300}; do echo $n > $n.txt; done; git add -A; git commit -qm many");
+    sh(&sandbox, "echo dirty >> h.rs; echo new > new.txt");
+    let command = "sed -i 's/one a/two a/' *.rs *.txt; touch src/c.rs";
+    assert_eq!(after(&sandbox, command), ["modify a.rs"]);
+    assert_eq!(after(&sandbox, "sed -i 's/two a/one a/' a.rs"), ["modify a.rs"]);
+    assert_eq!(after(&sandbox, "chmod +x h.rs"), ["modify h.rs"]);
+}
+
+#[test]
+fn our_own_files_never_count() {
+    let mut sandbox = committed();
+    sandbox.logs = sandbox.project.join("logs");
+    sandbox.set("SKILL_AUDIT_DIR", &sandbox.logs.display().to_string());
+    sandbox.write("../.config/skill-audit/config.toml", "trail = true");
+    sandbox.write(".claude/audit.jsonl", "");
+    let call = start(&sandbox, &sandbox.claude("s"), "make");
+    sandbox.claude("other").edit("h.rs");
+    call.end();
+    assert!(sandbox.read(".claude/audit.jsonl").contains("h.rs"));
+    assert_eq!(logged(&sandbox, "s"), NOTHING);
+}

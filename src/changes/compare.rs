@@ -1,0 +1,156 @@
+//! Holds a snapshot against the files as they are now.
+
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use foldhash::HashSet;
+
+use super::listing::{Difference, Listing};
+use super::stamp::{Stamp, content, digest, touched_at};
+use super::{Snapshot, Tree, git, key, list, walk};
+use crate::event::{Change, Millis};
+use crate::project::Project;
+
+/// How far a file's time may lag behind the clock: kernels stamp files by a coarser one.
+const LAG: Millis = 20;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Changed {
+    pub path: PathBuf,
+    pub change: Change,
+    /// As it is now; `None` once deleted.
+    pub stamp: Option<Stamp>,
+    new_folders: usize,
+}
+
+#[derive(Debug, Default)]
+pub struct Findings {
+    /// By path.
+    pub files: Vec<Changed>,
+    /// Why changes may have been missed.
+    pub gaps: Vec<String>,
+}
+
+impl Changed {
+    fn new(root: &Path, file: Difference) -> Self {
+        let change = match (file.before, file.after) {
+            (_, None) => Change::Delete,
+            (None, _) => Change::Create,
+            _ => Change::Modify,
+        };
+        let Difference { path, after: stamp, new_folders, .. } = file;
+        Changed { path: root.join(path), change, stamp, new_folders }
+    }
+
+    /// Whether the change may have been made at or after `time`.
+    pub fn is_since(&self, time: Millis) -> bool {
+        let times = self.path.ancestors().filter_map(touched_at);
+        times.take(1 + self.new_folders).any(|touched| touched + LAG >= time)
+    }
+}
+
+impl Snapshot {
+    /// What changed since it was taken. `roots` are projects that the command turned out to reach.
+    pub fn changes(&self, roots: &[PathBuf]) -> Findings {
+        let deadline = Instant::now() + walk::LONGEST;
+        let (mut findings, mut roots) = (Findings::default(), roots.to_vec());
+        for tree in &self.trees {
+            match self.in_tree(tree, deadline, &mut roots) {
+                Ok(files) => findings.files.extend(files),
+                Err(bound) => findings.gaps.push(format!("{bound} in {}", tree.root.display())),
+            }
+        }
+        roots.retain(|root| self.trees.iter().all(|tree| tree.root != *root));
+        findings.files.extend(roots.iter().filter_map(|root| self.in_new(root)).flatten());
+
+        let nowhere = Path::new("");
+        let now = list(nowhere, self.scope.files.iter());
+        let single = self.listing(&self.files).differences(Listing(&now)).into_iter();
+        let single = single.filter(|file| self.is_rewrite(&file.path, file) != Some(true));
+        findings.files.extend(single.map(|file| Changed::new(nowhere, file)));
+
+        let skipped = &self.scope.skipped;
+        findings.files.retain(|file| !skipped.iter().any(|skipped| file.path.starts_with(skipped)));
+        findings.files.sort_by(|a, b| a.path.as_os_str().cmp(b.path.as_os_str()));
+        findings.files.dedup_by(|a, b| a.path == b.path);
+        findings
+    }
+
+    fn in_tree(
+        &self,
+        Tree { root, mark, listing, forced }: &Tree,
+        deadline: Instant,
+        nested: &mut Vec<PathBuf>,
+    ) -> Result<Vec<Changed>, String> {
+        let before = self.listing(listing.as_ref()?);
+        // A worktree that was removed is not a deletion of each file that the repository holds.
+        let project = Project::of_resolved(root);
+        if project.root != *root && mark.linked {
+            return Ok(Vec::new());
+        }
+        let project = if project.root == *root {
+            project
+        } else {
+            Project { root: root.clone(), git_dir: None }
+        };
+        let walked = walk::walk(&project, &self.scope.skipped, deadline)?;
+        nested.extend(walked.nested);
+        let mut files = before.differences(Listing(&walked.listing));
+        let forced = self.listing(forced);
+        files.extend(forced.differences(Listing(&list(root, forced.files().map(|file| file.1)))));
+
+        // New rules take files out of the listing, and put others in, that did not change.
+        let new_rules = files.iter().any(|file| file.path.ends_with(".gitignore"));
+        let mut doubtful = HashSet::default();
+        files.retain_mut(|file| {
+            let path = root.join(&file.path);
+            file.after = file.after.or_else(|| Stamp::at(&path));
+            if file.before.is_none() {
+                return !new_rules || Changed::new(root, file.clone()).is_since(self.taken);
+            }
+            let rewrite = self.is_rewrite(&path, file);
+            doubtful.extend(rewrite.is_none().then(|| file.path.clone()));
+            rewrite != Some(true)
+        });
+        if project.git_dir.is_some() && !files.is_empty() {
+            let digest_of = |file: &Path| self.digests.get(&key(&root.join(file))).copied();
+            mark.sift(&project, self.scope.git, &mut files, &doubtful, digest_of);
+        }
+        Ok(files.into_iter().map(|file| Changed::new(root, file)).collect())
+    }
+
+    /// Whether the file has the content that it had; `None` if that is not known.
+    fn is_rewrite(&self, path: &Path, file: &Difference) -> Option<bool> {
+        match file.before.zip(file.after) {
+            Some((before, after)) if before == after => Some(true),
+            Some((before, after)) if before.resembles(after) => {
+                let was = *self.digests.get(&key(path))?;
+                Some(content(path, after.size()).map(digest) == Some(was))
+            }
+            _ => Some(false),
+        }
+    }
+
+    /// For a repository with no snapshot, mostly one that the command made: what is not as
+    /// checked out, or was committed, and has been touched since.
+    fn in_new(&self, root: &Path) -> Option<Vec<Changed>> {
+        let project = Project::of_resolved(root);
+        let mut files = git::status(project.git_dir.as_ref().map(|_| &project)?, &[])?;
+        let history = git::Mark::default().history(&project).unwrap_or_default();
+        for path in history.since(self.taken).committed(&project)?.into_keys() {
+            files.entry(path).or_insert(*b"M ");
+        }
+        let changed = files.into_iter().map(|(path, state)| {
+            let (path, is_new) = (root.join(path), matches!(state, [b'?' | b'A', _]));
+            let stamp = Stamp::at(&path);
+            let change = if is_new { Change::Create } else { Change::Modify };
+            Changed {
+                path,
+                change: stamp.map_or(Change::Delete, |_| change),
+                stamp,
+                new_folders: 0,
+            }
+        });
+        Some(changed.filter(|file| !file.path.is_dir() && file.is_since(self.taken)).collect())
+    }
+}

@@ -1,0 +1,210 @@
+//! Asks git which of the files that differ were edited, and which it only moved itself.
+
+use std::ffi::OsStr;
+use std::fs::{self, File};
+use std::io::{Read, Seek, SeekFrom};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+
+use foldhash::{HashMap, HashSet};
+use serde::{Deserialize, Serialize};
+
+use super::listing::Difference;
+use super::stamp::digest;
+use crate::event::Millis;
+use crate::project::Project;
+
+/// With more paths than this, asking about the whole tree is quicker.
+const MOST_PATHSPECS: usize = 100;
+
+/// What a command's text shows it to do with git.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct GitUse {
+    /// Puts files in place from elsewhere in the repository: `checkout`, `pull` and the like.
+    pub moves: bool,
+    pub stashes: bool,
+    /// Puts edits in the index, or commits them.
+    pub stages: bool,
+}
+
+/// Where a repository stood before the command.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Mark {
+    /// The length of HEAD's log.
+    log: u64,
+    stash: Option<String>,
+    /// Whether it is a worktree other than its repository's main one.
+    pub linked: bool,
+}
+
+/// What happened to HEAD since a mark.
+#[derive(Default)]
+pub struct History {
+    /// The commit that it was on, if it has moved.
+    pub left: Option<String>,
+    /// For each new commit: the one that it replaced as HEAD, itself, and its second.
+    commits: Vec<(String, String, i64)>,
+    /// Whether it also moved in another way.
+    jumped: bool,
+}
+
+fn head_log(project: &Project) -> Option<PathBuf> {
+    Some(project.git_dir.as_ref()?.join("logs/HEAD"))
+}
+
+impl Mark {
+    pub fn of(project: &Project, usage: GitUse) -> Self {
+        let log = head_log(project).and_then(|log| fs::metadata(log).ok());
+        let stash = usage.stashes.then(|| stash(project)).flatten();
+        Mark { log: log.map_or(0, |log| log.len()), stash, linked: project.repo() != project.root }
+    }
+
+    /// `None` where HEAD has no log to read.
+    pub fn history(&self, project: &Project) -> Option<History> {
+        let (mut log, mut lines) = (File::open(head_log(project)?).ok()?, Vec::new());
+        log.seek(SeekFrom::Start(self.log)).and_then(|_| log.read_to_end(&mut lines)).ok()?;
+        Some(History::read(&String::from_utf8_lossy(&lines)))
+    }
+
+    /// Drops the files that git moved, and those of `doubtful` that git finds unchanged.
+    /// `digests` are of contents before the command. If git cannot tell, every file stays.
+    pub fn sift(
+        &self,
+        project: &Project,
+        usage: GitUse,
+        files: &mut Vec<Difference>,
+        doubtful: &HashSet<PathBuf>,
+        digest_of: impl Fn(&Path) -> Option<u64>,
+    ) -> Option<()> {
+        let history = self.history(project).or_else(|| (!usage.stages).then(History::default))?;
+        let moved = usage.moves || history.jumped;
+        let asked = |file: &&Difference| moved || doubtful.contains(&file.path);
+        let asked: Vec<&Path> = files.iter().filter(asked).map(|file| &*file.path).collect();
+        if asked.is_empty() {
+            return Some(());
+        }
+        let (status, mut committed) = (status(project, &asked)?, history.committed(project)?);
+        if !moved {
+            let is_edited = |path| status.contains_key(path) || committed.contains_key(path);
+            let same: HashSet<_> = doubtful.iter().filter(|path| !is_edited(*path)).collect();
+            files.retain(|file| !same.contains(&file.path));
+            return Some(());
+        }
+        // A file that was committed as the command found it, and then left behind, is no edit.
+        committed.retain(|path, commit| {
+            digest_of(path).is_none_or(|was| blob(project, commit, path).map(digest) != Some(was))
+        });
+        let in_left = |left: &String| names(project, &["diff-tree", "-r", left, "HEAD"], &[]);
+        let mut taken_away = history.left.as_ref().and_then(in_left).unwrap_or_default();
+        let mut unstashed = HashSet::default();
+        if usage.stashes {
+            taken_away.extend(stashed_untracked(project, "refs/stash"));
+        }
+        if let Some(stash) = &self.stash {
+            let differing = names(project, &["diff", stash], &asked)?;
+            let tracked = status.iter().filter(|(_, state)| **state != *b"??");
+            unstashed.extend(tracked.map(|(path, _)| path.clone()));
+            unstashed.retain(|path| !differing.contains(path));
+            unstashed.extend(stashed_untracked(project, stash));
+        }
+        files.retain(|file| match status.get(&file.path) {
+            _ if committed.contains_key(&file.path) => true,
+            None => file.after.is_none() && !taken_away.contains(&file.path),
+            Some([b'U', _] | [_, b'U'] | b"AA" | b"DD") => false,
+            Some([_, b' ']) if !usage.stages => false,
+            Some(_) => !unstashed.contains(&file.path),
+        });
+        Some(())
+    }
+}
+
+impl History {
+    fn read(lines: &str) -> Self {
+        let mut history = History::default();
+        for line in lines.lines() {
+            let (who, why) = line.split_once('\t').unwrap_or((line, ""));
+            let is_id =
+                |word: &&str| !word.is_empty() && word.bytes().all(|b| b.is_ascii_hexdigit());
+            let mut ids = who.split(' ').take_while(is_id).map(str::to_owned);
+            let (Some(from), Some(to)) = (ids.next(), ids.next()) else { continue };
+            history.left.get_or_insert_with(|| from.clone());
+            match why.split(':').next() {
+                Some("commit" | "commit (amend)" | "commit (initial)") => {
+                    let second = who.rsplit(' ').nth(1).and_then(|time| time.parse().ok());
+                    history.commits.push((from, to, second.unwrap_or(0)));
+                }
+                _ => history.jumped = true,
+            }
+        }
+        history
+    }
+
+    pub fn since(mut self, time: Millis) -> Self {
+        self.commits.retain(|(.., second)| *second >= time / 1000 - 1);
+        self
+    }
+
+    /// Each path in the new commits, with the last commit that changed it.
+    pub fn committed(&self, project: &Project) -> Option<HashMap<PathBuf, String>> {
+        let mut paths = HashMap::default();
+        for (from, to, _) in &self.commits {
+            let from = if from.bytes().all(|digit| digit == b'0') { "--root" } else { from };
+            let changed = names(project, &["diff-tree", "-r", "--no-commit-id", from, to], &[])?;
+            paths.extend(changed.into_iter().map(|path| (path, to.clone())));
+        }
+        Some(paths)
+    }
+}
+
+fn ask(project: &Project, args: &[impl AsRef<OsStr>], paths: &[&Path]) -> Option<Vec<u8>> {
+    let mut git = project.git();
+    git.args(args).stderr(Stdio::null());
+    if (1..=MOST_PATHSPECS).contains(&paths.len()) {
+        git.arg("--").args(paths);
+    }
+    git.output().ok().filter(|answer| answer.status.success()).map(|answer| answer.stdout)
+}
+
+fn records(answer: &[u8]) -> impl Iterator<Item = &[u8]> {
+    answer.split(|&byte| byte == 0).filter(|record| !record.is_empty())
+}
+
+fn path(bytes: &[u8]) -> PathBuf {
+    OsStr::from_bytes(bytes).into()
+}
+
+/// The paths that one of git's diff commands lists.
+fn names(project: &Project, command: &[&str], paths: &[&Path]) -> Option<HashSet<PathBuf>> {
+    let args = [&command[..1], &["-z", "--name-only", "--no-renames"], &command[1..]].concat();
+    Some(records(&ask(project, &args, paths)?).map(path).collect())
+}
+
+/// The two status letters of each file that is not clean; with no paths, in the whole tree.
+pub fn status(project: &Project, paths: &[&Path]) -> Option<HashMap<PathBuf, [u8; 2]>> {
+    let args = ["status", "--porcelain", "-z", "-uall", "--no-renames", "--ignore-submodules"];
+    let entry = |record: &[u8]| Some((path(record.get(3..)?), *record.first_chunk()?));
+    Some(records(&ask(project, &args, paths)?).filter_map(entry).collect())
+}
+
+/// The files that are tracked although an ignore rule matches them.
+pub fn tracked_despite_rules(project: &Project) -> Vec<PathBuf> {
+    let answer = ask(project, &["ls-files", "-ciz", "--exclude-standard"], &[]);
+    records(&answer.unwrap_or_default()).map(path).collect()
+}
+
+/// A file's content in a commit.
+pub fn blob(project: &Project, commit: &str, file: &Path) -> Option<Vec<u8>> {
+    let name = [commit.as_ref(), file.as_os_str()].join(OsStr::new(":"));
+    ask(project, &["cat-file".as_ref(), "blob".as_ref(), name.as_os_str()], &[])
+}
+
+fn stash(project: &Project) -> Option<String> {
+    let id = ask(project, &["rev-parse", "-q", "--verify", "refs/stash"], &[])?;
+    Some(String::from_utf8_lossy(&id).trim().to_owned())
+}
+
+fn stashed_untracked(project: &Project, stash: &str) -> Vec<PathBuf> {
+    let answer = ask(project, &["ls-tree", "-rz", "--name-only", &format!("{stash}^3")], &[]);
+    records(&answer.unwrap_or_default()).map(path).collect()
+}

@@ -1,0 +1,90 @@
+//! What tells one version of a file from the next, without keeping its content.
+
+use std::fs::{self, Metadata};
+use std::hash::BuildHasher;
+use std::io::Read;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
+use foldhash::quality::FixedState;
+use serde::{Deserialize, Serialize};
+
+use crate::event::Millis;
+use crate::store::files::open_to_read;
+
+/// Differs after any write, even one that puts the modification time back.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Stamp {
+    /// The inode's change time, in nanoseconds.
+    pub touched: u64,
+    /// The size, then a bit each for "executable" and "symlink".
+    shape: u64,
+    /// The inode and the modification time, mixed.
+    version: u64,
+}
+
+impl Stamp {
+    pub const BYTES: usize = 24;
+
+    /// `None` for anything but a file or a symlink.
+    pub fn of(file: &Metadata) -> Option<Self> {
+        let executable = u64::from(file.mode() & 0o100 != 0);
+        (file.is_file() || file.is_symlink()).then(|| Stamp {
+            touched: touched(file),
+            shape: file.len() << 2 | executable << 1 | u64::from(file.is_symlink()),
+            version: nanoseconds(file.mtime(), file.mtime_nsec()) ^ file.ino().rotate_left(32),
+        })
+    }
+
+    pub fn at(path: &Path) -> Option<Self> {
+        Stamp::of(&fs::symlink_metadata(path).ok()?)
+    }
+
+    pub fn size(self) -> u64 {
+        self.shape >> 2
+    }
+
+    /// Whether the two versions could have the same content.
+    pub fn resembles(self, other: Stamp) -> bool {
+        self.shape == other.shape
+    }
+
+    pub fn write(self, bytes: &mut Vec<u8>) {
+        let words = [self.touched, self.shape, self.version];
+        bytes.extend_from_slice(words.map(u64::to_le_bytes).as_flattened());
+    }
+
+    pub fn read(bytes: &[u8; Self::BYTES]) -> Self {
+        let word = |index: usize| u64::from_le_bytes(bytes.as_chunks().0[index]);
+        Stamp { touched: word(0), shape: word(1), version: word(2) }
+    }
+}
+
+fn touched(file: &Metadata) -> u64 {
+    nanoseconds(file.ctime(), file.ctime_nsec())
+}
+
+fn nanoseconds(seconds: i64, fraction: i64) -> u64 {
+    seconds.wrapping_mul(1_000_000_000).wrapping_add(fraction).cast_unsigned()
+}
+
+/// When a file or folder was last written, renamed or, for a folder, given or relieved of an entry.
+pub fn touched_at(path: &Path) -> Option<Millis> {
+    Some((touched(&fs::symlink_metadata(path).ok()?) / 1_000_000).cast_signed())
+}
+
+/// A file's bytes, or a symlink's target, unless there are more than `limit`.
+pub fn content(path: &Path, limit: u64) -> Option<Vec<u8>> {
+    if let Ok(target) = fs::read_link(path) {
+        return Some(target.into_os_string().into_encoded_bytes());
+    }
+    let (file, found) = open_to_read(path).ok().filter(|(_, found)| found.len() <= limit)?;
+    let mut bytes = Vec::with_capacity(found.len() as usize + 1);
+    file.take(limit).read_to_end(&mut bytes).ok()?;
+    Some(bytes)
+}
+
+/// The same in every process of one build, which is as long as a snapshot lives.
+pub fn digest(bytes: impl AsRef<[u8]>) -> u64 {
+    FixedState::default().hash_one(bytes.as_ref())
+}

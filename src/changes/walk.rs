@@ -1,0 +1,168 @@
+//! Lists a tree's files that git would not ignore, on several threads and within bounds.
+//!
+//! Each file is looked up through its open folder, not by its whole path, which is what keeps
+//! two walks near the cost of one `git status`.
+
+use std::ffi::OsString;
+use std::fs::{self, DirEntry};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock, mpsc};
+use std::time::{Duration, Instant};
+
+use ignore::gitignore::{Gitignore, GitignoreBuilder, gitconfig_excludes_path};
+
+use super::listing::pack;
+use super::stamp::Stamp;
+use crate::project::Project;
+
+const MOST_IN_GIT: usize = 500_000;
+const MOST_OUTSIDE_GIT: usize = 20_000;
+pub const LONGEST: Duration = Duration::from_secs(5);
+const MOST_THREADS: usize = 8;
+
+/// Outside git there is often no `.gitignore` to say that these are not the user's files.
+const CACHES: [&str; 6] = ["node_modules", "__pycache__", ".venv", ".hg", ".svn", ".jj"];
+
+#[derive(Default)]
+pub struct Walked {
+    pub listing: Vec<u8>,
+    /// Submodules and other repositories inside the tree, which have rules of their own.
+    pub nested: Vec<PathBuf>,
+}
+
+enum Found {
+    Folder(Vec<u8>),
+    Nested(PathBuf),
+}
+
+/// The rules of one folder, and of those around it.
+struct Rules {
+    here: Gitignore,
+    /// How much of a path from the root is that folder's own.
+    prefix: usize,
+    outer: Option<Arc<Rules>>,
+}
+
+struct Walk<'w> {
+    project: &'w Project,
+    skipped: Vec<&'w Path>,
+    deadline: Instant,
+    entries: AtomicUsize,
+    stopped: OnceLock<String>,
+    found: mpsc::Sender<Found>,
+}
+
+/// Fails with the bound that the tree is past. `skipped` are whole paths to leave out.
+pub fn walk(project: &Project, skipped: &[PathBuf], deadline: Instant) -> Result<Walked, String> {
+    static THREADS: OnceLock<Result<rayon::ThreadPool, String>> = OnceLock::new();
+    let threads = THREADS.get_or_init(|| {
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let threads = rayon::ThreadPoolBuilder::new().num_threads(cores.min(MOST_THREADS));
+        threads.build().map_err(|error| error.to_string())
+    });
+    let (found, received) = mpsc::channel();
+    let skipped = skipped.iter().filter_map(|path| path.strip_prefix(&project.root).ok()).collect();
+    let (entries, stopped) = (AtomicUsize::new(0), OnceLock::new());
+    let walk = Walk { project, skipped, deadline, entries, stopped, found };
+    let own = project.common_dir().map(|git| git.join("info/exclude"));
+    let rules = Rules::with(None, 0, gitconfig_excludes_path().into_iter().chain(own));
+    threads.as_ref()?.scope(|scope| walk.folder(scope, PathBuf::new(), rules));
+    if let Some(bound) = walk.stopped.into_inner() {
+        return Err(bound);
+    }
+    let (mut folders, mut nested) = (Vec::new(), Vec::new());
+    for found in received.try_iter() {
+        match found {
+            Found::Folder(folder) => folders.push(folder),
+            Found::Nested(root) => nested.push(root),
+        }
+    }
+    Ok(Walked { listing: folders.concat(), nested })
+}
+
+impl Walk<'_> {
+    fn folder<'s>(&'s self, scope: &rayon::Scope<'s>, folder: PathBuf, rules: Option<Arc<Rules>>) {
+        let dir = self.project.root.join(&folder);
+        let entries = fs::read_dir(&dir).into_iter().flatten().map_while(Result::ok);
+        let entries: Vec<(OsString, DirEntry)> =
+            entries.take(self.most() + 1).map(|entry| (entry.file_name(), entry)).collect();
+        let has = |wanted: &str| entries.iter().any(|(name, _)| name == wanted);
+        let (is_root, in_git) = (folder.as_os_str().is_empty(), self.project.git_dir.is_some());
+        if !is_root && has(".git") {
+            // Another worktree is someone else's place of work, unless the command names it.
+            if Project::of_resolved(&dir).repo() == dir {
+                let _ = self.found.send(Found::Nested(dir));
+            }
+            return;
+        }
+        if (!is_root && !in_git && has("CACHEDIR.TAG")) || !self.may_go_on(entries.len()) {
+            return;
+        }
+        let prefix = if is_root { 0 } else { folder.as_os_str().len() + 1 };
+        let rules = Rules::with(rules, prefix, has(".gitignore").then(|| dir.join(".gitignore")));
+        let mut path = folder.clone().into_os_string();
+        let files = entries.iter().filter_map(|(name, entry)| {
+            path.clear();
+            path.extend([folder.as_os_str(), if is_root { "" } else { "/" }.as_ref(), name]);
+            let is_dir = entry.file_type().ok()?.is_dir();
+            if name == ".git"
+                || (!in_git && CACHES.iter().any(|cache| name == cache))
+                || self.skipped.iter().any(|skipped| skipped.as_os_str() == path)
+                || rules.as_ref().is_some_and(|rules| rules.ignore(path.as_encoded_bytes(), is_dir))
+            {
+                return None;
+            }
+            if is_dir {
+                let (path, rules) = (PathBuf::from(&path), rules.clone());
+                scope.spawn(move |scope| self.folder(scope, path, rules));
+                return None;
+            }
+            Some((name, Stamp::of(&entry.metadata().ok()?)?))
+        });
+        let _ = self.found.send(Found::Folder(pack(&folder, files)));
+    }
+
+    fn most(&self) -> usize {
+        if self.project.git_dir.is_some() { MOST_IN_GIT } else { MOST_OUTSIDE_GIT }
+    }
+
+    fn may_go_on(&self, entries: usize) -> bool {
+        if self.entries.fetch_add(entries, Ordering::Relaxed) + entries > self.most() {
+            let outside = if self.project.git_dir.is_some() { "" } else { " outside git" };
+            self.stopped.get_or_init(|| format!("over {} files{outside}", self.most()));
+        } else if Instant::now() > self.deadline {
+            self.stopped.get_or_init(|| format!("listing took over {} s", LONGEST.as_secs()));
+        }
+        self.stopped.get().is_none()
+    }
+}
+
+impl Rules {
+    fn with(
+        outer: Option<Arc<Rules>>,
+        prefix: usize,
+        files: impl IntoIterator<Item = PathBuf>,
+    ) -> Option<Arc<Rules>> {
+        let mut files = files.into_iter().filter(|file| file.is_file()).peekable();
+        if files.peek().is_none() {
+            return outer;
+        }
+        let mut builder = GitignoreBuilder::new(".");
+        // As in git, a line that is no pattern costs only that line.
+        files.for_each(|file| drop(builder.add(file)));
+        match builder.build() {
+            Ok(here) if !here.is_empty() => Some(Arc::new(Rules { here, prefix, outer })),
+            _ => outer,
+        }
+    }
+
+    fn ignore(&self, path: &[u8], is_dir: bool) -> bool {
+        use std::os::unix::ffi::OsStrExt;
+        let verdict = self.here.matched(std::ffi::OsStr::from_bytes(&path[self.prefix..]), is_dir);
+        if verdict.is_none() {
+            return self.outer.as_ref().is_some_and(|outer| outer.ignore(path, is_dir));
+        }
+        verdict.is_ignore()
+    }
+}

@@ -1,0 +1,194 @@
+//! The tool calls of all sessions that have started and not reported back, a small file each.
+//!
+//! A call's file is a line of JSON on the call, then a line for each thing learnt since. Hooks of
+//! other calls only ever append to it, so it needs no lock.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
+
+use crate::changes::{Snapshot, Stamp, digest};
+use crate::event::{Millis, SessionId, now};
+use crate::store::files::open_private;
+use crate::store::{Store, modified};
+
+/// After this long, a call's session is taken to have died.
+const ABANDONED: Millis = 24 * 60 * 60_000;
+/// An edit that has not reported back after this long is no longer under way.
+const LONGEST_EDIT: Millis = 10 * 60_000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sort {
+    Edit,
+    Shell,
+    /// A hand-off, which its own process watches.
+    Task,
+    /// A shell call that was settled, kept for a hook that is registered twice.
+    Done,
+}
+
+const SORTS: [Sort; 4] = [Sort::Edit, Sort::Shell, Sort::Task, Sort::Done];
+
+/// What a call's file name tells: digests of the session, the agent and the call's id.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Key {
+    pub session: u64,
+    pub agent: u64,
+    call: u64,
+    pub sort: Sort,
+}
+
+pub type Stamped = (PathBuf, Option<Stamp>);
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Opened {
+    pub id: Option<String>,
+    pub tool: String,
+    pub agent: Option<String>,
+    /// The files of an edit, as they were.
+    pub files: Vec<Stamped>,
+    /// Whether the command may go on writing if it never reports back.
+    pub may_linger: bool,
+    /// Versions of files that are in a log already.
+    #[serde(skip)]
+    pub recorded: HashMap<PathBuf, Option<Stamp>>,
+    /// Whether its agent has gone on to something else.
+    #[serde(skip)]
+    pub passed: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum News {
+    Recorded(Vec<Stamped>),
+    Passed,
+}
+
+impl Key {
+    pub fn new(session: &SessionId, agent: Option<&str>, call: &str, sort: Sort) -> Self {
+        let (session, agent) = (digest(session.as_str()), digest(agent.unwrap_or_default()));
+        Key { session, agent, call: digest(call), sort }
+    }
+
+    fn name(self) -> String {
+        format!("{:x}-{:x}-{:x}-{:x}", self.session, self.agent, self.call, self.sort as u8)
+    }
+
+    fn named(name: &str) -> Option<Self> {
+        let mut parts = name.split('-');
+        let mut next = || u64::from_str_radix(parts.next()?, 16).ok();
+        let (session, agent, call) = (next()?, next()?, next()?);
+        Some(Key { session, agent, call, sort: *SORTS.get(next()? as usize)? })
+    }
+
+    pub fn as_sort(self, sort: Sort) -> Self {
+        Key { sort, ..self }
+    }
+}
+
+pub struct Calls {
+    dir: PathBuf,
+}
+
+impl Calls {
+    pub fn of(store: &Store) -> Self {
+        Calls { dir: store.state_dir().join("calls") }
+    }
+
+    fn path(&self, key: Key) -> PathBuf {
+        self.dir.join(key.name())
+    }
+
+    fn snapshot_path(&self, key: Key) -> PathBuf {
+        self.path(key.as_sort(Sort::Shell)).with_extension("tree")
+    }
+
+    pub fn list(&self) -> Vec<Key> {
+        let entries = fs::read_dir(&self.dir).into_iter().flatten().flatten();
+        entries.filter_map(|entry| Key::named(entry.file_name().to_str()?)).collect()
+    }
+
+    /// Returns whether the call is new.
+    pub fn open(&self, key: Key, call: &Opened) -> io::Result<bool> {
+        match open_private(&self.path(key), File::options().append(true).create_new(true)) {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(false),
+            opened => append(opened?.0, call).map(|()| true),
+        }
+    }
+
+    /// Adds to a call's file, unless it was closed meanwhile.
+    pub fn tell(&self, key: Key, news: &News) -> io::Result<()> {
+        match File::options().append(true).open(self.path(key)) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+            opened => append(opened?, news),
+        }
+    }
+
+    pub fn read(&self, key: Key) -> Option<Opened> {
+        let bytes = fs::read(self.path(key)).ok()?;
+        let lines = bytes.split(|&byte| byte == b'\n');
+        let mut call: Opened = lines.clone().find_map(|line| serde_json::from_slice(line).ok())?;
+        for news in lines.filter_map(|line| serde_json::from_slice(line).ok()) {
+            match news {
+                News::Recorded(files) => call.recorded.extend(files),
+                News::Passed => call.passed = true,
+            }
+        }
+        Some(call)
+    }
+
+    /// The files that direct edits are changing at this moment.
+    pub fn being_edited(&self) -> Vec<PathBuf> {
+        let edits = self.list().into_iter().filter(|key| key.sort == Sort::Edit);
+        let edits = edits.filter(|&key| age(&self.path(key)) < LONGEST_EDIT);
+        edits.filter_map(|key| self.read(key)).flat_map(|edit| edit.files).map(|f| f.0).collect()
+    }
+
+    pub fn keep_snapshot(&self, key: Key, snapshot: &Snapshot) -> io::Result<()> {
+        snapshot.write(open_private(&self.snapshot_path(key), File::options().write(true))?.0)
+    }
+
+    pub fn snapshot(&self, key: Key) -> Option<Snapshot> {
+        Snapshot::read(fs::read(self.snapshot_path(key)).ok()?)
+    }
+
+    /// Makes a shell call this hook's to settle, under the key returned. Only one hook gets it.
+    pub fn claim(&self, key: Key) -> Option<Key> {
+        let done = key.as_sort(Sort::Done);
+        fs::rename(self.path(key), self.path(done)).ok().map(|()| done)
+    }
+
+    pub fn exists(&self, key: Key) -> bool {
+        self.path(key).exists()
+    }
+
+    pub fn drop_snapshot(&self, key: Key) {
+        // What cannot be removed now is swept later.
+        let _ = fs::remove_file(self.snapshot_path(key));
+    }
+
+    pub fn close(&self, key: Key) {
+        if key.sort == Sort::Shell {
+            self.drop_snapshot(key);
+        }
+        let _ = fs::remove_file(self.path(key));
+    }
+
+    /// Removes what sessions that died left behind.
+    pub fn sweep(&self) {
+        let paths = fs::read_dir(&self.dir).into_iter().flatten().flatten().map(|e| e.path());
+        paths.filter(|path| age(path) > ABANDONED).for_each(|path| drop(fs::remove_file(path)));
+    }
+}
+
+fn age(path: &Path) -> Millis {
+    fs::metadata(path).map_or(0, |file| now() - modified(&file))
+}
+
+fn append(mut file: File, line: &impl Serialize) -> io::Result<()> {
+    let mut line = serde_json::to_vec(line)?;
+    line.push(b'\n');
+    file.write_all(&line)
+}
