@@ -1,18 +1,32 @@
 //! `install` and `uninstall`.
 
+use std::io::Write;
 use std::process::ExitCode;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
 use super::Context;
+use crate::event::Host;
+use crate::hosts::install::{Feature, Site};
 
 #[derive(clap::Args)]
-pub struct Args {}
-
-pub fn install(_args: &Args, _context: &Context) -> Result<ExitCode> {
-    bail!("install is not built yet")
+pub struct Args {
+    hosts: Vec<Host>,
+    #[arg(long, value_delimiter = ',')]
+    with: Vec<Feature>,
 }
 
-pub fn uninstall(_args: &Args, _context: &Context) -> Result<ExitCode> {
-    bail!("uninstall is not built yet")
+pub fn install(args: &Args, context: &Context) -> Result<ExitCode> {
+    for host in &args.hosts {
+        Site::user(*host, &context.settings).install(args.with.clone())?;
+        writeln!(context.out(), "{}: installed", host.name())?;
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+pub fn uninstall(args: &Args, context: &Context) -> Result<ExitCode> {
+    for host in &args.hosts {
+        Site::user(*host, &context.settings).uninstall()?;
+    }
+    Ok(ExitCode::SUCCESS)
 }

@@ -2,6 +2,7 @@
 
 pub mod claude;
 pub mod install;
+pub mod opencode;
 pub mod transcripts;
 
 use std::path::Path;

@@ -1,1 +1,0 @@
-//! What installing has in common on every host.

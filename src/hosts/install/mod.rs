@@ -1,0 +1,126 @@
+//! Sets a host up to call our hook, and undoes that.
+
+pub mod bundle;
+pub mod program;
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail};
+use serde::{Deserialize, Serialize};
+
+use super::claude;
+use crate::event::Host;
+use crate::project::resolve;
+use crate::settings::Settings;
+use bundle::{Bundle, Receipt};
+
+/// Slash commands that a plain install leaves out.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum,
+)]
+#[serde(rename_all = "lowercase")]
+pub enum Feature {
+    /// Skill history
+    Trace,
+    /// Scoped, expiring grants
+    Guard,
+    /// Giving tasks to opencode
+    Handoff,
+}
+
+impl Feature {
+    pub fn name(self) -> &'static str {
+        match self {
+            Feature::Trace => "trace",
+            Feature::Guard => "guard",
+            Feature::Handoff => "handoff",
+        }
+    }
+}
+
+/// One host, for all of the user's projects or for one.
+#[derive(Clone)]
+pub struct Site<'s> {
+    pub host: Host,
+    pub project: Option<PathBuf>,
+    pub settings: &'s Settings,
+}
+
+impl<'s> Site<'s> {
+    pub fn user(host: Host, settings: &'s Settings) -> Self {
+        Site { host, project: None, settings }
+    }
+
+    /// Where our plugin is unpacked.
+    pub fn dir(&self) -> PathBuf {
+        let name = format!("{}{}", self.host.name(), self.suffix());
+        self.settings.plugin_dir().join(name)
+    }
+
+    /// The name of the marketplace of one plugin that we register. Removing a marketplace removes
+    /// its plugins everywhere, so each project has its own.
+    pub fn marketplace(&self) -> String {
+        format!("skill-audit-local{}", self.suffix())
+    }
+
+    /// Our plugin, as the host's commands name it.
+    pub fn plugin(&self) -> String {
+        format!("skill-audit@{}", self.marketplace())
+    }
+
+    fn suffix(&self) -> String {
+        use sha2::{Digest, Sha256};
+        let digest = |project: &PathBuf| Sha256::digest(project.as_os_str().as_encoded_bytes());
+        self.project.iter().map(|dir| format!("-{}", hex::encode(&digest(dir)[..4]))).collect()
+    }
+
+    /// What was last installed here.
+    pub fn receipt(&self) -> Option<Receipt> {
+        Receipt::read(&self.dir())
+    }
+
+    /// Unpacks and registers the plugin with exactly these features. It can be repeated.
+    pub fn install(&self, features: Vec<Feature>) -> Result<()> {
+        let bundle = Bundle::new(self, Receipt { binary: binary(self.settings)?, features });
+        match self.host {
+            Host::Claude => claude::install::install(self, &bundle),
+            Host::Codex | Host::Opencode => bail!("{} is not recorded yet", self.host.name()),
+        }
+    }
+
+    /// Removes all that `install` made, and returns whether there was anything.
+    pub fn uninstall(&self) -> Result<bool> {
+        let registered = match self.host {
+            Host::Claude => claude::install::uninstall(self)?,
+            Host::Codex | Host::Opencode => false,
+        };
+        let unpacked = bundle::remove(&self.dir())?;
+        // It stays while it holds another host's plugin.
+        let _ = std::fs::remove_dir(self.settings.plugin_dir());
+        Ok(registered || unpacked)
+    }
+
+    /// Other loggers that would record every event a second time.
+    pub fn rivals(&self) -> Vec<Problem> {
+        match self.host {
+            Host::Claude => claude::install::rivals(self),
+            Host::Codex | Host::Opencode => Vec::new(),
+        }
+    }
+}
+
+/// Something that is wrong, and the command or step that fixes it.
+#[derive(Clone, Debug, Serialize)]
+pub struct Problem {
+    pub cause: String,
+    pub fix: String,
+}
+
+/// This binary's absolute path. A link to it on `PATH` is preferred: package managers keep that
+/// in place across upgrades, and not the versioned folder that it leads to.
+pub fn binary(settings: &Settings) -> Result<String> {
+    let real = resolve(&std::env::current_exe().context("cannot tell where this binary is")?);
+    let linked = program::find("skill-audit", settings).filter(|link| resolve(link) == real);
+    let path = linked.unwrap_or(real).into_os_string().into_string();
+    path.ok().context("the path of this binary is not UTF-8, so no host's settings can hold it")
+}

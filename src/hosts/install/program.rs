@@ -1,0 +1,44 @@
+//! Finds a host's program, and runs its own commands.
+
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, ensure};
+
+use super::Site;
+use crate::error::hinted;
+use crate::settings::Settings;
+
+pub fn find(name: &str, settings: &Settings) -> Option<PathBuf> {
+    which::which_in_global(name, settings.path_var("PATH")).ok()?.find(|path| path.is_absolute())
+}
+
+impl Site<'_> {
+    /// The host's program, on `PATH` or where its own installer puts it.
+    pub fn program(&self) -> Result<PathBuf> {
+        let name = self.host.name();
+        let usual = [".local/bin", ".claude/local", ".opencode/bin"];
+        let mut usual = usual.iter().map(|dir| self.settings.home.join(dir).join(name));
+        find(name, self.settings).or_else(|| usual.find(|path| path.is_file())).ok_or_else(|| {
+            hinted(format!("{name} is not on PATH"), "install it, or add its folder to PATH")
+        })
+    }
+
+    pub fn command(&self) -> Result<Command> {
+        let mut command = Command::new(self.program()?);
+        command.current_dir(self.project.as_ref().unwrap_or(&self.settings.home));
+        command.stdin(Stdio::null());
+        Ok(command)
+    }
+
+    /// Runs one of the host's commands, which must succeed.
+    pub fn run(&self, args: &[&str]) -> Result<()> {
+        let shown = format!("{} {}", self.host.name(), args.join(" "));
+        let output = self.command()?.args(args).output();
+        let output = output.with_context(|| format!("cannot run `{shown}`"))?;
+        let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+        let said = said.split_whitespace().collect::<Vec<_>>().join(" ");
+        ensure!(output.status.success(), "`{shown}` failed ({}): {said}", output.status);
+        Ok(())
+    }
+}

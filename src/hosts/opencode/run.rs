@@ -1,0 +1,1 @@
+//! Reads the stream that `opencode run --format json` prints.
