@@ -1,1 +1,88 @@
-//! Command text as simple commands, and whether they only read.
+//! Command text to the simple commands that it would run, and whether they only read.
+
+mod bounds;
+mod expand;
+pub mod git;
+mod launch;
+pub mod options;
+mod read_only;
+mod syntax;
+#[cfg(test)]
+mod tests;
+mod walk;
+mod word;
+
+use std::fmt;
+use std::path::PathBuf;
+
+pub use word::Word;
+
+/// Everything that a text would run, in order, with wrappers such as `env` and `bash -c` opened.
+#[derive(Clone, Debug, Default)]
+pub struct Script {
+    pub commands: Vec<Command>,
+    /// Each value given to a variable anywhere in the text, loop variables included.
+    pub assignments: Vec<(String, Word)>,
+}
+
+/// One simple command.
+#[derive(Clone, Debug, Default)]
+pub struct Command {
+    /// The program and its arguments; none for a bare redirection.
+    pub words: Vec<Word>,
+    /// Where it runs: absolute, under `~`, or relative to where the text starts. `None` if unknown.
+    pub dir: Option<PathBuf>,
+    /// The files that `<` reads.
+    pub inputs: Vec<Word>,
+    /// The files that `>` and its kin write, without `/dev/null` and the like.
+    pub outputs: Vec<Word>,
+    /// Commands of one chain are joined by `&&` alone: each runs only if the earlier ones worked.
+    pub chain: usize,
+    /// In a loop, function or trap, so it may also run after commands that are listed later.
+    pub repeats: bool,
+    /// Started by a tool such as `npx` or `uv run`, which may install things first.
+    pub launched: bool,
+    /// Started with `&`, `coproc` or `setsid`, so it may outlive the text.
+    pub background: bool,
+}
+
+/// Why the commands of a text cannot be listed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Unreadable {
+    TooLong,
+    TooIntricate,
+    Syntax(String),
+}
+
+impl fmt::Display for Unreadable {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Unreadable::TooLong => f.write_str("the command is longer than the limit of 512 KB"),
+            Unreadable::TooIntricate => {
+                f.write_str("the command is too deeply nested or intricate")
+            }
+            Unreadable::Syntax(cause) => write!(f, "the command does not parse ({cause})"),
+        }
+    }
+}
+
+/// Reads a text as bash would. Whatever the text, this returns soon and does not panic.
+pub fn parse(text: &str) -> Result<Script, Unreadable> {
+    walk::Walk::through(text)
+}
+
+/// Whether the text is known to change no file and nothing in a repository.
+pub fn is_read_only(text: &str) -> bool {
+    parse(text).is_ok_and(|script| script.is_read_only())
+}
+
+impl Command {
+    /// The program's name without its folder; `None` if there is none or the text does not tell.
+    pub fn program(&self) -> Option<&str> {
+        self.words.first()?.program()
+    }
+
+    pub fn args(&self) -> &[Word] {
+        self.words.get(1..).unwrap_or_default()
+    }
+}

@@ -1,0 +1,95 @@
+//! Tells another program's options from its operands, as `getopt` would.
+
+use super::Word;
+
+/// Whether a list of names, separated by spaces, holds this one.
+pub fn listed(list: &str, name: &str) -> bool {
+    list.split(' ').any(|listed| listed == name)
+}
+
+/// Arguments, sorted.
+#[derive(Debug, Default)]
+pub struct Options<'w> {
+    /// Each option as `-x` or `--name`, with its value.
+    pub given: Vec<(String, Option<Word>)>,
+    pub operands: Vec<&'w Word>,
+}
+
+impl<'w> Options<'w> {
+    /// Options may follow operands. `valued` lists those that take a value, as `-o --output`.
+    pub fn anywhere(args: &'w [Word], valued: &str) -> Self {
+        let (mut options, mut rest) = (Options::default(), args);
+        loop {
+            let (after, ended) = options.take(rest, valued);
+            match after.split_first() {
+                Some((operand, after)) if !ended => {
+                    options.operands.push(operand);
+                    rest = after;
+                }
+                _ => {
+                    options.operands.extend(after);
+                    return options;
+                }
+            }
+        }
+    }
+
+    /// Options end at the first operand, which is returned with all that follows it.
+    pub fn leading(args: &'w [Word], valued: &str) -> (Self, &'w [Word]) {
+        let mut options = Options::default();
+        let (rest, _) = options.take(args, valued);
+        (options, rest)
+    }
+
+    /// Whether one of these was given. A long option may be cut short.
+    pub fn has(&self, names: &str) -> bool {
+        self.given.iter().any(|(given, _)| is_one_of(given, names))
+    }
+
+    /// Whether nothing but these was given.
+    pub fn only(&self, names: &str) -> bool {
+        self.given.iter().all(|(given, _)| listed(names, given))
+    }
+
+    pub fn values<'o>(&'o self, names: &'o str) -> impl Iterator<Item = &'o Word> {
+        let named = self.given.iter().filter(|(given, _)| is_one_of(given, names));
+        named.filter_map(|(_, value)| value.as_ref())
+    }
+
+    /// Takes options up to an operand or `--`, and says which of the two it met.
+    fn take(&mut self, mut args: &'w [Word], valued: &str) -> (&'w [Word], bool) {
+        while let Some((arg, rest)) = args.split_first() {
+            let Some(letters) = arg.text.strip_prefix('-').filter(|rest| !rest.is_empty()) else {
+                break;
+            };
+            args = rest;
+            let part = |text: &str| Word { text: text.to_owned(), glob: arg.glob };
+            let mut next = || args.split_off_first().cloned();
+            if letters == "-" {
+                return (args, true);
+            } else if letters.starts_with('-') {
+                self.given.push(match arg.text.split_once('=') {
+                    Some((name, value)) => (name.to_owned(), Some(part(value))),
+                    None if listed(valued, &arg.text) => (arg.text.clone(), next()),
+                    None => (arg.text.clone(), None),
+                });
+                continue;
+            }
+            for (at, letter) in letters.char_indices() {
+                let (name, attached) = (format!("-{letter}"), &letters[at + letter.len_utf8()..]);
+                if listed(valued, &name) {
+                    let value = if attached.is_empty() { next() } else { Some(part(attached)) };
+                    self.given.push((name, value));
+                    break;
+                }
+                self.given.push((name, None));
+            }
+        }
+        (args, false)
+    }
+}
+
+fn is_one_of(given: &str, names: &str) -> bool {
+    let long = given.starts_with("--");
+    names.split(' ').any(|name| name == given || (long && name.starts_with(given)))
+}

@@ -1,0 +1,344 @@
+//! Visits a syntax tree in running order, following the directory and the variables.
+
+use std::collections::HashMap;
+use std::mem;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Instant;
+
+use brush_parser::ast::{
+    self, CommandPrefixOrSuffixItem as Item, CompoundCommand as Compound, ExtendedTestExpr as Test,
+    IoFileRedirectKind as Direction, IoFileRedirectTarget as Target, IoRedirect,
+};
+
+use super::{Command, Script, Unreadable, Word, bounds, syntax};
+
+pub type Walked<T = ()> = Result<T, Unreadable>;
+
+const DEEPEST: usize = 48;
+const SINKS: [&str; 6] =
+    ["/dev/null", "/dev/stdout", "/dev/stderr", "/dev/tty", "/dev/fd/1", "/dev/fd/2"];
+
+#[derive(Default)]
+pub struct Walk {
+    pub script: Script,
+    /// The outermost text.
+    pub whole: Arc<str>,
+    pub dir: Option<PathBuf>,
+    /// The variables whose value is certain here.
+    pub variables: HashMap<String, String>,
+    pub functions: Vec<String>,
+    pub launched: bool,
+    background: bool,
+    repeats: bool,
+    chain: usize,
+    chains: usize,
+    depth: usize,
+    deadline: Option<Instant>,
+}
+
+impl Walk {
+    pub fn through(text: &str) -> Walked<Script> {
+        let mut walk = Walk { whole: text.into(), dir: Some(PathBuf::new()), ..Walk::default() };
+        walk.text(text)?;
+        Ok(walk.script)
+    }
+
+    /// Walks a text that runs in the present shell.
+    pub fn text(&mut self, text: &str) -> Walked {
+        let deadline = *self.deadline.get_or_insert_with(|| Instant::now() + bounds::PATIENCE);
+        let (mut walk, source) = (mem::take(self), text.to_owned());
+        *self = bounds::within(text, deadline, move || {
+            syntax::tree(&source)?.complete_commands.iter().try_for_each(|list| walk.list(list))?;
+            Ok(walk)
+        })?;
+        Ok(())
+    }
+
+    pub fn deeper<T>(&mut self, visit: impl FnOnce(&mut Self) -> Walked<T>) -> Walked<T> {
+        if self.depth == DEEPEST {
+            return Err(Unreadable::TooIntricate);
+        }
+        self.depth += 1;
+        let visited = visit(self)?;
+        self.depth -= 1;
+        Ok(visited)
+    }
+
+    /// What happens in another process leaves this shell as it was.
+    pub fn apart(&mut self, visit: impl FnOnce(&mut Self) -> Walked) -> Walked {
+        let before = (self.dir.clone(), self.variables.clone(), self.launched, self.chain);
+        let functions = self.functions.len();
+        self.chain = self.new_chain();
+        visit(self)?;
+        (self.dir, self.variables, self.launched, self.chain) = before;
+        self.functions.truncate(functions);
+        Ok(())
+    }
+
+    /// Like [`Walk::apart`], for what the shell does not wait for.
+    pub fn detached(&mut self, visit: impl FnOnce(&mut Self) -> Walked) -> Walked {
+        let before = mem::replace(&mut self.background, true);
+        self.apart(visit)?;
+        self.background = before;
+        Ok(())
+    }
+
+    /// What may or may not happen leaves unknown whatever it changes.
+    fn perhaps(&mut self, visit: impl FnOnce(&mut Self) -> Walked) -> Walked {
+        let (dir, variables, functions) =
+            (self.dir.clone(), self.variables.clone(), self.functions.len());
+        visit(self)?;
+        self.dir.take_if(|now| Some(&*now) != dir.as_ref());
+        self.variables.retain(|name, value| variables.get(name) == Some(value));
+        self.functions.truncate(functions);
+        Ok(())
+    }
+
+    /// A loop's second round starts where its first one ended.
+    fn repeatedly(&mut self, visit: impl FnOnce(&mut Self) -> Walked) -> Walked {
+        let (first, repeats) = (self.script.commands.len(), mem::replace(&mut self.repeats, true));
+        self.perhaps(visit)?;
+        if self.dir.is_none() {
+            self.script.commands.iter_mut().skip(first).for_each(|command| command.dir = None);
+        }
+        self.repeats = repeats;
+        Ok(())
+    }
+
+    /// A function or trap runs later, wherever the shell has moved to by then.
+    pub fn later(&mut self, visit: impl FnOnce(&mut Self) -> Walked) -> Walked {
+        let (dir, first) = (self.dir.clone(), self.script.commands.len());
+        self.repeatedly(visit)?;
+        if self.dir == dir && ["cd", "pushd"].iter().any(|moves| self.whole.contains(moves)) {
+            self.script.commands.iter_mut().skip(first).for_each(|command| command.dir = None);
+        }
+        Ok(())
+    }
+
+    /// Lists a command that runs here and now.
+    pub fn emit(&mut self, command: Command) {
+        let Walk { chain, repeats, launched, background, .. } = *self;
+        let dir = self.dir.clone();
+        self.script.commands.push(Command { dir, chain, repeats, launched, background, ..command });
+    }
+
+    fn new_chain(&mut self) -> usize {
+        self.chains += 1;
+        self.chains
+    }
+
+    fn list(&mut self, list: &ast::CompoundList) -> Walked {
+        self.deeper(|walk| {
+            list.0.iter().try_for_each(|ast::CompoundListItem(chain, separator)| match separator {
+                ast::SeparatorOperator::Async => walk.detached(|walk| walk.and_or(chain)),
+                ast::SeparatorOperator::Sequence => walk.and_or(chain),
+            })
+        })
+    }
+
+    fn and_or(&mut self, list: &ast::AndOrList) -> Walked {
+        let start = self.dir.clone();
+        self.chain = self.new_chain();
+        self.pipeline(&list.first)?;
+        if list.additional.is_empty() {
+            return Ok(());
+        }
+        self.perhaps(|walk| {
+            list.additional.iter().try_for_each(|next| match next {
+                ast::AndOr::And(pipeline) => walk.pipeline(pipeline),
+                ast::AndOr::Or(pipeline) => {
+                    // Any earlier part may be the one that failed.
+                    let reached = walk.dir.clone();
+                    walk.dir.take_if(|now| Some(&*now) != start.as_ref());
+                    let failed_in = walk.dir.clone();
+                    walk.chain = walk.new_chain();
+                    walk.perhaps(|walk| walk.pipeline(pipeline))?;
+                    walk.chain = walk.new_chain();
+                    let moved = walk.dir != failed_in || (failed_in.is_none() && moves(pipeline));
+                    walk.dir = reached.filter(|_| !moved);
+                    Ok(())
+                }
+            })
+        })
+    }
+
+    fn pipeline(&mut self, pipeline: &ast::Pipeline) -> Walked {
+        match &pipeline.seq[..] {
+            [only] if !pipeline.bang => self.command(only),
+            [negated] => {
+                self.perhaps(|walk| walk.command(negated))?;
+                self.chain = self.new_chain();
+                Ok(())
+            }
+            stages => {
+                let chain = self.chain;
+                stages.iter().try_for_each(|stage| {
+                    self.apart(|walk| {
+                        walk.chain = chain;
+                        walk.command(stage)
+                    })
+                })?;
+                // A pipeline succeeds even when an early stage fails.
+                self.chain = self.new_chain();
+                Ok(())
+            }
+        }
+    }
+
+    fn command(&mut self, command: &ast::Command) -> Walked {
+        match command {
+            ast::Command::Simple(simple) => self.simple(simple),
+            ast::Command::Compound(compound, redirects) => {
+                self.redirect_all(redirects.as_ref())?;
+                self.compound(compound)?;
+                self.chain = self.new_chain();
+                Ok(())
+            }
+            ast::Command::Function(ast::FunctionDefinition { fname, body }) => {
+                self.later(|walk| {
+                    walk.redirect_all(body.1.as_ref())?;
+                    walk.compound(&body.0)
+                })?;
+                self.functions.push(fname.value.clone());
+                Ok(())
+            }
+            ast::Command::ExtendedTest(test, redirects) => {
+                self.redirect_all(redirects.as_ref())?;
+                self.test(&test.expr)
+            }
+        }
+    }
+
+    fn compound(&mut self, compound: &Compound) -> Walked {
+        match compound {
+            Compound::Arithmetic(sum) => self.document(&sum.expr.value).map(drop),
+            Compound::ArithmeticForClause(clause) => self.repeatedly(|walk| {
+                let parts = [&clause.initializer, &clause.condition, &clause.updater];
+                for part in parts.into_iter().flatten() {
+                    walk.document(&part.value)?;
+                }
+                walk.list(&clause.body.list)
+            }),
+            Compound::BraceGroup(group) => self.list(&group.list),
+            Compound::Subshell(subshell) => self.apart(|walk| walk.list(&subshell.list)),
+            Compound::ForClause(clause) => {
+                for value in clause.values.iter().flatten() {
+                    for value in self.fields(&value.value)? {
+                        self.assign(&clause.variable_name, value)?;
+                    }
+                }
+                self.variables.remove(&clause.variable_name);
+                self.repeatedly(|walk| walk.list(&clause.body.list))
+            }
+            Compound::CaseClause(clause) => {
+                self.value(&clause.value.value)?;
+                clause.cases.iter().try_for_each(|case| {
+                    case.patterns.iter().try_for_each(|word| self.value(&word.value).map(drop))?;
+                    self.perhaps(|walk| case.cmd.iter().try_for_each(|list| walk.list(list)))
+                })
+            }
+            Compound::IfClause(clause) => {
+                self.list(&clause.condition)?;
+                self.perhaps(|walk| walk.list(&clause.then))?;
+                clause.elses.iter().flatten().try_for_each(|branch| {
+                    let mut lists = branch.condition.iter().chain([&branch.body]);
+                    self.perhaps(|walk| lists.try_for_each(|list| walk.list(list)))
+                })
+            }
+            Compound::WhileClause(clause) | Compound::UntilClause(clause) => {
+                self.repeatedly(|walk| {
+                    walk.list(&clause.0)?;
+                    walk.list(&clause.1.list)
+                })
+            }
+            Compound::Coprocess(coprocess) => {
+                self.deeper(|walk| walk.detached(|walk| walk.command(&coprocess.body)))
+            }
+        }
+    }
+
+    fn test(&mut self, test: &Test) -> Walked {
+        self.deeper(|walk| match test {
+            Test::And(left, right) | Test::Or(left, right) => {
+                walk.test(left)?;
+                walk.test(right)
+            }
+            Test::Not(inner) | Test::Parenthesized(inner) => walk.test(inner),
+            Test::UnaryTest(_, word) => walk.operand(&word.value),
+            Test::BinaryTest(_, left, right) => {
+                walk.operand(&left.value)?;
+                walk.operand(&right.value)
+            }
+        })
+    }
+
+    fn simple(&mut self, simple: &ast::SimpleCommand) -> Walked {
+        let (mut redirected, mut words, mut stdin) = (Command::default(), Vec::new(), None);
+        if let Some(program) = &simple.word_or_name {
+            words = self.fields(&program.value)?;
+        }
+        let prefix = simple.prefix.iter().flat_map(|prefix| &prefix.0).map(|item| (true, item));
+        let suffix = simple.suffix.iter().flat_map(|suffix| &suffix.0).map(|item| (false, item));
+        for (leading, item) in suffix.chain(prefix) {
+            match item {
+                Item::IoRedirect(redirect) => {
+                    stdin = self.redirect(redirect, &mut redirected)?.or(stdin);
+                }
+                Item::AssignmentWord(assignment, _) if leading => {
+                    self.assignment(assignment, simple.word_or_name.is_none())?;
+                }
+                Item::Word(word) | Item::AssignmentWord(_, word) => {
+                    words.extend(self.fields(&word.value)?);
+                }
+                Item::ProcessSubstitution(_, subshell) => {
+                    self.apart(|walk| walk.list(&subshell.list))?;
+                    words.push(Word::literal("/dev/fd/63"));
+                }
+            }
+        }
+        self.run(Command { words, ..redirected }, stdin.as_ref())
+    }
+
+    fn redirect_all(&mut self, redirects: Option<&ast::RedirectList>) -> Walked {
+        let mut redirected = Command::default();
+        for redirect in redirects.iter().flat_map(|list| &list.0) {
+            self.redirect(redirect, &mut redirected)?;
+        }
+        self.run(redirected, None)
+    }
+
+    /// Notes the files on `command`, and returns any text that is fed to it.
+    fn redirect(&mut self, redirect: &IoRedirect, command: &mut Command) -> Walked<Option<Word>> {
+        let (reads, file) = match redirect {
+            IoRedirect::HereDocument(_, here) if here.requires_expansion => {
+                return self.document(&here.doc.value).map(Some);
+            }
+            IoRedirect::HereDocument(_, here) => return Ok(Some(Word::literal(&here.doc.value))),
+            IoRedirect::HereString(_, word) => return self.value(&word.value).map(Some),
+            IoRedirect::File(_, _, Target::Fd(_)) => return Ok(None),
+            IoRedirect::File(_, _, Target::ProcessSubstitution(_, subshell)) => {
+                return self.apart(|walk| walk.list(&subshell.list)).map(|()| None);
+            }
+            IoRedirect::File(_, _, Target::Duplicate(word))
+                if word.value.bytes().all(|byte| byte.is_ascii_digit() || byte == b'-') =>
+            {
+                return Ok(None);
+            }
+            IoRedirect::File(_, direction, Target::Filename(word) | Target::Duplicate(word)) => {
+                (matches!(direction, Direction::Read | Direction::DuplicateInput), word)
+            }
+            IoRedirect::OutputAndError(word, _) => (false, word),
+        };
+        let files = self.fields(&file.value)?.into_iter();
+        let files = files.filter(|file| !SINKS.contains(&&*file.text));
+        if reads { &mut command.inputs } else { &mut command.outputs }.extend(files);
+        Ok(None)
+    }
+}
+
+/// Whether a pipeline could change the directory: all but a plain call of another program.
+fn moves(pipeline: &ast::Pipeline) -> bool {
+    let text = pipeline.to_string();
+    ["cd", "pushd", "popd", "eval"].iter().any(|word| text.contains(word))
+}
