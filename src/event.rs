@@ -185,6 +185,9 @@ pub struct Event<'a> {
     /// The start of the prompt that led to the skill.
     #[serde(borrow, default, skip_serializing_if = "Text::is_empty")]
     pub trigger: Text<'a>,
+    /// About how many tokens the skill put into the context; only a scan knows.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tokens: Option<u32>,
     /// What the edit did.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub change: Option<Change>,

@@ -32,6 +32,7 @@ mod store;
 mod guard;
 mod handoff;
 mod history;
+mod pane;
 mod record;
 
 // Entry.

@@ -91,14 +91,22 @@ impl Context {
         if let Some(id) = id {
             return self.store.find(id).map(Some);
         }
-        if let Some(inside) =
-            hosts::enclosing_session(&self.settings).filter(|id| self.store.knows(id))
-        {
+        if let Some(inside) = self.enclosing_session() {
             return Ok(Some(inside));
         }
-        let dir = self.cwd().ok().map(|dir| dir.to_string_lossy().into_owned());
-        Catalog::new(self.store.clone(), self.settings.idle)
-            .choose(&Focus { dir, ..Focus::default() })
+        Catalog::new(self.store.clone(), self.settings.idle).choose(&self.focus())
+    }
+
+    pub fn enclosing_session(&self) -> Option<SessionId> {
+        hosts::enclosing_session(&self.settings).filter(|id| self.store.knows(id))
+    }
+
+    /// The current directory.
+    pub fn focus(&self) -> Focus {
+        Focus {
+            dir: self.cwd().ok().map(|dir| dir.to_string_lossy().into_owned()),
+            ..Focus::default()
+        }
     }
 
     pub fn review(&self, id: SessionId) -> Result<Review> {

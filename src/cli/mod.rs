@@ -3,13 +3,16 @@
 mod check;
 mod context;
 mod doctor;
+mod embed;
 mod guard;
 mod handoff;
 mod history;
 mod install;
 mod list;
+mod pane;
 mod report;
 mod segment;
+mod watch;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -35,6 +38,12 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Open or close the live pane beside this tmux or zellij pane
+    Pane(pane::Args),
+    /// Show the live pane in this terminal
+    Watch(watch::Args),
+    /// Play a made-up session in the pane; needs no set-up
+    Demo,
     /// Show the end of a session's timeline (the default command)
     Status(report::Session),
     /// Show a session's whole timeline, or a branch's
@@ -57,6 +66,13 @@ enum Command {
     Uninstall(install::Args),
     /// Find out why nothing is showing
     Doctor(doctor::Args),
+    /// Print the pane's rows once, for embedding
+    Frame(embed::FrameArgs),
+    /// Wait until a frame would differ
+    Wait(embed::WaitArgs),
+    /// Show a file's diff or edit it; the pane runs this in its popups
+    #[command(hide = true)]
+    Open(crate::pane::input::Opening),
     /// Record one payload from stdin; hosts call this
     Hook { host: Host },
 }
@@ -84,6 +100,12 @@ fn run(cli: Cli) -> Result<ExitCode> {
         context.check_settings()?;
     }
     match command {
+        Command::Pane(args) => pane::run(&args, context),
+        Command::Watch(args) => watch::run(&args, context),
+        Command::Demo => watch::demo(context),
+        Command::Frame(args) => embed::frame(args, context),
+        Command::Wait(args) => embed::wait(&args, context),
+        Command::Open(opening) => opening.run(&context.settings).map(|()| ExitCode::SUCCESS),
         Command::Status(args) => report::status(&args, context),
         Command::Report(args) => report::run(&args, context),
         Command::List(args) => list::run(&args, context),

@@ -7,10 +7,11 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::Context;
-use crate::hosts;
 use crate::render::icons::Icons;
 use crate::render::segment::segment;
 use crate::settings::IconSet;
+use crate::store::catalog::Catalog;
+use crate::{hosts, mux};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -19,6 +20,9 @@ pub struct Args {
     /// Take the session from Claude Code's status-line JSON on stdin
     #[arg(long, conflicts_with = "id")]
     stdin: bool,
+    /// Take the session from this tmux pane, such as %3
+    #[arg(long, conflicts_with_all = ["id", "stdin"])]
+    pane: Option<String>,
     /// Escape the text for a tmux format
     #[arg(long)]
     tmux: bool,
@@ -30,6 +34,9 @@ pub fn run(args: &Args, context: &Context) -> Result<ExitCode> {
         io::stdin().read_to_end(&mut payload)?;
         Some(hosts::claude::payload::status_line_session(&payload)?)
             .filter(|id| context.store.knows(id))
+    } else if let Some(pane) = &args.pane {
+        let focus = mux::tmux::focus_of(pane, &context.settings)?.unwrap_or_default();
+        Catalog::new(context.store.clone(), context.settings.idle).choose(&focus)?
     } else {
         context.session(args.session.id.as_deref())?
     };

@@ -32,6 +32,10 @@ impl Recorder<'_> {
             let dir = step.start_dir.as_ref().unwrap_or(&step.cwd);
             self.state.cwd = self.places.of_dir(dir).dir.to_string_lossy().into_owned();
         }
+        if self.state.repo.is_empty() {
+            let home = self.places.of_dir(Path::new(&self.state.cwd));
+            self.state.repo = home.repo.to_string_lossy().into_owned();
+        }
         self.state.host.get_or_insert(step.host);
         if self.state.turn.id.is_empty() {
             self.state.turn.id = step.turn.clone().unwrap_or_default();

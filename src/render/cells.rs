@@ -67,6 +67,11 @@ pub fn head(text: &str, cells: usize) -> &str {
     &text[..fitting(text.graphemes(true), cells)]
 }
 
+/// The end of `text` that fits in `cells`.
+pub fn tail(text: &str, cells: usize) -> &str {
+    &text[text.len() - fitting(text.graphemes(true).rev(), cells)..]
+}
+
 /// `text`, or as much of its start as fits before `ellipsis`.
 pub fn cut<'t>(text: &'t str, cells: usize, ellipsis: &str) -> Cow<'t, str> {
     if head(text, cells).len() == text.len() {
@@ -83,8 +88,7 @@ pub fn cut_path<'p>(path: &'p str, cells: usize, ellipsis: &str) -> Cow<'p, str>
     if head(path, cells).len() == path.len() {
         return path.into();
     }
-    let room = cells.saturating_sub(width(ellipsis));
-    let tail = &path[path.len() - fitting(path.graphemes(true).rev(), room)..];
+    let tail = tail(path, cells.saturating_sub(width(ellipsis)));
     match tail.find('/') {
         Some(slash) => format!("{ellipsis}{}", &tail[slash..]).into(),
         None => cut(file_name(path), cells, ellipsis),

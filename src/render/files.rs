@@ -3,6 +3,7 @@
 use foldhash::{HashMap, HashSet};
 
 use super::Audit;
+use crate::event::Millis;
 use crate::rules::relative;
 use crate::timeline::{Counts, Sym};
 
@@ -13,6 +14,8 @@ pub struct FileTotals {
     pub path: String,
     /// Its latest edit: which session, and the entry's index there.
     pub latest: (usize, u32),
+    /// The time of its first edit.
+    pub since: Millis,
     pub edits: u32,
     pub lines: Option<(u32, u32)>,
     pub outside: u32,
@@ -50,13 +53,17 @@ pub fn by_file(audits: &[Audit<'_>]) -> Vec<FileTotals> {
                 })
             });
             let file = &mut files[slot];
+            let earlier = file.latest;
             file.latest = file.latest.max((session, index));
+            file.since = if file.edits == 0 { entry.at } else { file.since.min(entry.at) };
             file.edits += 1;
             file.lines = add_lines(file.lines, edit.lines);
             file.outside += u32::from(edit.outside);
             file.scratch = edit.scratch;
             add_once(&mut file.skills, &timeline[timeline.run_of(entry).name]);
-            add_once(&mut file.missing, &audit.verdicts.missing(index));
+            if file.edits == 1 || earlier.0 != session || !audit.verdicts.agree(earlier.1, index) {
+                add_once(&mut file.missing, &audit.verdicts.missing(index));
+            }
         }
     }
     files.sort_unstable_by(|a, b| a.path.cmp(&b.path));

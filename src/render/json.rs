@@ -150,7 +150,7 @@ pub fn edit<'a>(audit: &Audit<'a>, index: u32) -> Option<EditJson<'a>> {
         agent: &timeline[entry.agent],
         branch: &timeline[entry.branch],
         worktree: &timeline[edit.worktree],
-        breaks: (audit.verdicts.broken_by(index))
+        breaks: (audit.verdicts.broken_by(index).iter())
             .map(|rule| RuleJson { line: rule.line, skills: &rule.skills, within: rule.within })
             .collect(),
     })

@@ -83,6 +83,14 @@ impl Row {
         self.spans.iter().map(|span| cells::width(&span.text)).sum()
     }
 
+    /// Without the spaces that it starts with.
+    pub fn trimmed(self) -> Self {
+        self.spans.iter().fold(Row::default(), |row, Span { text, tone }| {
+            let text = if row.spans.is_empty() { text.trim_start() } else { text };
+            row.with(text, *tone)
+        })
+    }
+
     /// Adds spaces up to `width`.
     pub fn padded(self, width: usize) -> Self {
         let gap = " ".repeat(width.saturating_sub(self.width()));

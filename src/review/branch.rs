@@ -51,7 +51,7 @@ impl Branch {
             }
             review.judge();
             review.timeline.narrow(&keep);
-            review.verdicts.narrow(|index| keep.contains(&index));
+            review.verdicts.recount(&review.timeline);
             Ok(Some(review))
         });
         narrowed.filter_map(Result::transpose).collect()

@@ -9,12 +9,13 @@ use crate::timeline::{Edit, Sym, Timeline, What};
 
 #[derive(Debug, Default)]
 pub struct Verdicts {
-    /// Each broken rule with its edit's index, in the order of those.
-    breaches: Vec<(u32, Arc<Rule>)>,
+    /// The broken rules, entry after entry.
+    breaches: Vec<Arc<Rule>>,
+    /// For each entry that has been judged, where its breaches end.
+    ends: Vec<u32>,
     /// How many edits break a rule.
     broken: u32,
-    /// How many entries of which generation of the timeline have been judged.
-    judged: (u32, usize),
+    generation: u32,
     /// Holds the skills among the first `noted` entries; with no rules, none are ever needed.
     invocations: Invocations,
     noted: usize,
@@ -29,41 +30,47 @@ impl Verdicts {
         timeline: &Timeline,
         mut covering: impl FnMut(&Edit) -> Vec<Arc<Rule>>,
     ) {
-        if self.judged.0 != timeline.generation() {
-            *self = Verdicts::default();
+        if self.generation != timeline.generation() {
+            *self = Verdicts { generation: timeline.generation(), ..Verdicts::default() };
         }
-        let entries = timeline.entries();
-        for (index, entry) in entries.iter().enumerate().skip(self.judged.1) {
-            let Some(edit) = entry.edit().filter(|edit| !edit.scratch) else { continue };
-            let rules = self.covering.entry(edit.path).or_insert_with(|| covering(edit));
-            if rules.is_empty() {
-                continue;
+        for (index, entry) in timeline.entries().iter().enumerate().skip(self.ends.len()) {
+            let edit = entry.edit().filter(|edit| !edit.scratch);
+            let rules =
+                edit.map(|edit| self.covering.entry(edit.path).or_insert_with(|| covering(edit)));
+            if let Some(rules) = rules.filter(|rules| !rules.is_empty()) {
+                note_skills(&mut self.invocations, timeline, self.noted..index);
+                self.noted = index;
+                let (agent, turn) = (&timeline[entry.agent], &timeline[entry.turn]);
+                let broken = rules.iter().filter(|rule| !self.invocations.keep(rule, agent, turn));
+                let before = self.breaches.len();
+                self.breaches.extend(broken.cloned());
+                self.broken += u32::from(self.breaches.len() > before);
             }
-            note_skills(&mut self.invocations, timeline, self.noted..index);
-            self.noted = index;
-            let (agent, turn) = (&timeline[entry.agent], &timeline[entry.turn]);
-            let broken = rules.iter().filter(|rule| !self.invocations.keep(rule, agent, turn));
-            let before = self.breaches.len();
-            self.breaches.extend(broken.map(|rule| (index as u32, Arc::clone(rule))));
-            self.broken += u32::from(self.breaches.len() > before);
+            self.ends.push(self.breaches.len() as u32);
         }
-        self.judged = (timeline.generation(), entries.len());
     }
 
     /// The rules that the edit at this index breaks.
-    pub fn broken_by(&self, index: u32) -> impl Iterator<Item = &Rule> {
-        let from = self.breaches.partition_point(|(edit, _)| *edit < index);
-        let own = self.breaches[from..].iter().take_while(move |(edit, _)| *edit == index);
-        own.map(|(_, rule)| &**rule)
+    pub fn broken_by(&self, index: u32) -> &[Arc<Rule>] {
+        let end_of = |index: u32| self.ends.get(index as usize).map(|&end| end as usize);
+        let start = index.checked_sub(1).and_then(end_of).unwrap_or(0);
+        end_of(index).map_or(&[], |end| &self.breaches[start..end])
     }
 
     pub fn breaks(&self, index: u32) -> bool {
-        self.broken_by(index).next().is_some()
+        !self.broken_by(index).is_empty()
+    }
+
+    /// Whether two edits break the same rules, or none.
+    pub fn agree(&self, a: u32, b: u32) -> bool {
+        let rules = |index| self.broken_by(index).iter().map(Arc::as_ptr);
+        rules(a).eq(rules(b))
     }
 
     /// What the edit lacked, as a phrase: `a or b, and c`.
     pub fn missing(&self, index: u32) -> String {
-        let mut wanted: Vec<String> = self.broken_by(index).map(Rule::wanted).collect();
+        let mut wanted: Vec<String> =
+            self.broken_by(index).iter().map(|rule| rule.wanted()).collect();
         wanted.dedup();
         wanted.join(", and ")
     }
@@ -73,10 +80,9 @@ impl Verdicts {
         self.broken
     }
 
-    /// Forgets the verdicts on all other edits.
-    pub fn narrow(&mut self, keep: impl Fn(u32) -> bool) {
-        self.breaches.retain(|(edit, _)| keep(*edit));
-        self.broken = self.breaches.chunk_by(|a, b| a.0 == b.0).count() as u32;
+    /// Counts only the edits that are left in a narrowed timeline.
+    pub fn recount(&mut self, timeline: &Timeline) {
+        self.broken = timeline.edits().filter(|(index, ..)| self.breaks(*index)).count() as u32;
     }
 }
 

@@ -16,6 +16,7 @@ use crate::project::Project;
 
 /// Where the user is.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Focus {
     pub pane: Option<TerminalPane>,
     pub dir: Option<String>,

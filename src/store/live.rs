@@ -103,7 +103,7 @@ fn is_running(pid: u32, seen: Millis) -> bool {
     .unwrap_or(false)
 }
 
-fn parent(pid: u32) -> Option<u32> {
+pub fn parent(pid: u32) -> Option<u32> {
     inspect(pid, |process| process.parent().map(Pid::as_u32))?
 }
 

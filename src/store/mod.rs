@@ -18,7 +18,7 @@ use anyhow::{Context, Result};
 use jiff::Timestamp;
 
 pub use append::Stamp;
-pub use read::{Follower, Progress};
+pub use read::Follower;
 
 use crate::error::hinted;
 use crate::event::{Event, Millis, SessionId};

@@ -18,6 +18,8 @@ use crate::event::{Host, Millis, SessionId};
 pub struct State {
     /// The starting directory, with symlinks resolved; empty until the first step.
     pub cwd: String,
+    /// The repository of `cwd` as it was then, whatever has been made or removed there since.
+    pub repo: String,
     pub host: Option<Host>,
     /// The latest human prompt.
     pub turn: Turn,

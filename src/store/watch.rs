@@ -98,9 +98,12 @@ impl Watcher {
         }
     }
 
-    /// Forgets the watches, for when a folder may have been remade under its old number.
-    pub fn disarm(&mut self) {
-        let _ = self.watch_only(BTreeMap::new());
+    /// A folder that came or went may have been remade under its old number, so all watches go.
+    pub fn hear(&mut self, changed: &Changed) {
+        if *changed == Changed::Everything {
+            // Only adding a watch can fail.
+            let _ = self.watch_only(BTreeMap::new());
+        }
     }
 
     fn watch_only(&mut self, wanted: BTreeMap<PathBuf, (u64, u64)>) -> Result<()> {

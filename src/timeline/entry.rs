@@ -46,6 +46,8 @@ pub struct Skill {
     pub trigger: Sym,
     /// The host's id of the call.
     pub id: Sym,
+    /// About how many tokens it put into the context, where known.
+    pub tokens: Option<u32>,
     /// Typed, called or read.
     pub source: Source,
 }
@@ -100,6 +102,7 @@ impl Entry {
                 args: texts.keep(event.args.as_deref().unwrap_or_default()),
                 trigger: texts.keep(&event.trigger),
                 id: texts.keep(&event.id),
+                tokens: event.tokens,
                 source: event.source.unwrap_or(Source::Tool),
             }),
             Kind::File => What::Edit(Edit {

@@ -1,0 +1,77 @@
+//! `frame` and `wait`.
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use anyhow::{Context as _, Result};
+use clap::value_parser;
+
+use super::Context;
+use crate::event::SessionId;
+use crate::pane::input::Input;
+use crate::pane::state::{Size, State};
+use crate::pane::{Pane, embed};
+
+#[derive(clap::Args)]
+pub struct FrameArgs {
+    #[command(flatten)]
+    session: super::report::Session,
+    /// The width, in cells
+    #[arg(long, value_parser = value_parser!(u16).range(1..))]
+    width: u16,
+    /// The height, in rows [default: all of them]
+    #[arg(long, value_parser = value_parser!(u16).range(1..))]
+    height: Option<u16>,
+    /// For a surface that takes no keys: no hints, no selection, no blank rows
+    #[arg(long)]
+    bare: bool,
+    /// ID is a whole id, of a session that may not have been recorded yet
+    #[arg(long, requires = "id")]
+    exact: bool,
+    /// The state that the last frame returned
+    #[arg(long)]
+    state: Option<String>,
+    /// An input since the last frame, such as {"key":"j"} or {"click":3}; may be repeated
+    #[arg(long, value_name = "JSON", value_parser = |text: &str| serde_json::from_str::<Input>(text))]
+    input: Vec<Input>,
+}
+
+#[derive(clap::Args)]
+pub struct WaitArgs {
+    /// The cursor that the last frame returned [default: wait for any change to the logs]
+    #[arg(long, value_name = "CURSOR")]
+    since: Option<String>,
+}
+
+pub fn frame(args: FrameArgs, context: &Context) -> Result<ExitCode> {
+    let mut state = match args.state.as_deref().filter(|state| !state.is_empty()) {
+        Some(state) => embed::decode(state).context("--state is not a frame's state")?,
+        None => {
+            let mut state = State::default();
+            if !args.input.iter().any(|input| matches!(input, Input::Focus(_))) {
+                (state.pinned, state.focus) = (context.enclosing_session(), context.focus());
+            }
+            state
+        }
+    };
+    if let Some(id) = &args.session.id {
+        state.pinned =
+            Some(if args.exact { SessionId::new(id) } else { context.store.find(id)? });
+    }
+    state.size =
+        Size { width: args.width.into(), height: args.height.map(Into::into), bare: args.bare };
+    let frame =
+        embed::frame(Pane::new(state, context.settings.clone(), context.clock()), args.input)?;
+    if args.session.json {
+        return context.json(&frame);
+    }
+    let (mut out, colour) = (context.out(), context.colour());
+    frame.rows.iter().try_for_each(|row| row.write(&mut out, colour))?;
+    out.flush()?;
+    Ok(ExitCode::SUCCESS)
+}
+
+pub fn wait(args: &WaitArgs, context: &Context) -> Result<ExitCode> {
+    embed::wait(args.since.as_deref(), context.settings.clone(), context.clock())?;
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,57 @@
+//! `watch` and `demo`.
+
+use std::process::ExitCode;
+use std::sync::mpsc;
+
+use anyhow::Result;
+
+use super::Context;
+use crate::mux::{Side, Width};
+use crate::pane::state::State;
+use crate::pane::{Pane, demo, watch};
+use crate::project::resolve;
+use crate::store::Store;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A session's id, or any unique start of it [default: follow this project's latest]
+    id: Option<String>,
+    /// Be the side pane of this tmux window, and keep this width
+    #[arg(long, hide = true)]
+    tmux_side: Option<Width>,
+    /// Be the side pane of this zellij terminal
+    #[arg(long, hide = true)]
+    zellij_side: Option<String>,
+}
+
+pub fn run(args: &Args, context: &Context) -> Result<ExitCode> {
+    let mut state = State::default();
+    state.pinned = args.id.as_deref().map(|id| context.store.find(id)).transpose()?;
+    state.focus = context.focus();
+    let side = Side::new(args.tmux_side, args.zellij_side.as_deref(), &context.settings);
+    watch::run(
+        Pane::new(state, context.settings.clone(), context.clock()),
+        side,
+        context.colour(),
+    )?;
+    Ok(ExitCode::SUCCESS)
+}
+
+pub fn demo(context: &Context) -> Result<ExitCode> {
+    let folder = tempfile::Builder::new().prefix("skill-audit-demo-").tempdir()?;
+    let mut settings = context.settings.clone();
+    settings.home = resolve(folder.path());
+    settings.dir = settings.home.join("logs");
+    let (store, project) = (Store::new(&settings.dir), settings.home.join("web"));
+    std::fs::create_dir_all(project.join(".git"))?;
+    let mut state = State::default();
+    state.focus.dir = Some(project.to_string_lossy().into_owned());
+    let pane = Pane::new(state, settings, context.clock());
+    let (playing, stop) = mpsc::channel();
+    // The player ends before the folder is removed, so that it cannot bring it back.
+    let player = std::thread::spawn(move || demo::play(&store, &project, &stop));
+    let watched = watch::run(pane, None, context.colour());
+    drop(playing);
+    let played = player.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+    watched.and(played).map(|()| ExitCode::SUCCESS)
+}

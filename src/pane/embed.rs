@@ -1,0 +1,175 @@
+//! One step of the pane for a program that draws it, and the wait between two steps.
+
+use std::hash::{BuildHasher, Hash};
+use std::os::unix::process::parent_id;
+use std::path::PathBuf;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::Pane;
+use super::feed::Feed;
+use super::input::{Effect, Input};
+use super::state::{Overlay, State, View};
+use crate::event::{Millis, SessionId, now};
+use crate::render::clock::Clock;
+use crate::render::row::Row;
+use crate::review::rulebook::stamp;
+use crate::settings::Settings;
+use crate::store::watch::{Changed, Watcher};
+
+#[derive(Serialize)]
+pub struct Frame {
+    session: Option<SessionId>,
+    pub rows: Vec<Row>,
+    effects: Vec<EffectJson>,
+    state: String,
+    cursor: String,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "lowercase")]
+enum EffectJson {
+    Quit,
+    Open { argv: Vec<String> },
+}
+
+/// What a frame asked of the store, and a digest of the answer from before it was read.
+#[derive(Serialize, Deserialize)]
+struct Cursor {
+    asked: State,
+    files: Vec<PathBuf>,
+    deadline: Option<Millis>,
+    digest: u64,
+}
+
+/// Applies `inputs` in order, and lays the pane out.
+pub fn frame(mut pane: Pane, inputs: Vec<Input>) -> Result<Frame> {
+    let mut effects = Vec::new();
+    for input in inputs {
+        // A key means what it meant to the session that it was pressed in.
+        if !matches!(input, Input::Focus(_)) {
+            pane.refresh();
+        }
+        effects.extend(pane.input(input));
+    }
+    let mut asked = State::default();
+    (asked.pinned, asked.focus) = (pane.state.pinned.clone(), pane.state.focus.clone());
+    (asked.view, asked.overlay) = (pane.state.view, pane.state.overlay.clone());
+
+    // The digest comes before the reading, so a change in between wakes the next wait. Which files
+    // matter shows only in reading, so read again if that has changed.
+    let mut files = pane.feed.files();
+    let digest = loop {
+        let digest = digest(&mut pane.feed, &asked, &files);
+        pane.refresh();
+        let read = pane.feed.files();
+        if read == std::mem::replace(&mut files, read.clone()) {
+            break digest;
+        }
+    };
+    let effects = effects.into_iter().map(|effect| match effect {
+        Effect::Quit => Ok(EffectJson::Quit),
+        Effect::Open(opening) => Ok(EffectJson::Open { argv: opening.argv(&pane.feed.settings)? }),
+    });
+    Ok(Frame {
+        effects: effects.collect::<Result<_>>()?,
+        rows: pane.rows(),
+        session: pane.state.shown.clone(),
+        state: encode(&pane.state)?,
+        cursor: encode(&Cursor { asked, files, deadline: pane.feed.deadline(), digest })?,
+    })
+}
+
+/// Returns once a frame would differ from the one that gave `cursor`, or the caller has gone.
+/// With no cursor, at the next change to the store.
+pub fn wait(cursor: Option<&str>, settings: Settings, clock: Clock) -> Result<()> {
+    let cursor: Option<Cursor> =
+        cursor.map(decode).transpose().context("--since is not a frame's cursor")?;
+    let mut feed = Feed::new(settings, clock);
+    let (tell, changes) = mpsc::channel();
+    let mut watcher = Watcher::new(&feed.store, move |changed| drop(tell.send(changed)))?;
+    leave_with_caller();
+    let Some(Cursor { asked, files, deadline, digest: before }) = cursor else {
+        watcher.arm(&[])?;
+        return Ok(changes.recv().map(drop)?);
+    };
+    loop {
+        if watcher.arm(&files)? {
+            feed.hear(&Changed::Everything);
+        }
+        if digest(&mut feed, &asked, &files) != before {
+            return Ok(());
+        }
+        match changes.recv_timeout(until(deadline)) {
+            Ok(first) => {
+                for changed in std::iter::once(first).chain(changes.try_iter()) {
+                    watcher.hear(&changed);
+                    feed.hear(&changed);
+                }
+            }
+            Err(RecvTimeoutError::Timeout | RecvTimeoutError::Disconnected) => return Ok(()),
+        }
+    }
+}
+
+/// How long it is until a deadline; with none, for ever.
+pub(super) fn until(deadline: Option<Millis>) -> Duration {
+    deadline.map_or(Duration::MAX, |at| Duration::from_millis((at - now()).try_into().unwrap_or(0)))
+}
+
+/// Ends the process when nothing reads its output any more: the embedder is gone.
+fn leave_with_caller() {
+    use rustix::event::{PollFd, PollFlags, poll};
+    let caller = parent_id();
+    std::thread::spawn(move || {
+        let stdout = std::io::stdout();
+        let mut closed = [PollFd::new(&stdout, PollFlags::empty())];
+        let heard = rustix::io::retry_on_intr(|| poll(&mut closed, None)).is_ok();
+        if heard && closed[0].revents().intersects(PollFlags::ERR | PollFlags::HUP)
+            || parent_id() != caller
+        {
+            std::process::exit(0);
+        }
+    });
+}
+
+fn digest(feed: &mut Feed, asked: &State, files: &[PathBuf]) -> u64 {
+    let chosen = feed.choose(asked).map_err(|error| error.to_string());
+    let store = &feed.store;
+    let own = chosen
+        .iter()
+        .flatten()
+        .map(|id| (stamp(&store.log_path(id)), store.state(id).map(|state| state.cwd)));
+    let own: Vec<_> = own.collect();
+    let stamps: Vec<_> = files.iter().map(|file| stamp(file)).collect();
+    let everything =
+        asked.view == View::Branch || matches!(asked.overlay, Some(Overlay::Picker(_)));
+    let others = everything.then(|| {
+        let logs = store
+            .logs()
+            .unwrap_or_default()
+            .into_iter()
+            .map(|log| (log.id, log.modified, log.size));
+        let live = store.live(feed.settings.idle).into_iter().map(|live| live.id);
+        (logs.collect::<Vec<_>>(), live.collect::<Vec<_>>())
+    });
+    hash((&chosen, feed.waiting(), own, stamps, others))
+}
+
+fn hash(value: impl Hash) -> u64 {
+    foldhash::quality::FixedState::default().hash_one(value)
+}
+
+fn encode(value: &impl Serialize) -> Result<String> {
+    Ok(URL_SAFE_NO_PAD.encode(serde_json::to_vec(value)?))
+}
+
+pub fn decode<T: DeserializeOwned>(text: &str) -> Result<T> {
+    Ok(serde_json::from_slice(&URL_SAFE_NO_PAD.decode(text.trim())?)?)
+}

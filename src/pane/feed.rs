@@ -1,0 +1,267 @@
+//! Reads what the pane shows: which session, its log, its rules and grant, and the others.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use foldhash::HashMap;
+
+use super::scene::{Scene, Summary, Waiting};
+use super::state::{Overlay, State, View};
+use crate::event::{Millis, SessionId, now};
+use crate::guard::{self, Standing};
+use crate::mux;
+use crate::project::Project;
+use crate::render::cells::file_name;
+use crate::render::clock::Clock;
+use crate::render::icons::Icons;
+use crate::review::Review;
+use crate::review::branch::Branch;
+use crate::settings::Settings;
+use crate::store::catalog::Catalog;
+use crate::store::watch::Changed;
+use crate::store::{Log, Store};
+
+/// How many sessions stay loaded, so that switching back to one reads nothing.
+const REVIEWS_KEPT: usize = 8;
+/// How many sessions that have ended the picker offers.
+const RECENT: usize = 30;
+
+pub struct Feed {
+    pub settings: Settings,
+    pub store: Store,
+    catalog: Catalog,
+    clock: Clock,
+    /// Sessions that were shown earlier, the latest last.
+    earlier: Vec<Review>,
+    shown: Option<(Review, Summary)>,
+    /// What the shown rows were laid out from, and a number for that.
+    source: (Option<(SessionId, u32, u32)>, u64),
+    branch: Option<Result<Vec<Review>, String>>,
+    branch_is_stale: bool,
+    sessions: Vec<Summary>,
+    /// The picker's summaries, each with the log that it was made from.
+    summaries: HashMap<SessionId, (Option<Log>, Summary)>,
+    waiting: Waiting,
+    grant: Option<Standing>,
+    /// From choosing, from reading, and from watching.
+    problems: [Option<String>; 3],
+}
+
+impl Feed {
+    pub fn new(settings: Settings, clock: Clock) -> Self {
+        let store = Store::new(&settings.dir);
+        Feed {
+            catalog: Catalog::new(store.clone(), settings.idle),
+            settings,
+            store,
+            clock,
+            earlier: Vec::new(),
+            shown: None,
+            source: (None, 0),
+            branch: None,
+            branch_is_stale: false,
+            sessions: Vec::new(),
+            summaries: HashMap::default(),
+            waiting: Waiting::default(),
+            grant: None,
+            problems: Default::default(),
+        }
+    }
+
+    pub fn hear(&mut self, changed: &Changed) {
+        match changed {
+            Changed::Log(id) => self.catalog.touch(id),
+            Changed::Everything => self.catalog.reset(),
+            Changed::Other => {}
+        }
+        self.branch_is_stale |= *changed != Changed::Other;
+    }
+
+    pub fn cannot_watch(&mut self, problem: Option<String>) {
+        self.problems[2] = problem;
+    }
+
+    /// The session that the state asks for.
+    pub fn choose(&mut self, state: &State) -> Result<Option<SessionId>> {
+        if state.pinned.is_some() {
+            return Ok(state.pinned.clone());
+        }
+        let mut focus = state.focus.clone();
+        let mut chosen = self.catalog.choose(&focus)?;
+        if chosen.is_none() && focus.dir.is_none() {
+            mux::zellij::locate(&mut focus);
+            chosen = self.catalog.choose(&focus)?;
+        }
+        self.waiting = Waiting {
+            project: focus
+                .dir
+                .map(|dir| Project::of(Path::new(&dir)).root.to_string_lossy().into_owned()),
+            never_recorded: chosen.is_none()
+                && !self.store.sessions_dir().exists()
+                && self.catalog.logs()?.is_empty(),
+        };
+        Ok(chosen)
+    }
+
+    pub fn waiting(&self) -> &Waiting {
+        &self.waiting
+    }
+
+    /// Everything: which session to show, its news, and what else the state has open.
+    pub fn refresh(&mut self, state: &State) {
+        let chosen = self.choose(state);
+        self.problems[0] = chosen.as_ref().err().map(|error| format!("{error:#}"));
+        let chosen = chosen.unwrap_or_default();
+        if self.shown.as_ref().map(|(review, _)| &review.id) != chosen.as_ref() {
+            self.earlier.extend(self.shown.take().map(|(review, _)| review));
+            self.shown = chosen.map(|id| {
+                let kept = self.earlier.iter().position(|review| review.id == id);
+                let review = kept.map(|index| self.earlier.remove(index));
+                let review =
+                    review.unwrap_or_else(|| Review::new(&self.store, id, self.settings.idle));
+                let summary = self.summarise(&review);
+                (review, summary)
+            });
+            self.earlier.drain(..self.earlier.len().saturating_sub(REVIEWS_KEPT));
+            self.branch = None;
+        }
+        self.follow();
+        self.grant = self.home().and_then(|home| guard::standing(home, &self.settings));
+        if state.view != View::Branch {
+            self.branch = None;
+        } else if self.branch.is_none() || std::mem::take(&mut self.branch_is_stale) {
+            self.branch = Some(self.read_branch().map_err(|error| format!("{error:#}")));
+            self.source.1 += 1;
+        }
+        if matches!(state.overlay, Some(Overlay::Picker(_))) {
+            self.list_sessions();
+        }
+    }
+
+    /// Only what was appended to the shown session's log: the quick way to paint an event.
+    pub fn follow(&mut self) {
+        self.problems[1] = None;
+        if let Some((mut review, _)) = self.shown.take() {
+            let edition = review.edition;
+            self.problems[1] = review.refresh(&self.store).err().map(|error| format!("{error:#}"));
+            self.branch_is_stale |= review.edition != edition;
+            let summary = self.summarise(&review);
+            self.shown = Some((review, summary));
+        }
+        let source =
+            self.shown.as_ref().map(|(r, _)| (r.id.clone(), r.timeline.generation(), r.edition));
+        if source != self.source.0 {
+            self.source = (source, self.source.1 + 1);
+        }
+    }
+
+    /// The files besides the store that what is shown depends on.
+    pub fn files(&self) -> Vec<PathBuf> {
+        let rules =
+            self.shown.iter().flat_map(|(review, _)| review.rulebook.files().map(|(file, _)| file));
+        rules.chain(self.home().map(|home| guard::grant_file(home, &self.settings))).collect()
+    }
+
+    /// When the picture next changes with no event: at the end of a grant.
+    pub fn deadline(&self) -> Option<Millis> {
+        let Some(Standing::Granted { ends: Some(ends), .. }) = self.grant else { return None };
+        (ends >= now()).then_some(ends + 1)
+    }
+
+    pub fn scene(&self) -> Scene<'_> {
+        Scene {
+            session: self.shown.as_ref().map(|(review, summary)| (review.audit(), summary)),
+            edition: self.source.1,
+            branch: self.branch.as_ref().map(|branch| match branch {
+                Ok(reviews) => Ok(reviews.iter().map(Review::audit).collect()),
+                Err(problem) => Err(problem.as_str()),
+            }),
+            sessions: &self.sessions,
+            waiting: &self.waiting,
+            grant: self.grant.as_ref(),
+            problems: self.problems.iter().flatten().map(String::as_str).collect(),
+            now: now(),
+            clock: &self.clock,
+            icons: Icons::of(self.settings.icons),
+            home: &self.settings.home,
+        }
+    }
+
+    /// Where the shown session started.
+    fn home(&self) -> Option<&Path> {
+        self.shown
+            .as_ref()
+            .map(|(review, _)| review.cwd())
+            .filter(|cwd| !cwd.is_empty())
+            .map(Path::new)
+    }
+
+    /// The branch of the session's latest edit in its repository, else the one checked out there.
+    fn read_branch(&self) -> Result<Vec<Review>> {
+        let (Some(home), Some((_, summary))) = (self.home(), &self.shown) else {
+            return Ok(Vec::new());
+        };
+        let branch = match summary.branch.as_str() {
+            "" => Branch::of(home)?,
+            name => Branch {
+                repo: Project::of(home).repo().to_string_lossy().into_owned(),
+                name: name.into(),
+            },
+        };
+        branch.reviews(&self.store, Millis::MIN, self.settings.idle)
+    }
+
+    fn list_sessions(&mut self) {
+        let live: Vec<SessionId> =
+            self.store.live(self.settings.idle).into_iter().map(|live| live.id).collect();
+        let logs = self.catalog.logs().unwrap_or_default().iter().map(|log| &log.id);
+        let ended: Vec<SessionId> =
+            logs.filter(|id| !live.contains(id)).take(RECENT).cloned().collect();
+        let mut known = std::mem::take(&mut self.summaries);
+        self.sessions.clear();
+        for id in live.iter().chain(&ended) {
+            let log = self.store.log(id);
+            let summary = match (known.remove(id), &self.shown) {
+                (_, Some((_, shown))) if shown.id == *id => shown.clone(),
+                (Some((then, summary)), _) if then == log => summary,
+                _ => {
+                    let mut review = Review::new(&self.store, id.clone(), self.settings.idle);
+                    // A log that cannot be read is listed empty, and says why when it is picked.
+                    let _ = review.refresh(&self.store);
+                    self.summarise(&review)
+                }
+            };
+            self.sessions.push(Summary { live: live.contains(id), ..summary.clone() });
+            self.summaries.insert(id.clone(), (log, summary));
+        }
+    }
+
+    fn summarise(&self, review: &Review) -> Summary {
+        let (timeline, cwd) = (&review.timeline, review.cwd());
+        let project = Project::of(Path::new(cwd));
+        let (first, last) = (timeline.entries().first(), timeline.entries().last());
+        let host = first.map(|first| timeline[first.host].to_owned());
+        let host = host.or_else(|| Some(self.store.state(&review.id)?.host?.name().to_owned()));
+        let repo = project.repo();
+        let mut recent = timeline.entries().iter().rev().take(100).filter(|entry| {
+            entry.branch.is_some()
+                && entry.edit().is_none_or(|edit| {
+                    Path::new(timeline.folder(edit.repo)) == repo || !edit.repo.is_some()
+                })
+        });
+        let branch = match recent.next() {
+            Some(entry) => timeline[entry.branch].to_owned(),
+            None if last.is_none() && !cwd.is_empty() => project.branch().unwrap_or_default(),
+            None => String::new(),
+        };
+        Summary {
+            id: review.id.clone(),
+            host: host.unwrap_or_default(),
+            project: file_name(&project.root.to_string_lossy()).to_owned(),
+            branch,
+            counts: review.audit().counts(),
+            active: last.map(|last| last.at),
+            live: false,
+        }
+    }
+}

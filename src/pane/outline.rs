@@ -1,0 +1,209 @@
+//! The order of a view's rows, without their text, so that only the visible ones are laid out.
+
+use std::collections::BTreeSet;
+
+use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
+
+use super::scene::Scene;
+use super::state::{Filter, Fold, State, View};
+use crate::render::Audit;
+use crate::render::clock::Clock;
+use crate::render::files::{FileTotals, by_file};
+use crate::timeline::{Run, Sym, What};
+
+/// Names a row so that it is found again after others come and go. Rows are in this order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Anchor {
+    /// The index of the run; in a by-file view, of the file.
+    pub run: u32,
+    /// The position among the run's items at which the row starts.
+    pub item: u32,
+    pub level: Level,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Level {
+    Run,
+    Hour,
+    Item,
+    /// A second row about the item above it, which the cursor skips.
+    Remark,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Line {
+    pub at: Anchor,
+    /// For an hour, how many edits it has; for an item, how many consecutive ones share the row.
+    pub count: u32,
+}
+
+#[derive(Default)]
+pub struct Outline {
+    pub lines: Vec<Line>,
+    /// Every file of a by-file view, filtered out or not.
+    pub files: Vec<FileTotals>,
+    /// The edition and the number of entries that the lines were made from.
+    read: (u64, usize),
+    view: Option<View>,
+    filter: Filter,
+    folds: BTreeSet<Fold>,
+}
+
+impl Outline {
+    /// Catches up with the state and the scene. After an append, only from the run that grew.
+    pub fn sync(&mut self, state: &State, scene: &Scene<'_>) {
+        let entries = scene.audit().map_or(&[][..], |audit| audit.timeline.entries());
+        let read = (scene.edition, entries.len());
+        let same_source = self.view == Some(state.view) && self.read.0 == read.0;
+        let same_shape =
+            same_source && self.filter == state.filter && self.folds == state.place.folds;
+        if same_shape && self.read == read {
+            return;
+        }
+        match (state.view, scene.audit()) {
+            (View::Timeline, Some(audit)) => {
+                let grown = entries.get(self.read.1..).filter(|_| same_shape);
+                let from =
+                    grown.and_then(|new| new.iter().map(|entry| entry.run).min()).unwrap_or(0);
+                self.lines.truncate(self.lines.partition_point(|line| line.at.run < from));
+                let mut sieve = Sieve::new(audit, &state.filter);
+                for (index, run) in (0..).zip(audit.timeline.runs()).skip(from as usize) {
+                    self.add_run(index, run, &mut sieve, &state.place.folds, scene.clock);
+                }
+            }
+            (view, _) => {
+                if !same_source || self.read != read {
+                    self.files = by_file(scene.audits(view == View::Branch));
+                }
+                self.list_files(&state.filter);
+            }
+        }
+        (self.read, self.view) = (read, Some(state.view));
+        (self.filter, self.folds) = (state.filter.clone(), state.place.folds.clone());
+    }
+
+    /// The row at `anchor`, or the last one before it.
+    pub fn find(&self, anchor: Anchor) -> usize {
+        self.lines.partition_point(|line| line.at <= anchor).saturating_sub(1)
+    }
+
+    fn add_run(
+        &mut self,
+        index: u32,
+        run: &Run,
+        sieve: &mut Sieve<'_>,
+        folds: &BTreeSet<Fold>,
+        clock: &Clock,
+    ) {
+        let audit = sieve.audit;
+        let line = |item: usize, level, count| Line {
+            at: Anchor { run: index, item: item as u32, level },
+            count,
+        };
+        let folded = |fold: fn(u32) -> Fold, entry| {
+            folds.contains(&fold(audit.timeline.entry(entry).serial))
+        };
+        let named = sieve.matches(run.name);
+        let start = self.lines.len();
+        self.lines.push(line(0, Level::Run, run.edits));
+        let mut position = 0;
+        for items in clock.hours(audit.timeline, &run.items) {
+            let hour = self.lines.len();
+            self.lines.push(line(position, Level::Hour, 0));
+            let mut last: Option<(u32, Line)> = None;
+            for group in items.chunk_by(|&a, &b| share_a_row(audit, a, b)) {
+                if sieve.passes(group[0], named) {
+                    // A stretch of rows that lack the same skill names it once, at its end.
+                    if last.is_some_and(|(last, _)| !audit.verdicts.agree(last, group[0])) {
+                        self.add_remark(audit, last);
+                    }
+                    let row = line(position, Level::Item, group.len() as u32);
+                    last = Some((group[0], row));
+                    self.lines.push(row);
+                    self.lines[hour].count +=
+                        audit.timeline.entry(group[0]).edit().map_or(0, |_| row.count);
+                }
+                position += group.len();
+            }
+            self.add_remark(audit, last);
+            if last.is_none() || folded(Fold::Hour, items[0]) {
+                self.lines.truncate(hour + usize::from(last.is_some()));
+            }
+        }
+        if self.lines.len() == start + 1 && !(named && !sieve.flagged) {
+            self.lines.truncate(start);
+        } else if folded(Fold::Run, run.opener) {
+            self.lines.truncate(start + 1);
+        }
+    }
+
+    fn add_remark(&mut self, audit: &Audit<'_>, last: Option<(u32, Line)>) {
+        if let Some((_, row)) = last.filter(|(entry, _)| audit.verdicts.breaks(*entry)) {
+            self.lines.push(Line { at: Anchor { level: Level::Remark, ..row.at }, ..row });
+        }
+    }
+
+    fn list_files(&mut self, filter: &Filter) {
+        let text = filter.text.to_lowercase();
+        let matches = |name: &String| name.to_lowercase().contains(&text);
+        let shown = (0..).zip(&self.files).filter(|(_, file)| {
+            (!filter.flagged || file.is_flagged())
+                && (text.is_empty() || matches(&file.path) || file.skills.iter().any(matches))
+        });
+        let rows = shown.flat_map(|(run, file)| {
+            [Level::Item, Level::Remark]
+                .map(|level| Line { at: Anchor { run, item: 0, level }, count: file.edits })
+        });
+        self.lines = rows.collect();
+    }
+}
+
+/// Consecutive edits of one file share a row if nothing that the row shows tells them apart.
+fn share_a_row(audit: &Audit<'_>, a: u32, b: u32) -> bool {
+    let traits = |index| {
+        let entry = audit.timeline.entry(index);
+        entry.edit().map(|edit| (edit.path, edit.follow_up, edit.inferred, entry.agent))
+    };
+    let first = traits(a);
+    first.is_some() && first == traits(b) && audit.verdicts.agree(a, b)
+}
+
+/// The filter, asked once for each text.
+struct Sieve<'s> {
+    audit: &'s Audit<'s>,
+    text: String,
+    flagged: bool,
+    answers: HashMap<Sym, bool>,
+}
+
+impl<'s> Sieve<'s> {
+    fn new(audit: &'s Audit<'s>, filter: &Filter) -> Self {
+        Sieve {
+            audit,
+            text: filter.text.to_lowercase(),
+            flagged: filter.flagged,
+            answers: HashMap::default(),
+        }
+    }
+
+    fn matches(&mut self, name: Sym) -> bool {
+        self.matches_as(name, |audit| &audit.timeline[name])
+    }
+
+    fn matches_as(&mut self, sym: Sym, shown: impl FnOnce(&'s Audit<'s>) -> &'s str) -> bool {
+        let look = || shown(self.audit).to_lowercase().contains(&self.text);
+        self.text.is_empty() || *self.answers.entry(sym).or_insert_with(look)
+    }
+
+    /// `named` is whether the text matches the item's skill.
+    fn passes(&mut self, index: u32, named: bool) -> bool {
+        let (path, worktree, repo) = match &self.audit.timeline.entry(index).what {
+            What::Edit(edit) => (edit.path, edit.worktree, edit.repo),
+            What::Note(note) => (note.path, note.worktree, note.repo),
+            What::Skill(_) => return false,
+        };
+        (!self.flagged || self.audit.is_flagged(index))
+            && (named || self.matches_as(path, |audit| audit.short_path(path, worktree, repo)))
+    }
+}

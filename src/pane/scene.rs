@@ -1,0 +1,63 @@
+//! What the world looks like to the pane at one moment.
+
+use std::path::Path;
+
+use crate::event::{Millis, SessionId};
+use crate::guard::Standing;
+use crate::render::Audit;
+use crate::render::clock::Clock;
+use crate::render::icons::Icons;
+use crate::timeline::Counts;
+
+pub struct Scene<'s> {
+    pub session: Option<(Audit<'s>, &'s Summary)>,
+    /// Changes when rows that were laid out before may have changed. Otherwise they only grow.
+    pub edition: u64,
+    /// The sessions on the branch, narrowed to it; `None` until they are read.
+    pub branch: Option<Result<Vec<Audit<'s>>, &'s str>>,
+    /// What the picker offers.
+    pub sessions: &'s [Summary],
+    pub waiting: &'s Waiting,
+    pub grant: Option<&'s Standing>,
+    /// Why what is shown may be out of date.
+    pub problems: Vec<&'s str>,
+    pub now: Millis,
+    pub clock: &'s Clock,
+    pub icons: &'static Icons,
+    pub home: &'s Path,
+}
+
+/// A session in a line or two.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Summary {
+    pub id: SessionId,
+    pub host: String,
+    /// The name of its project's folder.
+    pub project: String,
+    pub branch: String,
+    pub counts: Counts,
+    pub active: Option<Millis>,
+    pub live: bool,
+}
+
+/// Why there is no session to show.
+#[derive(Clone, Debug, Default, PartialEq, Hash)]
+pub struct Waiting {
+    pub project: Option<String>,
+    pub never_recorded: bool,
+}
+
+impl<'s> Scene<'s> {
+    pub fn audit(&self) -> Option<&Audit<'s>> {
+        self.session.as_ref().map(|(audit, _)| audit)
+    }
+
+    /// The sessions that a by-file view covers.
+    pub fn audits(&self, branch: bool) -> &[Audit<'s>] {
+        match &self.branch {
+            Some(Ok(audits)) if branch => audits,
+            _ if branch => &[],
+            _ => self.audit().map_or(&[], std::slice::from_ref),
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! All that the pane remembers of what the user did.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use super::outline::Anchor;
+use crate::event::SessionId;
+use crate::store::catalog::Focus;
+
+/// How many sessions keep their folds and scroll position.
+const PLACES_KEPT: usize = 32;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct State {
+    /// The session that the user chose; with none, the pane follows the focus.
+    pub pinned: Option<SessionId>,
+    pub focus: Focus,
+    pub size: Size,
+    pub view: View,
+    pub overlay: Option<Overlay>,
+    pub filter: Filter,
+    /// Whether keys go into the filter's text.
+    pub typing: bool,
+    /// Whether only the title row shows.
+    pub collapsed: bool,
+    /// Stands in the foot until the next input.
+    pub message: String,
+    /// The session that `place` belongs to.
+    pub shown: Option<SessionId>,
+    pub place: Place,
+    /// The places in sessions that were shown earlier, the latest last.
+    others: Vec<(SessionId, Place)>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Size {
+    pub width: usize,
+    /// With none, every row is laid out.
+    pub height: Option<usize>,
+    /// For a surface that takes no keys: no foot, and no blank rows to fill the height.
+    pub bare: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum View {
+    #[default]
+    Timeline,
+    Files,
+    /// The files of every session on the branch.
+    Branch,
+}
+
+/// What covers the view. Each holds how far it is scrolled, or what is selected.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Overlay {
+    Help(usize),
+    /// Of the selected row.
+    Detail(usize),
+    /// `None` selects "follow".
+    Picker(Option<SessionId>),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Filter {
+    pub text: String,
+    pub flagged: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Place {
+    pub folds: BTreeSet<Fold>,
+    /// `None` sticks to the newest row.
+    pub timeline: Option<Scroll>,
+    pub files: Option<Scroll>,
+}
+
+/// Named by the serial of its first entry, which a backfill does not change.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Fold {
+    Run(u32),
+    Hour(u32),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Scroll {
+    pub top: Anchor,
+    pub cursor: Anchor,
+}
+
+impl Filter {
+    pub fn is_on(&self) -> bool {
+        self.flagged || !self.text.is_empty()
+    }
+}
+
+impl State {
+    /// Puts the place in the last session aside, and takes up the one in this.
+    pub fn show(&mut self, session: Option<&SessionId>) {
+        if self.shown.as_ref() == session {
+            return;
+        }
+        let kept = self.others.iter().position(|(id, _)| Some(id) == session);
+        let kept = kept.map(|index| self.others.remove(index).1).unwrap_or_default();
+        let left = std::mem::replace(&mut self.place, kept);
+        let last = std::mem::replace(&mut self.shown, session.cloned());
+        self.others.extend(last.filter(|_| left != Place::default()).map(|id| (id, left)));
+        self.others.drain(..self.others.len().saturating_sub(PLACES_KEPT));
+        self.overlay.take_if(|overlay| matches!(overlay, Overlay::Detail(_)));
+    }
+
+    pub fn scroll(&self) -> Option<Scroll> {
+        if self.view == View::Timeline { self.place.timeline } else { self.place.files }
+    }
+
+    pub fn set_scroll(&mut self, scroll: Option<Scroll>) {
+        let Place { timeline, files, .. } = &mut self.place;
+        *(if self.view == View::Timeline { timeline } else { files }) = scroll;
+    }
+}

@@ -1,0 +1,1 @@
+//! The pane as a whole.

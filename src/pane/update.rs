@@ -1,0 +1,317 @@
+//! What each input does to the pane's state.
+
+use std::path::Path;
+
+use super::input::{Effect, How, Input, Key, Opening};
+use super::outline::{Anchor, Level, Line, Outline};
+use super::scene::Scene;
+use super::state::{Filter, Fold, Overlay, Scroll, State, View};
+use super::view::{self, picker};
+use super::window::{Subject, Window};
+
+const LONGEST_FILTER: usize = 200;
+
+/// `outline` must be in step with `state` and `scene`.
+pub fn update(
+    state: &mut State,
+    outline: &Outline,
+    scene: &Scene<'_>,
+    input: Input,
+) -> Option<Effect> {
+    if let Input::Focus(focus) = input {
+        state.focus = focus;
+        return None;
+    }
+    let frame = view::Frame::new(state, scene);
+    let window = Window::new(state, outline, scene, frame.body);
+    state.message.clear();
+    let mut step = Step { state, outline, scene, window, head: frame.head.len(), page: frame.body };
+    match input {
+        Input::Click(0) if step.state.overlay.is_none() => step.state.collapsed ^= true,
+        Input::Key(Key::Char('q')) if step.state.collapsed => return Some(Effect::Quit),
+        _ if step.state.collapsed => step.state.collapsed = false,
+        Input::Key(key) if step.state.typing => step.type_filter(key),
+        Input::Key(key) if step.state.overlay.is_some() => return step.overlay_key(key),
+        Input::Key(key) => return step.key(key),
+        Input::Click(row) => step.click(row),
+        Input::Wheel(rows) if step.state.overlay.is_some() => step.move_overlay(rows),
+        Input::Wheel(rows) => step.slide(rows),
+        Input::Focus(_) => {}
+    }
+    None
+}
+
+struct Step<'s> {
+    state: &'s mut State,
+    outline: &'s Outline,
+    scene: &'s Scene<'s>,
+    window: Option<Window<'s>>,
+    /// How many rows are above the body, and how many in it.
+    head: usize,
+    page: usize,
+}
+
+impl<'s> Step<'s> {
+    fn key(&mut self, key: Key) -> Option<Effect> {
+        match key {
+            Key::Char('q') => return Some(Effect::Quit),
+            Key::Char('d') => return self.open(How::Diff),
+            Key::Char('e') => return self.open(How::Edit),
+            Key::Char('?') => self.state.overlay = Some(Overlay::Help(0)),
+            Key::Char('s') => self.state.overlay = Some(Overlay::Picker(self.state.pinned.clone())),
+            Key::Char('/') => self.state.typing = true,
+            Key::Char('f' | '!') => self.state.filter.flagged ^= true,
+            Key::Char('v') if self.state.view == View::Timeline => self.switch(View::Files),
+            Key::Char('b') if self.state.view != View::Branch => self.switch(View::Branch),
+            Key::Char('b') => self.switch(View::Files),
+            Key::Esc if self.state.filter.is_on() => self.state.filter = Filter::default(),
+            Key::Esc if self.state.view == View::Timeline => self.state.set_scroll(None),
+            Key::Char('v') | Key::Esc => self.switch(View::Timeline),
+            Key::Char('n') => self.jump_to_flag(true),
+            Key::Char('N') => self.jump_to_flag(false),
+            Key::Char('i') => self.show_detail(),
+            Key::Enter | Key::Char(' ') => self.activate(),
+            Key::Left | Key::Char('h') => self.fold_up(),
+            Key::Right | Key::Char('l')
+                if self.fold().is_some_and(|fold| !self.is_folded(fold)) => {}
+            Key::Right | Key::Char('l') => self.activate(),
+            Key::PageUp | Key::PageDown => self.slide(self.motion(key)?),
+            _ => self.step(self.motion(key)?),
+        }
+        None
+    }
+
+    fn motion(&self, key: Key) -> Option<isize> {
+        let page = self.page.saturating_sub(1).clamp(1, 1 << 20).cast_signed();
+        Some(match key {
+            Key::Up | Key::Char('k') => -1,
+            Key::Down | Key::Char('j') => 1,
+            Key::PageUp => -page,
+            Key::PageDown => page,
+            Key::Home | Key::Char('g') => isize::MIN,
+            Key::End | Key::Char('G') => isize::MAX,
+            _ => return None,
+        })
+    }
+
+    fn place(&mut self, window: Window<'s>) {
+        self.window = Some(window);
+        self.state.set_scroll(Some(window.scroll()));
+    }
+
+    /// Going past the end of the timeline sticks to its newest row again.
+    fn step(&mut self, rows: isize) {
+        let Some(window) = self.window else { return };
+        let moved = window.step(rows);
+        let past_end = rows > 1 || (rows == 1 && moved.cursor == window.cursor);
+        if past_end && self.state.view == View::Timeline {
+            self.state.set_scroll(None)
+        } else {
+            self.place(moved)
+        }
+    }
+
+    fn slide(&mut self, rows: isize) {
+        let Some(moved) = self.window.map(|window| window.slide(rows)) else { return };
+        if rows > 0 && moved.at_end() && self.state.view == View::Timeline {
+            self.state.set_scroll(None);
+        } else {
+            self.place(moved);
+        }
+    }
+
+    fn switch(&mut self, view: View) {
+        self.state.view = view;
+        self.state.place.files = None;
+    }
+
+    fn line(&self) -> Option<Line> {
+        self.window.map(|window| window.lines[window.cursor])
+    }
+
+    fn subject(&self) -> Option<Subject<'s>> {
+        Subject::of(self.line()?, self.state.view, self.outline, self.scene)
+    }
+
+    /// The fold that the selected row heads.
+    fn fold(&self) -> Option<Fold> {
+        self.subject()?.fold()
+    }
+
+    fn is_folded(&self, fold: Fold) -> bool {
+        self.state.place.folds.contains(&fold)
+    }
+
+    fn toggle(&mut self, fold: Fold) {
+        if !self.state.place.folds.remove(&fold) {
+            self.state.place.folds.insert(fold);
+        }
+    }
+
+    fn activate(&mut self) {
+        match self.fold() {
+            Some(fold) => self.toggle(fold),
+            None => self.show_detail(),
+        }
+    }
+
+    /// Folds the nearest open heading at or above the selected row.
+    fn fold_up(&mut self) {
+        let Some(window) = self.window.filter(|_| self.state.view == View::Timeline) else {
+            return;
+        };
+        let Anchor { level, .. } = window.lines[window.cursor].at;
+        if level != Level::Run && self.fold().is_none_or(|fold| self.is_folded(fold)) {
+            let heading =
+                window.lines[..window.cursor].iter().rposition(|line| line.at.level < level);
+            self.place(window.select(heading.unwrap_or(0)));
+        }
+        self.state.place.folds.extend(self.fold());
+    }
+
+    fn show_detail(&mut self) {
+        if let Some(window) =
+            self.window.filter(|_| !matches!(self.subject(), Some(Subject::Hour(..))))
+        {
+            self.place(window);
+            self.state.overlay = Some(Overlay::Detail(0));
+        }
+    }
+
+    /// A click folds a heading, and leaves the pane stuck to the newest row if it was.
+    /// On another row the first click selects, and the second shows the detail.
+    fn click(&mut self, row: usize) {
+        let row = row.checked_sub(self.head).filter(|&row| row < self.page);
+        if let Some(Overlay::Picker(selected)) = &self.state.overlay {
+            if let Some(choice) =
+                row.and_then(|row| picker::choice_at(selected.as_ref(), self.scene, self.page, row))
+            {
+                (self.state.pinned, self.state.overlay) = (choice.cloned(), None);
+            }
+            return;
+        }
+        if self.state.overlay.take().is_some() {
+            return;
+        }
+        let Some((window, line)) = self.window.and_then(|w| Some((w, w.rows().nth(row?)?))) else {
+            return;
+        };
+        let (clicked, stuck) = (window.select(line), self.state.scroll().is_none());
+        self.window = Some(clicked);
+        if !stuck || self.fold().is_none() {
+            self.place(clicked);
+        }
+        if self.fold().is_some() || (!stuck && clicked.cursor == window.cursor) {
+            self.activate();
+        }
+    }
+
+    fn type_filter(&mut self, key: Key) {
+        let State { filter, typing, .. } = self.state;
+        match key {
+            Key::Char(c) if filter.text.len() < LONGEST_FILTER => filter.text.push(c),
+            Key::Backspace => *typing = filter.text.pop().is_some(),
+            Key::Esc => (filter.text, *typing) = Default::default(),
+            Key::Enter => *typing = false,
+            _ => {}
+        }
+    }
+
+    fn overlay_key(&mut self, key: Key) -> Option<Effect> {
+        match (key, self.state.overlay.as_ref()?) {
+            (Key::Char('d'), Overlay::Detail(_)) => return self.open(How::Diff),
+            (Key::Char('e'), Overlay::Detail(_)) => return self.open(How::Edit),
+            (Key::Enter | Key::Char(' ' | 'l') | Key::Right, Overlay::Picker(choice)) => {
+                (self.state.pinned, self.state.overlay) = (choice.clone(), None);
+            }
+            (
+                Key::Esc | Key::Enter | Key::Left | Key::Char('q' | 'h' | '?' | 's' | 'i' | ' '),
+                _,
+            ) => {
+                self.state.overlay = None;
+            }
+            _ => self.move_overlay(self.motion(key)?),
+        }
+        None
+    }
+
+    fn move_overlay(&mut self, rows: isize) {
+        let length =
+            view::sheet(self.state, self.subject(), self.scene).map_or(0, |sheet| sheet.len());
+        match &mut self.state.overlay {
+            Some(Overlay::Picker(choice)) => {
+                *choice = picker::moved(choice.as_ref(), self.scene, rows).cloned()
+            }
+            Some(Overlay::Help(top) | Overlay::Detail(top)) => {
+                *top = top.saturating_add_signed(rows).min(length.saturating_sub(self.page));
+            }
+            None => {}
+        }
+    }
+
+    /// Selects the next or the previous flagged row, going round, and unfolds what hides it.
+    fn jump_to_flag(&mut self, forward: bool) {
+        let mut unfolded = self.state.clone();
+        let mut whole = Outline::default();
+        let outline = if std::mem::take(&mut unfolded.place.folds).is_empty() {
+            self.outline
+        } else {
+            whole.sync(&unfolded, self.scene);
+            &whole
+        };
+        let flagged = |line: &&Line| match Subject::of(**line, unfolded.view, outline, self.scene) {
+            _ if line.at.level != Level::Item => false,
+            Some(Subject::Items(audit, items)) => audit.is_flagged(items[0]),
+            Some(Subject::File(_, file)) => file.is_flagged(),
+            _ => false,
+        };
+        let cursor = self.state.scroll().and(self.line()).map(|line| outline.find(line.at));
+        let (before, after) =
+            outline.lines.split_at(cursor.map_or(0, |row| row + usize::from(forward)));
+        let mut round = after.iter().chain(before);
+        let found = if forward { round.find(flagged) } else { round.rfind(flagged) };
+        let (Some(found), Some(window)) = (found, self.window) else {
+            self.state.message = "no flagged edits".into();
+            return;
+        };
+        let above = &outline.lines[..outline.find(found.at)];
+        for level in [Level::Run, Level::Hour] {
+            let heading = above.iter().rfind(|line| line.at.level == level);
+            let subject =
+                heading.and_then(|line| Subject::of(*line, unfolded.view, outline, self.scene));
+            subject
+                .and_then(|subject| subject.fold())
+                .map(|fold| self.state.place.folds.remove(&fold));
+        }
+        self.state.set_scroll(Some(Scroll { cursor: found.at, ..window.scroll() }));
+    }
+
+    fn open(&mut self, how: How) -> Option<Effect> {
+        let (audit, latest, since) = match self.subject() {
+            Some(Subject::Items(audit, &[.., last])) => (audit, last, None),
+            Some(Subject::File(audit, file)) => (audit, file.latest.1, Some(file.since)),
+            _ => return self.ask_for_a_file(),
+        };
+        let timeline = audit.timeline;
+        let Some(edit) = timeline.entry(latest).edit() else { return self.ask_for_a_file() };
+        let first =
+            timeline.entries().iter().find(|e| e.edit().is_some_and(|e| e.path == edit.path))?;
+        // Joined, so that a path is absolute and can never pass for an option.
+        let path = Path::new("/")
+            .join(audit.cwd)
+            .join(&timeline[edit.path])
+            .to_string_lossy()
+            .into_owned();
+        Some(Effect::Open(Opening {
+            how,
+            line: edit.line.max(1),
+            since: since.unwrap_or(first.at),
+            path,
+        }))
+    }
+
+    fn ask_for_a_file(&mut self) -> Option<Effect> {
+        self.state.message = "select a file first".into();
+        None
+    }
+}

@@ -1,0 +1,98 @@
+//! Lays the pane out as rows: a head, the visible part of a body, and a foot.
+
+mod detail;
+mod frame;
+mod help;
+pub mod picker;
+mod rows;
+
+pub use frame::Frame;
+
+use super::outline::Outline;
+use super::scene::{Scene, Waiting};
+use super::state::{Overlay, State, View};
+use super::window::{Subject, Window};
+use crate::render::row::{Row, Tone};
+use crate::render::{cells, tilde};
+
+/// No row is wider than the pane, and there are no more than it is high.
+pub fn view(state: &State, outline: &Outline, scene: &Scene<'_>) -> Vec<Row> {
+    let Frame { mut head, body: height, has_foot } = Frame::new(state, scene);
+    let window = Window::new(state, outline, scene, height);
+    let subject = |row: usize| Subject::of(outline.lines[row], state.view, outline, scene);
+    let selected = || window.and_then(|window| subject(window.cursor));
+    let width = state.size.width;
+
+    let mut body = match (&state.overlay, window) {
+        (Some(Overlay::Picker(choice)), _) => picker::rows(choice.as_ref(), state, scene, height),
+        (Some(Overlay::Help(top) | Overlay::Detail(top)), _) => {
+            sheet(state, selected(), scene).into_iter().flatten().skip(*top).collect()
+        }
+        (None, Some(window)) => {
+            let painter = rows::Painter::new(state, scene);
+            let marked =
+                !state.size.bare && (state.scroll().is_some() || state.view != View::Timeline);
+            let row = |index: usize| {
+                let row = painter.row(outline.lines[index], &subject(index)?);
+                Some(Row { selected: marked && index == window.cursor, ..row })
+            };
+            window.rows().filter_map(row).collect()
+        }
+        (None, None) => nothing(state, scene),
+    };
+    body.truncate(height);
+    if has_foot {
+        body.resize(height, Row::default());
+        body.push(frame::foot(state, selected(), scene));
+    }
+    head.append(&mut body);
+    head.into_iter().map(|row| row.cut(width, scene.icons.ellipsis)).collect()
+}
+
+/// All the rows of the help or the detail, whichever is up.
+pub fn sheet(state: &State, subject: Option<Subject<'_>>, scene: &Scene<'_>) -> Option<Vec<Row>> {
+    match state.overlay.as_ref()? {
+        Overlay::Help(_) => Some(help::rows(state.size.width, scene.icons)),
+        Overlay::Detail(_) => Some(detail::rows(&subject?, state.size.width, scene)),
+        Overlay::Picker(_) => None,
+    }
+}
+
+/// Says why there are no rows.
+fn nothing(state: &State, scene: &Scene<'_>) -> Vec<Row> {
+    let say = |text: &str, tone| paragraph(text, tone, 2, state.size.width);
+    let words = match (&scene.session, &scene.branch) {
+        (None, _) => return waiting(scene.waiting, state, scene),
+        (_, None) if state.view == View::Branch => "reading the branch's sessions",
+        (_, Some(Err(problem))) if state.view == View::Branch => problem,
+        _ if !state.filter.text.is_empty() => "nothing matches",
+        _ if state.filter.flagged => "no flagged edits",
+        _ if state.view == View::Timeline => "no skills or edits yet",
+        _ => "no files changed",
+    };
+    say(words, Tone::Dim)
+}
+
+fn waiting(waiting: &Waiting, state: &State, scene: &Scene<'_>) -> Vec<Row> {
+    let say = |text: &str, tone| paragraph(text, tone, 2, state.size.width);
+    let place = waiting.project.as_ref().map_or("this pane".into(), |dir| tilde(dir, scene.home));
+    let advice = if waiting.never_recorded {
+        "No hook has fired yet. Run `skill-audit install`, then restart your agent."
+    } else {
+        "Start an agent here, or press s to pick another session."
+    };
+    [
+        say(&format!("Waiting for a session in {place}"), Tone::Plain),
+        vec![Row::default()],
+        say(advice, Tone::Dim),
+    ]
+    .concat()
+}
+
+/// Text wrapped to the pane, indented where there is room for that.
+fn paragraph(text: &str, tone: Tone, indent: usize, width: usize) -> Vec<Row> {
+    let indent = if width >= indent + 12 { indent } else { 0 };
+    let text = cells::aligned(text);
+    let lines = cells::wrap(&text, width - indent);
+    lines.into_iter().map(|line| Row::default().padded(indent).with(line, tone)).collect()
+}
