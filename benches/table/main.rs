@@ -12,9 +12,11 @@ mod handoff;
 mod history;
 mod measure;
 mod shell;
+mod zellij;
 
 fn main() {
-    let areas: [(&str, fn()); 4] = [
+    let areas: [(&str, fn()); 5] = [
+        ("zellij", zellij::run),
         ("shell", shell::run),
         ("history", history::run),
         ("guard", guard::run),

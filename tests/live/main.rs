@@ -11,5 +11,7 @@ mod guard;
 mod handoff;
 mod history;
 mod hosts;
+mod in_app;
 mod rig;
 mod shell;
+mod zellij;

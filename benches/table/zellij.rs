@@ -1,0 +1,3 @@
+//! The rows for zellij.
+
+pub fn run() {}

@@ -1,0 +1,1 @@
+//! The panes inside Claude Code and opencode.

@@ -1,0 +1,1 @@
+//! The pane in real zellij.
