@@ -3,42 +3,31 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use serde_json::Value;
 
-use super::home;
-use crate::error::hinted;
+use super::{home, settings_files, skills};
 use crate::hosts::install::bundle::{self, Bundle, quoted};
-use crate::hosts::install::{Problem, Site};
-use crate::settings::read_typed;
+use crate::hosts::install::{Problem, Site, is_namesake};
+use crate::hosts::read_json;
+use crate::project::Project;
 
 /// The `project` scope would put this machine's paths into a file that the team shares.
 fn scope(site: &Site<'_>) -> &'static str {
     if site.project.is_some() { "local" } else { "user" }
 }
 
-fn settings_file(site: &Site<'_>) -> PathBuf {
-    match &site.project {
-        Some(project) => project.join(".claude/settings.local.json"),
-        None => home(site.settings).join("settings.json"),
-    }
+/// The project, or else a folder whose settings add nothing to the user's.
+fn root<'s>(site: &'s Site<'_>) -> &'s Path {
+    site.project.as_ref().unwrap_or(&site.settings.home)
 }
 
-/// One of the host's JSON files; `null` if there is none.
-pub fn read(file: &Path) -> Result<Value> {
-    let refusal = |cause: String| {
-        hinted(format!("{}: {cause}", file.display()), "fix that file; nothing was changed")
-    };
-    match read_typed(file).map_err(|error| refusal(error.to_string()))? {
-        Some(text) if !text.trim().is_empty() => {
-            serde_json::from_str(&text).map_err(|error| refusal(error.to_string()))
-        }
-        _ => Ok(Value::Null),
-    }
+fn settings_file(site: &Site<'_>) -> PathBuf {
+    let [user, _, local] = settings_files(root(site), site.settings);
+    if site.project.is_some() { local } else { user }
 }
 
 pub fn install(site: &Site<'_>, bundle: &Bundle) -> Result<()> {
     // With settings that do not parse, the host's command fails halfway.
-    read(&settings_file(site))?;
+    read_json(&settings_file(site))?;
     site.program()?;
     bundle.unpack()?;
     let dir = site.dir();
@@ -48,10 +37,14 @@ pub fn install(site: &Site<'_>, bundle: &Bundle) -> Result<()> {
 
 pub fn uninstall(site: &Site<'_>) -> Result<bool> {
     let (plugins, marketplace) = (home(site.settings).join("plugins"), site.marketplace());
-    let settings = read(&settings_file(site))?;
+    let settings = match read_json(&settings_file(site)) {
+        // With nothing installed, a file that does not parse is none of our business.
+        Err(_) if !site.dir().exists() => return Ok(false),
+        other => other?,
+    };
     let enabled = settings["enabledPlugins"].get(site.plugin()).is_some();
     let known = settings["extraKnownMarketplaces"].get(&marketplace).is_some()
-        || read(&plugins.join("known_marketplaces.json"))?.get(&marketplace).is_some();
+        || read_json(&plugins.join("known_marketplaces.json"))?.get(&marketplace).is_some();
     if known {
         // This uninstalls its plugin too.
         site.run(&["plugin", "marketplace", "remove", &marketplace])?;
@@ -62,16 +55,39 @@ pub fn uninstall(site: &Site<'_>) -> Result<bool> {
     Ok(known || enabled)
 }
 
-/// Other plugins of our name, such as the older shell tool's.
-pub fn rivals(site: &Site<'_>) -> Vec<Problem> {
-    let settings = read(&settings_file(&Site::user(site.host, site.settings))).unwrap_or_default();
-    let plugins = settings["enabledPlugins"].as_object().into_iter().flatten();
+pub fn is_registered(site: &Site<'_>) -> Result<bool> {
+    Ok(read_json(&settings_file(site))?["enabledPlugins"][site.plugin()] == true)
+}
+
+pub fn problems(site: &Site<'_>, dir: &Path) -> Result<Vec<Problem>> {
+    let (mut hooks_off, mut plugin_off) = (None, None);
+    for file in settings_files(&Project::of(dir).root, site.settings) {
+        let (settings, shown) = (read_json(&file)?, file.display());
+        if let Some(off) = settings["disableAllHooks"].as_bool() {
+            let fix = format!("remove \"disableAllHooks\" from {shown}");
+            hooks_off = off.then(|| Problem::new("all hooks are turned off", fix));
+        }
+        if let Some(on) = settings["enabledPlugins"][site.plugin()].as_bool() {
+            let fix = format!("remove \"{}\" from {shown}", site.plugin());
+            plugin_off = (!on).then(|| Problem::new("our plugin is off in this project", fix));
+        }
+    }
+    Ok(hooks_off.into_iter().chain(plugin_off).collect())
+}
+
+/// The ids and folders of other enabled plugins of our name, such as the older shell tool's.
+pub fn namesakes(site: &Site<'_>) -> Vec<(String, PathBuf)> {
+    let mut plugins = skills::enabled_plugins(root(site), site.settings);
+    plugins.retain(|(id, _)| is_namesake(id));
     plugins
-        .filter(|(id, on)| **on == true && id.starts_with("skill-audit@"))
-        .filter(|(id, _)| !id.starts_with("skill-audit@skill-audit-local"))
-        .map(|(id, _)| Problem {
-            cause: format!("the plugin {id} writes the same logs, which doubles every event"),
-            fix: format!("claude plugin uninstall {}", quoted(id)),
-        })
-        .collect()
+}
+
+pub fn rivals(site: &Site<'_>) -> Vec<Problem> {
+    let plugins = namesakes(site).into_iter().map(|(id, _)| {
+        let fix = format!("claude plugin uninstall {}", quoted(&id));
+        Problem::rival(&format!("the plugin {id}"), fix)
+    });
+    let mut files = settings_files(root(site), site.settings).to_vec();
+    files.dedup();
+    plugins.chain(files.iter().filter_map(|file| Problem::rival_hooks(file))).collect()
 }

@@ -2,6 +2,7 @@
 
 pub mod install;
 pub mod payload;
+pub mod skills;
 pub mod tools;
 
 use std::path::{Path, PathBuf};
@@ -15,6 +16,12 @@ use crate::settings::Settings;
 /// Its configuration folder.
 pub fn home(settings: &Settings) -> PathBuf {
     settings.path_var("CLAUDE_CONFIG_DIR").unwrap_or_else(|| settings.home.join(".claude"))
+}
+
+/// The user's settings, then those of the project at `root` that override them.
+pub fn settings_files(root: &Path, settings: &Settings) -> [PathBuf; 3] {
+    let user = home(settings).join("settings.json");
+    [user, root.join(".claude/settings.json"), root.join(".claude/settings.local.json")]
 }
 
 pub fn reply(reply: &Reply) -> Option<String> {

@@ -42,7 +42,7 @@ struct Hunk<'a> {
 }
 
 /// Tools that change no file and run no command.
-const HARMLESS: [&str; 19] = [
+const HARMLESS: [&str; 22] = [
     "AskUserQuestion",
     "EnterPlanMode",
     "ExitPlanMode",
@@ -61,6 +61,9 @@ const HARMLESS: [&str; 19] = [
     "WebFetch",
     "WebSearch",
     "LSP",
+    "ListAgents",
+    "ReportFindings",
+    "CronList",
     "StructuredOutput",
 ];
 
@@ -86,6 +89,10 @@ pub fn call(tool: &str, id: Option<String>, input: Option<&RawValue>) -> Result<
                 command: command.to_string(),
                 background: run_in_background == Some(true),
             }
+        }
+        // It streams the output of a command that goes on running.
+        "Monitor" if !input()?.command.is_empty() => {
+            Intent::Shell { command: input()?.command.to_string(), background: true }
         }
         "Read" | "NotebookRead" | "Grep" | "Glob" | "LS" => {
             let Input { file_path, notebook_path, path, .. } = input()?;

@@ -15,9 +15,11 @@ use crate::event::Host;
 use crate::project::resolve;
 
 static CLAUDE: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/integrations/claude-code");
+static CODEX: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/integrations/codex");
+static OPENCODE: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/integrations/opencode");
 
 /// How a `hooks.json` starts the binary where it is used as it stands, from the repository.
-const LAUNCH: &str = "command -v skill-audit >/dev/null && exec skill-audit";
+pub const LAUNCH: &str = "command -v skill-audit >/dev/null && exec skill-audit";
 const RECEIPT: &str = "installed.json";
 /// The folder of the plugin itself, within what is unpacked.
 pub const PLUGIN: &str = "plugin";
@@ -44,9 +46,9 @@ pub struct Bundle {
 impl Bundle {
     pub fn new(site: &Site<'_>, receipt: Receipt) -> Self {
         let (source, manifest) = match site.host {
-            Host::Claude | Host::Codex | Host::Opencode => {
-                (&CLAUDE, Some(".claude-plugin/marketplace.json"))
-            }
+            Host::Claude => (&CLAUDE, Some(".claude-plugin/marketplace.json")),
+            Host::Codex => (&CODEX, Some(".agents/plugins/marketplace.json")),
+            Host::Opencode => (&OPENCODE, None),
         };
         let mut bundle = Bundle { dir: site.dir(), files: BTreeMap::new() };
         let overlays = receipt.features.iter().map(|feature| format!("with/{}", feature.name()));

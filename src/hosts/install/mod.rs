@@ -1,18 +1,24 @@
 //! Sets a host up to call our hook, and undoes that.
 
 pub mod bundle;
+mod health;
 pub mod program;
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 
-use super::claude;
+use super::{claude, codex, opencode};
 use crate::event::Host;
 use crate::project::resolve;
 use crate::settings::Settings;
 use bundle::{Bundle, Receipt};
+pub use health::{Problem, is_namesake};
+
+/// The name of the marketplace that `install` registers. The repository's is `skill-audit`.
+pub const MARKETPLACE: &str = "skill-audit-local";
 
 /// Slash commands that a plain install leaves out.
 #[derive(
@@ -60,7 +66,7 @@ impl<'s> Site<'s> {
     /// The name of the marketplace of one plugin that we register. Removing a marketplace removes
     /// its plugins everywhere, so each project has its own.
     pub fn marketplace(&self) -> String {
-        format!("skill-audit-local{}", self.suffix())
+        format!("{MARKETPLACE}{}", self.suffix())
     }
 
     /// Our plugin, as the host's commands name it.
@@ -69,7 +75,6 @@ impl<'s> Site<'s> {
     }
 
     fn suffix(&self) -> String {
-        use sha2::{Digest, Sha256};
         let digest = |project: &PathBuf| Sha256::digest(project.as_os_str().as_encoded_bytes());
         self.project.iter().map(|dir| format!("-{}", hex::encode(&digest(dir)[..4]))).collect()
     }
@@ -84,7 +89,8 @@ impl<'s> Site<'s> {
         let bundle = Bundle::new(self, Receipt { binary: binary(self.settings)?, features });
         match self.host {
             Host::Claude => claude::install::install(self, &bundle),
-            Host::Codex | Host::Opencode => bail!("{} is not recorded yet", self.host.name()),
+            Host::Codex => codex::install::install(self, &bundle),
+            Host::Opencode => opencode::install::install(self, &bundle),
         }
     }
 
@@ -92,28 +98,14 @@ impl<'s> Site<'s> {
     pub fn uninstall(&self) -> Result<bool> {
         let registered = match self.host {
             Host::Claude => claude::install::uninstall(self)?,
-            Host::Codex | Host::Opencode => false,
+            Host::Codex => codex::install::uninstall(self)?,
+            Host::Opencode => opencode::install::uninstall(self)?,
         };
         let unpacked = bundle::remove(&self.dir())?;
         // It stays while it holds another host's plugin.
         let _ = std::fs::remove_dir(self.settings.plugin_dir());
         Ok(registered || unpacked)
     }
-
-    /// Other loggers that would record every event a second time.
-    pub fn rivals(&self) -> Vec<Problem> {
-        match self.host {
-            Host::Claude => claude::install::rivals(self),
-            Host::Codex | Host::Opencode => Vec::new(),
-        }
-    }
-}
-
-/// Something that is wrong, and the command or step that fixes it.
-#[derive(Clone, Debug, Serialize)]
-pub struct Problem {
-    pub cause: String,
-    pub fix: String,
 }
 
 /// This binary's absolute path. A link to it on `PATH` is preferred: package managers keep that

@@ -1,9 +1,18 @@
 //! opencode.
 
+pub mod install;
+pub mod payload;
 pub mod run;
+pub mod tools;
+pub mod tui_config;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use serde_json::json;
+
+use super::skills::{InstalledSkill, declared_name, nested, project_folders};
+use crate::action::Reply;
+use crate::project::resolve;
 use crate::settings::Settings;
 
 /// Its configuration folder.
@@ -18,5 +27,31 @@ pub fn plugin_file(settings: &Settings) -> PathBuf {
 
 /// Whether our server plugin is in place.
 pub fn is_installed(settings: &Settings) -> bool {
-    plugin_file(settings).is_file()
+    install::is_registered(settings)
+}
+
+/// The reply as our plugin reads it.
+pub fn reply(reply: &Reply) -> Option<String> {
+    let Reply { deny, notice, context, answer } = reply;
+    let fields = json!({"deny": deny, "notice": notice, "context": context, "answer": answer});
+    (*reply != Reply::default()).then(|| fields.to_string())
+}
+
+/// The plans of its plan agent.
+pub fn is_scratch(file: &Path, settings: &Settings) -> bool {
+    file.parent().filter(|dir| dir.ends_with("plans")).is_some_and(|dir| {
+        (dir.ends_with(".opencode/plans")
+            || dir == resolve(&settings.data_home().join("opencode/plans")))
+            && file.extension().is_some_and(|extension| extension == "md")
+    })
+}
+
+pub fn installed_skills(dir: &Path, settings: &Settings) -> Vec<InstalledSkill> {
+    let shared = [".claude/skills", ".agents/skills"];
+    let mut roots = project_folders(dir, &[".opencode/skills", ".opencode/skill"]);
+    roots.extend(project_folders(dir, &shared));
+    roots.extend(["skills", "skill"].map(|folder| home(settings).join(folder)));
+    roots.extend(shared.map(|folder| settings.home.join(folder)));
+    let files = roots.iter().flat_map(|root| nested(root));
+    files.map(|file| InstalledSkill { name: declared_name(&file), file }).collect()
 }

@@ -1,0 +1,168 @@
+//! Codex's hook payloads.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::skills;
+use crate::action::{Action, Call, Intent, Outcome, Step};
+use crate::event::{Host, SessionId, Source};
+use crate::hosts::process::Modes;
+use crate::hosts::{REPORT_SKILL, patch};
+use crate::settings::Settings;
+use crate::text::Text;
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Payload<'a> {
+    session_id: Text<'a>,
+    cwd: Text<'a>,
+    workspace_cwd: Text<'a>,
+    hook_event_name: Text<'a>,
+    turn_id: Text<'a>,
+    agent_id: Text<'a>,
+    prompt: Text<'a>,
+    tool_name: Text<'a>,
+    tool_use_id: Text<'a>,
+    parent_tool_use_id: Text<'a>,
+    tool_input: Option<&'a RawValue>,
+    tool_response: Option<&'a RawValue>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Input<'a> {
+    command: Text<'a>,
+    path: Text<'a>,
+}
+
+/// The daemon that runs the TUI's sessions is an `app-server`, as is an editor's Codex.
+pub const MODES: Modes = Modes {
+    unattended: &["exec", "e", "review", "mcp-server"],
+    shared: &["app-server"],
+    valued: &["-p", "--profile", "-m", "--model", "-C", "--cd", "--add-dir", "-i", "--image"],
+};
+
+/// Tools that change no file and run no command, without their namespace.
+const HARMLESS: [&str; 21] = [
+    "update_plan",
+    "request_user_input",
+    "request_user_input_async",
+    "send_message_to_user_async",
+    "tool_search",
+    "web_search",
+    "list_agent_models",
+    "list_mcp_resources",
+    "list_mcp_resource_templates",
+    "read_mcp_resource",
+    "curr_time",
+    "sleep",
+    "wait",
+    "wait_agent",
+    "list_agents",
+    "send_message",
+    "send_input",
+    "followup_task",
+    "interrupt_agent",
+    "resume_agent",
+    "close_agent",
+];
+
+pub fn parse(payload: &[u8], settings: &Settings) -> Result<Option<Step>> {
+    let payload: Payload = serde_json::from_slice(payload).context("the payload is not valid")?;
+    let cwd = PathBuf::from(payload.cwd.present().unwrap_or_else(|| ".".into()));
+    let actions = match &*payload.hook_event_name {
+        "SessionStart" => vec![Action::SessionStart],
+        "SessionEnd" => vec![Action::SessionEnd],
+        "UserPromptSubmit" => prompt(&payload.prompt, &cwd, settings),
+        "PreToolUse" => vec![Action::Before(payload.call(None)?)],
+        "PostToolUse" => {
+            let call = payload.call(Some(&cwd))?;
+            let ok = !matches!(call.intent, Intent::Edit(_)) || payload.patch_applied();
+            let mut actions = reads(&call, &cwd, settings);
+            actions.push(Action::After(call, Outcome { ok, duration_ms: None }));
+            actions
+        }
+        "SubagentStart" => vec![Action::AgentStart],
+        "SubagentStop" if !payload.agent_id.is_empty() => vec![Action::AgentStop],
+        "Stop" | "Interrupt" => vec![Action::TurnEnd],
+        _ => return Ok(None),
+    };
+    Ok(Some(Step {
+        host: Host::Codex,
+        session: SessionId::new(&payload.session_id),
+        agent: payload.agent_id.present(),
+        cwd,
+        start_dir: payload.workspace_cwd.present().map(PathBuf::from),
+        // A subagent has turns of its own, which are no human's.
+        turn: payload.turn_id.present().filter(|_| payload.agent_id.is_empty()),
+        process: MODES.process(&actions),
+        actions,
+    }))
+}
+
+fn prompt(text: &str, cwd: &Path, settings: &Settings) -> Vec<Action> {
+    // The hook answers for the report in the model's place, so only where nothing else is asked.
+    let names = match text.trim().strip_prefix('$') {
+        Some("skill-audit" | REPORT_SKILL) => vec![REPORT_SKILL.to_owned()],
+        _ => skills::mentioned(text, cwd, settings)
+            .into_iter()
+            .filter(|n| n != REPORT_SKILL)
+            .collect(),
+    };
+    let typed =
+        |name| Action::Skill { name, args: String::new(), source: Source::Prompt, id: None };
+    std::iter::once(Action::Prompt { text: text.into() })
+        .chain(names.into_iter().map(typed))
+        .collect()
+}
+
+fn reads(call: &Call, cwd: &Path, settings: &Settings) -> Vec<Action> {
+    let Intent::Shell { command, .. } = &call.intent else { return Vec::new() };
+    // The payload has no exit code, but a file that is missing was not read.
+    let read = skills::read_by(command, cwd, settings).into_iter().filter(|s| s.file.is_file());
+    let (source, id) = (Source::Read, &call.id);
+    read.map(|skill| Action::Skill {
+        name: skill.name,
+        args: String::new(),
+        source,
+        id: id.clone(),
+    })
+    .collect()
+}
+
+impl Payload<'_> {
+    /// The call; once it has run, `ran_in` is its directory.
+    fn call(&self, ran_in: Option<&Path>) -> Result<Call> {
+        let tool = &*self.tool_name;
+        let input = || -> Result<Input> {
+            serde_json::from_str(self.tool_input.map_or("{}", RawValue::get))
+                .with_context(|| format!("the input of {tool} is not valid"))
+        };
+        // Hooks get a tool's namespace and name run together.
+        let namespaces = ["collaboration", "multi_agent_v1", "clock"];
+        let intent = match namespaces.iter().find_map(|n| tool.strip_prefix(n)).unwrap_or(tool) {
+            "Bash" => Intent::Shell { command: input()?.command.to_string(), background: false },
+            "apply_patch" => Intent::Edit(match ran_in {
+                Some(dir) => patch::applied_edits(&input()?.command, dir),
+                None => patch::edits(&input()?.command),
+            }),
+            "view_image" => Intent::Read(vec![PathBuf::from(&*input()?.path)]),
+            "spawn_agent" => Intent::Agent { launched: None },
+            name if HARMLESS.contains(&name) => Intent::Harmless,
+            _ => Intent::Unknown,
+        };
+        // For a patch inside a shell command, the rollout keeps only the command's id.
+        let id = self.parent_tool_use_id.present().or(self.tool_use_id.present());
+        Ok(Call { id, tool: tool.into(), intent })
+    }
+
+    fn patch_applied(&self) -> bool {
+        let response = self.tool_response.and_then(|raw| serde_json::from_str(raw.get()).ok());
+        let response: serde_json::Value = response.unwrap_or_default();
+        let code = response.as_str().and_then(|text| text.strip_prefix("Exit code: "));
+        response["success"] != false && code.is_none_or(|code| code.starts_with('0'))
+    }
+}

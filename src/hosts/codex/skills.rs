@@ -1,0 +1,132 @@
+//! Codex has no skill tool: the user mentions a skill as `$name`, or the model reads its SKILL.md.
+
+use std::path::{Path, PathBuf};
+
+use indexmap::IndexSet;
+
+use super::{config, home};
+use crate::hosts::read_json;
+use crate::hosts::skills::{FILE_NAME, InstalledSkill, declared_name, nested, project_folders};
+use crate::project::resolve;
+use crate::settings::Settings;
+use crate::shell::{self, Command, Word};
+
+const PROJECT_FOLDERS: [&str; 2] = [".agents/skills", ".codex/skills"];
+/// Programs that put a file's text before the model. Searching or counting it does not.
+const READERS: [&str; 10] =
+    ["cat", "sed", "head", "tail", "nl", "awk", "bat", "batcat", "less", "more"];
+
+pub fn installed(dir: &Path, settings: &Settings) -> Vec<InstalledSkill> {
+    let (home, config) = (home(settings), config(settings).unwrap_or_default());
+    let mut roots = project_folders(dir, &PROJECT_FOLDERS);
+    roots.push(settings.home.join(".agents/skills"));
+    roots.extend([home.join("skills"), home.join("skills/.system"), "/etc/codex/skills".into()]);
+    for (id, plugin) in config["plugins"].as_object().into_iter().flatten() {
+        if let Some((name, market)) = id.split_once('@').filter(|_| plugin["enabled"] != false) {
+            roots.push(home.join("plugins/cache").join(market).join(name));
+        }
+    }
+    let rules = config["skills"]["config"].as_array().map_or(&[][..], Vec::as_slice);
+    let is_off = |skill: &InstalledSkill| {
+        rules.iter().filter(|rule| rule["enabled"] == false).any(|rule| {
+            let path = rule["path"].as_str().map(|path| resolve(Path::new(path)));
+            rule["name"] == *skill.name || path == Some(resolve(&skill.file))
+        })
+    };
+    let files = roots.iter().flat_map(|root| nested(root));
+    files.map(|file| InstalledSkill { name: name_of(&file), file }).filter(|s| !is_off(s)).collect()
+}
+
+/// A skill that really lies in a plugin has its prefix, however it was linked into place.
+fn name_of(file: &Path) -> String {
+    let (name, real) = (declared_name(file), resolve(file));
+    let manifests = real.ancestors().skip(1).flat_map(|dir| {
+        [".codex-plugin/plugin.json", ".claude-plugin/plugin.json"].map(|path| dir.join(path))
+    });
+    let mut plugins = manifests.filter_map(|m| Some(read_json(&m).ok()?["name"].as_str()?.into()));
+    match plugins.next().or_else(|| cached_plugin(file)) {
+        Some(plugin) => format!("{plugin}:{name}"),
+        None => name,
+    }
+}
+
+/// From `plugins/cache/<marketplace>/<plugin>/…`, which still tells once an update removed it.
+fn cached_plugin(file: &Path) -> Option<String> {
+    let cache = file.ancestors().find(|dir| dir.ends_with("plugins/cache"))?;
+    Some(file.strip_prefix(cache).ok()?.iter().nth(1)?.to_string_lossy().into_owned())
+}
+
+/// The installed skills that a prompt mentions, in order.
+pub fn mentioned(prompt: &str, dir: &Path, settings: &Settings) -> Vec<String> {
+    let in_name = |c: char| c.is_ascii_alphanumeric() || matches!(c, '-' | '_' | ':');
+    let words = prompt.split('$').skip(1).filter_map(|rest| rest.split(|c| !in_name(c)).next());
+    let words: IndexSet<&str> = words.filter(|word| !word.is_empty()).collect();
+    if words.is_empty() {
+        return Vec::new();
+    }
+    let installed = installed(dir, settings);
+    let known = words.into_iter().filter(|word| installed.iter().any(|skill| skill.name == *word));
+    known.map(str::to_owned).collect()
+}
+
+/// The SKILL.md files of skills that a command, run in `dir`, shows to the model, with their
+/// names. The files need not exist any more.
+pub fn read_by(command: &str, dir: &Path, settings: &Settings) -> Vec<InstalledSkill> {
+    let script = command.contains(FILE_NAME).then(|| shell::parse(command).ok()).flatten();
+    let script = script.unwrap_or_default();
+    let mut files = IndexSet::new();
+    for command in script.commands.iter().filter(|command| shows_files(command)) {
+        let place = |word: &Word| {
+            let path = Word::literal(&*word.text).path_from(command.dir.as_deref())?;
+            Some(path.strip_prefix("~").map_or_else(|_| dir.join(&path), |p| settings.home.join(p)))
+        };
+        for word in command.args().iter().chain(&command.inputs) {
+            // A variable of a loop stands for each value that it is given.
+            let values = script.assignments.iter().map(|(_, value)| value);
+            let filled = values.filter(|_| word.has_hole()).map(|value| Word {
+                text: word.pattern().replacen('*', &value.text, 1),
+                glob: value.glob,
+            });
+            for word in filled.chain([word.clone()]).filter(|w| w.text.ends_with(FILE_NAME)) {
+                files.extend(place(&word).into_iter().flat_map(|p| expanded(p, dir, settings)));
+            }
+        }
+    }
+    let skills = files.into_iter().filter(|file| is_skill(file, dir, settings));
+    skills.map(|file| InstalledSkill { name: name_of(&file), file }).collect()
+}
+
+fn shows_files(command: &Command) -> bool {
+    let in_place = |word: &Word| {
+        let short = word.text.strip_prefix('-').filter(|flags| !flags.starts_with('-'));
+        word.text.starts_with("--in-place") || short.is_some_and(|flags| flags.contains('i'))
+    };
+    command.program().is_some_and(|program| READERS.contains(&program))
+        && command.outputs.is_empty()
+        && !command.args().iter().any(in_place)
+}
+
+/// The path itself, or the installed skills that a pattern matches.
+fn expanded(path: PathBuf, dir: &Path, settings: &Settings) -> Vec<PathBuf> {
+    let pattern = path.to_string_lossy();
+    if !pattern.contains(['*', '?']) {
+        return vec![path];
+    }
+    let mut builder = ignore::gitignore::GitignoreBuilder::new("/");
+    let matcher = builder.add_line(None, &pattern).and_then(|builder| builder.build());
+    let Ok(matcher) = matcher else { return Vec::new() };
+    let mut files: Vec<PathBuf> = installed(dir, settings).into_iter().map(|s| s.file).collect();
+    files.retain(|file| matcher.matched(file, false).is_ignore());
+    files.sort();
+    files
+}
+
+/// A SKILL.md that lies elsewhere is a file that the agent works on, not a skill that it follows.
+fn is_skill(file: &Path, dir: &Path, settings: &Settings) -> bool {
+    let in_folder = |level: &Path| PROJECT_FOLDERS.iter().any(|folder| level.ends_with(folder));
+    let own = ["skills", "plugins/cache"].map(|folder| home(settings).join(folder));
+    file.ends_with(FILE_NAME)
+        && (file.ancestors().any(in_folder)
+            || own.iter().any(|folder| file.starts_with(folder))
+            || installed(dir, settings).iter().any(|skill| resolve(&skill.file) == resolve(file)))
+}

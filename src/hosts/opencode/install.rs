@@ -1,0 +1,134 @@
+//! Puts our server plugin into opencode's folder, and lists the sidebar in its `tui.json`.
+
+use std::fs;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::tui_config::Document;
+use super::{home, plugin_file};
+use crate::error::hinted;
+use crate::hosts::install::bundle::{self, Bundle, PLUGIN, quoted};
+use crate::hosts::install::{Problem, Site};
+use crate::hosts::unusable;
+use crate::settings::Settings;
+
+const MARK: &str = "// Written by `skill-audit install opencode`.";
+const SIDEBAR: &str = "sidebar.tsx";
+
+/// Loads the unpacked plugin. Dotfiles carry this file to machines that lack it.
+fn loader(site: &Site<'_>) -> String {
+    let server = json!(site.dir().join(PLUGIN).join("server.ts").to_string_lossy());
+    format!(
+        "{MARK}\nconst absent = {{ default: {{ id: \"skill-audit\", server: async () => ({{}}) }} }}\n\
+         export default (await import({server}).catch(() => absent)).default\n"
+    )
+}
+
+fn sidebar(site: &Site<'_>) -> String {
+    site.dir().join(PLUGIN).join(SIDEBAR).to_string_lossy().into_owned()
+}
+
+/// Also one that was unpacked into another data folder.
+fn is_sidebar(entry: &str) -> bool {
+    Path::new(entry).ends_with(Path::new("skill-audit/opencode").join(PLUGIN).join(SIDEBAR))
+}
+
+pub fn is_registered(settings: &Settings) -> bool {
+    fs::read_to_string(plugin_file(settings)).is_ok_and(|text| text.starts_with(MARK))
+}
+
+/// `NAME.json` and `NAME.jsonc`, those that exist.
+fn documents(name: &str, settings: &Settings) -> Result<Vec<(PathBuf, Document)>> {
+    let mut found = Vec::new();
+    for file in ["json", "jsonc"].map(|kind| home(settings).join(format!("{name}.{kind}"))) {
+        // Not decoded leniently, since it is written back.
+        let text = match fs::read_to_string(&file) {
+            Err(error) if error.kind() == ErrorKind::NotFound => continue,
+            other => other.map_err(|error| unusable(&file, error))?,
+        };
+        let document = Document::parse(&text).map_err(|error| unusable(&file, error))?;
+        found.push((file, document));
+    }
+    Ok(found)
+}
+
+pub fn install(site: &Site<'_>, bundle: &Bundle) -> Result<()> {
+    let (settings, plugin) = (site.settings, plugin_file(site.settings));
+    if plugin.exists() && !is_registered(settings) {
+        let cause = format!("{} is another plugin of the same name", plugin.display());
+        return Err(hinted(cause, "move it out of that folder, then install again"));
+    }
+    let (file, document) = match documents("tui", settings)?.pop() {
+        Some(found) => found,
+        None => (home(settings).join("tui.json"), Document::parse("{}\n")?),
+    };
+    bundle.unpack()?;
+    bundle::replace(&plugin, &loader(site))?;
+    let sidebar = sidebar(site);
+    document.remove(|entry| is_sidebar(entry) && entry != sidebar);
+    if Path::new(&sidebar).exists() {
+        document.add(&sidebar);
+    }
+    bundle::replace(&file, &document.text())
+}
+
+pub fn uninstall(site: &Site<'_>) -> Result<bool> {
+    let mut listed = false;
+    let documents = match documents("tui", site.settings) {
+        // With nothing installed, a file that does not parse is none of our business.
+        Err(_) if !site.dir().exists() => Vec::new(),
+        other => other?,
+    };
+    for (file, document) in documents {
+        if !document.remove(is_sidebar) {
+            continue;
+        }
+        listed = true;
+        if document.is_bare() && !file.is_symlink() {
+            bundle::remove(&file)?;
+        } else {
+            bundle::replace(&file, &document.text())?;
+        }
+    }
+    let placed = is_registered(site.settings) && bundle::remove(&plugin_file(site.settings))?;
+    if placed {
+        // It stays while it holds another plugin.
+        let _ = fs::remove_dir(home(site.settings).join("plugins"));
+    }
+    Ok(listed || placed)
+}
+
+pub fn problems(site: &Site<'_>) -> Result<Vec<Problem>> {
+    let loaded = fs::read_to_string(plugin_file(site.settings)).is_ok_and(|t| t == loader(site));
+    let documents = documents("tui", site.settings)?;
+    let listed = documents.iter().any(|(_, document)| document.plugins().contains(&sidebar(site)));
+    let causes = [
+        (!loaded).then_some("its plugin file leads to another install"),
+        (!listed).then_some("the sidebar is not listed in tui.json"),
+    ];
+    Ok(causes.into_iter().flatten().map(|cause| site.needs_install(cause)).collect())
+}
+
+/// Other plugins of our name, such as the older shell tool's.
+pub fn rivals(settings: &Settings) -> Vec<Problem> {
+    let folders = ["plugins", "plugin"].map(|folder| home(settings).join(folder));
+    let files = folders.iter().flat_map(fs::read_dir).flatten().flatten().map(|file| file.path());
+    let files = files.filter(|file| {
+        file.file_name().is_some_and(|name| name.to_string_lossy().contains("skill-audit"))
+            && !(*file == plugin_file(settings) && is_registered(settings))
+    });
+    let mut rivals: Vec<Problem> = files
+        .map(|file| file.to_string_lossy().into_owned())
+        .map(|file| Problem::rival(&file, format!("rm {}", quoted(&file))))
+        .collect();
+    for (file, document) in documents("opencode", settings).unwrap_or_default() {
+        for name in document.plugins().iter().filter(|name| name.contains("skill-audit")) {
+            let fix = format!("remove it from \"plugin\" in {}", file.display());
+            rivals.push(Problem::rival(&format!("the plugin {name}"), fix));
+        }
+    }
+    rivals
+}

@@ -1,0 +1,128 @@
+//! What opencode's tools do, read from their arguments and metadata.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use crate::action::{Call, FileEdit, Intent};
+use crate::event::Change;
+use crate::hosts::patch;
+use crate::text::Text;
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
+struct Args<'a> {
+    name: Text<'a>,
+    file_path: Text<'a>,
+    path: Text<'a>,
+    content: Text<'a>,
+    old_string: Option<Text<'a>>,
+    patch_text: Text<'a>,
+    command: Text<'a>,
+    workdir: Text<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
+struct Metadata<'a> {
+    diff: Text<'a>,
+    exists: Option<bool>,
+    files: Vec<Patched<'a>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
+struct Patched<'a> {
+    file_path: Text<'a>,
+    r#type: Text<'a>,
+    move_path: Text<'a>,
+    patch: Text<'a>,
+}
+
+/// Tools that change no file and run no command. `invalid` answers a call that was malformed.
+const HARMLESS: [&str; 10] = [
+    "todowrite",
+    "todoread",
+    "question",
+    "plan_enter",
+    "plan_exit",
+    "webfetch",
+    "websearch",
+    "codesearch",
+    "lsp",
+    "invalid",
+];
+
+fn read<'a>(tool: &str, args: Option<&'a RawValue>) -> Result<Args<'a>> {
+    serde_json::from_str(args.map_or("{}", RawValue::get))
+        .with_context(|| format!("the arguments of {tool} are not valid"))
+}
+
+pub fn call(tool: &str, id: Option<String>, args: Option<&RawValue>) -> Result<Call> {
+    let intent = match tool {
+        "skill" => Intent::Skill { name: read(tool, args)?.name.to_string(), args: String::new() },
+        "edit" | "write" | "multiedit" => {
+            let Args { file_path, content, old_string, .. } = read(tool, args)?;
+            let path = file_path.present();
+            let path = path.with_context(|| format!("the arguments of {tool} name no file"))?;
+            // Both as if the file were new, until `complete` knows better.
+            let edit = match old_string {
+                _ if tool == "write" => patch::created(Some(content.lines().count() as u32)),
+                Some(old) if old.is_empty() => patch::created(None),
+                _ => FileEdit { change: Some(Change::Modify), ..FileEdit::default() },
+            };
+            Intent::Edit(vec![FileEdit { path: path.into(), ..edit }])
+        }
+        "patch" | "apply_patch" => Intent::Edit(patch::edits(&read(tool, args)?.patch_text)),
+        "bash" => {
+            Intent::Shell { command: read(tool, args)?.command.to_string(), background: false }
+        }
+        "read" | "grep" | "glob" | "list" => {
+            let Args { file_path, path, .. } = read(tool, args)?;
+            let path = file_path.present().or(path.present());
+            Intent::Read(vec![path.unwrap_or_else(|| ".".into()).into()])
+        }
+        "task" => Intent::Agent { launched: None },
+        _ if HARMLESS.contains(&tool) => Intent::Harmless,
+        _ => Intent::Unknown,
+    };
+    Ok(Call { id, tool: tool.into(), intent })
+}
+
+/// Where a shell call runs: absolute, or relative to the session's directory.
+pub fn workdir(call: &Call, args: Option<&RawValue>) -> Option<PathBuf> {
+    let is_shell = matches!(call.intent, Intent::Shell { .. });
+    is_shell.then(|| read(&call.tool, args).ok()?.workdir.present())?.map(PathBuf::from)
+}
+
+/// Adds what the metadata of a call that succeeded tells.
+pub fn complete(call: &mut Call, metadata: Option<&RawValue>) {
+    let Intent::Edit(edits) = &mut call.intent else { return };
+    // Metadata of another shape costs the details, never the event.
+    let metadata = metadata.and_then(|metadata| serde_json::from_str(metadata.get()).ok());
+    let Metadata { diff, exists, files } = metadata.unwrap_or_default();
+    if !files.is_empty() && files.iter().all(|file| !file.file_path.is_empty()) {
+        *edits = files.iter().flat_map(patched).collect();
+    } else if let [edit] = &mut edits[..] {
+        if exists == Some(true) {
+            let path = std::mem::take(&mut edit.path);
+            *edit = FileEdit { path, change: Some(Change::Modify), ..FileEdit::default() };
+        }
+        patch::measure(edit, &diff);
+    }
+}
+
+fn patched(file: &Patched<'_>) -> Vec<FileEdit> {
+    let change = Some(match &*file.r#type {
+        "add" => Change::Create,
+        "delete" => Change::Delete,
+        _ => Change::Modify,
+    });
+    let mut edit =
+        FileEdit { path: PathBuf::from(&*file.file_path), change, ..FileEdit::default() };
+    // Its own `deletions` is one too many for a deleted file.
+    patch::measure(&mut edit, &file.patch);
+    patch::moved(edit, file.move_path.present().as_deref())
+}

@@ -1,0 +1,132 @@
+//! The `*** Begin Patch` format of Codex and opencode, and unified diffs.
+
+use std::path::{Path, PathBuf};
+
+use indexmap::IndexMap;
+
+use crate::action::FileEdit;
+use crate::event::Change;
+use crate::settings::read_typed;
+
+/// One file's part of a patch.
+struct Section<'p> {
+    change: Change,
+    path: &'p str,
+    moved_to: Option<&'p str>,
+    body: Vec<&'p str>,
+}
+
+/// Every file that a patch names, once. A move deletes one file and creates another.
+pub fn edits(patch: &str) -> Vec<FileEdit> {
+    collect(patch, |_| None)
+}
+
+/// The same for a patch that was just applied in `dir`. The format has no line numbers, so the
+/// first changed line is looked up in the file.
+pub fn applied_edits(patch: &str, dir: &Path) -> Vec<FileEdit> {
+    collect(patch, |section| {
+        let file = dir.join(section.moved_to.unwrap_or(section.path));
+        first_changed_line(&section.body, &read_typed(&file).ok()??)
+    })
+}
+
+fn collect(patch: &str, locate: impl Fn(&Section<'_>) -> Option<u32>) -> Vec<FileEdit> {
+    let mut edits: IndexMap<PathBuf, FileEdit> = IndexMap::new();
+    for section in sections(patch) {
+        let count = |sign| Some(section.body.iter().filter(|l| l.starts_with(sign)).count() as u32);
+        let mut edit = match section.change {
+            Change::Delete => FileEdit::default(),
+            Change::Create => created(count('+')),
+            Change::Modify => {
+                let (added, removed, line) = (count('+'), count('-'), locate(&section));
+                FileEdit { added, removed, line, ..FileEdit::default() }
+            }
+        };
+        (edit.path, edit.change) = (section.path.into(), Some(section.change));
+        for edit in moved(edit, section.moved_to) {
+            let known = edits.entry(edit.path.clone());
+            known.and_modify(|earlier| merge(earlier, &edit)).or_insert(edit);
+        }
+    }
+    edits.into_values().collect()
+}
+
+/// A new file of so many lines, as yet without its path.
+pub fn created(lines: Option<u32>) -> FileEdit {
+    let (change, removed, line) = (Some(Change::Create), Some(0), Some(1));
+    FileEdit { change, added: lines, removed, line, ..FileEdit::default() }
+}
+
+/// The edit as it is, or both ends of a move.
+pub fn moved(edit: FileEdit, to: Option<&str>) -> Vec<FileEdit> {
+    match to.map(PathBuf::from).filter(|to| *to != edit.path) {
+        Some(path) => vec![
+            FileEdit { path: edit.path, change: Some(Change::Delete), ..FileEdit::default() },
+            FileEdit { path, change: Some(Change::Create), ..edit },
+        ],
+        None => vec![edit],
+    }
+}
+
+fn merge(earlier: &mut FileEdit, later: &FileEdit) {
+    let sum = |a: Option<u32>, b: Option<u32>| a.into_iter().chain(b).reduce(u32::saturating_add);
+    earlier.change = match (earlier.change, later.change) {
+        (Some(Change::Create), Some(Change::Modify)) => Some(Change::Create),
+        (Some(Change::Delete), Some(Change::Create)) => Some(Change::Modify),
+        (_, later) => later,
+    };
+    earlier.added = sum(earlier.added, later.added);
+    earlier.removed = sum(earlier.removed, later.removed);
+    earlier.line = earlier.line.or(later.line);
+}
+
+fn sections(patch: &str) -> Vec<Section<'_>> {
+    const HEADERS: [(&str, Change); 3] = [
+        ("*** Add File:", Change::Create),
+        ("*** Update File:", Change::Modify),
+        ("*** Delete File:", Change::Delete),
+    ];
+    let mut sections: Vec<Section<'_>> = Vec::new();
+    for line in patch.lines() {
+        // Codex takes an indented header, except where a leading space marks a line of context.
+        let in_update = sections.last().is_some_and(|last| last.change == Change::Modify);
+        let marked = if in_update { line } else { line.trim_start() };
+        let after = |mark| Some(marked.strip_prefix(mark)?.trim()).filter(|path| !path.is_empty());
+        if let Some((path, change)) = HEADERS.iter().find_map(|&(m, c)| Some((after(m)?, c))) {
+            sections.push(Section { change, path, moved_to: None, body: Vec::new() });
+        } else if let Some(last) = sections.last_mut() {
+            match after("*** Move to:") {
+                Some(path) => last.moved_to = last.moved_to.or(Some(path)),
+                None if marked.starts_with("***") => {}
+                None => last.body.push(line),
+            }
+        }
+    }
+    sections
+}
+
+/// Finds the start of the first hunk, as it reads afterwards, in the patched text.
+fn first_changed_line(body: &[&str], text: &str) -> Option<u32> {
+    const ENOUGH: usize = 16;
+    let first = body.iter().position(|line| line.starts_with(['+', '-']))?;
+    let in_hunk = |line: &&&str| !line.starts_with("@@");
+    let before = body[..first].iter().rev().take_while(in_hunk).take(ENOUGH).count();
+    let kept = body[first - before..].iter().take_while(in_hunk).filter(|l| !l.starts_with('-'));
+    let wanted: Vec<&str> =
+        kept.take(2 * ENOUGH).map(|line| line.get(1..).unwrap_or("").trim()).collect();
+    let lines: Vec<&str> = text.lines().map(str::trim).collect();
+    let at = lines.windows(wanted.len().max(1)).position(|window| window == wanted)?;
+    u32::try_from(at + before + 1).ok()
+}
+
+/// Takes an edit's line counts and first changed line from a unified diff of its file.
+pub fn measure(edit: &mut FileEdit, diff: &str) {
+    let mut lines = diff.lines().skip_while(|line| !line.starts_with("@@"));
+    let Some(header) = lines.next() else { return };
+    let count = |sign| Some(lines.clone().filter(|line| line.starts_with(sign)).count() as u32);
+    (edit.added, edit.removed) = (count('+'), count('-'));
+    let start = header.split_once('+').and_then(|(_, new)| new.split([',', ' ']).next());
+    let context = lines.take_while(|line| line.starts_with(' ')).count() as u32;
+    let start = start.and_then(|start| start.parse::<u32>().ok());
+    edit.line = start.map(|start| start.saturating_add(context).max(1));
+}

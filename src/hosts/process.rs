@@ -1,0 +1,43 @@
+//! How a host was started, read from its command line where its payloads do not say.
+
+use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
+
+use crate::action::{Action, Process};
+
+/// The words of a host's command line that tell how it runs.
+pub struct Modes {
+    pub unattended: &'static [&'static str],
+    pub shared: &'static [&'static str],
+    /// Options whose value could be taken for one of those.
+    pub valued: &'static [&'static str],
+}
+
+/// With nothing known, no terminal pane is claimed.
+const UNKNOWN: Process = Process { pid: None, attended: true, shared: true };
+
+impl Modes {
+    /// The host that started this hook. Only a start or a prompt needs it, and pays for looking.
+    pub fn process(&self, actions: &[Action]) -> Process {
+        if !actions.iter().any(|a| matches!(a, Action::SessionStart | Action::Prompt { .. })) {
+            return UNKNOWN;
+        }
+        let pid = std::os::unix::process::parent_id();
+        command_line(pid).map_or(UNKNOWN, |words| self.of(pid, &words))
+    }
+
+    pub(super) fn of(&self, pid: u32, words: &[String]) -> Process {
+        let has = |wanted: &[&str]| {
+            let mut pairs = words.windows(2).take_while(|pair| pair[1] != "--");
+            pairs.any(|pair| wanted.contains(&&*pair[1]) && !self.valued.contains(&&*pair[0]))
+        };
+        Process { pid: Some(pid), attended: !has(self.unattended), shared: has(self.shared) }
+    }
+}
+
+fn command_line(pid: u32) -> Option<Vec<String>> {
+    let (mut system, pid) = (System::new().ok()?, Pid::from_u32(pid));
+    let only_that = ProcessRefreshKind::nothing().without_tasks().with_cmd(UpdateKind::Always);
+    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), false, only_that);
+    let words = system.process(pid)?.cmd();
+    Some(words.iter().map(|word| word.to_string_lossy().into_owned()).collect())
+}
