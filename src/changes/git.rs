@@ -43,10 +43,17 @@ pub struct Mark {
 pub struct History {
     /// The commit that it was on, if it has moved.
     pub left: Option<String>,
-    /// For each new commit: the one that it replaced as HEAD, itself, and its second.
-    commits: Vec<(String, String, i64)>,
+    commits: Vec<Commit>,
     /// Whether it also moved in another way.
     jumped: bool,
+}
+
+struct Commit {
+    /// The one that it replaced as HEAD.
+    from: String,
+    to: String,
+    second: i64,
+    subject: String,
 }
 
 fn head_log(project: &Project) -> Option<PathBuf> {
@@ -129,10 +136,11 @@ impl History {
             let mut ids = who.split(' ').take_while(is_id).map(str::to_owned);
             let (Some(from), Some(to)) = (ids.next(), ids.next()) else { continue };
             history.left.get_or_insert_with(|| from.clone());
-            match why.split(':').next() {
-                Some("commit" | "commit (amend)" | "commit (initial)") => {
+            match why.split_once(':') {
+                Some(("commit" | "commit (amend)" | "commit (initial)", subject)) => {
                     let second = who.rsplit(' ').nth(1).and_then(|time| time.parse().ok());
-                    history.commits.push((from, to, second.unwrap_or(0)));
+                    let (second, subject) = (second.unwrap_or(0), subject.trim().to_owned());
+                    history.commits.push(Commit { from, to, second, subject });
                 }
                 _ => history.jumped = true,
             }
@@ -141,14 +149,18 @@ impl History {
     }
 
     pub fn since(mut self, time: Millis) -> Self {
-        self.commits.retain(|(.., second)| *second >= time / 1000 - 1);
+        self.commits.retain(|commit| commit.second >= time / 1000 - 1);
         self
+    }
+
+    pub fn subjects(self) -> impl Iterator<Item = String> {
+        self.commits.into_iter().map(|commit| format!("{:.7} {}", commit.to, commit.subject))
     }
 
     /// Each path in the new commits, with the last commit that changed it.
     pub fn committed(&self, project: &Project) -> Option<HashMap<PathBuf, String>> {
         let mut paths = HashMap::default();
-        for (from, to, _) in &self.commits {
+        for Commit { from, to, .. } in &self.commits {
             let from = if from.bytes().all(|digit| digit == b'0') { "--root" } else { from };
             let changed = names(project, &["diff-tree", "-r", "--no-commit-id", from, to], &[])?;
             paths.extend(changed.into_iter().map(|path| (path, to.clone())));
@@ -185,6 +197,18 @@ pub fn status(project: &Project, paths: &[&Path]) -> Option<HashMap<PathBuf, [u8
     let args = ["status", "--porcelain", "-z", "-uall", "--no-renames", "--ignore-submodules"];
     let entry = |record: &[u8]| Some((path(record.get(3..)?), *record.first_chunk()?));
     Some(records(&ask(project, &args, paths)?).filter_map(entry).collect())
+}
+
+/// The lines added to and removed from text files since a commit.
+pub fn line_counts(project: &Project, commit: &str, paths: &[&Path]) -> Vec<(PathBuf, (u32, u32))> {
+    let answer = ask(project, &["diff-index", "--numstat", "-z", "--no-renames", commit], paths);
+    let entry = |record: &[u8]| {
+        let mut fields = record.splitn(3, |&byte| byte == b'\t');
+        let mut count = || str::from_utf8(fields.next()?).ok()?.parse().ok();
+        let lines = (count()?, count()?);
+        Some((path(fields.next()?), lines))
+    };
+    records(&answer.unwrap_or_default()).filter_map(entry).collect()
 }
 
 /// The files that are tracked although an ignore rule matches them.

@@ -2,6 +2,7 @@
 
 mod compare;
 mod git;
+mod lines;
 mod listing;
 mod stamp;
 mod walk;
@@ -168,4 +169,35 @@ fn list(root: &Path, files: impl Iterator<Item = impl AsRef<Path>>) -> Vec<u8> {
 
 fn key(path: &Path) -> u64 {
     digest(path.as_os_str().as_encoded_bytes())
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::timeline::tests::seeded;
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn a_damaged_listing_never_panics(
+            edits in prop::collection::vec((any::<prop::sample::Index>(), any::<u8>()), 0..6),
+        ) {
+            let dir = tempfile::tempdir().unwrap();
+            std::fs::create_dir(dir.path().join("src")).unwrap();
+            for name in ["a", "b", "src/c"] {
+                std::fs::write(dir.path().join(name), name).unwrap();
+            }
+            let snapshot = Snapshot::take(Scope { roots: vec![dir.path().into()], ..Scope::default() });
+            let mut bytes = Vec::new();
+            snapshot.write(&mut bytes).unwrap();
+            for (at, byte) in &edits {
+                bytes[at.index(snapshot.listings.len())] = *byte;
+            }
+            let found = Snapshot::read(bytes).unwrap().changes(&[]);
+            prop_assert!(!edits.is_empty() || found.files.is_empty());
+        }
+    }
 }

@@ -84,7 +84,8 @@ impl Observer<'_, '_> {
     fn after(&mut self, call: &Call, outcome: Outcome) {
         match &call.intent {
             Intent::Edit(edits) if outcome.ok => {
-                self.announce(|_| true, |observer| observer.stamped(edits));
+                let own = self.key("", Sort::Edit).agent;
+                self.announce(|_| true, |observer| News::Edited(own, observer.stamped(edits)));
                 self.calls.close(self.edit_key(call));
             }
             Intent::Edit(_) => self.close_edit(self.edit_key(call)),
@@ -95,7 +96,8 @@ impl Observer<'_, '_> {
                 let key = self.shell_key(call, command);
                 let mut gaps = Vec::new();
                 if let Some(key) = self.calls.claim(key) {
-                    let roots = reach.late_roots(self.recording);
+                    // Asked anew, because the command may have made a worktree or moved into one.
+                    let roots = reach.scope(self.recording).roots;
                     gaps = self.settle(key, &roots, command, began);
                     self.calls.drop_snapshot(key);
                 } else if !self.calls.exists(key.as_sort(Sort::Done)) {
@@ -177,6 +179,7 @@ impl Observer<'_, '_> {
             self.note_gaps(&call, &gaps);
         }
         self.calls.drop_snapshot(key);
+        self.calls.close(key);
     }
 
     /// An edit that failed changed nothing, but a patch may have applied its first files.
@@ -194,7 +197,7 @@ impl Observer<'_, '_> {
             });
             let applied: Vec<FileEdit> = applied.collect();
             self.record(&patch, &applied);
-            self.announce(|_| true, |observer| observer.stamped(&applied));
+            self.announce(|_| true, |observer| News::Edited(key.agent, observer.stamped(&applied)));
         }
         self.calls.close(key);
     }

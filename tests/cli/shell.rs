@@ -1,5 +1,8 @@
 //! Files changed by shell commands: each command really runs, between the two hooks.
 
+mod calls;
+mod git;
+
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
@@ -144,4 +147,77 @@ fn our_own_files_never_count() {
     call.end();
     assert!(sandbox.read(".claude/audit.jsonl").contains("h.rs"));
     assert_eq!(logged(&sandbox, "s"), NOTHING);
+}
+
+#[test]
+fn scripts_redirections_moves_and_odd_names_are_seen() {
+    let sandbox = committed();
+    sandbox.write("gen.sh", "mkdir -p gen/deep && echo x > gen/deep/out.rs");
+    assert_eq!(after(&sandbox, "sh gen.sh"), ["create gen/deep/out.rs"]);
+    assert_eq!(after(&sandbox, "mv src lib"), ["create lib/c.rs", "delete src/c.rs"]);
+    assert_eq!(after(&sandbox, "cp -p a.rs b.rs"), ["modify b.rs"]);
+    assert_eq!(
+        after(&sandbox, "rm h.rs; mkdir h.rs; touch h.rs/x"),
+        ["delete h.rs", "create h.rs/x"]
+    );
+    let odd = r"touch 'é 文' $'new\nline' $'bad\xff'; ln -s .. up; mkfifo pipe";
+    assert_eq!(
+        after(&sandbox, odd),
+        ["create bad\u{fffd}", "create new\nline", "create up", "create é 文"]
+    );
+}
+
+#[test]
+fn a_command_that_only_reads_costs_no_look_at_the_tree() {
+    let sandbox = committed();
+    let call = start(&sandbox, &sandbox.claude("s"), "git status && grep -r one . | wc -l");
+    assert!(!sandbox.logs.join("state/calls").exists());
+    sh(&sandbox, "echo mine >> h.rs");
+    call.run().end();
+    assert_eq!(logged(&sandbox, "s"), NOTHING);
+}
+
+#[test]
+fn a_named_file_counts_outside_the_project_unless_it_is_temporary() {
+    let sandbox = committed();
+    sh(&sandbox, "git init -q ../other");
+    let found = after(
+        &sandbox,
+        "echo x >> ~/.profile; echo x > ../../tmp/x; cd ../other; sh -c 'touch `echo y`'",
+    );
+    let home = sandbox.home.display();
+    assert_eq!(found, [format!("create {home}/.profile"), format!("create {home}/other/y")]);
+}
+
+#[test]
+fn outside_git_it_works_up_to_a_bound_and_then_says_so() {
+    let sandbox = committed();
+    sh(&sandbox, "rm -rf .git");
+    let command = "sed -i s/one/two/ a.rs; rm b.rs; mkdir node_modules; touch node_modules/x";
+    assert_eq!(after(&sandbox, command), ["modify a.rs", "delete b.rs"]);
+
+    (0..20_000).for_each(|n| {
+        std::fs::hard_link(sandbox.project.join("h.rs"), sandbox.project.join(n.to_string()))
+            .unwrap()
+    });
+    start(&sandbox, &sandbox.claude("s"), "rm a.rs").run().end();
+    let reason = format!("over 20000 files outside git in {}", sandbox.project.display());
+    assert_eq!(logged(&sandbox, "s"), [format!("untracked: {reason}")]);
+    assert_eq!(sandbox.json(&["report", "s", "--json"])["counts"]["untracked"], 1);
+    assert!(sandbox.ok(&["report", "s"]).contains(&reason));
+}
+
+#[test]
+fn thousands_of_files_are_listed_up_to_a_bound_and_the_pane_still_draws() {
+    let sandbox = committed();
+    let call = start(&sandbox, &sandbox.claude("s"), "make");
+    (0..10_003).for_each(|n| {
+        std::fs::hard_link(sandbox.project.join(".git/HEAD"), sandbox.project.join(n.to_string()))
+            .unwrap()
+    });
+    call.end();
+    let found = logged(&sandbox, "s");
+    assert_eq!(found[10_000..], ["untracked: 3 more files changed than are listed"]);
+    let frame = sandbox.ok(&["frame", "s", "--width", "60", "--height", "20"]);
+    assert!(frame.contains("10000") && frame.lines().count() <= 20, "{frame}");
 }

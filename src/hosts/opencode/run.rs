@@ -1,1 +1,234 @@
-//! Reads the stream that `opencode run --format json` prints.
+//! `opencode run`: how it is started, and what the lines that it prints mean.
+
+use std::path::Path;
+use std::process::Command;
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use crate::text::Text;
+
+/// The prompt goes to its stdin, the only way that it arrives unchanged.
+pub fn command(program: &Path, dir: &Path, model: Option<&str>, approve_all: bool) -> Command {
+    let mut command = Command::new(program);
+    // It believes `PWD` over its real directory, and `OPENCODE_PURE` would leave out our plugin.
+    command.current_dir(dir).env("PWD", dir).env_remove("OPENCODE_PURE");
+    command.args(["run", "--format", "json", "--dir"]).arg(dir);
+    command.args(model.into_iter().flat_map(|model| ["--model", model]));
+    command.args(approve_all.then_some("--auto"));
+    command
+}
+
+/// What steps of the model used. `input` is without cache reads, `output` without reasoning.
+#[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize)]
+pub struct Usage {
+    pub input: u64,
+    pub output: u64,
+    pub reasoning: u64,
+    pub cache_read: u64,
+    pub cache_write: u64,
+    pub total: u64,
+    /// In US dollars.
+    #[serde(skip)]
+    pub cost: f64,
+}
+
+/// One line of the stream.
+#[derive(Debug, PartialEq)]
+pub enum Said<'l> {
+    StepStarted,
+    /// `is_last` if the model stopped of its own accord; otherwise `reason` says why it did.
+    StepEnded {
+        usage: Usage,
+        is_last: bool,
+        reason: Text<'l>,
+    },
+    Text(Text<'l>),
+    Tool {
+        name: Text<'l>,
+        work: Work,
+        subject: String,
+    },
+    ToolFailed {
+        name: Text<'l>,
+        subject: String,
+        error: Text<'l>,
+        was_refused: bool,
+    },
+    Error(String),
+    /// JSON that tells nothing of the run.
+    Nothing,
+    /// Not JSON: a crash, a usage message or a plugin's printing.
+    Other,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Work {
+    Read,
+    /// With the lines added and removed, where opencode counts them.
+    Edit(Option<(u64, u64)>),
+    Write,
+    Search,
+    /// With the exit code, if that is not 0.
+    Shell(Option<i64>),
+    /// A subagent ran, in this session.
+    Task(String),
+    Other,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Line<'a> {
+    r#type: Text<'a>,
+    part: Part<'a>,
+    error: Option<serde_json::Value>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Part<'a> {
+    text: Text<'a>,
+    tool: Text<'a>,
+    state: State<'a>,
+    reason: Text<'a>,
+    cost: Option<f64>,
+    tokens: Option<serde_json::Value>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct State<'a> {
+    status: Text<'a>,
+    error: Text<'a>,
+    // Tools of plugins and MCP servers give these any shape.
+    input: Option<&'a RawValue>,
+    metadata: Option<&'a RawValue>,
+    output: Option<&'a RawValue>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
+struct Details<'a> {
+    file_path: Text<'a>,
+    pattern: Text<'a>,
+    command: Text<'a>,
+    name: Text<'a>,
+    description: Text<'a>,
+    url: Text<'a>,
+    session_id: Text<'a>,
+    exit: Option<i64>,
+    filediff: Option<Patched<'a>>,
+    files: Vec<Patched<'a>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
+struct Patched<'a> {
+    relative_path: Text<'a>,
+    additions: u64,
+    deletions: u64,
+}
+
+pub fn read(line: &[u8]) -> Said<'_> {
+    let is_object = line.trim_ascii_start().starts_with(b"{");
+    let Some(Ok(Line { r#type, part, error })) = is_object.then(|| serde_json::from_slice(line))
+    else {
+        return Said::Other;
+    };
+    match &*r#type {
+        "step_start" => Said::StepStarted,
+        "step_finish" => {
+            let usage = Usage::of(&part.tokens.unwrap_or_default(), part.cost.unwrap_or(0.0));
+            Said::StepEnded { usage, is_last: &*part.reason == "stop", reason: part.reason }
+        }
+        "text" => Said::Text(part.text),
+        "tool_use" => tool(part.tool, part.state),
+        "error" => {
+            let error = error.unwrap_or_default();
+            let words = [&error["data"]["message"], &error["message"], &error["name"], &error];
+            let words = words.into_iter().find_map(|words| words.as_str());
+            let is_vague = error["name"] == "UnknownError";
+            let guess = if is_vague { " (does `opencode models` list the model?)" } else { "" };
+            Said::Error(format!("{}{guess}", words.unwrap_or("no cause given")))
+        }
+        _ => Said::Nothing,
+    }
+}
+
+fn lenient<'a, T: Deserialize<'a> + Default>(raw: Option<&'a RawValue>) -> T {
+    raw.and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default()
+}
+
+fn tool<'l>(name: Text<'l>, state: State<'l>) -> Said<'l> {
+    let (input, result): (Details, Details) = (lenient(state.input), lenient(state.metadata));
+    let Details { file_path, pattern, command, name: skill, description, url, .. } = &input;
+    let subject = [file_path, pattern, command, skill, url, description].into_iter();
+    let subject = subject.filter_map(Text::present).next().unwrap_or_else(|| {
+        result.files.iter().map(|file| &*file.relative_path).collect::<Vec<_>>().join(", ")
+    });
+    if &*state.status == "error" {
+        let error = if state.error.is_empty() { lenient(state.output) } else { state.error };
+        let was_refused = error.contains("rejected permission");
+        return Said::ToolFailed { name, subject, error, was_refused };
+    }
+    let work = match &*name {
+        _ if &*state.status != "completed" => return Said::Nothing,
+        "read" => Work::Read,
+        "edit" | "multiedit" | "patch" | "apply_patch" => {
+            let lines = result.filediff.iter().chain(&result.files);
+            let lines = lines.map(|file| (file.additions, file.deletions));
+            Work::Edit(lines.reduce(|a, b| (a.0.saturating_add(b.0), a.1.saturating_add(b.1))))
+        }
+        "write" => Work::Write,
+        "grep" | "glob" | "search" => Work::Search,
+        "bash" => Work::Shell(result.exit.filter(|&exit| exit != 0)),
+        "task" => Work::Task(result.session_id.to_string()),
+        _ => Work::Other,
+    };
+    Said::Tool { name, work, subject }
+}
+
+impl Usage {
+    fn of(tokens: &serde_json::Value, cost: f64) -> Self {
+        let count = |pointer| tokens.pointer(pointer).and_then(serde_json::Value::as_u64);
+        let parts = ["/input", "/output", "/reasoning", "/cache/read", "/cache/write"];
+        let usage = Usage::from_parts(parts.map(|part| count(part).unwrap_or(0)), cost);
+        Usage { total: count("/total").unwrap_or(usage.total), ..usage }
+    }
+
+    fn from_parts(parts: [u64; 5], cost: f64) -> Self {
+        let [input, output, reasoning, cache_read, cache_write] = parts;
+        let total = parts.into_iter().fold(0, u64::saturating_add);
+        Usage { input, output, reasoning, cache_read, cache_write, total, cost }
+    }
+
+    pub fn add(&mut self, more: Usage) {
+        self.input = self.input.saturating_add(more.input);
+        self.output = self.output.saturating_add(more.output);
+        self.reasoning = self.reasoning.saturating_add(more.reasoning);
+        self.cache_read = self.cache_read.saturating_add(more.cache_read);
+        self.cache_write = self.cache_write.saturating_add(more.cache_write);
+        self.total = self.total.saturating_add(more.total);
+        self.cost += more.cost;
+    }
+
+    /// What a subagent's session and those below it used, which the stream leaves out.
+    pub fn of_subagent(data_home: &Path, session: &str) -> rusqlite::Result<Self> {
+        let read_only = rusqlite::OpenFlags::SQLITE_OPEN_READ_ONLY;
+        let database = data_home.join("opencode/opencode.db");
+        let query = "WITH RECURSIVE tree(id) AS (
+                SELECT ?1 UNION SELECT session.id FROM session JOIN tree ON parent_id = tree.id)
+            SELECT sum(tokens_input), sum(tokens_output), sum(tokens_reasoning),
+                sum(tokens_cache_read), sum(tokens_cache_write), sum(cost)
+            FROM session WHERE id IN tree";
+        rusqlite::Connection::open_with_flags(database, read_only)?.query_row(
+            query,
+            [session],
+            |row| {
+                let count = |column: usize| row.get(column).map(i64::unsigned_abs);
+                let parts = [count(0)?, count(1)?, count(2)?, count(3)?, count(4)?];
+                Ok(Usage::from_parts(parts, row.get(5)?))
+            },
+        )
+    }
+}

@@ -55,6 +55,9 @@ pub struct Opened {
     /// Versions of files that are in a log already.
     #[serde(skip)]
     pub recorded: HashMap<PathBuf, Option<Stamp>>,
+    /// Those of them that another agent edited directly.
+    #[serde(skip)]
+    pub edited_by_others: HashMap<PathBuf, Option<Stamp>>,
     /// Whether its agent has gone on to something else.
     #[serde(skip)]
     pub passed: bool,
@@ -62,7 +65,10 @@ pub struct Opened {
 
 #[derive(Serialize, Deserialize)]
 pub enum News {
+    /// A command changed these.
     Recorded(Vec<Stamped>),
+    /// This agent edited these directly.
+    Edited(u64, Vec<Stamped>),
     Passed,
 }
 
@@ -133,6 +139,12 @@ impl Calls {
         for news in lines.filter_map(|line| serde_json::from_slice(line).ok()) {
             match news {
                 News::Recorded(files) => call.recorded.extend(files),
+                News::Edited(agent, files) => {
+                    if agent != key.agent {
+                        call.edited_by_others.extend(files.clone());
+                    }
+                    call.recorded.extend(files);
+                }
                 News::Passed => call.passed = true,
             }
         }

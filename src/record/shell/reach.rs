@@ -2,19 +2,32 @@
 
 use std::path::{Path, PathBuf};
 
+use indexmap::IndexSet;
+
 use crate::changes::{GitUse, Scope};
 use crate::project::resolve;
 use crate::record::Recording;
+use crate::settings::Settings;
+use crate::shell::git::Git;
+use crate::shell::options::listed;
+use crate::shell::{self, Command, Word};
 
 /// Of a command with more, the others are seen only inside the projects that it reaches anyway.
 const MOST_PATHS: usize = 500;
 
+/// Subcommands of git that put files in place from elsewhere in a repository.
+const MOVING: &str = "checkout switch restore reset pull merge rebase cherry-pick revert stash \
+    clone worktree submodule sparse-checkout";
+/// Subcommands that change the repository and no file.
+const BOOKKEEPING: &str = "add fetch push branch tag remote gc";
+const STAGING: &str = "add commit mv rm apply am";
+
 #[derive(Debug, Default, PartialEq)]
 pub struct Reach {
-    /// The words that may be paths, from the directory that the command starts in.
-    paths: Vec<PathBuf>,
+    /// What may be paths: absolute, under `~`, or from where the command starts.
+    paths: IndexSet<PathBuf>,
     git: GitUse,
-    /// Whether something that it starts outlives it.
+    /// Whether something that it starts may go on writing after it.
     pub detaches: bool,
     /// Whether it is a patch in a here-document, which the host applies and reports itself.
     pub is_patch: bool,
@@ -22,54 +35,103 @@ pub struct Reach {
 
 impl Reach {
     /// `None` for a command that edits nothing: it only reads, or has git move files.
-    pub fn of(command: &str) -> Option<Self> {
-        let paths =
-            shlex::Shlex::new(command).take(MOST_PATHS).skip(1).map(PathBuf::from).collect();
-        Some(Reach { paths, ..Reach::default() })
+    pub fn of(text: &str) -> Option<Self> {
+        let mut reach = Reach::default();
+        let Ok(script) = shell::parse(text) else { return Some(reach) };
+        let (doubts, mut edits) = (script.doubts(), false);
+        for command in &script.commands {
+            let git = Git::of(command);
+            let does = |names| {
+                git.as_ref().and_then(|git| git.subcommand).is_some_and(|s| listed(names, s))
+            };
+            let only_reads = command.only_reads(doubts);
+            if !only_reads {
+                reach.git.moves |= does(MOVING) || does("bisect");
+                reach.git.stashes |= does("stash");
+                reach.git.stages |= does(STAGING);
+            }
+            let runs_more = command.args().iter().any(|arg| listed("-x --exec foreach", &arg.text));
+            let is_harmless = only_reads || does(BOOKKEEPING) || (does(MOVING) && !runs_more);
+            if !is_harmless {
+                let dir = git.as_ref().map_or(&command.dir, |git| &git.dir);
+                reach.paths.extend(dir.clone());
+                reach.name(command.args(), dir.as_deref());
+            }
+            reach.name(&command.outputs, command.dir.as_deref());
+            if !is_harmless || !command.outputs.is_empty() {
+                edits = true;
+                reach.detaches |= command.background;
+                reach.is_patch |= command.program() == Some("apply_patch");
+            }
+        }
+        let is_wait =
+            |command: &Command| command.program() == Some("wait") && command.args().is_empty();
+        let mut after_last_start =
+            script.commands.iter().rev().take_while(|command| !command.background);
+        reach.detaches &= !after_last_start.any(is_wait);
+        edits.then_some(reach)
+    }
+
+    fn name(&mut self, words: &[Word], dir: Option<&Path>) {
+        for word in words {
+            // Of a pattern, the folders before the first wildcard are known.
+            let pattern = word.pattern();
+            let known = word.known().or_else(|| {
+                let start = pattern.split(['*', '?', '[']).next()?;
+                Some(start.rsplit_once('/')?.0)
+            });
+            let path = known.map(|text| text.rsplit_once('=').map_or(text, |option| option.1));
+            let path = path.filter(|path| !path.starts_with('-') && !path.contains('\n'));
+            if self.paths.len() < MOST_PATHS {
+                self.paths.extend(path.and_then(|path| Word::literal(path).path_from(dir)));
+            }
+        }
     }
 
     pub fn scope(&self, recording: &mut Recording<'_>) -> Scope {
-        let Recording { step, settings, state, places, store, .. } = recording;
+        let Recording { step, settings, state, places, .. } = recording;
         let (here, start) = (places.of_dir(&step.cwd), Path::new(&state.cwd));
         let is_below_start = here.project.git_dir.is_none() && here.dir.starts_with(start);
         let own = if is_below_start { start } else { &here.project.root };
-        let (mut roots, mut files, mut likely) = (vec![own.to_owned()], Vec::new(), Vec::new());
-        let home = resolve(&settings.home);
-        let temp = resolve(&settings.path_var("TMPDIR").unwrap_or("/tmp".into()));
-        let is_throwaway = |path: &Path| {
-            let shared = ["/tmp", "/private/tmp", "/var/tmp", "/dev", "/proc", "/sys"];
-            path.starts_with(&temp) && !(home.starts_with(&temp) && path.starts_with(&home))
-                || !path.starts_with(&home) && shared.iter().any(|dir| path.starts_with(dir))
-        };
+        let mut scope = Scope { roots: vec![own.to_owned()], git: self.git, ..Scope::default() };
         for path in &self.paths {
-            let path =
-                path.strip_prefix("~").map_or_else(|_| here.dir.join(path), |p| home.join(p));
+            let path = path
+                .strip_prefix("~")
+                .map_or_else(|_| here.dir.join(path), |p| settings.home.join(p));
             let path = if path.is_symlink() { resolve(&path) } else { path };
-            let is_dir = path.is_dir();
-            let (file, place) =
-                if is_dir { (PathBuf::new(), places.of_dir(&path)) } else { places.of_file(&path) };
-            if place.project.git_dir.is_some() {
-                roots.push(place.project.root.clone());
-                likely.push(file);
-            } else if !is_dir && !file.starts_with(own) && !is_throwaway(&file) {
-                files.push(file);
+            let file = (!path.is_dir()).then(|| places.of_file(&path));
+            let (file, place) = file
+                .map_or_else(|| (None, places.of_dir(&path)), |(file, place)| (Some(file), place));
+            let in_git = place.project.git_dir.is_some();
+            if in_git || place.dir.starts_with(start) {
+                scope.roots.push(if in_git { &place.project.root } else { start }.to_owned());
+                scope.likely.extend(file);
+            } else {
+                scope.files.extend(file.filter(|file| !is_throwaway(file, settings)));
             }
         }
-        for paths in [&mut roots, &mut files] {
-            paths.sort_unstable();
-            paths.dedup();
-        }
-        // Where a session runs in the home folder, the hosts' own files are in its tree.
-        let busy = [".claude/projects", ".codex", ".kanoniv", ".cache", ".local"];
-        let busy = busy.map(|dir| home.join(dir)).into_iter();
-        let mut skipped: Vec<PathBuf> = busy.filter(|_| roots.contains(&home)).collect();
-        skipped.push(resolve(store.dir()));
-        skipped.extend(roots.iter().map(|root| root.join(".claude/audit.jsonl")));
-        Scope { roots, files, likely, skipped, git: self.git }
+        scope.roots.sort_unstable();
+        scope.roots.dedup();
+        Scope { skipped: never_counted(&scope.roots, settings), ..scope }
     }
+}
 
-    /// The projects that the command reaches now that it has run: it may have made some.
-    pub fn late_roots(&self, recording: &mut Recording<'_>) -> Vec<PathBuf> {
-        self.scope(recording).roots
-    }
+/// Our own files; and in a project that is the home folder, those that the hosts keep writing.
+pub fn never_counted(roots: &[PathBuf], settings: &Settings) -> Vec<PathBuf> {
+    let home = resolve(&settings.home);
+    let busy = [".claude/projects", ".claude.json", ".codex", ".kanoniv", ".cache", ".local"];
+    let busy = busy.iter().filter(|_| roots.contains(&home)).map(|name| home.join(name));
+    let trails = roots.iter().map(|root| root.join(".claude/audit.jsonl"));
+    busy.chain(trails).chain([resolve(&settings.dir)]).collect()
+}
+
+/// Whether a file outside any project is temporary, or none at all.
+fn is_throwaway(file: &Path, settings: &Settings) -> bool {
+    let shared = ["/tmp", "/private/tmp", "/var/tmp", "/dev", "/proc", "/sys"].map(PathBuf::from);
+    let own = settings.path_var("TMPDIR").map(|dir| resolve(&dir));
+    let home = resolve(&settings.home);
+    let holds = |dir: PathBuf| {
+        file.starts_with(&dir) && !(file.starts_with(&home) && home.starts_with(&dir))
+    };
+    shared.into_iter().chain(own).any(holds)
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 
 use super::Observer;
-use super::calls::{Key, News, Opened, Sort, Stamped};
+use super::calls::{Key, News, Opened, Sort};
 use crate::action::{Call, FileEdit, Intent};
 use crate::changes::{Changed, Findings};
 use crate::event::{Change, Event, Kind, Millis};
@@ -42,11 +42,14 @@ impl Observer<'_, '_> {
         let stamped = |file: &Changed| (file.path.clone(), file.stamp);
         self.announce(
             |other| other.session == key.session,
-            |_| files.iter().map(stamped).collect(),
+            |_| News::Recorded(files.iter().map(stamped).collect()),
         );
         // Which of two sessions' commands made a change is only clear if one of them names it.
         let named = files.iter().filter(|file| mentions(command, &file.path));
-        self.announce(|other| other.session != key.session, |_| named.map(stamped).collect());
+        self.announce(
+            |other| other.session != key.session,
+            |_| News::Recorded(named.map(stamped).collect()),
+        );
         if files.len() > MOST_FILES {
             gaps.push(format!("{} more files changed than are listed", files.len() - MOST_FILES));
             files.truncate(MOST_FILES);
@@ -77,17 +80,18 @@ impl Observer<'_, '_> {
     pub(super) fn announce(
         &mut self,
         hears: impl Fn(Key) -> bool,
-        files: impl FnOnce(&mut Self) -> Vec<Stamped>,
+        news: impl FnOnce(&mut Self) -> News,
     ) {
         let mut keys = self.calls.list();
         keys.retain(|&key| matches!(key.sort, Sort::Shell | Sort::Task) && hears(key));
         if keys.is_empty() {
             return;
         }
-        let mut files = files(self);
-        // JSON has no form for a name that is not UTF-8.
-        files.retain(|(path, _)| path.to_str().is_some());
-        let news = News::Recorded(files);
+        let mut news = news(self);
+        if let News::Recorded(files) | News::Edited(_, files) = &mut news {
+            // JSON has no form for a name that is not UTF-8.
+            files.retain(|(path, _)| path.to_str().is_some());
+        }
         keys.into_iter().for_each(|key| self.tell(key, &news));
     }
 

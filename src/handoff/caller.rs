@@ -1,0 +1,148 @@
+//! The session that a hand-off was started from, of which its agent is a subagent.
+
+use std::path::{Path, PathBuf};
+
+use crate::action::{Action, Call, Intent, Process, Step};
+use crate::changes::{Changed, Findings};
+use crate::event::{Event, Host, Kind, SessionId};
+use crate::hosts;
+use crate::record::Recording;
+use crate::record::shell::calls::{Calls, Sort};
+use crate::record::shell::{self, Observer};
+use crate::settings::Settings;
+use crate::store::Store;
+
+/// In opencode's environment: the hand-off's id, and after a space the calling session's.
+pub const VARIABLE: &str = "SKILL_AUDIT_HANDOFF";
+
+fn inherited(settings: &Settings) -> Option<(&str, SessionId)> {
+    let (agent, session) = settings.var(VARIABLE)?.split_once(' ')?;
+    let is_file_name = !session.starts_with('.') && !session.contains('/');
+    is_file_name.then(|| (agent, SessionId::from_stem(session)))
+}
+
+/// Makes a step of a handed-off agent one of a subagent of the calling session.
+pub fn adopt(step: &mut Step, settings: &Settings) {
+    if step.host != Host::Opencode {
+        return;
+    }
+    let Some((agent, session)) = inherited(settings) else { return };
+    let is_own_subagent = step.agent.is_some();
+    step.actions.retain_mut(|action| match action {
+        Action::Before(call) | Action::After(call, _) => {
+            // Some providers number their calls from 1 in every run.
+            call.id = call.id.as_ref().map(|id| format!("{agent}:{id}"));
+            true
+        }
+        Action::Skill { .. } => true,
+        Action::TurnEnd => !is_own_subagent,
+        Action::SessionStart
+        | Action::SessionEnd
+        | Action::Prompt { .. }
+        | Action::AgentStart
+        | Action::AgentStop => false,
+    });
+    (step.session, step.agent, step.turn) = (session, Some(agent.to_owned()), None);
+}
+
+pub struct Caller<'c> {
+    step: Step,
+    settings: &'c Settings,
+    /// Its files are inferred, like a shell command's.
+    call: Call,
+    /// What could not be recorded.
+    pub failures: Vec<anyhow::Error>,
+}
+
+impl<'c> Caller<'c> {
+    /// `None` unless this process runs inside a session that is being recorded.
+    pub fn find(id: &str, dir: &Path, settings: &'c Settings) -> Option<Self> {
+        let sessions = [inherited(settings).map(|(_, id)| id), hosts::enclosing_session(settings)];
+        let store = Store::new(&settings.dir);
+        let step = Step {
+            host: Host::Opencode,
+            session: sessions.into_iter().flatten().find(|session| store.knows(session))?,
+            agent: Some(id.to_owned()),
+            cwd: dir.to_owned(),
+            start_dir: None,
+            turn: None,
+            process: Process::default(),
+            actions: Vec::new(),
+        };
+        let call = Call { id: Some(id.to_owned()), tool: "bash".into(), intent: Intent::Unknown };
+        Some(Caller { step, settings, call, failures: Vec::new() })
+    }
+
+    pub fn session(&self) -> &SessionId {
+        &self.step.session
+    }
+
+    pub fn start_dir(&mut self) -> PathBuf {
+        self.observe(|observer, _| observer.recording.state.cwd.clone().into())
+    }
+
+    fn observe<T>(&mut self, work: impl FnOnce(&mut Observer<'_, '_>, &Call) -> T) -> T {
+        let mut recording = Recording::begin(&self.step, self.settings);
+        let mut observer =
+            Observer { calls: Calls::of(&recording.store), recording: &mut recording };
+        let done = work(&mut observer, &self.call);
+        self.failures.append(&mut recording.failures);
+        done
+    }
+
+    /// Opens the hand-off's block.
+    pub fn start(&mut self, model: &str) {
+        let agent = self.step.agent.clone();
+        self.observe(|observer, call| {
+            observer.recording.update_state(|state| {
+                state.agents.extend(agent.map(|agent| (agent, state.turn.clone())));
+            });
+            observer.open(observer.key("", Sort::Task), observer.opened(call));
+        });
+        self.announce(model, "running", None, "");
+    }
+
+    /// Records the files that opencode's plugin has not, and returns all that are this run's.
+    pub fn record(&mut self, mut findings: Findings) -> Vec<Changed> {
+        self.observe(|observer, call| {
+            let key = observer.key("", Sort::Task);
+            let others = observer.calls.read(key).unwrap_or_default().edited_by_others;
+            findings.files.retain(|file| others.get(&file.path) != Some(&file.stamp));
+            let files = findings.files.clone();
+            let gaps = observer.record_findings(key, findings, "");
+            observer.note_gaps(&observer.opened(call), &gaps);
+            files
+        })
+    }
+
+    /// Settles the calls that opencode left open.
+    pub fn stop_agent(&mut self) {
+        self.step.actions.push(Action::TurnEnd);
+        self.observe(|observer, _| shell::observe(observer.recording));
+        self.step.actions.clear();
+    }
+
+    /// Closes the hand-off's block.
+    pub fn end(&mut self, model: &str, outcome: &str, cost: f64, reason: &str) {
+        self.announce(model, outcome, Some(cost), reason);
+        self.step.actions.push(Action::AgentStop);
+        self.observe(|observer, _| {
+            shell::observe(observer.recording);
+            observer.calls.close(observer.key("", Sort::Task));
+        });
+    }
+
+    fn announce(&mut self, model: &str, outcome: &str, cost: Option<f64>, reason: &str) {
+        self.observe(|observer, call| {
+            let event = observer.recording.recorder().note(Kind::Handoff, call, None, reason);
+            let (model, outcome) = (model.to_owned().into(), outcome.to_owned().into());
+            observer.recording.append(vec![Event {
+                tool: "".into(),
+                model,
+                outcome,
+                cost,
+                ..event
+            }]);
+        });
+    }
+}

@@ -1,0 +1,121 @@
+//! Checks the syntax of a changed file, running none of it and leaving nothing behind.
+
+use std::fs::{self, File};
+use std::io::ErrorKind;
+use std::path::Path;
+use std::process::{Command, Output};
+
+use serde::Serialize;
+
+use super::progress::short;
+use crate::settings::toml_problem;
+
+const LARGEST: u64 = 64 << 20;
+
+/// Exits with 3 on a syntax error, so that a Python that is broken itself is told apart.
+const PYTHON: &str = "import sys
+try: compile(sys.stdin.buffer.read(), 'file', 'exec')
+except (SyntaxError, ValueError) as e:
+    print('line %s: %s' % (getattr(e, 'lineno', 0) or 1, getattr(e, 'msg', e))); sys.exit(3)";
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(tag = "result", content = "message", rename_all = "lowercase")]
+pub enum Verdict {
+    Ok,
+    Error(String),
+    Skipped(String),
+}
+
+/// `None` for a kind of file that has no check.
+pub fn check(file: &Path) -> Option<Verdict> {
+    let checker: fn(&Path) -> Result<(), Verdict> =
+        match file.extension()?.to_ascii_lowercase().to_str()? {
+            "py" => python,
+            "js" => script_or_module,
+            "cjs" => |file| node(file, "commonjs"),
+            "mjs" => |file| node(file, "module"),
+            "sh" | "bash" => bash,
+            "json" => json,
+            "toml" => toml,
+            _ => return None,
+        };
+    if fs::symlink_metadata(file).ok().filter(fs::Metadata::is_file)?.len() > LARGEST {
+        return Some(Verdict::Skipped(format!("over {} MB", LARGEST >> 20)));
+    }
+    Some(checker(file).err().unwrap_or(Verdict::Ok))
+}
+
+fn unreadable(error: std::io::Error) -> Verdict {
+    Verdict::Skipped(format!("cannot read it: {error}"))
+}
+
+/// Feeds the file to a program that exits with `code` on a syntax error, and returns its words then.
+fn ask(file: &Path, program: &str, args: &[&str], code: i32) -> Result<Option<String>, Verdict> {
+    let mut command = Command::new(program);
+    // From its folder, a version manager picks the project's interpreter.
+    command.args(args).current_dir(file.parent().unwrap_or(file)).env_remove("NODE_OPTIONS");
+    match command.stdin(File::open(file).map_err(unreadable)?).output() {
+        Ok(answer) if answer.status.success() => Ok(None),
+        Ok(Output { status, stdout, stderr }) if status.code() == Some(code) => {
+            Ok(Some(String::from_utf8_lossy(&[stdout, stderr].concat()).into_owned()))
+        }
+        Ok(answer) => Err(Verdict::Skipped(format!("{program} ended with {}", answer.status))),
+        Err(error) if error.kind() == ErrorKind::NotFound => {
+            Err(Verdict::Skipped(format!("{program} is not installed")))
+        }
+        Err(error) => Err(Verdict::Skipped(format!("cannot start {program}: {error}"))),
+    }
+}
+
+fn error(words: &str) -> Verdict {
+    Verdict::Error(short(words, 200))
+}
+
+fn python(file: &Path) -> Result<(), Verdict> {
+    let words = ask(file, "python3", &["-I", "-S", "-B", "-W", "ignore", "-c", PYTHON], 3)?;
+    words.map_or(Ok(()), |words| Err(error(&words)))
+}
+
+fn node(file: &Path, kind: &str) -> Result<(), Verdict> {
+    let Some(words) = ask(file, "node", &["--check", "--input-type", kind], 1)? else {
+        return Ok(());
+    };
+    let line = words.lines().find_map(|line| line.strip_prefix("[stdin]:")).unwrap_or("1");
+    match words.lines().find_map(|line| line.strip_prefix("SyntaxError: ")) {
+        Some(message) => Err(error(&format!("line {line}: {message}"))),
+        None => Err(Verdict::Skipped(format!("node failed: {}", short(&words, 100)))),
+    }
+}
+
+/// A bundler decides what a `.js` file is, so either reading will do.
+fn script_or_module(file: &Path) -> Result<(), Verdict> {
+    node(file, "module").or_else(|verdict| node(file, "commonjs").map_err(|_| verdict))
+}
+
+fn bash(file: &Path) -> Result<(), Verdict> {
+    let Some(words) = ask(file, "bash", &["-O", "extglob", "-n"], 2)? else { return Ok(()) };
+    let first = words.lines().next().unwrap_or_default();
+    Err(error(first.strip_prefix("bash: ").unwrap_or(first)))
+}
+
+fn text(file: &Path) -> Result<String, Verdict> {
+    Ok(encoding_rs::UTF_8.decode(&fs::read(file).map_err(unreadable)?).0.into_owned())
+}
+
+fn json(file: &Path) -> Result<(), Verdict> {
+    let text = text(file)?;
+    let Err(problem) = serde_json::from_str::<serde::de::IgnoredAny>(&text) else { return Ok(()) };
+    // The tools that own these files allow comments and trailing commas.
+    let relaxed = ["tsconfig", "jsconfig", ".vscode", ".devcontainer", ".eslintrc", "opencode"];
+    let mut names = file.iter().rev().take(2).filter_map(|name| name.to_str());
+    if names.any(|name| relaxed.iter().any(|start| name.starts_with(start))) {
+        let parsed = jsonc_parser::parse_to_value(&text, &Default::default());
+        return parsed.map(drop).map_err(|problem| error(&problem.to_string()));
+    }
+    Err(error(&problem.to_string()))
+}
+
+fn toml(file: &Path) -> Result<(), Verdict> {
+    let text = text(file)?;
+    text.parse::<toml::Table>().map(drop).map_err(|problem| error(&toml_problem(&text, &problem)))
+}

@@ -1,0 +1,188 @@
+//! `delegate-runs.jsonl`: a line per hand-off, shared with other tools that hand work off.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, ErrorKind, Write};
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use jiff::Timestamp;
+use jiff::civil::DateTime;
+use jiff::tz::TimeZone;
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+
+use super::run::Task;
+use super::summary::{Outcome, Summary};
+use super::switches::shared_dir;
+use crate::event::Millis;
+use crate::render::cells::file_name;
+use crate::settings::Settings;
+use crate::store::files::{open_locked, open_to_read};
+use crate::text::Text;
+
+pub fn path(settings: &Settings) -> PathBuf {
+    shared_dir(settings).join("delegate-runs.jsonl")
+}
+
+pub fn rounded(number: f64, digits: i32) -> f64 {
+    // Adding zero turns -0 into 0.
+    (number * 10_f64.powi(digits)).round() / 10_f64.powi(digits) + 0.0
+}
+
+fn line(task: &Task, run: &Summary) -> Value {
+    let (tokens, timeout) = (run.tokens, task.timeout);
+    // The format fixes this price, and that it leaves out cached and reasoning tokens.
+    let at_claude = (3.0 * tokens.input as f64 + 15.0 * tokens.output as f64) / 1e6;
+    let wrote_nothing = run.files.is_empty() && run.untracked.is_empty();
+    json!({
+        "ts": format!("{:.0}", Timestamp::now()),
+        "delegate": "opencode",
+        "workdir": run.dir,
+        "project": file_name(&run.dir),
+        "prompt_words": String::from_utf8_lossy(&task.prompt).split_whitespace().count(),
+        "model": run.model,
+        "timeout_secs": timeout.as_secs() + u64::from(timeout.subsec_nanos() > 0),
+        "exit_code": run.exit_code,
+        "timed_out": run.outcome == Outcome::Timeout,
+        "files_changed": run.files.len(),
+        "syntax_errors": run.syntax_errors,
+        "duration_secs": run.duration_secs,
+        "tool_calls": run.tool_calls,
+        "tokens_in": tokens.input,
+        "tokens_out": tokens.output,
+        "tokens_total": tokens.total,
+        "tokens_reasoning": tokens.reasoning,
+        "tokens_cache_read": tokens.cache_read,
+        "tokens_cache_write": tokens.cache_write,
+        "cost_usd": run.cost_usd,
+        "cost_claude_eq": rounded(at_claude, 6),
+        "wrote_nothing": wrote_nothing && run.tool_calls >= 3 && run.outcome == Outcome::Ok,
+        "warn_count": run.warnings,
+    })
+}
+
+pub fn append(ledger: &Path, task: &Task, run: &Summary) -> Result<()> {
+    let appended = open_locked(ledger, File::options().read(true).append(true)).and_then(
+        |(mut file, found)| {
+            let mut last = [b'\n'];
+            file.read_at(&mut last, found.len().saturating_sub(1))?;
+            let mut bytes = if last == [b'\n'] { Vec::new() } else { vec![b'\n'] };
+            line(task, run)
+                .serialize(&mut serde_json::Serializer::with_formatter(&mut bytes, Spaced))?;
+            bytes.push(b'\n');
+            file.write_all(&bytes)
+        },
+    );
+    appended.with_context(|| format!("cannot log the run in {}", ledger.display()))
+}
+
+/// JSON as the other writers spell it: ASCII only, with a space after `:` and `,`.
+struct Spaced;
+
+impl serde_json::ser::Formatter for Spaced {
+    fn begin_object_key<W: Write + ?Sized>(&mut self, out: &mut W, first: bool) -> io::Result<()> {
+        out.write_all(if first { b"" } else { b", " })
+    }
+
+    fn begin_object_value<W: Write + ?Sized>(&mut self, out: &mut W) -> io::Result<()> {
+        out.write_all(b": ")
+    }
+
+    fn write_string_fragment<W: Write + ?Sized>(
+        &mut self,
+        out: &mut W,
+        text: &str,
+    ) -> io::Result<()> {
+        text.encode_utf16().try_for_each(|unit| match u8::try_from(unit) {
+            Ok(byte) if byte.is_ascii() => out.write_all(&[byte]),
+            _ => write!(out, "\\u{unit:04x}"),
+        })
+    }
+}
+
+/// A value of any type, or none: each writer has its own ideas.
+#[derive(Clone, Copy, Default)]
+pub struct Loose<'l>(&'l str);
+
+impl<'de: 'l, 'l> Deserialize<'de> for Loose<'l> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        <&RawValue>::deserialize(deserializer).map(|raw| Loose(raw.get()))
+    }
+}
+
+impl<'l> Loose<'l> {
+    pub fn number(self) -> Option<f64> {
+        self.0.trim_matches('"').trim().parse().ok().filter(|number: &f64| number.is_finite())
+    }
+
+    pub fn count(self) -> u64 {
+        self.number().unwrap_or(0.0) as u64
+    }
+
+    pub fn is_true(self) -> bool {
+        self.0.trim_matches('"').eq_ignore_ascii_case("true") || self.count() > 0
+    }
+
+    pub fn text(self) -> Text<'l> {
+        let text = self.0.starts_with('"').then(|| serde_json::from_str(self.0).ok());
+        text.flatten().unwrap_or_default()
+    }
+
+    /// A time with no offset is in UTC.
+    pub fn time(self) -> Option<Millis> {
+        let text = self.text();
+        let plain = || TimeZone::UTC.to_timestamp(text.parse::<DateTime>().ok()?).ok();
+        text.parse().ok().or_else(plain).map(Timestamp::as_millisecond)
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'l")]
+pub struct Entry<'l> {
+    pub ts: Loose<'l>,
+    pub delegate: Loose<'l>,
+    pub workdir: Loose<'l>,
+    pub project: Loose<'l>,
+    pub model: Loose<'l>,
+    pub exit_code: Loose<'l>,
+    pub timed_out: Loose<'l>,
+    pub syntax_errors: Loose<'l>,
+    pub duration_secs: Loose<'l>,
+    pub tokens_in: Loose<'l>,
+    pub tokens_out: Loose<'l>,
+    pub tokens_total: Loose<'l>,
+    pub tokens_reasoning: Loose<'l>,
+    pub tokens_cache_read: Loose<'l>,
+    pub tokens_cache_write: Loose<'l>,
+    pub cost_usd: Loose<'l>,
+    pub cost_estimated: Loose<'l>,
+    pub wrote_nothing: Loose<'l>,
+    pub warn_count: Loose<'l>,
+    pub search_replace_fails: Loose<'l>,
+}
+
+/// Calls `each` with every entry, and returns how many lines were damaged. No file is no entry.
+pub fn read(ledger: &Path, each: impl FnMut(&Entry<'_>)) -> Result<u64> {
+    let read = match open_to_read(ledger) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(0),
+        opened => {
+            opened.and_then(|(file, _)| entries(BufReader::with_capacity(1 << 16, file), each))
+        }
+    };
+    read.with_context(|| format!("cannot read {}", ledger.display()))
+}
+
+pub fn entries(mut lines: impl BufRead, mut each: impl FnMut(&Entry<'_>)) -> io::Result<u64> {
+    let (mut line, mut damaged) = (Vec::new(), 0);
+    while lines.read_until(b'\n', &mut line)? > 0 {
+        let text = encoding_rs::UTF_8.decode_with_bom_removal(line.trim_ascii()).0;
+        match serde_json::from_str(&text) {
+            Ok(entry) if text.starts_with('{') => each(&entry),
+            _ => damaged += u64::from(!text.is_empty()),
+        }
+        line.clear();
+    }
+    Ok(damaged)
+}

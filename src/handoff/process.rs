@@ -1,0 +1,225 @@
+//! Runs a program within a time limit, follows what it prints, and ends all that it started.
+//!
+//! Its output goes to unnamed files, not pipes: opencode exits without draining a full pipe, and
+//! a child that it leaves behind could hold one open for ever.
+
+use std::ffi::OsString;
+use std::fs::File;
+use std::io;
+use std::os::unix::fs::FileExt;
+use std::os::unix::process::CommandExt;
+use std::process::{Command, ExitStatus};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail};
+use memchr::memchr_iter;
+use rustix::process::{self, Signal};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
+
+const TICK: Duration = Duration::from_millis(20);
+/// From asking processes to end to making them.
+const GRACE: Duration = Duration::from_millis(500);
+pub const LONGEST_LINE: usize = 16 << 20;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Ending {
+    Exited(ExitStatus),
+    TimedOut,
+    /// We got this signal.
+    Interrupted(u8),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Source {
+    Stdout,
+    Stderr,
+    /// No line: all that was printed so far has been passed on.
+    Pause,
+}
+
+/// What makes a run one that the user can stop, and whose strays can be found.
+pub struct Leash {
+    pub signal: Interrupt,
+    /// `NAME=value`, in the environment of this run's processes and no others.
+    pub marker: OsString,
+}
+
+/// The signal that asked us to stop. From its making on, such a signal no longer ends us.
+#[derive(Clone, Default)]
+pub struct Interrupt(Arc<AtomicUsize>);
+
+impl Interrupt {
+    pub fn listen() -> io::Result<Self> {
+        let interrupt = Interrupt::default();
+        for signal in [SIGINT, SIGTERM, SIGHUP] {
+            signal_hook::flag::register_usize(signal, Arc::clone(&interrupt.0), signal as usize)?;
+        }
+        Ok(interrupt)
+    }
+
+    pub fn received(&self) -> Option<u8> {
+        u8::try_from(self.0.load(Ordering::Relaxed)).ok().filter(|&signal| signal != 0)
+    }
+}
+
+pub struct Running {
+    tails: [Tail; 2],
+    ending: Receiver<Ending>,
+}
+
+pub fn start(
+    command: &mut Command,
+    input: &[u8],
+    limit: Duration,
+    leash: Option<Leash>,
+) -> Result<Running> {
+    let file = || tempfile::tempfile().context("cannot make a temporary file");
+    let (stdin, stdout, stderr) = (file()?, file()?, file()?);
+    stdin.write_all_at(input, 0)?;
+    command.stdin(stdin).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?).process_group(0);
+    let context = format!("cannot start {}", command.get_program().display());
+    let (started, mut child) = (Instant::now(), command.spawn().context(context)?);
+    let (pid, (exited, exit), (ended, ending)) = (child.id(), mpsc::channel(), mpsc::channel());
+    std::thread::spawn(move || child.wait().map(|status| exited.send(status)));
+    // A thread of its own keeps the limit whatever holds up the reading.
+    std::thread::spawn(move || {
+        let why = loop {
+            match (exit.recv_timeout(TICK), leash.as_ref().and_then(|l| l.signal.received())) {
+                (_, Some(signal)) => break Ending::Interrupted(signal),
+                (Ok(status), _) => return ended.send(Ending::Exited(status)),
+                _ if started.elapsed() >= limit => break Ending::TimedOut,
+                _ => {}
+            }
+        };
+        end_family(pid, leash.map(|leash| leash.marker));
+        ended.send(why)
+    });
+    let tail = |file, source| Tail { file, source, offset: 0, line: Vec::new(), too_long: false };
+    Ok(Running { tails: [tail(stdout, Source::Stdout), tail(stderr, Source::Stderr)], ending })
+}
+
+impl Running {
+    /// Calls `each` with every line until the program has ended; `None` stands for one too long.
+    pub fn follow(&mut self, mut each: impl FnMut(Source, Option<&[u8]>)) -> Result<Ending> {
+        let mut piece = vec![0; 256 * 1024];
+        loop {
+            let ending = match self.ending.recv_timeout(TICK) {
+                Err(RecvTimeoutError::Disconnected) => bail!("lost track of the program"),
+                ending => ending.ok(),
+            };
+            for tail in &mut self.tails {
+                tail.read(&mut piece, &mut each).context("cannot read the program's output")?;
+            }
+            if let Some(ending) = ending {
+                self.tails.iter_mut().for_each(|tail| tail.end_line(b"", &mut each));
+                return Ok(ending);
+            }
+            each(Source::Pause, None);
+        }
+    }
+}
+
+struct Tail {
+    file: File,
+    source: Source,
+    offset: u64,
+    /// The start of a line whose end has not been read.
+    line: Vec<u8>,
+    too_long: bool,
+}
+
+impl Tail {
+    /// Reads up to the file's present end, however fast it grows.
+    fn read(
+        &mut self,
+        piece: &mut [u8],
+        each: &mut impl FnMut(Source, Option<&[u8]>),
+    ) -> io::Result<()> {
+        let size = self.file.metadata()?.len();
+        while self.offset < size {
+            let (length, mut start) = (self.file.read_at(piece, self.offset)?, 0);
+            if length == 0 {
+                break;
+            }
+            self.offset += length as u64;
+            for end in memchr_iter(b'\n', &piece[..length]) {
+                self.end_line(&piece[start..end], each);
+                start = end + 1;
+            }
+            self.keep(&piece[start..length]);
+        }
+        Ok(())
+    }
+
+    fn keep(&mut self, bytes: &[u8]) {
+        self.too_long |= self.line.len() + bytes.len() > LONGEST_LINE;
+        if !self.too_long {
+            self.line.extend_from_slice(bytes);
+        }
+    }
+
+    fn end_line(&mut self, end: &[u8], each: &mut impl FnMut(Source, Option<&[u8]>)) {
+        self.keep(end);
+        if !self.line.trim_ascii().is_empty() {
+            each(self.source, (!self.too_long).then_some(&self.line));
+        }
+        self.line.clear();
+        self.too_long = false;
+    }
+}
+
+/// Ends a process group, its leader's descendants, and orphans that carry the marker.
+fn end_family(leader: u32, marker: Option<OsString>) {
+    let as_pid = |pid: u32| process::Pid::from_raw(pid.cast_signed());
+    let (mut family, started) = (vec![Pid::from_u32(leader)], Instant::now());
+    let mut signal = Some(Signal::TERM);
+    loop {
+        // Before any signal: a child whose parent has gone no longer shows whose it is.
+        family = relatives(family, marker.as_ref()).unwrap_or_default();
+        if let Some(signal) = signal {
+            // Any of them may have ended since it was listed.
+            let _ = as_pid(leader).map(|group| process::kill_process_group(group, signal));
+            for pid in family.iter().filter_map(|pid| as_pid(pid.as_u32())) {
+                let _ = process::kill_process(pid, signal);
+            }
+        }
+        let was_forced = signal == Some(Signal::KILL);
+        if (family.is_empty() && was_forced) || started.elapsed() > 4 * GRACE {
+            return;
+        }
+        signal = (family.is_empty() || started.elapsed() > GRACE).then_some(Signal::KILL);
+        std::thread::sleep(TICK);
+    }
+}
+
+/// Those of `family` that still run, with their descendants and the processes with the marker.
+fn relatives(mut family: Vec<Pid>, marker: Option<&OsString>) -> Option<Vec<Pid>> {
+    let (mut system, basics) = (System::new().ok()?, ProcessRefreshKind::nothing().without_tasks());
+    system.refresh_processes_specifics(ProcessesToUpdate::All, true, basics);
+    let us = Pid::from_u32(std::process::id());
+    let born = system.process(us)?.start_time();
+    let younger = system.processes().values().filter(|p| p.start_time() >= born && p.pid() != us);
+    let younger: Vec<Pid> = younger.map(sysinfo::Process::pid).collect();
+    let environment = basics.with_environ(UpdateKind::Always);
+    system.refresh_processes_specifics(ProcessesToUpdate::Some(&younger), true, environment);
+    let running = younger.iter().filter_map(|&pid| system.process(pid));
+    let mut others: Vec<_> = running.filter(|p| p.status() != ProcessStatus::Zombie).collect();
+    let mut found = Vec::new();
+    loop {
+        let is_related = |p: &mut &sysinfo::Process| {
+            family.contains(&p.pid())
+                || p.parent().is_some_and(|parent| family.contains(&parent))
+                || marker.is_some_and(|marker| p.environ().contains(marker))
+        };
+        let more: Vec<Pid> = others.extract_if(.., is_related).map(|p| p.pid()).collect();
+        if more.is_empty() {
+            return Some(found);
+        }
+        found.extend(&more);
+        family.extend(more);
+    }
+}

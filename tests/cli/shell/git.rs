@@ -1,0 +1,95 @@
+//! What git moves is no edit; what is edited beside that is.
+
+use super::*;
+
+/// On `other`, `b.rs` differs, `h.rs` is gone and `o.rs` is new.
+fn branched() -> Sandbox {
+    let sandbox = committed();
+    sh(&sandbox, "git checkout -qb other; echo more >> b.rs; rm h.rs; echo o > o.rs");
+    sh(&sandbox, "git add -A; git commit -qm other; git checkout -q main");
+    sandbox
+}
+
+#[test]
+fn files_that_only_moved_with_git_do_not_count() {
+    for command in [
+        "git checkout other",
+        "git switch other && make",
+        "git pull . other; make",
+        "git merge --no-ff --no-commit other; make",
+        "git checkout other -- o.rs; make",
+        "git cherry-pick other; make",
+        "git reset --hard other; make",
+        "sh ../switch.sh",
+    ] {
+        let sandbox = branched();
+        sandbox.write("../switch.sh", "git checkout other");
+        assert_eq!(after(&sandbox, command), NOTHING, "{command}");
+        assert_eq!(sandbox.read("o.rs"), "o\n", "{command}");
+    }
+}
+
+#[test]
+fn stashing_and_unstashing_do_not_count() {
+    let sandbox = committed();
+    sh(&sandbox, "echo dirty >> a.rs; rm b.rs; echo new > new.rs");
+    assert_eq!(after(&sandbox, "git stash -u; make; git stash pop"), NOTHING);
+    assert_eq!(after(&sandbox, "git stash -u; make"), NOTHING);
+    assert_eq!(after(&sandbox, "git stash pop; echo x >> h.rs"), ["modify h.rs"]);
+    assert_eq!(after(&sandbox, "git stash; make"), NOTHING);
+    assert_eq!(after(&sandbox, "git stash pop; echo x >> h.rs"), ["modify h.rs"]);
+}
+
+#[test]
+fn an_edit_beside_a_checkout_counts() {
+    let sandbox = branched();
+    sandbox.write("loose.rs", "");
+    let found = after(&sandbox, "git checkout other; echo x >> b.rs; rm loose.rs a.rs; touch n.rs");
+    assert_eq!(found, ["delete a.rs", "modify b.rs", "delete loose.rs", "create n.rs"]);
+}
+
+#[test]
+fn an_edit_committed_in_the_same_command_counts_and_an_earlier_one_does_not() {
+    let sandbox = branched();
+    sh(&sandbox, "echo earlier >> src/c.rs");
+    assert_eq!(after(&sandbox, "sed -i s/one/two/ a.rs && git commit -qam x"), ["modify a.rs"]);
+    let command = "git checkout -qb new; echo x >> a.rs; git mv b.rs m.rs; git commit -qam y";
+    assert_eq!(after(&sandbox, command), ["modify a.rs", "delete b.rs", "create m.rs"]);
+    sh(&sandbox, "echo earlier >> src/c.rs");
+    assert_eq!(after(&sandbox, "git commit -qam z && git checkout main"), NOTHING);
+}
+
+#[test]
+fn an_ignored_worktree_that_the_agent_moves_into_is_recorded_with_its_branch() {
+    let sandbox = committed();
+    let (mut session, worktree) = (sandbox.claude("s"), sandbox.project.join(".worktrees/auth"));
+    start(&sandbox, &session, "git worktree add .worktrees/auth -b auth").run().end();
+    session.base["cwd"] = json!(worktree);
+    start(&sandbox, &session, "sed -i s/one/two/ a.rs").run().end();
+    assert_eq!(logged(&sandbox, "s"), ["modify .worktrees/auth/a.rs"]);
+    let event = &sandbox.events("s")[0];
+    assert_eq!((&event["worktree"], &event["branch"]), (&json!(worktree), &json!("auth")));
+
+    assert_eq!(
+        after(&sandbox, "rm .worktrees/*/none; rm .worktrees/auth/b*"),
+        ["delete .worktrees/auth/b.rs"]
+    );
+    assert_eq!(after(&sandbox, "rm -rf .worktrees/auth"), NOTHING);
+}
+
+#[test]
+fn a_worktree_made_and_edited_in_one_command_gives_only_the_edits() {
+    let sandbox = committed();
+    let command = "git worktree add .worktrees/w && cd .worktrees/w && sed -i s/one/two/ a.rs \
+                   && git commit -qam x && touch n.rs";
+    assert_eq!(after(&sandbox, command), ["modify .worktrees/w/a.rs", "create .worktrees/w/n.rs"]);
+}
+
+#[test]
+fn a_repository_inside_the_project_follows_its_own_rules() {
+    let sandbox = committed();
+    let command = "git clone -q . inner && git init -q fresh && touch fresh/f.rs";
+    assert_eq!(after(&sandbox, command), ["create fresh/f.rs"]);
+    sandbox.write("../edit.sh", "cd inner; echo x >> a.rs; touch x.log ../fresh/x.log");
+    assert_eq!(after(&sandbox, "sh ../edit.sh"), ["create fresh/x.log", "modify inner/a.rs"]);
+}
