@@ -1,5 +1,6 @@
 //! `pane`.
 
+use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -10,7 +11,7 @@ use crate::mux::{self, Edge, Placement, Switch, Width};
 #[derive(clap::Args)]
 pub struct Args {
     #[arg(default_value = "toggle")]
-    action: Switch,
+    action: Action,
     /// Columns, or a percentage such as 25% [default: 40]
     #[arg(long)]
     width: Option<Width>,
@@ -22,8 +23,27 @@ pub struct Args {
     auto: bool,
 }
 
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Action {
+    Open,
+    Close,
+    Toggle,
+    /// Say whether it is open; exit 1 if not
+    Status,
+}
+
 pub fn run(args: &Args, context: &Context) -> Result<ExitCode> {
+    let switch = match args.action {
+        Action::Open => Switch::Open,
+        Action::Close => Switch::Close,
+        Action::Toggle => Switch::Toggle,
+        Action::Status => {
+            let open = mux::side_pane_is_open(&context.settings);
+            writeln!(io::stdout(), "{}", if open { "open" } else { "closed" })?;
+            return Ok(if open { ExitCode::SUCCESS } else { ExitCode::FAILURE });
+        }
+    };
     let placement = Placement { width: args.width, edge: args.side, auto: args.auto };
-    mux::switch(args.action, placement, &context.settings)?;
+    mux::switch(switch, placement, &context.settings)?;
     Ok(ExitCode::SUCCESS)
 }

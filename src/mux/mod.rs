@@ -30,7 +30,7 @@ const PASSED_ON: [&str; 10] = [
     "LESS",
 ];
 
-#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Switch {
     Open,
     Close,

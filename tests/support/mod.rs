@@ -209,6 +209,18 @@ impl Claude<'_> {
     }
 }
 
+/// Holds `text` against a file in `snapshots/`. `UPDATE_SNAPSHOTS=1` writes the file first.
+#[track_caller]
+pub fn snapshot(name: &str, text: &str) {
+    let file = Path::new(env!("CARGO_MANIFEST_DIR")).join("snapshots").join(name);
+    if std::env::var_os("UPDATE_SNAPSHOTS").is_some() {
+        fs::create_dir_all(file.parent().unwrap()).unwrap();
+        fs::write(&file, text).unwrap();
+    }
+    let pinned = fs::read_to_string(&file).unwrap_or_default();
+    assert!(pinned == text, "snapshots/{name} holds:\n{pinned}\nbut now it is:\n{text}");
+}
+
 pub fn fresh_id() -> String {
     static NEXT: std::sync::atomic::AtomicU32 = std::sync::atomic::AtomicU32::new(0);
     format!("id{:06}", NEXT.fetch_add(1, std::sync::atomic::Ordering::Relaxed))
