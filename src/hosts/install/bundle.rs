@@ -20,7 +20,7 @@ static OPENCODE: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/integrations/openco
 
 /// How a `hooks.json` starts the binary where it is used as it stands, from the repository.
 pub const LAUNCH: &str = "command -v skill-audit >/dev/null && exec skill-audit";
-const RECEIPT: &str = "installed.json";
+pub const RECEIPT: &str = "installed.json";
 /// The folder of the plugin itself, within what is unpacked.
 pub const PLUGIN: &str = "plugin";
 

@@ -11,9 +11,10 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::{claude, codex, opencode};
-use crate::event::Host;
+use crate::event::{Host, Millis};
 use crate::project::resolve;
 use crate::settings::Settings;
+use crate::store;
 use bundle::{Bundle, Receipt};
 pub use health::{Problem, is_namesake};
 
@@ -82,6 +83,11 @@ impl<'s> Site<'s> {
     /// What was last installed here.
     pub fn receipt(&self) -> Option<Receipt> {
         Receipt::read(&self.dir())
+    }
+
+    /// When the install here last changed.
+    pub fn installed_at(&self) -> Option<Millis> {
+        Some(store::modified(&self.dir().join(bundle::RECEIPT).metadata().ok()?))
     }
 
     /// Unpacks and registers the plugin with exactly these features. It can be repeated.
