@@ -8,6 +8,7 @@ use clap::value_parser;
 
 use super::Context;
 use crate::event::SessionId;
+use crate::mux::zellij;
 use crate::pane::input::Input;
 use crate::pane::state::{Size, State};
 use crate::pane::{Pane, embed};
@@ -41,6 +42,9 @@ pub struct WaitArgs {
     /// The cursor that the last frame returned [default: wait for any change to the logs]
     #[arg(long, value_name = "CURSOR")]
     since: Option<String>,
+    /// Also return when the zellij plugin withdraws this ticket
+    #[arg(long, hide = true, requires = "since")]
+    zellij_ticket: Option<String>,
 }
 
 pub fn frame(args: FrameArgs, context: &Context) -> Result<ExitCode> {
@@ -72,6 +76,8 @@ pub fn frame(args: FrameArgs, context: &Context) -> Result<ExitCode> {
 }
 
 pub fn wait(args: &WaitArgs, context: &Context) -> Result<ExitCode> {
-    embed::wait(args.since.as_deref(), context.settings.clone(), context.clock())?;
+    let ticket = args.zellij_ticket.as_deref().map(|name| zellij::ticket(name, &context.settings));
+    let (cursor, settings) = (args.since.as_deref(), context.settings.clone());
+    embed::wait(cursor, ticket.transpose()?, settings, context.clock())?;
     Ok(ExitCode::SUCCESS)
 }

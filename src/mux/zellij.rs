@@ -1,141 +1,109 @@
-//! Opens and closes the side pane of a zellij tab, and finds out what runs in a terminal there.
+//! The side pane of a zellij tab: the plugin if it is installed, else a command pane.
 
-use std::ffi::{OsStr, OsString};
-use std::process::Command;
+mod client;
+mod desk;
+mod opening;
+mod processes;
+mod setup;
+
+use std::io::{self, Write};
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use sysinfo::{Pid, Process, ProcessRefreshKind, ProcessesToUpdate, Signal, System, UpdateKind};
 
-use super::{Edge, Placement, Switch, Width, own_command, run};
-use crate::event::Host;
+use super::{Placement, Switch};
+use crate::error::hinted;
+use crate::render::cells::escaped;
 use crate::settings::Settings;
-use crate::store::catalog::Focus;
+use client::PaneId;
+use desk::Desks;
+use processes::Terminals;
 
-fn zellij(args: &[&str]) -> Command {
-    let mut zellij = Command::new("zellij");
-    zellij.args(args);
-    zellij
+pub(super) use client::popup;
+pub use desk::ticket;
+pub(super) use processes::is_inside_tmux;
+pub use processes::locate;
+pub use setup::{install, installed, uninstall};
+
+/// How long zellij gets to do what it was told.
+const PATIENCE: Duration = Duration::from_secs(10);
+
+/// The zellij session that this process runs in.
+struct Session<'s> {
+    settings: &'s Settings,
+    /// The terminal that this process runs in.
+    own: u32,
+    /// Whether this process is that terminal's whole command, as under the key binding.
+    by_key: bool,
+    terminals: Terminals,
+    desks: Desks,
 }
 
-/// Every process's name and parent.
-fn processes() -> Option<System> {
-    let mut system = System::new().ok()?;
-    system.refresh_processes_specifics(
-        ProcessesToUpdate::All,
-        false,
-        ProcessRefreshKind::nothing().without_tasks(),
-    );
-    Some(system)
-}
+impl<'s> Session<'s> {
+    fn find(settings: &'s Settings) -> Option<Self> {
+        let (name, own) = (settings.var("ZELLIJ_SESSION_NAME")?, settings.var("ZELLIJ_PANE_ID")?);
+        let (own, terminals) = (own.parse().ok()?, Terminals::of(name)?);
+        let terminal = terminals.get(own)?;
+        let by_key = terminal.pid().as_u32() == std::process::id();
+        let desks = Desks::of(terminals.server(), processes::variable(terminal, "TMPDIR"));
+        Some(Session { settings, own, by_key, terminals, desks })
+    }
 
-fn is_zellij(process: &Process) -> bool {
-    process.name().to_string_lossy().contains("zellij")
-}
+    fn has_side_pane(&self, pane: PaneId) -> bool {
+        !self.desks.beside(pane).is_empty() || self.terminals.command_pane(pane).is_some()
+    }
 
-/// Every process, with the directory, arguments and environment of those that a zellij started.
-fn terminals() -> Option<System> {
-    let mut system = processes()?;
-    let started = |process: &&Process| {
-        process.parent().and_then(|pid| system.process(pid)).is_some_and(is_zellij)
-    };
-    let started: Vec<Pid> = system.processes().values().filter(started).map(Process::pid).collect();
-    let always = UpdateKind::Always;
-    let more = ProcessRefreshKind::nothing()
-        .without_tasks()
-        .with_cwd(always)
-        .with_cmd(always)
-        .with_environ(always);
-    system.refresh_processes_specifics(ProcessesToUpdate::Some(&started), false, more);
-    Some(system)
-}
-
-fn has(process: &Process, name: &str, value: &str) -> bool {
-    process.environ().contains(&OsString::from(format!("{name}={value}")))
-}
-
-/// Adds the directory and host of the focused terminal, and returns whether there is one.
-/// zellij 0.43 tells neither, so this asks the process that it started there.
-pub fn locate(focus: &mut Focus) -> bool {
-    let Some((session, id)) = focus.pane.as_ref().and_then(|pane| pane.zellij.as_ref()) else {
-        return false;
-    };
-    let Some(system) = terminals() else { return false };
-    let all = || system.processes().values();
-    let shell =
-        all().filter(|p| has(p, "ZELLIJ_SESSION_NAME", session) && has(p, "ZELLIJ_PANE_ID", id));
-    let Some(shell) = shell.min_by_key(|process| process.start_time()) else { return false };
-    let mut running = all()
-        .filter(|process| process.pid() == shell.pid() || process.parent() == Some(shell.pid()));
-    focus.host = running.find_map(|process| Host::named(process.name().to_str()?));
-    focus.dir = shell.cwd().map(|dir| dir.to_string_lossy().into_owned());
-    true
-}
-
-/// Whether, going up from this process, a zellij comes before a tmux.
-pub(super) fn is_inside_tmux() -> bool {
-    let Some(system) = processes() else { return false };
-    let own = system.process(Pid::from_u32(std::process::id()));
-    let mut ancestors = std::iter::successors(own, |process| system.process(process.parent()?));
-    ancestors
-        .find(|p| is_zellij(p) || p.name().to_string_lossy().starts_with("tmux"))
-        .is_some_and(is_zellij)
-}
-
-/// The command pane that was opened beside this terminal.
-fn command_pane<'s>(system: &'s System, settings: &Settings) -> Option<&'s Process> {
-    let (session, id) = (settings.var("ZELLIJ_SESSION_NAME")?, settings.var("ZELLIJ_PANE_ID")?);
-    let beside = [OsStr::new("--zellij-side"), OsStr::new(id)].map(OsStr::to_owned);
-    system
-        .processes()
-        .values()
-        .find(|p| has(p, "ZELLIJ_SESSION_NAME", session) && p.cmd().ends_with(&beside))
+    fn switch(&mut self, switch: Switch, placement: Placement) -> Result<()> {
+        let pane = if self.by_key {
+            let client = client::focus(PaneId::Terminal(self.own))?.client;
+            client::hide_floating_panes()?;
+            client::focus_of(client)?
+        } else {
+            PaneId::Terminal(self.own)
+        };
+        let _turn = self.desks.take_turn()?;
+        self.terminals.refresh();
+        match (self.has_side_pane(pane), switch) {
+            (true, Switch::Close | Switch::Toggle) => {
+                self.desks.beside(pane).iter().try_for_each(desk::Desk::close)?;
+                self.terminals.command_pane(pane).map(processes::end);
+                Ok(())
+            }
+            (false, Switch::Open | Switch::Toggle) => self.open(pane, placement),
+            (true, Switch::Open) | (false, Switch::Close) => Ok(()),
+        }
+    }
 }
 
 pub(super) fn is_open(settings: &Settings) -> bool {
-    terminals().is_some_and(|system| command_pane(&system, settings).is_some())
+    Session::find(settings).is_some_and(|it| it.has_side_pane(PaneId::Terminal(it.own)))
 }
 
 pub(super) fn switch(switch: Switch, placement: Placement, settings: &Settings) -> Result<()> {
-    let system = terminals().context("cannot list processes")?;
-    match (command_pane(&system, settings), switch) {
-        (Some(side), Switch::Close | Switch::Toggle) => drop(side.kill_with(Signal::Term)),
-        (None, Switch::Open | Switch::Toggle) => open_command_pane(placement, settings)?,
-        (Some(_), Switch::Open) | (None, Switch::Close) => {}
+    let mut session = Session::find(settings).ok_or_else(|| {
+        hinted(
+            "ZELLIJ_SESSION_NAME and ZELLIJ_PANE_ID name no running zellij terminal",
+            "run skill-audit watch in a terminal of its own",
+        )
+    })?;
+    let switched = session.switch(switch, placement);
+    if let (true, Err(error)) = (session.by_key, &switched) {
+        // This pane closes when we end, and the error with it.
+        client::show_floating_panes()?;
+        writeln!(io::stdout(), "error: {}\npress Enter", escaped(&format!("{error:#}")))?;
+        io::stdin().read_line(&mut String::new()).context("cannot read a key")?;
     }
-    Ok(())
+    switched
 }
 
-fn open_command_pane(placement: Placement, settings: &Settings) -> Result<()> {
-    let id = settings.var("ZELLIJ_PANE_ID").context("ZELLIJ_PANE_ID is not set")?;
-    let whole = crossterm::terminal::size().map_or(80, |(columns, _)| columns);
-    let watch = own_command(&["watch", "--zellij-side", id], settings)?;
-    run(zellij(&[
-        "run",
-        "--close-on-exit",
-        "--direction",
-        "right",
-        "--name",
-        "skill-audit",
-        "--",
-    ])
-    .args(watch))?;
-    // The new pane has the focus and half the width, and a resize moves its edge by a twentieth.
-    let excess =
-        (whole / 2).saturating_sub(placement.width.unwrap_or(Width::DEFAULT).columns(whole));
-    for _ in 0..u32::from(excess) * 20 / u32::from(whole.max(1)) {
-        run(&mut zellij(&["action", "resize", "decrease", "left"]))?;
+/// Looks until there is something to see. zellij's client returns before its server has acted.
+fn within<T>(patience: Duration, mut look: impl FnMut() -> Option<T>) -> Option<T> {
+    let start = Instant::now();
+    loop {
+        let seen = look();
+        if seen.is_some() || start.elapsed() > patience {
+            return seen;
+        }
+        std::thread::sleep((start.elapsed() / 20).max(Duration::from_millis(2)));
     }
-    let mut back = "left";
-    if placement.edge == Some(Edge::Left) {
-        run(&mut zellij(&["action", "move-pane", "left"]))?;
-        back = "right";
-    }
-    run(&mut zellij(&["action", "move-focus", back])).map(drop)
-}
-
-pub(super) fn popup(argv: &[String]) -> Command {
-    let size = ["--x", "5%", "--y", "5%", "--width", "90%", "--height", "90%"];
-    let mut popup = zellij(&["run", "--floating", "--close-on-exit", "--name", "skill-audit"]);
-    popup.args(size).arg("--").args(argv);
-    popup
 }

@@ -87,8 +87,14 @@ pub fn frame(mut pane: Pane, inputs: Vec<Input>) -> Result<Frame> {
 }
 
 /// Returns once a frame would differ from the one that gave `cursor`, or the caller has gone.
-/// With no cursor, at the next change to the store.
-pub fn wait(cursor: Option<&str>, settings: Settings, clock: Clock) -> Result<()> {
+/// With no cursor, at the next change to the store. A caller that cannot end its children gives
+/// a `ticket`: a file that it removes when it wants this wait no more.
+pub fn wait(
+    cursor: Option<&str>,
+    ticket: Option<PathBuf>,
+    settings: Settings,
+    clock: Clock,
+) -> Result<()> {
     let cursor: Option<Cursor> =
         cursor.map(decode).transpose().context("--since is not a frame's cursor")?;
     let mut feed = Feed::new(settings, clock);
@@ -99,11 +105,13 @@ pub fn wait(cursor: Option<&str>, settings: Settings, clock: Clock) -> Result<()
         watcher.arm(&[])?;
         return Ok(changes.recv().map(drop)?);
     };
+    let watched: Vec<PathBuf> = files.iter().chain(&ticket).cloned().collect();
     loop {
-        if watcher.arm(&files)? {
+        if watcher.arm(&watched)? {
             feed.hear(&Changed::Everything);
         }
-        if digest(&mut feed, &asked, &files) != before {
+        let withdrawn = ticket.as_ref().is_some_and(|ticket| !ticket.exists());
+        if withdrawn || digest(&mut feed, &asked, &files) != before {
             return Ok(());
         }
         match changes.recv_timeout(until(deadline)) {

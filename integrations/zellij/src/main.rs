@@ -1,0 +1,220 @@
+//! The skill-audit side pane as a zellij plugin: it draws what `skill-audit frame` returns.
+
+mod desk;
+mod input;
+mod paint;
+mod program;
+mod tab;
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+use zellij_tile::prelude::*;
+
+use desk::Desk;
+use paint::{Row, Theme};
+use program::{Effect, Errand, Frame, Program};
+use tab::Tab;
+
+/// How long after a failure the program is tried again, in seconds.
+const RETRY: f64 = 1.0;
+
+const REFUSED: &str = "Permission refused. This pane needs to run skill-audit, and to see which \
+    pane has the focus. Press q, then open it again and answer y.";
+
+#[derive(Default)]
+struct Plugin {
+    program: Program,
+    desk: Desk,
+    tab: Tab,
+    theme: Theme,
+    session: String,
+    /// Where zellij launched the plugin: what it follows in a tab with no terminal.
+    dir: String,
+    granted: bool,
+    /// Columns and rows.
+    size: (usize, usize),
+    rows: Vec<Row>,
+    /// Covers the rows until a frame succeeds.
+    problem: Option<String>,
+    state: String,
+    /// The inputs for the next frame.
+    queue: Vec<Value>,
+    /// The focus that a frame was last given.
+    focus: Value,
+    /// Whether the rows may be out of date.
+    stale: bool,
+    frame_in_flight: bool,
+    /// The cursor and the ticket of the pending wait.
+    waiting: Option<(String, String)>,
+    retry_is_set: bool,
+}
+
+register_plugin!(Plugin);
+
+impl ZellijPlugin for Plugin {
+    fn load(&mut self, configuration: BTreeMap<String, String>) {
+        let ids = get_plugin_ids();
+        self.program = Program::new(&configuration);
+        self.desk = Desk::new(&ids);
+        self.tab = Tab::new(ids.plugin_id, configuration.get("beside"));
+        self.theme.colour = !configuration.contains_key("NO_COLOR");
+        self.dir = ids.initial_cwd.to_string_lossy().into_owned();
+        subscribe(&[
+            EventType::BeforeClose,
+            EventType::Key,
+            EventType::ModeUpdate,
+            EventType::Mouse,
+            EventType::PaneClosed,
+            EventType::PaneUpdate,
+            EventType::PermissionRequestResult,
+            EventType::RunCommandResult,
+            EventType::TabUpdate,
+            EventType::Timer,
+        ]);
+        request_permission(&[PermissionType::RunCommands, PermissionType::ReadApplicationState]);
+    }
+
+    fn update(&mut self, event: Event) -> bool {
+        let repaint = self.hear(event);
+        if self.tab.is_deserted() || self.desk.is_asked_to_close() {
+            self.close();
+        }
+        self.ask_for_frame();
+        repaint
+    }
+
+    fn render(&mut self, rows: usize, columns: usize) {
+        if self.size != (columns, rows) {
+            (self.size, self.stale) = ((columns, rows), true);
+            // Commands to zellij travel on stdout too, so this comes before any printing.
+            self.ask_for_frame();
+        }
+        match &self.problem {
+            Some(problem) => print!("{}", self.theme.paint(&paint::notice(problem, columns), rows)),
+            None => print!("{}", self.theme.paint(&self.rows, rows)),
+        }
+    }
+}
+
+impl Plugin {
+    /// Returns whether the picture has changed.
+    fn hear(&mut self, event: Event) -> bool {
+        match event {
+            Event::PermissionRequestResult(status) => {
+                self.granted = status == PermissionStatus::Granted;
+                self.problem = (!self.granted).then(|| REFUSED.into());
+                self.post_tab();
+                return true;
+            }
+            Event::ModeUpdate(mode) => {
+                self.session = mode.session_name.unwrap_or_default();
+                return self.theme.styling.replace(mode.style.colors) != Some(mode.style.colors);
+            }
+            Event::RunCommandResult(code, stdout, stderr, context) => {
+                let errand = Errand::of(&context);
+                let result = self.program.failure(errand, code, &stderr).map_or(Ok(stdout), Err);
+                match errand {
+                    Errand::Frame => return self.take_frame(result),
+                    Errand::Wait(ticket) => self.end_wait(ticket, result.is_ok()),
+                    Errand::Open => return result.map_err(|why| self.fail(why)).is_err(),
+                }
+            }
+            Event::PaneUpdate(_) | Event::TabUpdate(_) | Event::PaneClosed(_) => {
+                self.tab.hear(event);
+                self.post_tab();
+            }
+            Event::Key(key) if input::quits(&key, self.problem.is_some()) => self.close(),
+            Event::Key(key) if self.problem.is_none() => self.queue.extend(input::key(&key)),
+            Event::Mouse(mouse) if self.problem.is_none() => self.queue.extend(input::mouse(mouse)),
+            Event::Timer(_) => (self.retry_is_set, self.stale) = (false, true),
+            Event::BeforeClose => self.leave(),
+            _ => {}
+        }
+        false
+    }
+
+    fn post_tab(&mut self) {
+        self.desk.post(self.granted, self.tab.terminals());
+    }
+
+    fn ask_for_frame(&mut self) {
+        if !self.granted || self.frame_in_flight || self.size.0 == 0 || self.size.1 == 0 {
+            return;
+        }
+        let focus = match self.tab.followed() {
+            Some(id) => json!({"pane": {"zellij": [self.session, id.to_string()]}}),
+            None if self.tab.is_known() => json!({"dir": self.dir}),
+            None => return,
+        };
+        // A first frame has no state to remember the focus in.
+        if focus != self.focus || (self.stale && self.state.is_empty()) {
+            self.queue.push(json!({"focus": focus}));
+            self.focus = focus;
+        }
+        if std::mem::take(&mut self.stale) || !self.queue.is_empty() {
+            self.frame_in_flight = true;
+            self.program.frame(self.size, &self.state, &std::mem::take(&mut self.queue));
+        }
+    }
+
+    fn take_frame(&mut self, printed: Result<Vec<u8>, String>) -> bool {
+        self.frame_in_flight = false;
+        let frame = match printed.and_then(|printed| Frame::parse(&printed)) {
+            Ok(frame) => frame,
+            Err(why) => {
+                // An upgrade may have made the state unreadable; the next frame starts afresh.
+                self.state = String::new();
+                self.fail(why);
+                return true;
+            }
+        };
+        for effect in frame.effects {
+            match effect {
+                Effect::Quit => self.close(),
+                Effect::Open { argv } => self.program.open(&argv),
+                Effect::Unknown => {}
+            }
+        }
+        // Most keys leave the cursor as it was, and then the pending wait still serves.
+        if self.granted && self.waiting.as_ref().is_none_or(|(cursor, _)| *cursor != frame.cursor) {
+            let ticket = self.desk.new_ticket();
+            self.program.wait(&frame.cursor, &ticket);
+            self.waiting = Some((frame.cursor, ticket));
+        }
+        let changed = self.problem.take().is_some() || self.rows != frame.rows;
+        (self.rows, self.state) = (frame.rows, frame.state);
+        changed
+    }
+
+    fn end_wait(&mut self, ticket: &str, succeeded: bool) {
+        if self.waiting.take_if(|(_, pending)| pending == ticket).is_some() {
+            // Where changes cannot be watched, this comes to looking once a second.
+            if succeeded { self.stale = true } else { self.retry_later() }
+        }
+    }
+
+    fn fail(&mut self, why: String) {
+        self.problem = Some(why);
+        self.retry_later();
+    }
+
+    fn retry_later(&mut self) {
+        if !std::mem::replace(&mut self.retry_is_set, true) {
+            set_timeout(RETRY);
+        }
+    }
+
+    fn close(&mut self) {
+        if self.desk.is_open() {
+            self.leave();
+            close_self();
+        }
+    }
+
+    /// Ends the pending wait, and starts nothing more.
+    fn leave(&mut self) {
+        self.granted = false;
+        self.desk.clear();
+    }
+}

@@ -1,0 +1,84 @@
+//! The terminals of the plugin's tab, and which of them it follows.
+
+use zellij_tile::prelude::{Event, PaneId, PaneInfo, PaneManifest};
+
+/// The name of the panes that skill-audit opens, which are never followed.
+pub const OWN_TITLE: &str = "skill-audit";
+
+#[derive(Default)]
+pub struct Tab {
+    plugin: u32,
+    panes: PaneManifest,
+    /// The positions of the tabs whose floating panes are showing.
+    floating: Vec<usize>,
+    /// `None` until zellij has listed the plugin's pane.
+    terminals: Option<Vec<u32>>,
+    had_terminals: bool,
+    /// There is one for each client.
+    focused: Vec<u32>,
+    followed: Option<u32>,
+}
+
+impl Tab {
+    /// Follows the terminal `beside` until another has the focus.
+    pub fn new(plugin: u32, beside: Option<&String>) -> Self {
+        Tab { plugin, followed: beside.and_then(|id| id.parse().ok()), ..Tab::default() }
+    }
+
+    pub fn hear(&mut self, event: Event) {
+        match event {
+            Event::PaneUpdate(panes) => self.panes = panes,
+            Event::TabUpdate(tabs) => {
+                let floating = tabs.iter().filter(|tab| tab.are_floating_panes_visible);
+                self.floating = floating.map(|tab| tab.position).collect();
+            }
+            // From 0.44 on, this is all that a tab in the background hears.
+            Event::PaneClosed(PaneId::Terminal(id)) => {
+                for panes in self.panes.panes.values_mut() {
+                    panes.retain(|pane| pane.is_plugin || pane.id != id);
+                }
+            }
+            _ => {}
+        }
+        self.look();
+    }
+
+    fn look(&mut self) {
+        let is_own = |pane: &PaneInfo| pane.is_plugin && pane.id == self.plugin;
+        let mut tabs = self.panes.panes.iter();
+        let Some((position, panes)) = tabs.find(|(_, panes)| panes.iter().any(is_own)) else {
+            return;
+        };
+        let terminals = || panes.iter().filter(|pane| !pane.is_plugin);
+        let users = || terminals().filter(|pane| pane.title != OWN_TITLE);
+        // The tiled panes and the floating ones each keep a focus.
+        let floating = self.floating.contains(position);
+        let focused: Vec<u32> = users()
+            .filter(|pane| pane.is_focused && !pane.is_suppressed && pane.is_floating == floating)
+            .map(|pane| pane.id)
+            .collect();
+        let newly = focused.iter().find(|id| !self.focused.contains(id)).copied();
+        let kept = self.followed.filter(|&id| users().any(|pane| pane.id == id));
+        self.followed = newly.or(kept).or_else(|| users().map(|pane| pane.id).min());
+        self.focused = focused;
+        self.had_terminals |= terminals().next().is_some();
+        self.terminals = Some(terminals().map(|pane| pane.id).collect());
+    }
+
+    pub fn is_known(&self) -> bool {
+        self.terminals.is_some()
+    }
+
+    pub fn terminals(&self) -> &[u32] {
+        self.terminals.as_deref().unwrap_or_default()
+    }
+
+    pub fn followed(&self) -> Option<u32> {
+        self.followed
+    }
+
+    /// Whether its last terminal has gone.
+    pub fn is_deserted(&self) -> bool {
+        self.had_terminals && self.terminals().is_empty()
+    }
+}

@@ -1,0 +1,134 @@
+//! What zellij's command line can do and tell. It acts on the pane that has the focus.
+
+use std::fmt;
+use std::process::Command;
+
+use anyhow::{Context, Result};
+
+use crate::mux::run;
+
+/// The name of every pane that we open. The plugin does not follow such panes.
+pub const TITLE: &str = "skill-audit";
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum PaneId {
+    Terminal(u32),
+    Plugin(u32),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Focused {
+    pub client: u32,
+    pub pane: PaneId,
+}
+
+impl fmt::Display for PaneId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            PaneId::Terminal(id) => write!(f, "terminal_{id}"),
+            PaneId::Plugin(id) => write!(f, "plugin_{id}"),
+        }
+    }
+}
+
+pub fn zellij(args: &[&str]) -> Command {
+    let mut zellij = Command::new("zellij");
+    zellij.args(args);
+    zellij
+}
+
+pub fn action(args: &[&str]) -> Result<String> {
+    run(zellij(&["action"]).args(args))
+}
+
+pub fn popup(argv: &[String]) -> Command {
+    let size = ["--x", "5%", "--y", "5%", "--width", "90%", "--height", "90%"];
+    let mut popup = zellij(&["run", "--floating", "--close-on-exit", "--name", TITLE]);
+    popup.args(size).arg("--").args(argv);
+    popup
+}
+
+/// The focus of a client that is in `pane`, else of the first.
+pub fn focus(pane: PaneId) -> Result<Focused> {
+    let all = clients(&action(&["list-clients"])?);
+    let found = all.iter().find(|focused| focused.pane == pane).or(all.first());
+    found.copied().context("no terminal is attached to this zellij session")
+}
+
+pub fn focus_of(client: u32) -> Result<PaneId> {
+    let all = clients(&action(&["list-clients"])?);
+    let found = all.iter().find(|focused| focused.client == client);
+    found.map(|focused| focused.pane).context("the terminal has left this zellij session")
+}
+
+/// While they show, they have the focus, and zellij splits nothing.
+pub fn hide_floating_panes() -> Result<()> {
+    set_floating_panes(false)
+}
+
+pub fn show_floating_panes() -> Result<()> {
+    set_floating_panes(true)
+}
+
+fn set_floating_panes(showing: bool) -> Result<()> {
+    if shows_floating_panes(&action(&["dump-layout"])?) != showing {
+        action(&["toggle-floating-panes"])?;
+    }
+    Ok(())
+}
+
+/// Reads the table of `list-clients`.
+fn clients(table: &str) -> Vec<Focused> {
+    let client = |line: &str| {
+        let mut words = line.split_whitespace();
+        let client = words.next()?.parse().ok()?;
+        let pane = match words.next()?.split_once('_')? {
+            ("terminal", id) => PaneId::Terminal(id.parse().ok()?),
+            (_, id) => PaneId::Plugin(id.parse().ok()?),
+        };
+        Some(Focused { client, pane })
+    };
+    table.lines().filter_map(client).collect()
+}
+
+/// Reads the focused tab's line in `dump-layout`, from after its quoted name.
+fn shows_floating_panes(layout: &str) -> bool {
+    let tabs = layout.lines().filter(|line| line.trim_start().starts_with("tab name="));
+    tabs.filter_map(|line| line.rsplit('"').next())
+        .any(|flags| flags.contains("focus=true") && !flags.contains("hide_floating_panes=true"))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    const TABLE: &str = "CLIENT_ID ZELLIJ_PANE_ID RUNNING_COMMAND\n\
+        1         terminal_3     vim a_b\n2         plugin_0       zellij:strider\n";
+
+    #[test]
+    fn reads_each_clients_pane() {
+        let panes: Vec<_> = clients(TABLE).iter().map(|it| (it.client, it.pane)).collect();
+        assert_eq!(panes, [(1, PaneId::Terminal(3)), (2, PaneId::Plugin(0))]);
+    }
+
+    #[test]
+    fn a_tabs_name_cannot_pass_for_its_flags() {
+        let layout = |second: &str| {
+            format!("layout {{\n  tab name=\"focus=true\" {{\n  }}\n  tab name=\"b\" {second} {{")
+        };
+        assert!(shows_floating_panes(&layout("focus=true")));
+        assert!(!shows_floating_panes(&layout("focus=true hide_floating_panes=true")));
+    }
+
+    proptest! {
+        #![proptest_config(crate::timeline::tests::seeded())]
+        #[test]
+        fn damaged_answers_never_panic(at in 0..TABLE.len(), damage in "(\\PC|[\n_\"]|tab name=)*") {
+            let text = format!("{}{damage}{}", &TABLE[..at], &TABLE[at..]);
+            prop_assert!(clients(&text).len() <= text.lines().count());
+            prop_assert!(!shows_floating_panes(&text));
+        }
+    }
+}
