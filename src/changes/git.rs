@@ -1,6 +1,6 @@
 //! Asks git which of the files that differ were edited, and which it only moved itself.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::io::{Read, Seek, SeekFrom};
 use std::os::unix::ffi::OsStrExt;
@@ -179,7 +179,9 @@ fn ask(project: &Project, args: &[impl AsRef<OsStr>], paths: &[&Path]) -> Option
 }
 
 fn records(answer: &[u8]) -> impl Iterator<Item = &[u8]> {
-    answer.split(|&byte| byte == 0).filter(|record| !record.is_empty())
+    let mut start = 0;
+    memchr::memchr_iter(0, answer)
+        .map(move |end| &answer[std::mem::replace(&mut start, end + 1)..end])
 }
 
 fn path(bytes: &[u8]) -> PathBuf {
@@ -211,10 +213,26 @@ pub fn line_counts(project: &Project, commit: &str, paths: &[&Path]) -> Vec<(Pat
     records(&answer.unwrap_or_default()).filter_map(entry).collect()
 }
 
-/// The files that are tracked although an ignore rule matches them.
-pub fn tracked_despite_rules(project: &Project) -> Vec<PathBuf> {
-    let answer = ask(project, &["ls-files", "-ciz", "--exclude-standard"], &[]);
-    records(&answer.unwrap_or_default()).map(path).collect()
+/// The paths in the index, in order.
+#[derive(Default)]
+pub struct Tracked(Vec<u8>);
+
+impl Tracked {
+    pub fn of(project: &Project) -> Self {
+        Tracked(ask(project, &["ls-files", "-z"], &[]).unwrap_or_default())
+    }
+
+    /// Those that are, or are inside, one of `ignored`. Git's own answer costs a look at every file.
+    pub fn among(&self, ignored: &[OsString]) -> Vec<PathBuf> {
+        let (tracked, mut found): (Vec<_>, _) = (records(&self.0).collect(), Vec::new());
+        for name in ignored {
+            found.extend(tracked.binary_search(&name.as_bytes()).ok().map(|_| name.into()));
+            let folder = [name.as_bytes(), b"/"].concat();
+            let from = tracked[tracked.partition_point(|file| **file < *folder)..].iter();
+            found.extend(from.take_while(|file| file.starts_with(&folder)).map(|file| path(file)));
+        }
+        found
+    }
 }
 
 /// A file's content in a commit.

@@ -78,17 +78,19 @@ impl Snapshot {
             }
             let project = Project::of_resolved(&root);
             let mark = git::Mark::of(&project, scope.git);
-            let (walked, forced) = std::thread::scope(|threads| {
-                let forced = (project.git_dir.is_some() && scope.roots.contains(&root))
-                    .then(|| threads.spawn(|| git::tracked_despite_rules(&project)));
+            let (walked, tracked) = std::thread::scope(|threads| {
+                let tracked = (project.git_dir.is_some() && scope.roots.contains(&root))
+                    .then(|| threads.spawn(|| git::Tracked::of(&project)));
                 let walked = walk::walk(&project, &scope.skipped, deadline);
-                (walked, forced.and_then(|forced| forced.join().ok()).unwrap_or_default())
+                (walked, tracked.and_then(|tracked| tracked.join().ok()).unwrap_or_default())
             });
+            let forced = walked.as_ref().map(|walked| tracked.among(&walked.ignored));
+            let forced = list(&root, forced.iter().flatten());
             let listing = walked.map(|walked| {
                 waiting.extend(walked.nested);
                 snapshot.keep(walked.listing)
             });
-            let forced = snapshot.keep(list(&root, forced.iter()));
+            let forced = snapshot.keep(forced);
             snapshot.trees.push(Tree { root, mark, listing, forced });
         }
         snapshot.files = snapshot.keep(list(Path::new(""), scope.files.iter()));

@@ -3,8 +3,9 @@
 //! Each file is looked up through its open folder, not by its whole path, which is what keeps
 //! two walks near the cost of one `git status`.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fs::{self, DirEntry};
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock, mpsc};
@@ -29,11 +30,14 @@ pub struct Walked {
     pub listing: Vec<u8>,
     /// Submodules and other repositories inside the tree, which have rules of their own.
     pub nested: Vec<PathBuf>,
+    /// The files and folders that a rule left out, from the root.
+    pub ignored: Vec<OsString>,
 }
 
 enum Found {
     Folder(Vec<u8>),
     Nested(PathBuf),
+    Ignored(OsString),
 }
 
 /// The rules of one folder, and of those around it.
@@ -71,14 +75,15 @@ pub fn walk(project: &Project, skipped: &[PathBuf], deadline: Instant) -> Result
     if let Some(bound) = walk.stopped.into_inner() {
         return Err(bound);
     }
-    let (mut folders, mut nested) = (Vec::new(), Vec::new());
+    let mut walked = Walked::default();
     for found in received.try_iter() {
         match found {
-            Found::Folder(folder) => folders.push(folder),
-            Found::Nested(root) => nested.push(root),
+            Found::Folder(mut folder) => walked.listing.append(&mut folder),
+            Found::Nested(root) => walked.nested.push(root),
+            Found::Ignored(path) => walked.ignored.push(path),
         }
     }
-    Ok(Walked { listing: folders.concat(), nested })
+    Ok(walked)
 }
 
 impl Walk<'_> {
@@ -109,8 +114,11 @@ impl Walk<'_> {
             if name == ".git"
                 || (!in_git && CACHES.iter().any(|cache| name == cache))
                 || self.skipped.iter().any(|skipped| skipped.as_os_str() == path)
-                || rules.as_ref().is_some_and(|rules| rules.ignore(path.as_encoded_bytes(), is_dir))
             {
+                return None;
+            }
+            if rules.as_ref().is_some_and(|rules| rules.ignore(path.as_bytes(), is_dir)) {
+                let _ = self.found.send(Found::Ignored(path.clone()));
                 return None;
             }
             if is_dir {
@@ -158,8 +166,7 @@ impl Rules {
     }
 
     fn ignore(&self, path: &[u8], is_dir: bool) -> bool {
-        use std::os::unix::ffi::OsStrExt;
-        let verdict = self.here.matched(std::ffi::OsStr::from_bytes(&path[self.prefix..]), is_dir);
+        let verdict = self.here.matched(OsStr::from_bytes(&path[self.prefix..]), is_dir);
         if verdict.is_none() {
             return self.outer.as_ref().is_some_and(|outer| outer.ignore(path, is_dir));
         }

@@ -58,6 +58,8 @@ impl Observer<'_, '_> {
     fn before(&mut self, call: &Call) {
         match &call.intent {
             Intent::Edit(edits) => {
+                // A host that finds a patch in a shell command applies it in the command's place.
+                self.calls.close(self.edit_key(call).as_sort(Sort::Shell));
                 self.pass(Pause::None);
                 let files = self.stamped(edits);
                 self.open(self.edit_key(call), Opened { files, ..self.opened(call) });

@@ -1,6 +1,7 @@
 //! Files changed by shell commands: each command really runs, between the two hooks.
 
 mod calls;
+mod codex;
 mod git;
 
 use std::path::PathBuf;
@@ -115,10 +116,13 @@ fn ignored_files_do_not_count_unless_git_tracks_them() {
     sandbox.write("src/.gitignore", "\u{feff}*.tmp\r\n\r\n!kept.log\r\n");
     sandbox.write(".git/info/exclude", "private\n");
     sandbox.write("../.config/git/ignore", "*.swp\n");
-    sh(&sandbox, "echo 1 > forced.log && git add -f forced.log");
-    let command = "mkdir target; touch target/x a.log src/{x.tmp,kept.log} private a.swp .git/x; \
+    sh(&sandbox, "mkdir target; echo 1 | tee forced.log target/kept; git add -f forced.log target");
+    let command = "rm target/kept; touch target/x a.log src/{x.tmp,kept.log} private a.swp .git/x; \
                    echo 2 >> forced.log";
-    assert_eq!(after(&sandbox, command), ["modify forced.log", "create src/kept.log"]);
+    assert_eq!(
+        after(&sandbox, command),
+        ["modify forced.log", "create src/kept.log", "delete target/kept"]
+    );
     age(&sandbox, "forced.log", 50);
     assert_eq!(after(&sandbox, "echo 'src/' > .gitignore"), ["modify .gitignore"]);
 }
