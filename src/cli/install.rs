@@ -9,7 +9,7 @@ use clap::ValueEnum;
 use super::Context;
 use crate::error::hinted;
 use crate::event::Host;
-use crate::hosts::install::{Feature, Problem, Site};
+use crate::hosts::install::{Feature, Problem, Site, projects};
 use crate::project::Project;
 use crate::render::cells::escaped;
 
@@ -103,6 +103,9 @@ pub fn uninstall(args: &Args, context: &Context) -> Result<ExitCode> {
         say(&format!("{}: {}", site.host.name(), done.as_deref().unwrap_or("was not installed")))
     });
     if args.with.is_empty() {
+        for project in projects(&context.settings).iter().filter(|_| !args.project) {
+            say(&format!("claude: still installed for {project}; run uninstall --project there"))?;
+        }
         let dir = context.settings.dir.display();
         say(&format!("Restart any agent that is running. The logs stay in {dir}."))?;
     }

@@ -23,7 +23,10 @@ pub fn problems(site: &Site<'_>, dir: &Path) -> Result<Vec<Problem>> {
     let ours: Vec<&Value> = hooks.filter(is_ours).collect();
     let any = |key: &str, value: Value| ours.iter().any(|hook| hook[key] == value);
     let problem = if ours.is_empty() {
-        Problem::new("Codex does not load our hooks", "codex features enable hooks")
+        Problem::new(
+            "Codex does not load our hooks",
+            "codex features enable hooks && codex features enable plugins",
+        )
     } else if any("trustStatus", json!("modified")) {
         Problem::new("our hooks changed since they were trusted, so Codex skips them", STEP)
     } else if any("trustStatus", json!("untrusted")) {
@@ -55,9 +58,11 @@ pub fn forget(site: &Site<'_>, config: &Value) -> Result<()> {
 fn ask(site: &Site<'_>, method: &str, params: Value) -> Result<Value> {
     let mut command = site.command()?;
     command.arg("app-server").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+    // It starts by cloning a catalogue of plugins, which no question of ours needs.
+    command.env("GIT_ALLOW_PROTOCOL", "file");
     let mut server = command.spawn().context("cannot run `codex app-server`")?;
     let answer = exchange(&mut server, json!({"id": 2, "method": method, "params": params}));
-    // Its stdin is closed by now, which also ends a server that runs behind npm's launcher.
+    // Only a server that hangs is still there.
     let _ = server.kill().and_then(|()| server.wait());
     let mut answer = answer.with_context(|| format!("Codex did not answer {method}"))?;
     ensure!(answer["error"].is_null(), "Codex refused {method}: {}", answer["error"]["message"]);
@@ -72,8 +77,12 @@ fn exchange(server: &mut Child, request: Value) -> Result<Value> {
     let (sender, answers) = mpsc::channel();
     std::thread::spawn(move || {
         let lines = BufReader::new(output).lines().map_while(Result::ok);
-        let mut messages = lines.filter_map(|line| serde_json::from_str::<Value>(&line).ok());
-        messages.find(|message| message["id"] == request["id"]).map(|answer| sender.send(answer))
+        let messages = lines.filter_map(|line| serde_json::from_str::<Value>(&line).ok());
+        messages.filter(|message| message["id"] == request["id"]).try_for_each(|m| sender.send(m))
     });
-    Ok(answers.recv_timeout(PATIENCE)?)
+    let answer = answers.recv_timeout(PATIENCE)?;
+    // With its stdin closed it tidies up and exits, which ends the thread and the channel.
+    drop(input);
+    let _ = answers.recv_timeout(Duration::from_secs(2));
+    Ok(answer)
 }

@@ -29,6 +29,7 @@ pub const PLUGIN: &str = "plugin";
 pub struct Receipt {
     pub binary: String,
     pub features: Vec<Feature>,
+    pub project: Option<String>,
 }
 
 impl Receipt {

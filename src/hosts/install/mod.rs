@@ -92,7 +92,9 @@ impl<'s> Site<'s> {
 
     /// Unpacks and registers the plugin with exactly these features. It can be repeated.
     pub fn install(&self, features: Vec<Feature>) -> Result<()> {
-        let bundle = Bundle::new(self, Receipt { binary: binary(self.settings)?, features });
+        let project = self.project.as_ref().map(|dir| dir.to_string_lossy().into_owned());
+        let bundle =
+            Bundle::new(self, Receipt { binary: binary(self.settings)?, features, project });
         match self.host {
             Host::Claude => claude::install::install(self, &bundle),
             Host::Codex => codex::install::install(self, &bundle),
@@ -112,6 +114,12 @@ impl<'s> Site<'s> {
         let _ = std::fs::remove_dir(self.settings.plugin_dir());
         Ok(registered || unpacked)
     }
+}
+
+/// The projects that have an install of their own.
+pub fn projects(settings: &Settings) -> Vec<String> {
+    let sites = settings.plugin_dir().read_dir().into_iter().flatten().flatten();
+    sites.filter_map(|site| Receipt::read(&site.path())?.project).collect()
 }
 
 /// This binary's absolute path. A link to it on `PATH` is preferred: package managers keep that

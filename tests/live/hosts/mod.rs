@@ -1,6 +1,14 @@
 //! Each real host, set up only by `install`.
 
+mod claude;
+mod codex;
+mod opencode;
+
+use serde_json::Value;
+
 use crate::rig::*;
+use crate::support::{BIN, succeeded};
+use crate::tmux::Tmux;
 
 /// Plays one story on a host, and checks that `install` adds nothing to what the model is sent
 /// and that `uninstall` leaves nothing behind.
@@ -36,8 +44,11 @@ fn story(host: Host) {
     assert!(files[4]["agent"].is_string() && files[3]["agent"].is_null());
     assert_eq!(events.len(), 7, "{events:#?}");
     assert_eq!(events[0]["trigger"], typed(host, "plan", "GO"));
-    assert!(!rig.model_saw("skill-audit:") && !rig.model_saw("which files changed"));
-    assert!(!rig.requests().iter().any(|request| request.to_string().contains("skill-audit/")));
+    // The hosts themselves are kept in a folder of that name.
+    let sent = Value::from(rig.requests()).to_string().replace("skill-audit-tools", "");
+    assert!(!sent.contains("skill-audit") && !sent.contains("which files changed"));
+    let doctor = rig.command(&["doctor"]).output().unwrap().stdout;
+    assert!(String::from_utf8(doctor).unwrap().contains("runs this binary; last recorded"));
     assert!(!rig.logs.join("state/failures.log").exists());
 
     rig.ok(&["uninstall"]);
@@ -58,6 +69,75 @@ fn traces(rig: &Rig) -> String {
         done"#;
     let found = rig.program("sh").current_dir(&rig.home).args(["-c", script]).output().unwrap();
     String::from_utf8(found.stdout).unwrap()
+}
+
+/// A copy of the binary in a folder with an awkward name, installed into `host`.
+fn install_copy(rig: &Rig, host: Host) -> std::path::PathBuf {
+    let copy = rig.home.join("it's $a \"bin\"/skill-audit");
+    std::fs::create_dir(copy.parent().unwrap()).unwrap();
+    // Another test's fork could hold a file open that this process wrote, and keep it from running.
+    succeeded(rig.program("cp").arg(BIN).arg(&copy).output().unwrap());
+    succeeded(rig.program(&copy).args(["install", host.name()]).output().unwrap());
+    copy
+}
+
+/// The hooks run a binary at any path, and once it is gone the host neither fails nor complains.
+fn outlives_the_binary(host: Host) {
+    let rig = Rig::new();
+    let copy = install_copy(&rig, host);
+    rig.script("GO", [write("a.txt", "x\n")]);
+    rig.run(host, "GO");
+    assert_eq!(rig.story(&rig.session()), ["-: a.txt"]);
+    assert!(rig.fails(1, &["doctor"]).contains("not this binary"));
+
+    std::fs::remove_file(copy).unwrap();
+    rig.script("AGAIN", [write("b.txt", "x\n")]);
+    let output = rig.headless(host, "AGAIN").output().unwrap();
+    let complaints = String::from_utf8_lossy(&output.stderr).to_lowercase();
+    assert!(!complaints.contains("skill-audit") && !complaints.contains("fail"), "{complaints}");
+    assert_eq!(succeeded(output).trim(), "Done.");
+    assert_eq!(rig.read("b.txt"), "x\n");
+    let doctor = rig.fails(1, &["doctor"]);
+    assert!(doctor.contains("which is gone"), "{doctor}");
+    assert!(doctor.contains(&format!("skill-audit install {}", host.name())));
+
+    rig.ok(&["install", host.name()]);
+    let doctor = String::from_utf8(rig.command(&["doctor"]).output().unwrap().stdout).unwrap();
+    assert!(doctor.contains("runs this binary"), "{doctor}");
+}
+
+/// An enforced rule stops an edit until the skill is loaded, and the model is told why.
+fn obeys_a_denial(rig: &Rig, host: Host) {
+    rig.add_skill("tdd");
+    rig.write(
+        ".skill-audit.toml",
+        "[[rule]]\npaths = ['*.rs']\nskills = ['tdd']\nenforce = true\n",
+    );
+    rig.script("RULED", [write("early.rs", "x\n"), skill("tdd"), write("late.rs", "x\n")]);
+    rig.run(host, "RULED");
+    assert!(rig.model_saw("editing early.rs needs the skill tdd"));
+    assert!(!rig.project.join("early.rs").exists() && rig.project.join("late.rs").exists());
+}
+
+/// The latest session is attended, and known to run in the process of pane `%0`.
+fn assert_runs_in_first_pane(rig: &Rig, tmux: &Tmux<'_>) {
+    let state = rig.read(rig.logs.join(format!("state/sessions/{}.json", rig.session())));
+    let state: Value = serde_json::from_str(&state).unwrap();
+    assert_eq!(state["presence"]["pid"].to_string(), tmux.show("%0", "#{pane_pid}"));
+    assert_eq!(state["presence"]["pane"]["tmux"][1], "%0");
+    assert_eq!(state["unattended"], false);
+}
+
+#[test]
+fn a_bare_install_and_uninstall_do_every_host() {
+    let rig = Rig::new();
+    let said = rig.ok(&["install", "--with", "trace,guard,handoff"]);
+    for host in Host::ALL {
+        assert!(said.contains(&format!("{}: installed", host.name())), "{said}");
+    }
+    assert_eq!(rig.ok(&["uninstall"]).matches(": uninstalled").count(), 3);
+    assert_eq!(traces(&rig), "");
+    assert_eq!(rig.ok(&["uninstall"]).matches(": was not installed").count(), 3);
 }
 
 #[test]

@@ -1,0 +1,95 @@
+//! Installing into the real Claude Code.
+
+use std::fs;
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use super::{outlives_the_binary, traces};
+use crate::rig::*;
+use crate::support::{BIN, succeeded, text};
+
+fn claude(rig: &Rig, args: &[&str]) -> String {
+    succeeded(rig.program("claude").args(args).output().unwrap())
+}
+
+#[test]
+fn the_users_settings_stay_as_they_were_and_stay_a_link() {
+    let rig = Rig::new();
+    let group = |n| json!({"matcher": "Bash", "hooks": [{"type": "command", "command": format!("true {n}")}]});
+    let groups: Vec<Value> = (0..20).map(group).collect();
+    let before = json!({"model": "opus", "hooks": {"PreToolUse": groups, "PostToolUse": groups}});
+    let real = rig.write("../dotfiles/settings.json", before.to_string());
+    fs::set_permissions(&real, fs::Permissions::from_mode(0o600)).unwrap();
+    let link = rig.home.join(".claude/settings.json");
+    fs::create_dir_all(link.parent().unwrap()).unwrap();
+    symlink(&real, &link).unwrap();
+
+    rig.ok(&["install", "claude"]);
+    let once = fs::read_to_string(&real).unwrap();
+    rig.ok(&["install", "claude"]);
+    assert_eq!(fs::read_to_string(&real).unwrap(), once);
+    assert!(rig.ok(&["doctor"]).contains("No problem found."));
+    let plugin = rig.home.join(".local/share/skill-audit/claude/plugin");
+    claude(&rig, &["plugin", "validate", "--strict", text(&plugin)]);
+    rig.ok(&["uninstall", "claude"]);
+
+    let mut after: Value = serde_json::from_str(&fs::read_to_string(&real).unwrap()).unwrap();
+    // The host's own commands leave its two lists behind, empty.
+    after.as_object_mut().unwrap().retain(|_, value| *value != json!({}));
+    assert_eq!(after, before);
+    assert!(link.is_symlink());
+    assert_eq!(real.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+}
+
+#[test]
+fn a_project_install_records_only_that_project_and_answers_the_command() {
+    let rig = Rig::new();
+    rig.ok(&["install", "claude", "--project"]);
+    assert!(rig.ok(&["doctor"]).contains("installed for this project"));
+    assert!(!rig.project.join(".claude/settings.json").exists());
+
+    let elsewhere = rig.home.join("other");
+    fs::create_dir(&elsewhere).unwrap();
+    succeeded(rig.headless(Host::Claude, "hello").current_dir(elsewhere).output().unwrap());
+    assert!(!rig.logs.exists());
+
+    rig.script("GO", [write("a.txt", "x\n")]);
+    rig.run(Host::Claude, "GO");
+    let asked = rig.requests().len();
+    let mut resumed = rig.headless(Host::Claude, "/skill-audit");
+    let report = succeeded(resumed.args(["--resume", &rig.session()]).output().unwrap());
+    assert!(report.contains("a.txt"), "{report}");
+    assert_eq!(rig.requests().len(), asked);
+    assert_eq!(rig.story(&rig.session()), ["-: a.txt"]);
+
+    let said = rig.ok(&["uninstall", "claude"]);
+    assert!(said.contains(&format!("still installed for {}", text(&rig.project))), "{said}");
+    rig.ok(&["uninstall", "claude", "--project"]);
+    assert_eq!(traces(&rig), "");
+}
+
+#[test]
+fn the_repository_is_a_marketplace_and_a_second_plugin_of_our_name_is_noticed() {
+    let mut rig = Rig::new();
+    let bin = text(Path::new(BIN).parent().unwrap());
+    rig.set("PATH", &format!("{bin}:{}", std::env::var("PATH").unwrap()));
+    claude(&rig, &["plugin", "marketplace", "add", env!("CARGO_MANIFEST_DIR")]);
+    claude(&rig, &["plugin", "install", "skill-audit@skill-audit"]);
+    rig.script("GO", [write("a.txt", "x\n")]);
+    rig.run(Host::Claude, "GO");
+    assert_eq!(rig.story(&rig.session()), ["-: a.txt"]);
+    assert!(rig.ok(&["doctor"]).contains("installed from the repository's marketplace"));
+
+    let fix = "claude plugin uninstall skill-audit@skill-audit\n";
+    assert!(rig.ok(&["install", "claude"]).contains(fix));
+    assert!(rig.fails(1, &["doctor"]).contains(fix));
+    claude(&rig, &["plugin", "uninstall", "skill-audit@skill-audit"]);
+    rig.ok(&["doctor"]);
+}
+
+#[test]
+fn it_outlives_the_binary() {
+    outlives_the_binary(Host::Claude);
+}
