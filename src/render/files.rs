@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashSet};
 
 use super::Audit;
-use crate::event::Millis;
+use crate::event::{Change, Millis};
 use crate::rules::relative;
 use crate::timeline::{Counts, Sym};
 
@@ -22,6 +22,8 @@ pub struct FileTotals {
     /// What the edits that break a rule lacked.
     pub missing: Vec<String>,
     pub scratch: bool,
+    /// Whether its latest edit deleted it.
+    pub deleted: bool,
     /// The skills that claim any of its edits, in order of appearance.
     pub skills: Vec<String>,
 }
@@ -60,6 +62,9 @@ pub fn by_file(audits: &[Audit<'_>]) -> Vec<FileTotals> {
             file.lines = add_lines(file.lines, edit.lines);
             file.outside += u32::from(edit.outside);
             file.scratch = edit.scratch;
+            if file.latest == (session, index) {
+                file.deleted = edit.change == Some(Change::Delete);
+            }
             add_once(&mut file.skills, &timeline[timeline.run_of(entry).name]);
             if file.edits == 1 || earlier.0 != session || !audit.verdicts.agree(earlier.1, index) {
                 add_once(&mut file.missing, &audit.verdicts.missing(index));

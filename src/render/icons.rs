@@ -56,7 +56,7 @@ const ASCII: Icons = Icons {
     live: "o",
     times: "x",
     separator: " - ",
-    ellipsis: "..",
+    ellipsis: "...",
     bar: "|",
 };
 

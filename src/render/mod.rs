@@ -63,8 +63,7 @@ impl<'a> Audit<'a> {
             }
             Kind::Denied => {
                 let path = self.short_path(note.path, note.worktree, note.repo);
-                let subject = if path.is_empty() { &timeline[note.tool] } else { path };
-                ("denied", joined(&[subject, &timeline[note.reason]], ": "))
+                ("denied", joined(&[path, &timeline[note.reason]], " "))
             }
             _ => ("untracked", timeline[note.reason].to_owned()),
         }

@@ -69,7 +69,9 @@ impl Row {
         let text = cells::aligned(text);
         match self.spans.last_mut() {
             _ if text.is_empty() => {}
-            Some(last) if last.tone == tone => last.text.push_str(&text),
+            Some(last) if last.tone == tone || text.trim_start().is_empty() => {
+                last.text.push_str(&text)
+            }
             _ => self.spans.push(Span { text: text.into_owned(), tone }),
         }
         self

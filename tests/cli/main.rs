@@ -5,10 +5,12 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod frame;
 mod guard;
 mod handoff;
 mod history;
 mod hosts;
 mod record;
+mod rules;
 mod shell;
 mod viewers;

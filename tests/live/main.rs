@@ -14,4 +14,6 @@ mod hosts;
 mod in_app;
 mod rig;
 mod shell;
+mod side_pane;
+mod watch;
 mod zellij;

@@ -24,6 +24,14 @@ impl<'s> Tmux<'s> {
         tmux
     }
 
+    /// A client in a terminal of its own, `%0` of the result, where popups and key bindings work.
+    pub fn attach(&self, width: u16, height: u16) -> Tmux<'s> {
+        let client = ["env", "-u", "TMUX", "tmux", "-u", "-S", self.socket(), "attach"];
+        let terminal = Tmux::start(self.sandbox, width, height, &client);
+        eventually(|| self.show("%0", "#{session_attached}"), |clients| clients == "1");
+        terminal
+    }
+
     pub fn command(&self) -> Command {
         let mut tmux = self.sandbox.program("tmux");
         tmux.arg("-u").arg("-S").arg(&self.socket);

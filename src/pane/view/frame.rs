@@ -70,18 +70,26 @@ fn title(state: &State, scene: &Scene<'_>) -> Row {
 /// Host, id, project and branch; the first two give way to the others.
 fn origin(state: &State, scene: &Scene<'_>) -> Option<Row> {
     let (_, summary) = scene.session.as_ref()?;
+    let (project, branch) = (&summary.project, &summary.branch);
     let who = match &scene.branch {
-        Some(Ok(audits)) if state.view == View::Branch => counted(audits.len(), "session"),
+        Some(Ok(audits)) if state.view == View::Branch => {
+            let sessions = counted(audits.len(), "session");
+            return Some(Row::of(
+                &format!("  {branch}{}{sessions}", scene.icons.separator),
+                Tone::Dim,
+            ));
+        }
         _ => format!("{} {}", summary.host, summary.id.short()).trim_start().to_owned(),
     };
     let row = |parts: &[&str]| {
         let parts: Vec<&str> = parts.iter().copied().filter(|part| !part.is_empty()).collect();
         Row::of(&format!("  {}", parts.join(scene.icons.separator)), Tone::Dim)
     };
-    let whole = row(&[&who, &summary.project, &summary.branch]);
-    let fits = row(&[&who, &summary.project]).width() + 6 <= state.size.width
-        || whole.width() <= state.size.width;
-    Some(if fits { whole } else { row(&[summary.id.short(), &summary.project, &summary.branch]) })
+    let (whole, brief) =
+        (row(&[&who, project, branch]), row(&[summary.id.short(), project, branch]));
+    // A long branch is cut before the host goes, as long as some of it shows.
+    let roomy = row(&[&who, project]).width() + 12 <= state.size.width;
+    Some(if roomy || whole.width() <= state.size.width { whole } else { brief })
 }
 
 fn notices(width: usize, scene: &Scene<'_>) -> Vec<Row> {

@@ -12,8 +12,10 @@ use crate::render::row::{Row, Tone};
 use crate::render::{Audit, cells};
 use crate::timeline::{Entry, Run, What};
 
-/// From this width on, rows have their full indent and their time.
+/// From this width on, rows have their full indent.
 const ROOMY: usize = 24;
+/// From this width on, rows have their time.
+const TIMED: usize = 34;
 /// From this width on, rows also name the tool, and say "auto".
 const WIDE: usize = 60;
 
@@ -42,7 +44,7 @@ impl<'p> Painter<'p> {
                 self.hour(&marker, audit.timeline.entry(*first), line.count)
             }
             (Subject::Items(audit, items), Level::Remark) => {
-                let indent = if self.width >= 40 { 12 } else { self.indent(6) };
+                let indent = if self.width >= TIMED { 12 } else { self.indent(6) };
                 Row::default().padded(indent).then(&needs(&audit.verdicts.missing(items[0])))
             }
             (Subject::Items(audit, items), _) => self.items(audit, items),
@@ -123,10 +125,10 @@ impl<'p> Painter<'p> {
                 let (what, particulars) = audit.describe(entry, note);
                 let (icon, tone, words) = match note.kind {
                     Kind::Handoff => (icons.handoff, Tone::Skill, particulars),
-                    Kind::Denied => (icons.broken, Tone::Error, format!("{what} {particulars}")),
+                    Kind::Denied => (icons.broken, Tone::Error, format!("{what}: {particulars}")),
                     _ => ("?", Tone::Warn, format!("{what}: {particulars}")),
                 };
-                let time = if self.width >= 40 { time } else { Row::default() };
+                let time = if self.width >= TIMED { time } else { Row::default() };
                 return Row::default()
                     .padded(self.indent(4))
                     .then(&time)
@@ -178,7 +180,7 @@ impl<'p> Painter<'p> {
         }
         let path = audit.short_path(edit.path, edit.worktree, edit.repo);
         let path = crate::render::tilde(path, self.scene.home);
-        let leads = &leads[if self.width >= ROOMY { 0 } else { 2 }..];
+        let leads = &leads[usize::from(self.width < TIMED) + usize::from(self.width < ROOMY)..];
         self.path_row(
             leads,
             &path,
@@ -197,7 +199,9 @@ impl<'p> Painter<'p> {
         let lead = Row::of(icon, tone).with(" ", Tone::Plain);
         let path = crate::render::tilde(&file.path, self.scene.home);
         let tone = if file.scratch { Tone::Dim } else { Tone::Plain };
-        self.path_row(&[lead], &path, tone, file.edits as usize, &[line_counts(file.lines)])
+        let size =
+            if file.deleted { Row::of("del", Tone::Removed) } else { line_counts(file.lines) };
+        self.path_row(&[lead], &path, tone, file.edits as usize, &[size])
     }
 
     fn skills_of(&self, file: &FileTotals) -> Row {
@@ -205,7 +209,9 @@ impl<'p> Painter<'p> {
         parts.extend((file.outside > 0).then(|| Row::of("no skill", Tone::Warn)));
         parts.extend(file.scratch.then(|| Row::of("scratch", Tone::Dim)));
         parts.extend(file.skills.iter().map(|skill| Row::of(bare_name(skill), Tone::Skill)));
-        let joined = parts.into_iter().reduce(|row, part| row.with(", ", Tone::Dim).then(&part));
+        let joined = parts
+            .into_iter()
+            .reduce(|row, part| row.with(self.icons.separator, Tone::Dim).then(&part));
         Row::default().padded(self.indent(4)).then(&joined.unwrap_or_default())
     }
 

@@ -1,0 +1,39 @@
+#!/usr/bin/env bash
+# Binds the toggle key and fills in the status-line segment. docs/tmux.md lists the options.
+set -euo pipefail
+
+option() {
+    local value
+    value=$(tmux show-option -gqv "$1")
+    printf '%s' "${value:-${2-}}"
+}
+
+binary=$(option @skill-audit-bin)
+binary=${binary/#\~/$HOME}
+# The tmux server often has a shorter PATH than the user's shell.
+if ! binary=$(PATH=$PATH:$HOME/.cargo/bin:$HOME/.local/bin command -v "${binary:-skill-audit}"); then
+    tmux display-message "skill-audit: no binary found; install it, or set @skill-audit-bin"
+    exit 0
+fi
+# Quoted for the shell, then for the format that tmux expands first.
+binary=$(printf '%q' "$binary")
+binary=${binary//#/##}
+
+# A run-shell that prints or fails would put the user's pane into view mode.
+tmux bind-key "$(option @skill-audit-key a)" run-shell -b \
+    "said=\$(TMUX_PANE=#{pane_id} $binary pane toggle 2>&1) || tmux display-message \"\$said\""
+
+for side in status-left status-right; do
+    before=$(option "$side")
+    after=${before//'#{skill_audit}'/"#($binary segment --tmux --pane #{pane_id})"}
+    [ "$after" = "$before" ] || tmux set-option -g "$side" "$after"
+done
+
+# The hook looks for this file, so that it starts no process for users who do not want the pane.
+word=${XDG_DATA_HOME:-$HOME/.local/share}/skill-audit/tmux-auto-open
+if [ "$(option @skill-audit-auto-open)" = on ]; then
+    mkdir -p "${word%/*}"
+    : >"$word"
+else
+    rm -f "$word"
+fi
