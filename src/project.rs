@@ -3,6 +3,7 @@
 //! The hook asks on every edit, so this reads git's three pointer files and starts no process.
 
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -24,6 +25,9 @@ impl Project {
         for root in dir.ancestors() {
             let dot_git = root.join(".git");
             let Ok(found) = fs::metadata(&dot_git) else { continue };
+            if is_shared(root) {
+                continue;
+            }
             let linked = found.is_file().then(|| pointer(&dot_git, "gitdir:")).flatten();
             let git_dir = linked.map_or(dot_git, |target| root.join(target));
             return Project { root: root.to_owned(), git_dir: Some(git_dir) };
@@ -76,6 +80,13 @@ impl Project {
     }
 }
 
+/// Whether anyone may create files here, as in `/tmp`. A `.git` there says nothing of what is below:
+/// Codex's sandbox leaves an empty one behind.
+fn is_shared(dir: &Path) -> bool {
+    const STICKY_AND_OPEN: u32 = 0o1002;
+    fs::metadata(dir).is_ok_and(|dir| dir.mode() & STICKY_AND_OPEN == STICKY_AND_OPEN)
+}
+
 /// What follows `prefix` in one of git's one-line files.
 fn pointer(file: &Path, prefix: &str) -> Option<String> {
     Some(fs::read_to_string(file).ok()?.strip_prefix(prefix)?.trim().to_owned())
@@ -107,6 +118,17 @@ pub fn resolve_file(path: &Path) -> PathBuf {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_stray_git_folder_in_a_shared_temporary_folder_makes_no_project() {
+        use std::os::unix::fs::PermissionsExt;
+        let scratch = tempfile::tempdir().unwrap();
+        let temp = resolve(scratch.path());
+        fs::create_dir(temp.join(".git")).unwrap();
+        assert_eq!(Project::of(&temp.join("work")).root, temp);
+        fs::set_permissions(&temp, fs::Permissions::from_mode(0o1777)).unwrap();
+        assert_eq!(Project::of(&temp.join("work")).root, temp.join("work"));
+    }
 
     #[test]
     fn a_worktree_is_its_own_project_in_the_main_repository() {

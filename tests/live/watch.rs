@@ -76,16 +76,17 @@ fn each_host_is_refused_an_edit_until_it_has_invoked_the_skill() {
             ".skill-audit.toml",
             "[[rule]]\npaths = ['src/']\nskills = ['tdd']\nenforce = true",
         );
+        rig.write(".gitignore", "between");
         rig.write("src/a.rs", "old\n");
         rig.ok(&["install", host.name()]);
         let change = || edit("src/a.rs", "old", "new");
         rig.script(
             "GO",
-            [read("src/a.rs"), change(), shell("cp src/a.rs ../between"), skill("tdd"), change()],
+            [read("src/a.rs"), change(), shell("cp src/a.rs between"), skill("tdd"), change()],
         );
         rig.run(host, "GO");
         assert!(rig.model_saw("needs the skill tdd"), "{host:?}");
-        assert_eq!([rig.read("../between"), rig.read("src/a.rs")], ["old\n", "new\n"], "{host:?}");
+        assert_eq!([rig.read("between"), rig.read("src/a.rs")], ["old\n", "new\n"], "{host:?}");
         let counts = &rig.json(&["report", &rig.session(), "--json"])["counts"];
         assert_eq!(
             *counts,
@@ -273,13 +274,14 @@ fn columns_line_up_in_every_icon_set() {
         let tmux = Tmux::start(&sandbox, 40, 20, &[BIN, "watch"]);
         eventually(|| tmux.screen("%0").matches(" +1").count(), |rows| *rows == awkward.len());
         // tmux's own grid says where each row ends. A row drawn too wide would have wrapped.
+        tmux.run(&["set", "-g", "mode-keys", "vi"]);
         tmux.run(&["copy-mode", "-t", "%0"]);
         let copy =
             |command: &[&str]| tmux.run(&[&["send-keys", "-t", "%0", "-X"], command].concat());
         copy(&["history-top"]);
         for _ in awkward {
             copy(&["search-forward-text", "+1"]);
-            assert_eq!(tmux.show("%0", "#{copy_cursor_x}"), "40", "{}", tmux.screen("%0"));
+            assert_eq!(tmux.show("%0", "#{copy_cursor_x}"), "38", "{}", tmux.screen("%0"));
         }
     }
 }
