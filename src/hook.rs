@@ -1,10 +1,10 @@
-//! One payload through record, guard and rules. Whatever happens, the agent goes on undisturbed.
+//! One payload through record, guard and rules. With no grant, no failure disturbs the agent.
 
 use std::ffi::OsStr;
 use std::io::{self, Read, Write};
-use std::panic;
+use std::panic::{self, AssertUnwindSafe};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use crate::action::{Action, Reply};
 use crate::event::{Host, Source};
@@ -26,21 +26,46 @@ pub fn run(host: Option<&OsStr>) {
         let store = store.clone();
         Box::new(move |panic| drop(store.note_failure(&panic.to_string())))
     });
-    let _ = panic::catch_unwind(|| {
-        let mut failures = settings.problems.clone();
-        if let Err(failure) = answer(host, &settings, &mut failures) {
-            failures.push(format!("{failure:#}"));
-        }
-        // With a full disk or an unwritable folder there is nowhere left to say so.
-        failures.iter().for_each(|failure| drop(store.note_failure(failure)));
+    let host = host.and_then(|name| Host::named(name.to_str()?));
+    let (mut payload, mut failures) = (Vec::with_capacity(8192), settings.problems.clone());
+    let answered = caught(|| {
+        read_payload(&mut payload)?;
+        let host = host.context("usage: skill-audit hook claude|codex|opencode")?;
+        answer(host, &payload, &settings, &mut failures)
     });
+    let reply = answered.or_else(|failure| {
+        let cause = format!("{failure:#}");
+        failures.push(cause.clone());
+        caught(|| Ok(host.and_then(|host| refusal(host, &payload, &cause, &settings))))
+    });
+    if let Ok(Some(reply)) = reply
+        && let Err(failure) = writeln!(io::stdout(), "{reply}")
+    {
+        failures.push(failure.to_string());
+    }
+    // With a full disk or an unwritable folder there is nowhere left to say so.
+    failures.iter().for_each(|failure| drop(store.note_failure(failure)));
 }
 
-fn answer(host: Option<&OsStr>, settings: &Settings, failures: &mut Vec<String>) -> Result<()> {
-    let payload = read_payload()?;
-    let host = host.and_then(|name| Host::named(name.to_str()?));
-    let host = host.context("usage: skill-audit hook claude|codex|opencode")?;
-    let Some(mut step) = hosts::parse(host, &payload, settings)? else { return Ok(()) };
+fn caught<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| bail!("the hook crashed"))
+}
+
+/// Under a grant, a call on which the hook failed may not run.
+fn refusal(host: Host, payload: &[u8], cause: &str, settings: &Settings) -> Option<String> {
+    let (session, dir) = hosts::salvage(host, payload, settings)?;
+    let dir = dir.unwrap_or_else(|| ".".into());
+    let deny = guard::refuse_unjudged(session.as_ref(), &dir, cause, settings);
+    hosts::reply(host, &Reply { deny, ..Reply::default() })
+}
+
+fn answer(
+    host: Host,
+    payload: &[u8],
+    settings: &Settings,
+    failures: &mut Vec<String>,
+) -> Result<Option<String>> {
+    let Some(mut step) = hosts::parse(host, payload, settings)? else { return Ok(None) };
     handoff::adopt(&mut step, settings);
 
     let mut recording = Recording::begin(&step, settings);
@@ -55,20 +80,17 @@ fn answer(host: Option<&OsStr>, settings: &Settings, failures: &mut Vec<String>)
         reply.answer = Some(report(&recording).unwrap_or_else(|error| format!("{error:#}")));
     }
     failures.extend(recording.failures.iter().map(|failure| format!("{failure:#}")));
-    if let Some(reply) = hosts::reply(host, &reply) {
-        writeln!(io::stdout(), "{reply}")?;
-    }
-    Ok(())
+    Ok(hosts::reply(host, &reply))
 }
 
-fn read_payload() -> Result<Vec<u8>> {
-    let (mut stdin, mut payload) = (io::stdin().lock(), Vec::with_capacity(8192));
-    (&mut stdin).take(LONGEST_PAYLOAD).read_to_end(&mut payload)?;
+fn read_payload(payload: &mut Vec<u8>) -> Result<()> {
+    let mut stdin = io::stdin().lock();
+    (&mut stdin).take(LONGEST_PAYLOAD).read_to_end(payload)?;
     if payload.len() as u64 == LONGEST_PAYLOAD {
         // The host must be able to finish writing.
         ensure!(io::copy(&mut stdin, &mut io::sink())? == 0, "the payload is over 256 MB");
     }
-    Ok(payload)
+    Ok(())
 }
 
 fn asks_for_report(action: &Action) -> bool {

@@ -1,14 +1,208 @@
-//! `guard`.
+//! `guard`: make, change, inspect and end a repository's grant.
 
+use std::io::{self, Read, Write};
 use std::process::ExitCode;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
+use clap::Subcommand;
+use serde_json::{Value, json};
 
 use super::Context;
+use crate::error::hinted;
+use crate::event::{Host, now};
+use crate::guard::audit::{self, Filter};
+use crate::guard::grant::{DEFAULT_NAME, Slot};
+use crate::guard::judge::{Finding, Judge, Need};
+use crate::guard::scope::{self, parse_ttl};
+use crate::guard::show;
+use crate::guard::verdict::Refusal;
+use crate::project::Project;
+use crate::when::Edge;
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    #[command(subcommand)]
+    command: Option<Command>,
+    /// Print JSON
+    #[arg(long, global = true)]
+    json: bool,
+}
 
-pub fn run(_args: Args, _context: &Context) -> Result<ExitCode> {
-    bail!("guard is not built yet")
+#[derive(Subcommand)]
+enum Command {
+    /// Limit every agent session of this repository and its worktrees to these scopes
+    Grant {
+        /// Joined by commas: code.read, code.edit, test.run, git.commit[.REPO],
+        /// git.push[.REPO[.BRANCH]], tool[.NAME]; or the presets dev, readonly and repo
+        #[arg(short, long, required_unless_present = "token")]
+        scopes: Option<String>,
+        /// How long it lasts, such as 30m or 2d; after that only reading is allowed
+        #[arg(short, long, default_value = "4h")]
+        ttl: String,
+        /// The agent's name, which keeps its identity from grant to grant
+        #[arg(short, long, default_value = DEFAULT_NAME)]
+        name: String,
+        /// Adopt a token that kanoniv-auth made; with no value its session-token, with - stdin
+        #[arg(long, conflicts_with_all = ["scopes", "ttl", "name"])]
+        token: Option<Option<String>>,
+    },
+    /// Replace the grant's scopes, and restart its time
+    Scope {
+        /// Scopes or presets, as for grant
+        #[arg(required = true)]
+        scopes: Vec<String>,
+    },
+    /// Make the grant last this long from now, with the same scopes
+    Ttl {
+        /// Such as 30m, 4h or 2d
+        ttl: String,
+    },
+    /// Show the grant and the last five rows of the audit log (the default)
+    Status {
+        /// Print only the token, without its private key
+        #[arg(long)]
+        token: bool,
+    },
+    /// Show the audit log, newest first
+    Log {
+        /// Only this agent's rows
+        #[arg(short, long)]
+        agent: Option<String>,
+        /// Only this action, such as delegate or tool:bash
+        #[arg(long)]
+        action: Option<String>,
+        /// From this date or time on, or this long ago (2h, 7d)
+        #[arg(long)]
+        since: Option<String>,
+        /// At most this many rows
+        #[arg(short = 'n', long, default_value_t = 50)]
+        limit: usize,
+    },
+    /// Show what each part of a shell command needs; it is not run
+    Explain {
+        /// The text, in quotes; - reads it from stdin
+        #[arg(allow_hyphen_values = true)]
+        command: String,
+    },
+    /// Check that the grant, or a token, holds a scope now; exit 1 if not
+    Verify {
+        /// The scope that is needed
+        #[arg(short, long)]
+        scope: String,
+        /// A token to check instead of the grant; - reads it from stdin
+        #[arg(short, long)]
+        token: Option<String>,
+    },
+    /// End the grant, which turns the guard off in this repository
+    Revoke,
+}
+
+/// What to print: the text, and the same for `--json`.
+type Said = (String, Value);
+
+pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
+    let (cwd, settings, clock) = (context.cwd()?, &context.settings, context.clock());
+    let (project, slot) = (Project::of(&cwd), Slot::of(&cwd, settings));
+    let granted = |claims| -> Result<Said> {
+        Ok((show::granted(&claims, &slot, &clock), show::status(&slot, &clock)?.1))
+    };
+    let (text, json) = match args.command.unwrap_or(Command::Status { token: false }) {
+        Command::Grant { token: Some(None), .. } => granted(slot.adopt(&slot.session_token()?)?)?,
+        Command::Grant { token: Some(Some(token)), .. } => granted(slot.adopt(&given(token)?)?)?,
+        Command::Grant { scopes, ttl, name, token: None } => {
+            let scopes = scope::parse(&scopes.unwrap_or_default(), &project)?;
+            granted(slot.grant(&scopes, parse_ttl(&ttl)?, &name)?)?
+        }
+        Command::Scope { scopes } => {
+            granted(slot.change(Some(&scope::parse(&scopes.join(","), &project)?), None)?)?
+        }
+        Command::Ttl { ttl } => granted(slot.change(None, Some(parse_ttl(&ttl)?))?)?,
+        Command::Status { token: false } => show::status(&slot, &clock)?,
+        Command::Status { token: true } => {
+            let token = slot.required()?.0.without_key().encode();
+            (token.clone(), json!({"token": token}))
+        }
+        Command::Log { agent, action, since, limit } => {
+            let since = Some(context.bound(since.as_deref(), Edge::Start)?);
+            let rows = audit::latest(&Filter { agent, action, since, limit }, settings)?;
+            (show::log(&rows, &clock), json!(rows))
+        }
+        Command::Explain { command } => {
+            explain(&Judge::new(Host::Claude, &cwd, &cwd, settings).text(&given(command)?), &slot)
+        }
+        Command::Verify { scope, token } => verify(&scope, token, &slot, context)?,
+        Command::Revoke => {
+            let revoked = slot.revoke()?;
+            let was = if revoked { "Revoked" } else { "There was no grant" };
+            let text = format!("{was}. The guard is off in {}.", slot.repo.display());
+            (show::page(&[text]), json!({"revoked": revoked}))
+        }
+    };
+    if args.json {
+        return context.json(&json);
+    }
+    writeln!(io::stdout(), "{text}")?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// An argument, or stdin for `-`. What is longer than 1 MB is past every limit anyway.
+fn given(argument: String) -> Result<String> {
+    if argument != "-" {
+        return Ok(argument);
+    }
+    let mut bytes = Vec::new();
+    io::stdin().take(1 << 20).read_to_end(&mut bytes)?;
+    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+}
+
+fn explain(findings: &[Finding], slot: &Slot<'_>) -> Said {
+    let (mut lines, mut commands) = (Vec::new(), Vec::new());
+    for Finding { subject, needs } in findings {
+        let (mut scopes, mut refused) = (Vec::new(), None);
+        for need in needs {
+            match need {
+                Need::Scope { scope, .. } => scopes.push(scope.as_str()),
+                Need::Refused(why) => refused = refused.or(Some(why)),
+            }
+        }
+        lines.push(subject.clone());
+        lines.push(match refused {
+            Some(why) => format!("  refused: {why}"),
+            None if scopes.is_empty() => "  needs nothing".into(),
+            None => format!("  needs {}", scopes.join(", ")),
+        });
+        commands.push(json!({"command": subject, "needs": scopes, "refused": refused}));
+    }
+    let refusal = slot.load().map(|grant| Refusal::of(findings, &grant, now()));
+    let (verdict, line) = match refusal {
+        None => ("unguarded", "NO TOKEN: the guard is off here, so it would run".into()),
+        Some(None) => ("allowed", "ALLOWED by the grant".into()),
+        Some(Some(refusal)) => ("denied", format!("DENIED: {}", refusal.short)),
+    };
+    lines.push(line);
+    (show::page(&lines), json!({"verdict": verdict, "commands": commands}))
+}
+
+fn verify(scope: &str, token: Option<String>, slot: &Slot<'_>, context: &Context) -> Result<Said> {
+    let checked = match token {
+        Some(token) => slot.check(&given(token)?),
+        None => Ok(slot.required()?),
+    };
+    let claims = checked.as_ref().ok().map(|(_, claims)| claims);
+    let passed = match &checked {
+        Err(why) => Err(format!("INVALID: {why}")),
+        Ok((_, claims)) if claims.has_ended(now()) => Err("EXPIRED: the token has ended".into()),
+        Ok((_, claims)) if claims.covers(scope, &slot.repo_name()) => Ok(claims),
+        Ok((_, held)) => Err(format!("DENIED: {scope} is not within {}", held.scopes.join(", "))),
+    };
+    let result = if passed.is_ok() { "PASS" } else { "DENIED" };
+    audit::append(claims, "verify", &format!("scope={scope}"), result, slot.settings)?;
+    let claims = passed.map_err(|why| hinted(why, "skill-audit guard grant makes a new grant"))?;
+    let mut lines = vec!["VERIFIED".to_owned()];
+    lines.extend(show::details(claims, &context.clock()));
+    lines.push(format!("  Root:   {}", claims.root));
+    lines.push(format!("  Chain:  {} link(s)", claims.links));
+    let mut json = json!({"verified": scope, "root": claims.root, "links": claims.links});
+    show::describe(claims, &mut json);
+    Ok((show::page(&lines), json))
 }

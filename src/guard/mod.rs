@@ -1,11 +1,29 @@
 //! Scoped, expiring grants that stop tool calls.
 
+pub mod audit;
+pub mod grant;
+pub mod judge;
+mod keys;
+pub mod scope;
+pub mod show;
+pub mod token;
+mod typed;
+pub mod verdict;
+
 use std::path::{Path, PathBuf};
 
-use crate::action::Reply;
-use crate::event::Millis;
+use crate::action::{Action, Call, Intent, Reply};
+use crate::event::{Host, Kind, Millis, SessionId, Source, now};
+use crate::hosts::install::{Feature, Site};
 use crate::record::Recording;
 use crate::settings::Settings;
+use crate::store::Store;
+use crate::store::state::State;
+pub use grant::unadopted_token;
+use grant::{Checked, Slot};
+use judge::Judge;
+use token::Claims;
+use verdict::Refusal;
 
 /// A grant as the pane shows it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -17,14 +35,100 @@ pub enum Standing {
 }
 
 /// The file that holds the grant for sessions that started in `dir`, whether or not there is one.
-pub fn grant_file(_dir: &Path, settings: &Settings) -> PathBuf {
-    settings.home.join(".kanoniv/grants")
+pub fn grant_file(dir: &Path, settings: &Settings) -> PathBuf {
+    Slot::of(dir, settings).file()
 }
 
 /// The grant for sessions that started in `dir`.
-pub fn standing(_dir: &Path, _settings: &Settings) -> Option<Standing> {
-    None
+pub fn standing(dir: &Path, settings: &Settings) -> Option<Standing> {
+    Some(match Slot::of(dir, settings).load()? {
+        Ok((_, Claims { scopes, ends, .. })) => Standing::Granted { scopes, ends },
+        Err(why) => Standing::Invalid(why),
+    })
 }
 
 /// Judges the step's call under its session's grant, and answers the typed guard commands.
-pub fn check(_recording: &mut Recording<'_>, _reply: &mut Reply) {}
+pub fn check(recording: &mut Recording<'_>, reply: &mut Reply) {
+    for action in &recording.step.actions {
+        match action {
+            Action::Before(call) if reply.deny.is_none() => reply.deny = decide(call, recording),
+            Action::Skill { name, args, source: Source::Prompt, .. } => {
+                let slot = slot_of(&recording.state, recording.settings);
+                reply.answer = typed::answer(name, args, &slot, recording).or(reply.answer.take());
+            }
+            _ => {}
+        }
+    }
+}
+
+/// The refusal of a call on which the hook failed, if the session or else `dir` is under a grant.
+pub fn refuse_unjudged(
+    session: Option<&SessionId>,
+    dir: &Path,
+    cause: &str,
+    settings: &Settings,
+) -> Option<String> {
+    let state = session.and_then(|session| Store::new(&settings.dir).state(session));
+    let state = state.filter(|state| !state.repo.is_empty());
+    let slot = state.map_or_else(|| Slot::of(dir, settings), |state| slot_of(&state, settings));
+    let grant = slot.load()?;
+    let refusal = Refusal::outright(format!("the call could not be judged ({cause})"));
+    // The refusal stands whether or not the log takes it.
+    drop(audit::append(claims(&grant), "tool:unknown", &refusal.short, "DENIED", settings));
+    Some(refusal.message(&grant, now(), false))
+}
+
+fn slot_of<'s>(state: &State, settings: &'s Settings) -> Slot<'s> {
+    Slot { repo: PathBuf::from(&state.repo), settings }
+}
+
+fn claims(grant: &Checked) -> Option<&Claims> {
+    grant.as_ref().ok().map(|(_, claims)| claims)
+}
+
+/// The reason to give the agent, if the call may not run.
+fn decide(call: &Call, recording: &mut Recording<'_>) -> Option<String> {
+    let (step, settings) = (recording.step, recording.settings);
+    let grant = slot_of(&recording.state, settings).load()?;
+    let start = Path::new(&recording.state.cwd);
+    let findings = Judge::new(step.host, &step.cwd, start, settings).call(call);
+    let mut refusal = Refusal::of(&findings, &grant, now());
+
+    let action = format!("tool:{}", call.tool.to_lowercase());
+    let (detail, result) = match &refusal {
+        Some(refusal) => (format!("{}: {}", refusal.short, subject(call)), "DENIED"),
+        None => (subject(call), "ok"),
+    };
+    let logged = audit::append(claims(&grant), &action, &detail, result, settings);
+    if let Err(failure) = logged {
+        let reads = findings.iter().all(|finding| finding.needs.is_empty());
+        refusal = refusal.or((!reads).then(|| Refusal::outright(format!("{failure:#}"))));
+        recording.failures.push(failure);
+    }
+
+    let refusal = refusal?;
+    let file = match &call.intent {
+        Intent::Edit(edits) => edits.first().map(|edit| edit.path.as_path()),
+        _ => None,
+    };
+    let denied = recording.recorder().note(Kind::Denied, call, file, &refusal.short);
+    recording.append(vec![denied]);
+    let installed = || Site::user(Host::Claude, settings).receipt();
+    let slash = step.host == Host::Claude
+        && installed().is_some_and(|receipt| receipt.features.contains(&Feature::Guard));
+    Some(refusal.message(&grant, now(), slash))
+}
+
+/// What a call is about, for the log.
+fn subject(call: &Call) -> String {
+    let listed = |paths: Vec<&PathBuf>| {
+        paths.iter().map(|path| path.to_string_lossy()).collect::<Vec<_>>().join(" ")
+    };
+    match &call.intent {
+        Intent::Shell { command, .. } => command.clone(),
+        Intent::Edit(edits) => listed(edits.iter().map(|edit| &edit.path).collect()),
+        Intent::Read(paths) => listed(paths.iter().collect()),
+        Intent::Skill { name, .. } => name.clone(),
+        Intent::Agent { .. } | Intent::Harmless | Intent::Unknown => String::new(),
+    }
+}

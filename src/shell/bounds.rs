@@ -8,7 +8,8 @@ use std::time::{Duration, Instant};
 use super::Unreadable;
 
 const LONGEST: usize = 512 << 10;
-pub const PATIENCE: Duration = Duration::from_millis(500);
+pub const PATIENCE: Duration =
+    Duration::from_millis(if cfg!(debug_assertions) { 1500 } else { 250 });
 const DEEPEST_BRACKETS: usize = 256;
 const MOST_OPENERS: usize = 32_000;
 const STACK_PER_OPENER: usize = if cfg!(debug_assertions) { 32 << 10 } else { 8 << 10 };

@@ -237,9 +237,9 @@ impl Walk {
             | ["git", "rev-parse", "--abbrev-ref", "HEAD"]
             | ["git", "symbolic-ref", "--short", "HEAD"] => word.text.push_str("HEAD"),
             ["which", name] | ["command", "-v", name]
-                if name.chars().all(char::is_alphanumeric) =>
+                if name.chars().all(|c| c.is_alphanumeric() || c == '-') =>
             {
-                word.text.push_str(name);
+                word.text.push_str(&format!("/usr/bin/{name}"));
             }
             _ => word.text.push(HOLE),
         }

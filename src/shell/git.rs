@@ -7,7 +7,8 @@ use super::{Command, Word};
 
 const GLOBAL_VALUED: &str =
     "-C -c --git-dir --work-tree --namespace --config-env --attr-source --super-prefix";
-const READING: &str = "status log diff show blame annotate shortlog describe grep ls-files ls-tree \
+/// The subcommands that only read, unless they are told to write their output to a file.
+pub const READING: &str = "status log diff show blame annotate shortlog describe grep ls-files ls-tree \
     ls-remote rev-parse rev-list cat-file merge-base name-rev for-each-ref show-ref show-branch \
     diff-tree diff-index diff-files range-diff cherry whatchanged count-objects check-ignore \
     check-attr check-mailmap check-ref-format verify-commit verify-tag verify-pack var version \
@@ -80,6 +81,11 @@ impl<'c> Git<'c> {
     }
 
     pub fn only_reads(&self) -> bool {
+        self.has_inert_settings() && self.subcommand_only_reads()
+    }
+
+    /// Whether nothing before the subcommand can make git run another program.
+    pub fn has_inert_settings(&self) -> bool {
         let inert = |(key, value): (String, &str)| {
             INERT_SETTINGS.iter().any(|start| key.starts_with(start))
                 || ["", "cat", "false", "true"].contains(&value)
@@ -87,10 +93,9 @@ impl<'c> Git<'c> {
         self.settings().all(inert)
             && !self.globals.has("--config-env")
             && self.globals.values("--exec-path").next().is_none()
-            && self.subcommand_only_reads()
     }
 
-    fn subcommand_only_reads(&self) -> bool {
+    pub fn subcommand_only_reads(&self) -> bool {
         let Some(subcommand) = self.subcommand else { return false };
         let valued = match subcommand {
             "branch" | "tag" => "--sort --format",

@@ -15,6 +15,7 @@ mod word;
 use std::fmt;
 use std::path::PathBuf;
 
+pub use read_only::Doubts;
 pub use word::Word;
 
 /// Everything that a text would run, in order, with wrappers such as `env` and `bash -c` opened.

@@ -1,0 +1,281 @@
+//! What a git command needs, following the branch and the settings through the text.
+
+use std::path::{Path, PathBuf};
+
+use super::git_config::Config;
+use super::protected::Reach;
+use super::{Judge, MOST_INNER_TEXTS, Need};
+use crate::guard::scope::{COMMIT, EDIT, PUSH};
+use crate::project::Project;
+use crate::shell::git::{Git, READING};
+use crate::shell::options::{Options, listed};
+use crate::shell::{Command, Script, Word};
+
+const CHANGING: &str = "add stage am bisect branch checkout checkout-index cherry-pick commit \
+    commit-tree config fast-import fetch filter-branch filter-repo gc hash-object lfs maintenance \
+    merge mktag mktree mv notes pack-refs prune pull read-tree rebase reflog refs remote repack \
+    replace rerere reset restore revert rm sparse-checkout stash submodule subtree switch \
+    symbolic-ref tag update-index update-ref worktree write-tree commit-graph";
+/// These write or delete files, and leave the repository alone.
+const WRITING: &str = "apply archive bundle clean clone init format-patch difftool mergetool \
+    merge-file";
+const PUBLISHING: &str = "send-pack http-push svn p4";
+/// The ends of the keys whose value git runs.
+const COMMAND_KEYS: &str = "pager editor sshcommand fsmonitor external textconv command cmd \
+    program helper askpass clean smudge process driver receivepack uploadpack";
+/// The starts of the keys that decide what a push updates or an alias means.
+const STEERING_KEYS: [&str; 6] = ["push.", "remote.", "branch.", "alias.", "include", "help."];
+
+/// What the text does to git, as far as it has been judged.
+#[derive(Default)]
+pub struct Course {
+    /// The text chooses the repository through variables.
+    elsewhere: bool,
+    /// The text changes settings that steer a push or an alias.
+    pub reconfigured: bool,
+    /// The text makes or renames branches, or changes what they track.
+    pub rebranched: bool,
+    /// Whether any command of the text, earlier or later, changes the branch.
+    switches_anywhere: bool,
+    switches: Vec<Switch>,
+}
+
+struct Switch {
+    root: Option<PathBuf>,
+    /// `None` if it is not known.
+    branch: Option<String>,
+    /// The chain whose later commands run only if this made it the current branch.
+    certain_in: Option<usize>,
+}
+
+impl Course {
+    pub fn foresee(&mut self, script: &Script) {
+        for (name, value) in &script.assignments {
+            self.elsewhere |= listed("GIT_DIR GIT_COMMON_DIR GIT_NAMESPACE", name);
+            let steers = name.starts_with("GIT_CONFIG") || listed("HOME XDG_CONFIG_HOME", name);
+            self.reconfigured |= steers && value != "/dev/null" && name != "GIT_CONFIG_NOSYSTEM";
+        }
+        let mut gits = script.commands.iter().filter_map(Git::of);
+        self.switches_anywhere |= gits.any(|git| switch(&git).is_some());
+    }
+
+    /// Each branch that may be the current one when `command` runs; `None` if that is not known.
+    pub fn branches(&self, project: &Project, command: &Command) -> Option<Vec<String>> {
+        if command.repeats && self.switches_anywhere {
+            return None;
+        }
+        let mut branches = Vec::new();
+        let here = |switch: &&Switch| switch.root.as_ref().is_none_or(|root| *root == project.root);
+        for switch in self.switches.iter().rev().filter(here) {
+            branches.push(switch.branch.clone()?);
+            if switch.certain_in == Some(command.chain) && command.chain != usize::MAX {
+                return Some(branches);
+            }
+        }
+        branches.push(project.branch()?);
+        Some(branches)
+    }
+}
+
+impl Judge<'_> {
+    pub(super) fn git_command(&mut self, git: &Git<'_>, command: &Command) -> Vec<Need> {
+        let Some(subcommand) = git.subcommand else {
+            return vec![Need::unknown("the git command")];
+        };
+        let (dir, project) = (git.dir.as_deref(), self.repository(git));
+        let options = Options::anywhere(git.args, "-m --message -F -x --exec -f --file");
+        let action = options.operands.first().map_or("", |action| action.text.as_str());
+        let commit = || Need::in_repo(COMMIT, project.as_ref(), None);
+
+        let mut needs = self.settings_given(git);
+        needs.extend(self.files_restored(git));
+        for text in texts(subcommand, git.args) {
+            // A submodule is another repository.
+            needs.extend(self.inner_text(&text, dir.filter(|_| subcommand != "submodule")));
+        }
+        match subcommand {
+            "push" => needs.extend(self.push(git, project.as_ref(), command)),
+            "subtree" | "lfs" if action == "push" => {
+                needs.push(Need::in_repo(PUSH, project.as_ref(), None));
+            }
+            _ if listed(PUBLISHING, subcommand) || subcommand.starts_with("remote-") => {
+                needs.push(Need::in_repo(PUSH, project.as_ref(), None));
+            }
+            "for-each-repo" | "hook" => needs.push(Need::unknown("the git command")),
+            // It moves only git's notes of where the remote stands.
+            "fetch" if only_updates_remote_branches(git) => {}
+            "config" if !git.subcommand_only_reads() => {
+                let outside = options.has("--global --system -f --file");
+                needs.extend([commit()].into_iter().chain(outside.then(|| Need::scope(EDIT))));
+                let mut words = options.operands.iter().skip(usize::from(action == "set"));
+                let key = words.next().map(|key| key.text.to_ascii_lowercase()).unwrap_or_default();
+                self.git.reconfigured |= steers(&key) || !key.contains('.');
+                needs.extend(words.next().map_or(Vec::new(), |to| self.setting(&key, to, dir)));
+            }
+            "apply" if options.has("--index --cached -3 --3way") => {
+                needs.extend([Need::scope(EDIT), commit()]);
+            }
+            _ if listed(CHANGING, subcommand) && !git.subcommand_only_reads() => {
+                needs.push(commit());
+            }
+            _ if [CHANGING, WRITING, READING].iter().any(|list| listed(list, subcommand)) => {
+                needs.push(Need::scope(EDIT));
+            }
+            _ => needs.extend(self.alias(git, subcommand, project.as_ref(), command)),
+        }
+
+        self.git.reconfigured |= subcommand == "remote" && options.has("--mirror");
+        self.git.rebranched |= listed("branch checkout switch worktree update-ref", subcommand);
+        if let Some((branch, certain)) = switch(git).filter(|_| !self.checks_out_file(git)) {
+            let (root, certain_in) = (project.map(|p| p.root), certain.then_some(command.chain));
+            let certain_in = certain_in.filter(|_| root.is_some());
+            self.git.switches.push(Switch { root, branch, certain_in });
+        }
+        needs
+    }
+
+    /// `None` if it is not known. A folder that is yet to be made counts to its repository.
+    fn repository(&self, git: &Git<'_>) -> Option<Project> {
+        let mut dir = git.dir.clone().filter(|_| !self.git.elsewhere);
+        if let Some(git_dir) = git.globals.values("--git-dir").last() {
+            let git_dir = git_dir.path_from(dir.as_deref()).filter(|dir| dir.ends_with(".git"));
+            dir = git_dir?.parent().map(Path::to_owned);
+        }
+        let dir = self.absolute(&dir?);
+        Some(Project::of(&dir)).filter(|project| project.git_dir.is_some() || dir.is_dir())
+    }
+
+    /// Whether the name in `git checkout NAME` is a file's and no branch's.
+    fn checks_out_file(&self, git: &Git<'_>) -> bool {
+        let (Some("checkout"), [name]) = (git.subcommand, git.args) else { return false };
+        let no_branch = |project: Project| {
+            let full = format!("refs/heads/{}", name.text);
+            let found = project.git().args(["show-ref", "--verify", "--quiet", &full]).output();
+            found.is_ok_and(|found| !found.status.success())
+        };
+        self.locate(name, git.dir.as_deref()).is_some_and(|file| file.exists())
+            && self.repository(git).is_some_and(no_branch)
+    }
+
+    /// What `-c KEY=VALUE` makes git run.
+    fn settings_given(&mut self, git: &Git<'_>) -> Vec<Need> {
+        let included = git.settings().any(|(key, _)| key.starts_with("include"));
+        let hidden = git.globals.values("-c").any(Word::has_hole) && !git.has_inert_settings();
+        self.git.reconfigured |= included || hidden || git.globals.has("--config-env");
+        let mut needs = Vec::new();
+        for (key, value) in git.settings().filter(|(key, _)| !key.starts_with("alias.")) {
+            needs.extend(self.setting(&key, &Word::literal(value), git.dir.as_deref()));
+        }
+        needs
+    }
+
+    fn setting(&mut self, key: &str, value: &Word, dir: Option<&Path>) -> Vec<Need> {
+        let last = key.rsplit('.').next().unwrap_or_default();
+        if !listed(COMMAND_KEYS, last) && !key.starts_with("pager.") {
+            return Vec::new();
+        }
+        self.inner_text(&Word::literal(value.text.trim_start_matches('!')), dir)
+    }
+
+    /// The refusal to remove, replace or write over one of the guard's own files by name.
+    fn files_restored(&self, git: &Git<'_>) -> Option<Need> {
+        let options = Options::anywhere(git.args, "--output -o");
+        let names = listed("rm mv checkout restore clean config clone init", git.subcommand?);
+        let files = options.operands.iter().copied().filter(|_| names && !options.has("--staged"));
+        let mut files = files.chain(options.values("--output -o"));
+        files.find_map(|file| self.guarded(file, git.dir.as_deref(), Reach::Named))
+    }
+
+    fn alias(
+        &mut self,
+        git: &Git<'_>,
+        name: &str,
+        project: Option<&Project>,
+        command: &Command,
+    ) -> Vec<Need> {
+        let unknown = || vec![Need::unknown(&format!("what git {name} does"))];
+        self.inner_texts += 1;
+        let readable = !self.git.reconfigured && self.inner_texts <= MOST_INNER_TEXTS;
+        let Some(project) = project.filter(|_| readable) else { return unknown() };
+        let Some(config) = Config::read(git, project, &["alias", "autocorrect"], self.settings)
+        else {
+            return unknown();
+        };
+        let Some(meaning) = config.get(&format!("alias.{name}")) else {
+            return if config.is_on("help.autocorrect") {
+                unknown()
+            } else {
+                vec![Need::scope(EDIT)]
+            };
+        };
+        if let Some(text) = meaning.strip_prefix('!') {
+            let text = format!("{text} {}", super::quoted(git.args).text);
+            return self.inner_text(&Word::literal(text), Some(&project.root));
+        }
+        let Some(words) = shlex::split(meaning) else { return unknown() };
+        let before = &command.words[..command.words.len() - git.args.len() - 1];
+        let words = before.iter().cloned().chain(words.into_iter().map(Word::literal));
+        let meant = Command { words: words.chain(git.args.to_vec()).collect(), ..command.clone() };
+        match Git::of(&meant) {
+            Some(git) if git.subcommand_only_reads() => self.settings_given(&git),
+            Some(git) => self.git_command(&git, &meant),
+            None => unknown(),
+        }
+    }
+}
+
+fn steers(key: &str) -> bool {
+    STEERING_KEYS.iter().any(|start| key.starts_with(start)) && !key.ends_with("url")
+}
+
+fn only_updates_remote_branches(git: &Git<'_>) -> bool {
+    let options = Options::anywhere(git.args, "--depth --deepen -j --jobs");
+    let plain = "--all -p --prune -q --quiet -v --verbose -t --tags -n --no-tags --depth --deepen \
+                 --unshallow --dry-run -j --jobs";
+    let refspecs = options.operands.iter().skip(1);
+    git.has_inert_settings()
+        && options.only(plain)
+        && refspecs.map(|spec| spec.known()).all(|spec| spec.is_some_and(|s| !s.contains(':')))
+}
+
+/// The shell texts among a subcommand's arguments.
+fn texts(subcommand: &str, args: &[Word]) -> Vec<Word> {
+    let valued = match subcommand {
+        "rebase" | "difftool" => "-x --exec --extcmd",
+        "push" | "fetch" | "pull" | "clone" | "ls-remote" | "archive" => {
+            "--exec --receive-pack --upload-pack"
+        }
+        "filter-branch" => "--setup --env-filter --tree-filter --index-filter --msg-filter",
+        "submodule" | "bisect" => {
+            let rest = args.splitn(2, |arg| listed("foreach run", &arg.text)).nth(1);
+            return Vec::from_iter(rest.map(|rest| super::as_text(Options::leading(rest, "").1)));
+        }
+        _ => return Vec::new(),
+    };
+    Options::anywhere(args, valued).values(valued).cloned().collect()
+}
+
+/// The branch that a command may make the current one, and whether it does so if it succeeds.
+fn switch(git: &Git<'_>) -> Option<(Option<String>, bool)> {
+    let creating = "-b -B -c -C --create --force-create --orphan";
+    let subcommand = git.subcommand?;
+    let valued = if subcommand == "branch" { "" } else { creating };
+    let options = Options::anywhere(git.args, valued);
+    let name =
+        |word: &Word| word.known().filter(|n| !n.contains("@{") && *n != "-").map(Into::into);
+    match (subcommand, &options.operands[..]) {
+        ("checkout" | "switch", _) if options.has(creating) => {
+            Some((options.values(creating).last().and_then(name), true))
+        }
+        ("checkout" | "switch", _) if options.has("-t --track -d --detach") => Some((None, true)),
+        ("switch", [branch]) => Some((name(branch), true)),
+        ("checkout", _) if git.args.iter().rev().skip(1).any(|arg| arg == "--") => None,
+        ("checkout", [only]) if listed(". HEAD @", &only.text) || only.glob => None,
+        ("checkout", [branch]) => Some((name(branch), true)),
+        ("branch", [.., new]) if options.has("-m -M --move") => Some((name(new), false)),
+        ("rebase", [_, .., branch]) => Some((name(branch), false)),
+        ("stash", [action, branch, ..]) if *action == "branch" => Some((name(branch), true)),
+        ("symbolic-ref", [_, _]) | ("bisect", [_, ..]) => Some((None, false)),
+        _ => None,
+    }
+}

@@ -1,0 +1,186 @@
+//! What a tool call needs, whatever the grant. It looks at the disk, and changes nothing.
+
+mod command;
+mod git;
+mod git_config;
+mod own;
+mod protected;
+mod push;
+mod runners;
+
+use std::path::{Path, PathBuf};
+
+use super::scope::{self, COMMIT, EDIT, TOOL};
+use crate::action::{Call, Intent};
+use crate::event::Host;
+use crate::hosts::{self, install::bundle};
+use crate::project::{Project, resolve};
+use crate::settings::Settings;
+use crate::shell::{self, Word};
+use protected::{Protected, Reach};
+
+/// Aliases and options such as `rebase --exec` hold texts, which may hold more of them.
+const MOST_INNER_TEXTS: usize = 32;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Need {
+    /// `repo` is the name of the repository in the scope, if there is one.
+    Scope { scope: String, repo: String },
+    /// No scope allows it, for this reason.
+    Refused(String),
+}
+
+/// One command, file or tool of a call, and what it needs.
+#[derive(Clone, Debug)]
+pub struct Finding {
+    pub subject: String,
+    pub needs: Vec<Need>,
+}
+
+pub struct Judge<'j> {
+    host: Host,
+    cwd: &'j Path,
+    settings: &'j Settings,
+    protected: Protected<'j>,
+    git: git::Course,
+    inner_texts: usize,
+}
+
+impl Need {
+    fn scope(scope: impl Into<String>) -> Self {
+        Need::Scope { scope: scope.into(), repo: String::new() }
+    }
+
+    /// `kind` for one repository, or for all where that is not known.
+    fn in_repo(kind: &str, project: Option<&Project>, branch: Option<&str>) -> Self {
+        let Some(repo) = project.map(scope::repo_name) else { return Need::scope(kind) };
+        let branch = branch.map(|branch| format!(".{branch}")).unwrap_or_default();
+        Need::Scope { scope: format!("{kind}.{repo}{branch}"), repo }
+    }
+
+    fn unknown(what: &str) -> Self {
+        Need::Refused(format!("{what} cannot be known from the text; spell it out"))
+    }
+}
+
+impl<'j> Judge<'j> {
+    /// For a call made in `cwd`, by a session that started in `start`.
+    pub fn new(host: Host, cwd: &'j Path, start: &'j Path, settings: &'j Settings) -> Self {
+        let protected = Protected::new([start, cwd], settings);
+        Judge { host, cwd, settings, protected, git: git::Course::default(), inner_texts: 0 }
+    }
+
+    pub fn call(mut self, call: &Call) -> Vec<Finding> {
+        let about = |path: &Path, needs| Finding { subject: path.display().to_string(), needs };
+        let word = |path: &Path| Word::literal(path.to_string_lossy());
+        let here = Some(Path::new(""));
+        match &call.intent {
+            Intent::Shell { command, .. } if command.is_empty() => {
+                vec![about(call.tool.as_ref(), vec![Need::unknown("the command")])]
+            }
+            Intent::Shell { command, .. } => self.text(command),
+            Intent::Edit(edits) if edits.is_empty() => {
+                vec![about(call.tool.as_ref(), vec![Need::unknown("the edited file")])]
+            }
+            Intent::Edit(edits) => {
+                edits.iter().map(|e| about(&e.path, self.write(&word(&e.path), here))).collect()
+            }
+            Intent::Read(paths) => {
+                // A search prints what the files below a folder hold; a listing does not.
+                let searches = call.tool.to_ascii_lowercase().contains("grep");
+                let reach = if searches { Reach::Below } else { Reach::Named };
+                let needs = |path| Vec::from_iter(self.secret(&word(path), here, reach));
+                paths.iter().map(|path| about(path, needs(path))).collect()
+            }
+            Intent::Skill { .. } | Intent::Agent { .. } | Intent::Harmless => Vec::new(),
+            Intent::Unknown => {
+                vec![about(call.tool.as_ref(), vec![Need::scope(format!("{TOOL}.{}", call.tool))])]
+            }
+        }
+    }
+
+    /// A finding for each simple command of a shell text.
+    pub fn text(&mut self, text: &str) -> Vec<Finding> {
+        match shell::parse(text) {
+            Ok(script) => self.script(&script),
+            Err(why) => {
+                vec![Finding {
+                    subject: "the text".into(),
+                    needs: vec![Need::Refused(why.to_string())],
+                }]
+            }
+        }
+    }
+
+    /// What a text needs that another program will hand to a shell in `dir`.
+    fn inner_text(&mut self, text: &Word, dir: Option<&Path>) -> Vec<Need> {
+        self.inner_texts += 1;
+        if self.inner_texts > MOST_INNER_TEXTS {
+            return vec![Need::Refused(shell::Unreadable::TooIntricate.to_string())];
+        }
+        let mut script = match shell::parse(&text.text) {
+            Ok(script) if !text.has_hole() => script,
+            Ok(_) => return vec![Need::unknown("the program")],
+            Err(why) => return vec![Need::Refused(why.to_string())],
+        };
+        for command in &mut script.commands {
+            let within = command.dir.as_ref().map(|dir| Word::literal(dir.to_string_lossy()));
+            command.dir = within.and_then(|within| within.path_from(dir));
+            // Its place among the outer text's commands is not known.
+            command.chain = usize::MAX;
+        }
+        self.script(&script).into_iter().flat_map(|finding| finding.needs).collect()
+    }
+
+    /// What writing a file needs.
+    fn write(&self, file: &Word, dir: Option<&Path>) -> Vec<Need> {
+        if let Some(refused) = self.guarded(file, dir, Reach::Named) {
+            return vec![refused];
+        }
+        let Some(path) = file.path_from(dir).map(|path| resolve(&self.absolute(&path))) else {
+            return vec![Need::scope(EDIT)];
+        };
+        if hosts::is_scratch(self.host, &path, self.settings) {
+            return Vec::new();
+        }
+        let repository = path.ancestors().find(|dir| dir.ends_with(".git")).and_then(Path::parent);
+        let commit = repository.map(|root| Need::in_repo(COMMIT, Some(&Project::of(root)), None));
+        [Need::scope(EDIT)].into_iter().chain(commit).collect()
+    }
+
+    /// The refusal to change what a word names, if that is one of the guard's own files.
+    fn guarded(&self, file: &Word, dir: Option<&Path>, reach: Reach) -> Option<Need> {
+        let what = self.protected.changed_by(file, self.locate(file, dir).as_deref(), reach)?;
+        Some(Need::Refused(format!("an agent may not change {what} ({file})")))
+    }
+
+    /// The refusal to read what a word names, if that is a private key.
+    fn secret(&self, file: &Word, dir: Option<&Path>, reach: Reach) -> Option<Need> {
+        let secret = self.protected.reveals_keys(file, self.locate(file, dir).as_deref(), reach);
+        secret.then(|| Need::Refused(format!("an agent may not read private keys ({file})")))
+    }
+
+    /// The absolute pattern of what a word names, unless its start is unknown.
+    fn locate(&self, file: &Word, dir: Option<&Path>) -> Option<PathBuf> {
+        let path = Word::literal(file.pattern()).path_from(dir).filter(|_| !file.starts_unknown());
+        Some(self.absolute(&path?))
+    }
+
+    fn absolute(&self, path: &Path) -> PathBuf {
+        path.strip_prefix("~").map_or_else(|_| self.cwd.join(path), |p| self.settings.home.join(p))
+    }
+}
+
+/// Words as shell text that gives the same words.
+fn quoted(words: &[Word]) -> Word {
+    let quoted = words.iter().map(|word| bundle::quoted(&word.text));
+    Word::literal(quoted.collect::<Vec<_>>().join(" "))
+}
+
+/// For programs that hand one word to a shell, and run several as they are.
+fn as_text(words: &[Word]) -> Word {
+    match words {
+        [text] => text.clone(),
+        words => quoted(words),
+    }
+}

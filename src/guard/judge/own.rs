@@ -1,0 +1,121 @@
+//! Commands that act on the guard itself: ours, Kanoniv's, the hosts', and terminals to type into.
+
+use super::{Need, as_text};
+use crate::event::Host;
+use crate::guard::scope::EDIT;
+use crate::shell::options::{Options, listed};
+use crate::shell::{Command, Script, Word};
+
+const VIEWERS: &str = "status report list segment frame wait watch check show skills stats blame \
+    doctor help";
+const TMUX_TYPING: &str = "send-keys send paste-buffer pasteb pipe-pane pipep";
+const TMUX_STARTING: &str = "new-session new new-window neww split-window splitw respawn-pane \
+    respawnp respawn-window respawnw run-shell run display-popup popup";
+/// Variables that would keep an agent that is started from finding its hooks or its grant.
+const HIDING: [&str; 4] = ["HOME", "XDG_", "SKILL_AUDIT_", "OPENCODE_"];
+
+/// `None` for any other command.
+pub fn needs(command: &Command, script: &Script) -> Option<Vec<Need>> {
+    let refuse = |what: &str| Some(vec![Need::Refused(format!("an agent may not {what}"))]);
+    let program = command.program()?.to_ascii_lowercase();
+    let options = Options::anywhere(command.args(), "");
+    let words: Vec<&str> = options.operands.iter().map(|word| word.text.as_str()).collect();
+    let asks_help = command.args().last().is_some_and(|last| listed("--help -h", &last.text))
+        && command.args().iter().all(|arg| arg != "--");
+    let names_host = |word: &str| Host::named(word).is_some();
+    // By their arguments, since the binary may have been copied, or be started by `cargo run`.
+    for pair in words.windows(2) {
+        match *pair {
+            ["hook", host] if names_host(host) => return refuse("call skill-audit hook"),
+            ["guard", "grant" | "scope" | "ttl" | "revoke"] if !asks_help => {
+                return refuse("change a grant");
+            }
+            ["uninstall" | "remove", "skill-audit"] => return refuse("remove skill-audit"),
+            _ => {}
+        }
+    }
+    let hides = || script.assignments.iter().any(|(n, _)| HIDING.iter().any(|h| n.starts_with(h)));
+    match (program.as_str(), &words[..]) {
+        ("skill-audit", words) => match words {
+            ["hook", ..] => refuse("call skill-audit hook"),
+            _ if asks_help => Some(Vec::new()),
+            _ if options.operands.iter().take(2).any(|word| word.known().is_none())
+                && !words.first().is_some_and(|first| listed(VIEWERS, first)) =>
+            {
+                Some(vec![Need::unknown("the skill-audit command")])
+            }
+            ["install" | "uninstall", ..] => refuse("change the hook registration"),
+            ["clear" | "scan", ..] => refuse("change the logs"),
+            ["handoff", "run", ..] if hides() => refuse("start an agent with other settings"),
+            [] | ["guard"] | ["guard", "status" | "log" | "explain" | "verify" | "help", ..] => {
+                Some(Vec::new())
+            }
+            ["handoff", "report", ..] => Some(Vec::new()),
+            [viewer, ..] if listed(VIEWERS, viewer) => Some(Vec::new()),
+            _ => Some(vec![Need::scope(EDIT)]),
+        },
+        ("kanoniv-auth", [] | ["status" | "verify" | "audit-log" | "whoami", ..]) => {
+            Some(Vec::new())
+        }
+        ("kanoniv-auth", _) if !asks_help => refuse("change grants or keys"),
+        (_, [module, ..]) if module.starts_with("kanoniv_auth") && options.has("-m") => {
+            refuse("change grants or keys")
+        }
+        // It could be told to skip its hooks, or be typed into as if by the user.
+        (host, words) if starts_host(host, &command.words[0]) && !asks_help => match words {
+            ["mcp" | "plugin", "list" | "validate", ..] | ["models", ..] => None,
+            _ => refuse("start another agent, but through skill-audit handoff run"),
+        },
+        ("tmux", _) if tmux(command).is_some_and(|(own, typing, _)| typing && !own) => {
+            refuse("type into the user's terminals")
+        }
+        ("zellij" | "screen" | "wezterm" | "kitty" | "kitten" | "xdotool", words)
+            if words.iter().any(|word| {
+                listed("write write-chars paste send-keys stuff send-text type key", word)
+            }) =>
+        {
+            refuse("type into the user's terminals")
+        }
+        _ => None,
+    }
+}
+
+fn starts_host(program: &str, spelled: &Word) -> bool {
+    let package = program.split('@').next().unwrap_or_default();
+    Host::named(package).is_some()
+        || package == "opencode-ai"
+        || spelled.text.starts_with("@anthropic-ai/claude-code")
+}
+
+/// The texts that a multiplexer is asked to run.
+pub fn typed_into_terminals(command: &Command) -> Vec<Word> {
+    match command.program() {
+        Some("tmux") => {
+            tmux(command).map_or(Vec::new(), |(.., texts)| texts.into_iter().map(as_text).collect())
+        }
+        Some("zellij") => {
+            Vec::from_iter(command.args().splitn(2, |arg| arg == "--").nth(1).map(as_text))
+        }
+        Some("screen") => vec![as_text(Options::leading(command.args(), "-S -t -c").1)],
+        _ => Vec::new(),
+    }
+}
+
+/// Whether it talks to a server of its own, whether it types, and what it starts or types.
+fn tmux(command: &Command) -> Option<(bool, bool, Vec<&[Word]>)> {
+    let (globals, rest) = Options::leading(command.args(), "-L -S -f -c -T");
+    let server = globals.values("-L -S").last().and_then(Word::program);
+    let (mut typing, mut texts) = (false, Vec::new());
+    for part in rest.split(|word| word == ";") {
+        let (action, args) = part.split_first()?;
+        let types = listed(TMUX_TYPING, &action.text) || action.text.starts_with("send-k");
+        let (_, words) = Options::leading(args, "-s -n -t -c -x -y -e -F -N");
+        typing |= types;
+        if listed(TMUX_STARTING, &action.text) {
+            texts.push(words);
+        } else if types {
+            texts.extend(words.chunks(1).filter(|key| key[0].text.contains("git ")));
+        }
+    }
+    Some((server.is_some_and(|name| name != "default"), typing, texts))
+}

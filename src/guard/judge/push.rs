@@ -1,0 +1,155 @@
+//! The branches that a `git push` would update.
+
+use super::git_config::Config;
+use super::{Judge, Need};
+use crate::guard::scope::PUSH;
+use crate::project::Project;
+use crate::shell::Command;
+use crate::shell::git::Git;
+use crate::shell::options::Options;
+
+const VALUED: &str = "-o --push-option --repo --receive-pack --exec --recurse-submodules";
+
+/// What one refspec updates.
+enum Target {
+    Branch(String),
+    /// Only a scope for the whole repository covers it.
+    Any,
+}
+
+/// One push, with all that decides where it goes.
+struct Push<'p> {
+    config: Config,
+    project: &'p Project,
+    /// Each branch that may be the current one; `None` if that is not known.
+    current: Option<Vec<String>>,
+    /// Whether the branches on disk, and what they track, are still as the push will find them.
+    settled: bool,
+}
+
+impl Judge<'_> {
+    pub(super) fn push(&self, git: &Git<'_>, project: Option<&Project>, by: &Command) -> Vec<Need> {
+        let unknown = || vec![Need::unknown("the push target")];
+        let options = Options::anywhere(git.args, VALUED);
+        // An unknown remote could also be several words, or an option.
+        let hidden = options.operands.iter().any(|word| word.has_hole())
+            || options.given.iter().any(|(name, _)| name.contains('\0'));
+        if hidden || git.dir.is_none() {
+            return unknown();
+        }
+        let nested =
+            options.values("--recurse-submodules").any(|how| how != "check" && how != "no");
+        let Some(project) = project.filter(|_| !nested) else { return vec![Need::scope(PUSH)] };
+        let Some(config) = Config::read(git, project, &["push", "mirror"], self.settings) else {
+            return unknown();
+        };
+        let exists = git.dir.as_ref().is_some_and(|dir| self.absolute(dir).is_dir());
+        let current = self.git.branches(project, by).filter(|_| exists);
+        let push = Push { config, project, current, settled: !self.git.rebranched };
+        let spelled_out = options.operands.len() > 1
+            && options.operands[1..].iter().all(|spec| spec.text.contains(':'));
+        let targets = match push.targets(&options) {
+            Some(_) if self.git.reconfigured && !spelled_out => vec![Target::Any],
+            Some(targets) => targets,
+            None => return unknown(),
+        };
+        let need = |target: &Target| match target {
+            Target::Branch(branch) => Need::in_repo(PUSH, Some(project), Some(branch)),
+            Target::Any => Need::in_repo(PUSH, Some(project), None),
+        };
+        targets.iter().map(need).collect()
+    }
+}
+
+impl Push<'_> {
+    /// At least one; `None` if they are not known.
+    fn targets(&self, options: &Options<'_>) -> Option<Vec<Target>> {
+        let mut words = options.operands.iter().map(|word| word.text.as_str());
+        let named = words.next().or(options.values("--repo").last().map(|repo| &*repo.text));
+        let refspecs: Vec<&str> = words.filter(|word| *word != "tag").collect();
+        let remotes = named.map_or_else(|| self.default_remotes(), |remote| vec![remote]);
+        let mirrors = |remote: &&str| self.config.is_on(&format!("remote.{remote}.mirror"));
+        if options.has("--mirror --prune --tags") || remotes.iter().any(mirrors) {
+            return Some(vec![Target::Any]);
+        } else if options.has("--all --branches") {
+            return Some(self.all_branches());
+        }
+        let mut targets = Vec::new();
+        for remote in remotes {
+            let configured = self.config.all(&format!("remote.{remote}.push"));
+            let given = match (&refspecs[..], self.config.get("push.default")) {
+                ([], _) if !configured.is_empty() => &configured[..],
+                ([], Some("matching")) => &[":"],
+                ([], _) => &["HEAD"],
+                (given, _) => given,
+            };
+            for refspec in given {
+                targets.extend(self.resolve(refspec, &configured, options.has("-d --delete"))?);
+            }
+        }
+        Some(targets)
+    }
+
+    fn default_remotes(&self) -> Vec<&str> {
+        let remote = |branch: &String| {
+            (self.config.get(&format!("branch.{branch}.pushremote")))
+                .or(self.config.get("remote.pushdefault"))
+                .or(self.config.get(&format!("branch.{branch}.remote")))
+        };
+        let remotes = self.current.iter().flatten().filter_map(remote);
+        remotes.chain(["origin"]).collect()
+    }
+
+    fn resolve(&self, refspec: &str, configured: &[&str], deletes: bool) -> Option<Vec<Target>> {
+        let refspec = refspec.trim_start_matches('+');
+        if refspec == ":" || refspec.contains(['*', '?', '[']) {
+            return Some(vec![Target::Any]);
+        }
+        let sources = match refspec.rsplit_once(':') {
+            // `$(git branch --show-current)` reads as HEAD.
+            Some((_, "HEAD")) => return Some(self.current.as_ref()?.iter().map(branch).collect()),
+            Some((_, target)) => return Some(vec![branch(target)]),
+            None if matches!(refspec, "HEAD" | "@") => self.current.clone()?,
+            None if refspec.contains("@{") => return None,
+            None => vec![short(refspec).to_owned()],
+        };
+        if deletes {
+            return Some(sources.iter().map(branch).collect());
+        }
+        // Without a colon, the settings may send a branch to another name.
+        let follows = matches!(self.config.get("push.default"), Some("upstream" | "tracking"));
+        let mut targets = Vec::new();
+        for source in &sources {
+            let mapped =
+                configured.iter().filter_map(|spec| spec.trim_start_matches('+').split_once(':'));
+            let mut mapped = mapped.filter(|(from, _)| short(from) == source || from.contains('*'));
+            let upstream = self.config.get(&format!("branch.{source}.merge")).filter(|_| follows);
+            targets.push(match (mapped.next(), upstream) {
+                (Some((from, to)), _) if from == to => branch(source),
+                (Some((_, to)), _) if to.contains('*') => Target::Any,
+                (Some((_, to)), _) => branch(to),
+                _ if follows && !self.settled => Target::Any,
+                (None, upstream) => branch(upstream.unwrap_or(source)),
+            });
+        }
+        Some(targets)
+    }
+
+    fn all_branches(&self) -> Vec<Target> {
+        let mut git = self.project.git();
+        git.args(["for-each-ref", "--format=%(refname)", "refs/heads"]);
+        let listed = self.settled.then(|| git.output().ok()).flatten().map(|output| output.stdout);
+        match listed.filter(|listed| !listed.is_empty()) {
+            Some(listed) => String::from_utf8_lossy(&listed).lines().map(branch).collect(),
+            None => vec![Target::Any],
+        }
+    }
+}
+
+fn branch(name: impl AsRef<str>) -> Target {
+    Target::Branch(short(name.as_ref()).to_owned())
+}
+
+fn short(name: &str) -> &str {
+    name.strip_prefix("refs/heads/").or(name.strip_prefix("heads/")).unwrap_or(name)
+}
