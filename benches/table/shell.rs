@@ -47,7 +47,12 @@ pub fn run() {
         let (sandbox, file) = (tree(files), "src/part0/module0/file0.rs");
         let writing = || {
             hooks(&sandbox, &format!("sed -i s/a/b/ {file}"), || {
-                drop(sandbox.write(file, fresh_id()))
+                {
+                    // As `sed -i` does it.
+                    let new = sandbox
+                        .write(format!("{file}.new"), "\n".repeat(sandbox.read(file).len() + 1));
+                    std::fs::rename(new, sandbox.project.join(file)).unwrap();
+                }
             })
         };
         let status = || time(sandbox.program("git").args(["status", "--porcelain"]));

@@ -6,7 +6,7 @@ use std::time::Instant;
 use foldhash::HashSet;
 
 use super::listing::{Difference, Listing};
-use super::stamp::{Stamp, content, digest, touched_at};
+use super::stamp::{Stamp, digest, touched_at};
 use super::{Snapshot, Tree, git, key, list, walk};
 use crate::event::{Change, Millis};
 use crate::project::Project;
@@ -93,7 +93,7 @@ impl Snapshot {
         } else {
             Project { root: root.clone(), git_dir: None }
         };
-        let walked = walk::walk(&project, &self.scope.skipped, deadline)?;
+        let walked = walk::walk(&project, &self.scope.skipped, before, deadline)?;
         nested.extend(walked.nested);
         let mut files = before.differences(Listing(&walked.listing));
         let forced = self.listing(forced);
@@ -125,7 +125,7 @@ impl Snapshot {
             Some((before, after)) if before == after => Some(true),
             Some((before, after)) if before.resembles(after) => {
                 let was = *self.digests.get(&key(path))?;
-                Some(content(path, after.size()).map(digest) == Some(was))
+                Some(after.content(path).map(digest) == Some(was))
             }
             _ => Some(false),
         }

@@ -6,7 +6,6 @@ use std::time::Duration;
 use foldhash::HashMap;
 use similar::{DiffTag, TextDiff};
 
-use super::stamp::content;
 use super::{Changed, Snapshot, git};
 use crate::event::Change;
 use crate::project::Project;
@@ -43,7 +42,10 @@ impl Snapshot {
         let count = |file: &Changed| match (before(file), file.change) {
             (None, _) => by_git.get(&file.path).copied(),
             (Some(before), Change::Delete) => between(before, &[]),
-            (Some(before), _) => between(before, &content(&file.path, LARGEST)?),
+            (Some(before), _) => between(
+                before,
+                &file.stamp.filter(|stamp| stamp.size() <= LARGEST)?.content(&file.path)?,
+            ),
         };
         files.iter().map(count).collect()
     }

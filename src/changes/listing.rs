@@ -27,6 +27,7 @@ pub struct Difference {
 pub fn pack<N: AsRef<OsStr>>(folder: &Path, files: impl Iterator<Item = (N, Stamp)>) -> Vec<u8> {
     let mut bytes = [folder.as_os_str().as_bytes(), &[0; 9]].concat();
     let start = bytes.len();
+    bytes.reserve(files.size_hint().1.unwrap_or(0) * 2 * Stamp::BYTES);
     for (name, stamp) in files {
         bytes.extend_from_slice(name.as_ref().as_bytes());
         bytes.push(0);
@@ -42,7 +43,8 @@ fn name(bytes: &[u8]) -> Option<(&OsStr, &[u8])> {
     Some((OsStr::from_bytes(&bytes[..end]), &bytes[end + 1..]))
 }
 
-fn files(mut bytes: &[u8]) -> impl Iterator<Item = (&OsStr, Stamp)> {
+/// The files of one packed folder.
+pub fn files(mut bytes: &[u8]) -> impl Iterator<Item = (&OsStr, Stamp)> {
     std::iter::from_fn(move || {
         let (name, rest) = name(bytes)?;
         let (stamp, rest) = rest.split_first_chunk()?;
@@ -52,7 +54,8 @@ fn files(mut bytes: &[u8]) -> impl Iterator<Item = (&OsStr, Stamp)> {
 }
 
 impl<'l> Listing<'l> {
-    fn folders(mut self) -> impl Iterator<Item = (&'l OsStr, &'l [u8])> {
+    /// Each folder, with its packed files.
+    pub fn folders(mut self) -> impl Iterator<Item = (&'l OsStr, &'l [u8])> {
         std::iter::from_fn(move || {
             let (folder, rest) = name(self.0)?;
             let (length, rest) = rest.split_first_chunk()?;

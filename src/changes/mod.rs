@@ -81,7 +81,7 @@ impl Snapshot {
             let (walked, tracked) = std::thread::scope(|threads| {
                 let tracked = (project.git_dir.is_some() && scope.roots.contains(&root))
                     .then(|| threads.spawn(|| git::Tracked::of(&project)));
-                let walked = walk::walk(&project, &scope.skipped, deadline);
+                let walked = walk::walk(&project, &scope.skipped, Listing(&[]), deadline);
                 (walked, tracked.and_then(|tracked| tracked.join().ok()).unwrap_or_default())
             });
             let forced = walked.as_ref().map(|walked| tracked.among(&walked.ignored));
@@ -140,7 +140,7 @@ impl Snapshot {
         let mut allowed = MOST_DIGESTED;
         single.chain(latest).filter_map(move |(path, stamp): (PathBuf, Stamp)| {
             allowed = allowed.checked_sub(stamp.size())?;
-            stamp::content(&path, stamp.size()).map(|bytes| (path, bytes))
+            stamp.content(&path).map(|bytes| (path, bytes))
         })
     }
 

@@ -49,6 +49,15 @@ impl Stamp {
         self.shape == other.shape
     }
 
+    /// The bytes of the file that has this stamp, or a symlink's target.
+    pub fn content(self, path: &Path) -> Option<Vec<u8>> {
+        if self.shape & 1 == 1 {
+            return Some(fs::read_link(path).ok()?.into_os_string().into_encoded_bytes());
+        }
+        let mut bytes = vec![0; self.size() as usize];
+        open_to_read(path).ok()?.0.read_exact(&mut bytes).ok().map(|()| bytes)
+    }
+
     pub fn write(self, bytes: &mut Vec<u8>) {
         let words = [self.touched, self.shape, self.version];
         bytes.extend_from_slice(words.map(u64::to_le_bytes).as_flattened());
@@ -71,17 +80,6 @@ fn nanoseconds(seconds: i64, fraction: i64) -> u64 {
 /// When a file or folder was last written, renamed or, for a folder, given or relieved of an entry.
 pub fn touched_at(path: &Path) -> Option<Millis> {
     Some((touched(&fs::symlink_metadata(path).ok()?) / 1_000_000).cast_signed())
-}
-
-/// A file's bytes, or a symlink's target, unless there are more than `limit`.
-pub fn content(path: &Path, limit: u64) -> Option<Vec<u8>> {
-    if let Ok(target) = fs::read_link(path) {
-        return Some(target.into_os_string().into_encoded_bytes());
-    }
-    let (file, found) = open_to_read(path).ok().filter(|(_, found)| found.len() <= limit)?;
-    let mut bytes = Vec::with_capacity(found.len() as usize + 1);
-    file.take(limit).read_to_end(&mut bytes).ok()?;
-    Some(bytes)
 }
 
 /// The same in every process of one build, which is as long as a snapshot lives.

@@ -11,9 +11,10 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock, mpsc};
 use std::time::{Duration, Instant};
 
+use foldhash::HashMap;
 use ignore::gitignore::{Gitignore, GitignoreBuilder, gitconfig_excludes_path};
 
-use super::listing::pack;
+use super::listing::{self, Listing, pack};
 use super::stamp::Stamp;
 use crate::project::Project;
 
@@ -42,7 +43,9 @@ enum Found {
 
 /// The rules of one folder, and of those around it.
 struct Rules {
-    here: Gitignore,
+    /// Compiled on first use, so that other threads list folders meanwhile.
+    here: OnceLock<Gitignore>,
+    files: Vec<PathBuf>,
     /// How much of a path from the root is that folder's own.
     prefix: usize,
     outer: Option<Arc<Rules>>,
@@ -51,6 +54,7 @@ struct Rules {
 struct Walk<'w> {
     project: &'w Project,
     skipped: Vec<&'w Path>,
+    known: HashMap<&'w OsStr, &'w [u8]>,
     deadline: Instant,
     entries: AtomicUsize,
     stopped: OnceLock<String>,
@@ -58,7 +62,13 @@ struct Walk<'w> {
 }
 
 /// Fails with the bound that the tree is past. `skipped` are whole paths to leave out.
-pub fn walk(project: &Project, skipped: &[PathBuf], deadline: Instant) -> Result<Walked, String> {
+/// What `earlier` lists is not held against the rules again.
+pub fn walk(
+    project: &Project,
+    skipped: &[PathBuf],
+    earlier: Listing<'_>,
+    deadline: Instant,
+) -> Result<Walked, String> {
     static THREADS: OnceLock<Result<rayon::ThreadPool, String>> = OnceLock::new();
     let threads = THREADS.get_or_init(|| {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
@@ -68,7 +78,8 @@ pub fn walk(project: &Project, skipped: &[PathBuf], deadline: Instant) -> Result
     let (found, received) = mpsc::channel();
     let skipped = skipped.iter().filter_map(|path| path.strip_prefix(&project.root).ok()).collect();
     let (entries, stopped) = (AtomicUsize::new(0), OnceLock::new());
-    let walk = Walk { project, skipped, deadline, entries, stopped, found };
+    let known = earlier.folders().collect();
+    let walk = Walk { project, skipped, known, deadline, entries, stopped, found };
     let own = project.common_dir().map(|git| git.join("info/exclude"));
     let rules = Rules::with(None, 0, gitconfig_excludes_path().into_iter().chain(own));
     threads.as_ref()?.scope(|scope| walk.folder(scope, PathBuf::new(), rules));
@@ -107,17 +118,27 @@ impl Walk<'_> {
         let prefix = if is_root { 0 } else { folder.as_os_str().len() + 1 };
         let rules = Rules::with(rules, prefix, has(".gitignore").then(|| dir.join(".gitignore")));
         let mut path = folder.clone().into_os_string();
+        let known = self.known.get(folder.as_os_str()).copied().unwrap_or_default();
+        let mut known = listing::files(known).peekable();
         let files = entries.iter().filter_map(|(name, entry)| {
+            let is_dir = entry.file_type().ok()?.is_dir();
+            let stamped = || Some((name, Stamp::of(&entry.metadata().ok()?)?));
+            // A folder mostly lists its files in the order that it did before.
+            if !is_dir && known.next_if(|(next, _)| next == name).is_some() {
+                return stamped();
+            }
             path.clear();
             path.extend([folder.as_os_str(), if is_root { "" } else { "/" }.as_ref(), name]);
-            let is_dir = entry.file_type().ok()?.is_dir();
             if name == ".git"
                 || (!in_git && CACHES.iter().any(|cache| name == cache))
                 || self.skipped.iter().any(|skipped| skipped.as_os_str() == path)
             {
                 return None;
             }
-            if rules.as_ref().is_some_and(|rules| rules.ignore(path.as_bytes(), is_dir)) {
+            let is_known = is_dir && self.known.contains_key(&*path);
+            if !is_known
+                && rules.as_ref().is_some_and(|rules| rules.ignore(path.as_bytes(), is_dir))
+            {
                 let _ = self.found.send(Found::Ignored(path.clone()));
                 return None;
             }
@@ -126,7 +147,7 @@ impl Walk<'_> {
                 scope.spawn(move |scope| self.folder(scope, path, rules));
                 return None;
             }
-            Some((name, Stamp::of(&entry.metadata().ok()?)?))
+            stamped()
         });
         let _ = self.found.send(Found::Folder(pack(&folder, files)));
     }
@@ -152,21 +173,25 @@ impl Rules {
         prefix: usize,
         files: impl IntoIterator<Item = PathBuf>,
     ) -> Option<Arc<Rules>> {
-        let mut files = files.into_iter().filter(|file| file.is_file()).peekable();
-        if files.peek().is_none() {
+        let files: Vec<PathBuf> = files.into_iter().filter(|file| file.is_file()).collect();
+        if files.is_empty() {
             return outer;
         }
+        Some(Arc::new(Rules { here: OnceLock::new(), files, prefix, outer }))
+    }
+
+    fn compile(&self) -> Gitignore {
         let mut builder = GitignoreBuilder::new(".");
         // As in git, a line that is no pattern costs only that line.
-        files.for_each(|file| drop(builder.add(file)));
-        match builder.build() {
-            Ok(here) if !here.is_empty() => Some(Arc::new(Rules { here, prefix, outer })),
-            _ => outer,
-        }
+        self.files.iter().for_each(|file| drop(builder.add(file)));
+        builder.build().unwrap_or_else(|_| Gitignore::empty())
     }
 
     fn ignore(&self, path: &[u8], is_dir: bool) -> bool {
-        let verdict = self.here.matched(OsStr::from_bytes(&path[self.prefix..]), is_dir);
+        let verdict = self
+            .here
+            .get_or_init(|| self.compile())
+            .matched(OsStr::from_bytes(&path[self.prefix..]), is_dir);
         if verdict.is_none() {
             return self.outer.as_ref().is_some_and(|outer| outer.ignore(path, is_dir));
         }

@@ -29,7 +29,10 @@ pub fn observe(recording: &mut Recording<'_>) {
             Action::Before(call) => observer.before(call),
             Action::After(call, outcome) => observer.after(call, *outcome),
             Action::Prompt { .. } if step.agent.is_none() => observer.pass(Pause::Unknown),
-            Action::SessionStart => observer.calls.sweep(),
+            Action::SessionStart => {
+                observer.calls.sweep();
+                observer.pass(Pause::Unknown);
+            }
             Action::TurnEnd | Action::AgentStop => observer.end(false),
             Action::SessionEnd => observer.end(true),
             Action::Prompt { .. } | Action::Skill { .. } | Action::AgentStart => {}
@@ -129,21 +132,18 @@ impl Observer<'_, '_> {
     }
 
     fn pass_shell(&mut self, key: Key, pause: Pause) {
-        let Some(call) = self.calls.read(key) else { return };
-        if pause == Pause::Unknown {
-            let changed = self.calls.snapshot(key).map(|snapshot| snapshot.changes(&[]).files);
-            if changed.is_none_or(|files| !self.unrecorded(key, files).is_empty()) {
-                self.note_gaps(&call, &["the command's end was not seen".into()]);
+        let Some(call) = self.calls.read(key).filter(|call| !call.stale) else { return };
+        let reports = self.reports_every_end();
+        match (pause, call.passed) {
+            (Pause::None, false) => {
+                if !reports {
+                    // What it has written so far belongs before whatever comes next.
+                    self.settle(key, &[], "", None);
+                }
+                self.tell(key, &News::Passed);
             }
-        } else if !call.passed && !self.reports_every_end() {
-            // What it has written so far belongs before whatever comes next.
-            self.settle(key, &[], "", None);
-        }
-        if pause == Pause::Unknown {
-            self.calls.drop_snapshot(key);
-            self.calls.claim(key);
-        } else if !call.passed {
-            self.tell(key, &News::Passed);
+            (Pause::Unknown, passed) if !(passed && reports) => self.tell(key, &News::Stale),
+            _ => {}
         }
     }
 
@@ -171,9 +171,13 @@ impl Observer<'_, '_> {
 
     fn close_shell(&mut self, key: Key) {
         let Some(key) = self.calls.claim(key) else { return };
-        if let Some(call) = self.calls.read(key)
-            && !(call.passed && self.reports_every_end())
-        {
+        let call = self.calls.read(key).unwrap_or_default();
+        if call.stale {
+            let changed = self.calls.snapshot(key).map(|snapshot| snapshot.changes(&[]).files);
+            if changed.is_none_or(|files| !self.unrecorded(key, files).is_empty()) {
+                self.note_gaps(&call, &["the command's end was not seen".into()]);
+            }
+        } else if !(call.passed && self.reports_every_end()) {
             let mut gaps = self.settle(key, &[], "", None);
             if call.may_linger && !self.reports_every_end() {
                 gaps.push("the command may still be running".into());

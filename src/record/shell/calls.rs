@@ -61,6 +61,9 @@ pub struct Opened {
     /// Whether its agent has gone on to something else.
     #[serde(skip)]
     pub passed: bool,
+    /// Whether a new prompt has come, so that later changes may be the user's.
+    #[serde(skip)]
+    pub stale: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -70,6 +73,7 @@ pub enum News {
     /// This agent edited these directly.
     Edited(u64, Vec<Stamped>),
     Passed,
+    Stale,
 }
 
 impl Key {
@@ -146,6 +150,7 @@ impl Calls {
                     call.recorded.extend(files);
                 }
                 News::Passed => call.passed = true,
+                News::Stale => call.stale = true,
             }
         }
         Some(call)

@@ -4,7 +4,7 @@ use std::process::Stdio;
 
 use super::*;
 use crate::shell::logged;
-use crate::support::eventually;
+use crate::support::{BIN, eventually};
 
 #[test]
 fn files_appear_live_in_the_callers_block_each_once() {
@@ -51,6 +51,26 @@ fn under_enforced_rules_it_does_not_start_without_our_plugin() {
     let said = sandbox.fails(1, &["handoff", "run", "--dir", "../bin", "task"]);
     assert!(said.contains("hint: run skill-audit install opencode"), "{said}");
     assert!(!sandbox.home.join("args").exists());
-    sandbox.write("../.config/opencode/plugins/skill-audit.ts", "");
+    sandbox.ok(&["install", "opencode"]);
     sandbox.ok(&["handoff", "run", "task"]);
+}
+
+#[test]
+fn the_agent_works_under_the_callers_grant_wherever_it_runs() {
+    let call = json!({
+        "event": "before", "session": "own", "directory": "/", "id": "1",
+        "tool": "write", "args": {"filePath": "/x.rs"},
+    });
+    let mut sandbox = project(&format!("echo '{call}' | {BIN} hook opencode > ~/reply; stop"));
+    sandbox.claude("s").prompt("go");
+    sandbox.ok(&["guard", "grant", "--scopes", "code.read"]);
+    sandbox.set("CLAUDE_CODE_SESSION_ID", "s");
+    let elsewhere = ["handoff", "run", "--dir", "../bin", "task"];
+    assert!(sandbox.fails(1, &elsewhere).contains("is under a grant"));
+    sandbox.ok(&["install", "opencode"]);
+    sandbox.ok(&elsewhere);
+    let reply: Value = serde_json::from_str(&sandbox.read("../reply")).unwrap();
+    assert!(reply["deny"].as_str().unwrap().contains("code.edit"), "{reply}");
+    assert_eq!(sandbox.events("s")[1]["kind"], "denied");
+    assert!(!sandbox.log("own").exists());
 }

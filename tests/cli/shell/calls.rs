@@ -36,6 +36,16 @@ fn what_the_user_changes_while_a_permission_prompt_is_open_is_not_listed() {
 }
 
 #[test]
+fn a_prompt_sent_while_a_command_runs_costs_nothing() {
+    let sandbox = committed();
+    let mut session = sandbox.claude("s");
+    let call = start(&sandbox, &session, "rm a.rs");
+    session.prompt("and then this");
+    call.run().end();
+    assert_eq!(logged(&sandbox, "s"), ["delete a.rs"]);
+}
+
+#[test]
 fn a_refused_command_claims_nothing() {
     let sandbox = committed();
     let session = sandbox.claude("s");
@@ -104,9 +114,12 @@ fn a_lost_start_end_or_snapshot_is_marked_untracked() {
     call.run().end();
     start(&sandbox, &session, "rm h.rs").run();
     session.prompt("go on");
+    session.edit("x.rs");
+    session.send("Stop", json!({}));
     let reasons = [
         "untracked: the command's start was not seen",
         "untracked: the list of files from before the command is lost",
+        "edit x.rs",
         "untracked: the command's end was not seen",
     ];
     assert_eq!(logged(&sandbox, "s"), reasons);
