@@ -1,3 +1,179 @@
 //! The rows for history.
 
-pub fn run() {}
+use std::fmt::Write;
+use std::fs;
+
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use crate::measure::{limit_row, peak_mb, percentile, ratio_row, side_by_side, time};
+use crate::support::{Sandbox, text};
+
+const START: i64 = 1_770_000_000;
+
+pub fn run() {
+    for (megabytes, runs) in [(200, 7), (2000, 3)] {
+        scans(megabytes, runs);
+    }
+    for (events, runs) in [(100_000, 5), (1_000_000, 1)] {
+        questions(events, runs);
+    }
+}
+
+fn scans(megabytes: usize, runs: usize) {
+    let sandbox = Sandbox::new();
+    let sample = transcript(&sandbox);
+    let files = (megabytes * 1_000_000).div_ceil(sample.len());
+    for file in 0..files {
+        let id = format!("{file:08}");
+        let path = format!("../.claude/projects/p{}/{id}.jsonl", file % 20);
+        sandbox.write(path, sample.replace("@SESSION", &id));
+    }
+    let scan = || time(&mut sandbox.command(&["scan"]));
+    let empty = || drop(fs::remove_dir_all(&sandbox.logs));
+    let first = || {
+        empty();
+        scan()
+    };
+    let ccusage =
+        || time(sandbox.program("ccusage").args(["claude", "daily", "--offline", "--json"]));
+    let grep = || time(sandbox.program("grep").args(["-rc", "Skill", "../.claude/projects"]));
+    let work = format!("first `scan`, {megabytes} MB");
+    ratio_row(&work, "ccusage", side_by_side(runs, first, ccusage), Some(0.5));
+    ratio_row(&work, "`grep -rc`", side_by_side(runs, first, grep), None);
+    let totals = &sandbox.json(&["stats", "--json"])["totals"];
+    assert_eq!([&totals["invocations"], &totals["edits"]], [files * 10, files * 50]);
+    let (first, again) = side_by_side(runs, first, scan);
+    ratio_row(
+        &format!("`scan` with nothing new, {megabytes} MB"),
+        "first",
+        (again, first),
+        Some(0.05),
+    );
+    empty();
+    let peak = peak_mb(&sandbox, &sandbox.command(&["scan"]));
+    limit_row(&format!("{work}: peak memory"), peak, "MB", Some(100.0));
+}
+
+/// About 1 MB: 10 turns, each with a skill, 5 edits and 18 reads.
+fn transcript(sandbox: &Sandbox) -> String {
+    let line = "    let token = refresh(&session, \"scope\")?; // Keep the user signed in.";
+    let code = |lines: usize| format!("{line}\n").repeat(lines);
+    let (mut rows, mut second) = (String::new(), START);
+    let mut row = |kind: &str, turn: usize, content: Value, result: Value| {
+        second += 2;
+        let mut message = json!({"role": kind, "content": content});
+        if kind == "assistant" {
+            message["id"] = json!(format!("msg_@SESSION{second}"));
+            message["model"] = json!("claude-sonnet-4-5-20250929");
+            message["usage"] =
+                json!({"input_tokens": 9, "cache_read_input_tokens": 13_697, "output_tokens": 120});
+        }
+        let mut row = json!({
+            "parentUuid": "356d0f3c-d187-4ebe-8721-e8445c173dd3", "isSidechain": false,
+            "promptId": format!("@SESSION-40ab-4a92-9fa4-{turn:012}"), "type": kind, "message": message,
+            "requestId": format!("req_@SESSION{second}"), "uuid": format!("@SESSION-530a-43f6-97e9-{second:012}"),
+            "timestamp": format!("{:.3}", Timestamp::from_second(second).unwrap()),
+            "cwd": sandbox.project, "sessionId": "@SESSION", "version": "2.1.358", "gitBranch": "main",
+        });
+        if !result.is_null() {
+            row["toolUseResult"] = result;
+        }
+        writeln!(rows, "{row}").unwrap();
+    };
+    for turn in 0..10 {
+        row("user", turn, json!("Add a refresh of the token, with tests. ".repeat(4)), Value::Null);
+        for call in 0..24 {
+            let file = sandbox.project.join(format!("src/m{call}/f{turn}.rs"));
+            let (tool, input, said, result) = match call {
+                0 => (
+                    "Skill",
+                    json!({"skill": format!("pack:s{turn}")}),
+                    "Launching".into(),
+                    json!({"success": true}),
+                ),
+                _ if call % 4 == 0 => {
+                    let hunk = json!({"newStart": 9, "lines": [line, format!("-{line}"), format!("+{line}"), line]});
+                    let input =
+                        json!({"file_path": file, "old_string": code(3), "new_string": code(5)});
+                    (
+                        "Edit",
+                        input,
+                        "Updated".into(),
+                        json!({"originalFile": code(40), "structuredPatch": [hunk]}),
+                    )
+                }
+                _ => (
+                    "Read",
+                    json!({"file_path": file}),
+                    code(20),
+                    json!({"file": {"content": code(20)}}),
+                ),
+            };
+            let id = format!("toolu_01@SESSION{turn:07}{call:07}");
+            row(
+                "assistant",
+                turn,
+                json!([{"type": "tool_use", "id": id, "name": tool, "input": input}]),
+                Value::Null,
+            );
+            row(
+                "user",
+                turn,
+                json!([{"tool_use_id": id, "type": "tool_result", "content": said}]),
+                result,
+            );
+        }
+    }
+    rows
+}
+
+/// Sessions of 200 events as the hooks write them: a skill to nine edits, over 500 paths.
+fn questions(events: usize, runs: usize) {
+    let sandbox = Sandbox::new();
+    let (cwd, mut logs) = (text(&sandbox.project), Vec::new());
+    for session in 0..events / 200 {
+        let mut log = String::new();
+        for n in session * 200..(session + 1) * 200 {
+            let ts = Timestamp::from_second(START + 20 * n as i64).unwrap();
+            let (kind, details) = match n % 10 {
+                0 => (
+                    format!(r#""skill","name":"pack:s{}","args":"""#, n / 10 % 37),
+                    format!(
+                        r#""source":"tool","trigger":"Add a refresh of token {n}, with tests""#
+                    ),
+                ),
+                _ => (
+                    format!(
+                        r#""file","tool":"Edit","path":"{cwd}/src/m{}/f{}.rs""#,
+                        n % 25,
+                        n % 499
+                    ),
+                    r#""change":"modify","added":12,"removed":3,"line":40"#.into(),
+                ),
+            };
+            let ids = format!(
+                r#""turn_id":"d7a5d2b0-40ab-4a92-9fa4-{:012}","ms":7,"id":"toolu_01{n:022}""#,
+                n / 10
+            );
+            let place = format!(r#""cwd":"{cwd}",{ids},"host":"claude","branch":"main""#);
+            writeln!(log, r#"{{"ts":"{ts}","kind":{kind},{place},{details}}}"#).unwrap();
+        }
+        logs.push(sandbox.write(sandbox.log(&format!("{session:08}")), log));
+    }
+    let jq = || time(sandbox.program("jq").args(["-c", "."]).args(&logs));
+    let commands: [(&[&str], _); 6] = [
+        (&["stats"], Some(0.12)),
+        (&["show"], Some(0.12)),
+        (&["skills"], Some(0.12)),
+        (&["blame", "src/m7/f7.rs"], Some(0.12)),
+        (&["export", "--format", "ndjson"], None),
+        (&["dashboard", "--no-open"], None),
+    ];
+    // One run of jq takes as long as all of ours, so they share it.
+    let floor = percentile((0..runs).map(|_| jq()).collect(), 50);
+    for (args, target) in commands {
+        let took = percentile((0..5).map(|_| time(&mut sandbox.command(args))).collect(), 50);
+        ratio_row(&format!("`{}`, {events} events", args[0]), "`jq -c .`", (took, floor), target);
+    }
+}

@@ -1,4 +1,14 @@
 //! Backfills, questions across sessions, and their outputs.
 
-/// The part of history that the library offers.
-pub mod api {}
+pub mod api;
+pub mod blame;
+pub mod clear;
+pub mod dashboard;
+pub mod export;
+pub mod filter;
+pub mod repository;
+pub mod scan;
+pub mod stats;
+pub mod survey;
+pub mod usage;
+pub mod views;

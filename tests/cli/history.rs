@@ -1,1 +1,8 @@
-//! Tests of history.
+//! Backfills, and questions across sessions.
+
+mod clear;
+mod outputs;
+mod questions;
+mod scan;
+mod sources;
+mod transcript;

@@ -1,1 +1,170 @@
-//! Tests of history.
+//! History against the real hosts, a browser and a database engine.
+
+mod browser;
+mod dashboard;
+
+use serde_json::{Value, json};
+
+use crate::rig::*;
+use crate::support::{BIN, Sandbox, succeeded, text};
+use crate::tmux::Tmux;
+
+/// What a log says of its skills and direct edits, but for their times.
+fn facts(sandbox: &Sandbox, session: &str) -> Vec<String> {
+    let keys = [
+        "kind", "name", "source", "trigger", "tool", "path", "change", "id", "turn_id", "agent",
+        "cwd",
+    ];
+    let direct =
+        |event: &&Value| !event["tool"].as_str().is_some_and(|t| t.eq_ignore_ascii_case("bash"));
+    let events = sandbox.events(session);
+    let mut facts: Vec<String> = events
+        .iter()
+        .filter(direct)
+        .map(|event| json!(keys.map(|key| &event[key])).to_string())
+        .collect();
+    facts.sort();
+    facts
+}
+
+fn scan_agrees_with_the_hooks(host: Host) {
+    let mut rig = Rig::new();
+    ["plan", "tdd", "review"].into_iter().for_each(|name| rig.add_skill(name));
+    rig.ok(&["install", host.name()]);
+    rig.script(
+        "GO",
+        [
+            write("a.txt", "one\n"),
+            skill("tdd"),
+            edit("a.txt", "one", "two"),
+            shell("touch c.txt"),
+            subagent("SUB"),
+        ],
+    );
+    rig.script("SUB", [skill("review"), write("src/b.txt", "b\n")]);
+    rig.run(host, &typed(host, "plan", "GO"));
+    let session = rig.session();
+    let hooked = facts(&rig, &session);
+    assert_eq!(hooked.len(), 6, "{hooked:#?}");
+    let story: Vec<String> =
+        rig.story(&session).iter().map(|run| run.replace(" c.txt$", "")).collect();
+
+    let scanned = rig.json(&["scan", "--json"]);
+    assert_eq!(
+        json!([scanned["sessions"], scanned["known"], scanned["problems"]]),
+        json!([0, 6, []])
+    );
+
+    let empty = rig.home.join("empty");
+    rig.set("SKILL_AUDIT_DIR", text(&empty));
+    rig.logs = empty;
+    assert_eq!(rig.json(&["scan", "--json"])["sessions"], 1);
+    assert_eq!(facts(&rig, &session), hooked);
+    assert_eq!(rig.story(&session), story);
+}
+
+#[test]
+fn a_scan_agrees_with_the_hooks_of_claude() {
+    scan_agrees_with_the_hooks(Host::Claude);
+}
+
+#[test]
+fn a_scan_agrees_with_the_hooks_of_codex() {
+    scan_agrees_with_the_hooks(Host::Codex);
+}
+
+#[test]
+fn a_scan_agrees_with_the_hooks_of_opencode() {
+    scan_agrees_with_the_hooks(Host::Opencode);
+}
+
+#[test]
+fn a_real_fork_adds_only_its_own_work() {
+    for host in Host::ALL {
+        let rig = Rig::new();
+        rig.add_skill("plan");
+        rig.script("GO", [write("a.txt", "a\n")]);
+        rig.script("MORE", [write("b.txt", "b\n")]);
+        rig.run(host, &typed(host, "plan", "GO"));
+        rig.ok(&["scan"]);
+        let parent = rig.session();
+        let mut fork = rig.program(host.name());
+        match host {
+            Host::Claude => fork.args([
+                "-p",
+                "MORE",
+                "--permission-mode=acceptEdits",
+                "--fork-session",
+                "-r",
+                &parent,
+            ]),
+            Host::Codex => fork.args(["exec", "fork", &parent, "MORE"]),
+            Host::Opencode => fork.args(["run", "--auto", "--fork", "--session", &parent, "MORE"]),
+        };
+        succeeded(fork.output().unwrap());
+        for _ in ["on top of the first scan", "from nothing"] {
+            rig.ok(&["scan"]);
+            assert_eq!(rig.story(&parent), ["plan(prompt): a.txt"], "{host:?}");
+            assert_eq!(rig.story(&rig.session()), ["-: b.txt"], "{host:?}");
+            std::fs::remove_dir_all(&rig.logs).unwrap();
+        }
+    }
+}
+
+#[test]
+fn skill_trace_may_run_its_commands_and_is_no_run_itself() {
+    let rig = Rig::new();
+    rig.add_skill("forgotten");
+    rig.ok(&["install", "claude", "--with", "trace"]);
+    let page = rig.read("../.local/share/skill-audit/claude/plugin/skills/skill-trace/SKILL.md");
+    let command = page.split('`').find(|code| code.ends_with("skills --scan")).unwrap();
+    rig.script("WHY", [shell(command)]);
+    succeeded(
+        rig.program("claude")
+            .args(["-p", "/skill-trace WHY", "--permission-mode=default"])
+            .output()
+            .unwrap(),
+    );
+    assert!(rig.model_saw("Never fires") && rig.model_saw("0  never"));
+    assert_eq!(rig.json(&["show", "--scan", "--json"]), json!([]));
+}
+
+#[test]
+fn show_follows_within_the_terminal() {
+    let sandbox = Sandbox::new();
+    let tmux = Tmux::start(&sandbox, 50, 12, &[BIN, "show", "--follow"]);
+    tmux.sees("%0", "0 invocations");
+    let mut claude = sandbox.claude("s");
+    claude.prompt(&"a long prompt ".repeat(20));
+    (0..20).for_each(|n| drop(claude.skill(&format!("skill-{n}"))));
+    tmux.sees("%0", "20 invocations of 20 skills");
+    tmux.sees("%0", "skill-19  auto");
+}
+
+#[test]
+fn the_documented_query_runs_in_duckdb() {
+    let sandbox = Sandbox::new();
+    let claude = sandbox.claude("s");
+    claude.edit("a.rs");
+    claude.skill("tdd");
+    claude.edit("b.rs");
+    std::fs::create_dir(sandbox.project.join("pool")).unwrap();
+    for user in ["ada", "bob"] {
+        sandbox.ok(&[
+            "export",
+            "--format",
+            "ndjson",
+            "--user",
+            user,
+            "-o",
+            &format!("pool/{user}.ndjson"),
+        ]);
+    }
+    let manual = include_str!("../../docs/history.md");
+    let query = manual.split_once("```sql").unwrap().1.split("```").next().unwrap();
+    let table = succeeded(sandbox.program("duckdb").args(["-csv", "-c", query]).output().unwrap());
+    assert_eq!(
+        table,
+        "repository,skill,people,invocations,edits\nproj,(no skill),2,0,2\nproj,tdd,2,2,2\n"
+    );
+}

@@ -1,0 +1,82 @@
+//! `clear`.
+
+use std::io::{self, Write};
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::Context;
+use super::question::Question;
+use crate::error::hinted;
+use crate::history::clear::{Doomed, Plan};
+use crate::render::cells::escaped;
+use crate::render::{counted, tilde};
+use crate::when::Edge;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Only sessions with no event in this span, such as 30d
+    #[arg(long, value_name = "SPAN", conflicts_with = "before")]
+    older_than: Option<String>,
+    /// Do not ask
+    #[arg(short, long)]
+    yes: bool,
+    #[command(flatten)]
+    question: Question,
+}
+
+pub fn run(args: &Args, context: &Context) -> Result<()> {
+    let Context { store, settings } = context;
+    let mut filter = args.question.prepare(context)?;
+    if let Some(age) = &args.older_than {
+        filter.before = Some(context.bound(Some(age), Edge::Start)?);
+    }
+    let mut plan = Plan::new(store, settings, &filter)?;
+    let mut out: Box<dyn Write> =
+        if args.question.json { Box::new(io::stderr()) } else { Box::new(io::stdout()) };
+    if !(args.yes && args.question.json) {
+        announce(&plan, context, &mut out)?;
+    }
+    if !args.yes && !plan.sessions.is_empty() && !is_confirmed(&mut out)? {
+        plan.sessions.clear();
+    }
+    plan.carry_out(store, settings)?;
+    if args.question.json {
+        return context.json(&json!({"deleted": plan.sessions, "live": plan.live})).map(drop);
+    }
+    write!(out, "Deleted {}", counted(plan.sessions.len(), "session"))?;
+    match plan.live.len() {
+        0 => Ok(writeln!(out, ".")?),
+        live => Ok(writeln!(out, "; kept {}.", counted(live, "live session"))?),
+    }
+}
+
+fn announce(plan: &Plan, context: &Context, out: &mut impl Write) -> io::Result<()> {
+    const LISTED: usize = 20;
+    if plan.sessions.is_empty() {
+        return Ok(());
+    }
+    let events = counted(plan.sessions.iter().map(|doomed| doomed.events).sum::<usize>(), "event");
+    writeln!(out, "This deletes {} with {events}:", counted(plan.sessions.len(), "session"))?;
+    let clock = context.clock();
+    for Doomed { session, cwd, updated, .. } in plan.sessions.iter().rev().take(LISTED) {
+        let (when, dir) =
+            (clock.format(*updated, "%Y-%m-%d %H:%M"), tilde(cwd, &context.settings.home));
+        writeln!(out, "  {when}  {:8}  {}", escaped(session.short()), escaped(&dir))?;
+    }
+    if plan.sessions.len() > LISTED {
+        writeln!(out, "  and {} older", plan.sessions.len() - LISTED)?;
+    }
+    Ok(())
+}
+
+fn is_confirmed(out: &mut impl Write) -> Result<bool> {
+    write!(out, "Delete? [y/N] ")?;
+    out.flush()?;
+    let mut answer = String::new();
+    if io::stdin().read_line(&mut answer)? == 0 {
+        writeln!(out)?;
+        return Err(hinted("no answer, so nothing was deleted", "in a script, add --yes"));
+    }
+    Ok(matches!(answer.trim().to_ascii_lowercase().as_str(), "y" | "yes"))
+}

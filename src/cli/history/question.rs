@@ -1,0 +1,162 @@
+//! What the questions share: their filters, and how their answers are written.
+
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
+
+use anyhow::{Context as _, Result};
+use clap::builder::NonEmptyStringValueParser;
+use serde::Serialize;
+
+use super::{Context, scan};
+use crate::error::hinted;
+use crate::event::Host;
+use crate::history::filter::Filter;
+use crate::history::survey::Survey;
+use crate::history::views::View;
+use crate::project::resolve;
+use crate::render::icons::Icons;
+use crate::render::row::Row;
+use crate::settings::IconSet;
+use crate::store::Store;
+use crate::when::Edge;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Filters")]
+pub struct Question {
+    /// Only this skill, and the edits that it claims
+    #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
+    skill: Option<String>,
+    /// Only this session: its id, or any unique start of it
+    #[arg(long, value_name = "ID", value_parser = NonEmptyStringValueParser::new())]
+    session: Option<String>,
+    /// Only this project: a folder, which stands for its whole repository, or a folder's name
+    #[arg(long, value_name = "DIR", value_parser = NonEmptyStringValueParser::new())]
+    project: Option<String>,
+    /// Only this host
+    #[arg(long, ignore_case = true)]
+    host: Option<Host>,
+    /// From a local date, a time, or a span ago such as 7d
+    #[arg(long, value_name = "WHEN")]
+    since: Option<String>,
+    /// Up to a local date (the whole of that day), a time, or a span ago
+    #[arg(long, value_name = "WHEN")]
+    before: Option<String>,
+    /// Scan the hosts' transcripts first
+    #[arg(long, help_heading = None)]
+    scan: bool,
+    /// Print JSON
+    #[arg(long, help_heading = None)]
+    pub json: bool,
+}
+
+impl Question {
+    /// Checks the filters, and scans if that was asked for.
+    pub fn prepare(&self, context: &Context) -> Result<Filter> {
+        let bound = |text: &Option<String>, edge| {
+            text.as_deref().map(|text| context.bound(Some(text), edge)).transpose()
+        };
+        let (since, before) = (bound(&self.since, Edge::Start)?, bound(&self.before, Edge::End)?);
+        if since.zip(before).is_some_and(|(since, before)| since > before) {
+            return Err(hinted(
+                "--since is later than --before",
+                "swap them; a span counts back from now",
+            ));
+        }
+        if self.scan {
+            scan::first(context)?;
+        }
+        let skill = self.skill.as_ref().map(|name| name.trim_start_matches(['/', '$']).to_owned());
+        let (session, project) = (self.session.clone(), self.project.clone());
+        Ok(Filter { skill, session, project, host: self.host, since, before })
+    }
+
+    /// Runs `answer`. A log that could not be read is an error, after the answer from the others.
+    pub fn ask(
+        &self,
+        context: &Context,
+        answer: impl FnOnce(&Survey<'_>) -> Result<()>,
+    ) -> Result<()> {
+        let filter = self.prepare(context)?;
+        let survey = Survey::new(&context.store, context.settings.idle, &filter)?;
+        answer(&survey)?;
+        survey.finish()
+    }
+
+    /// Says that there are no `things`, and what to try.
+    pub fn nothing(&self, things: &str) -> Result<()> {
+        let filters = [&self.skill, &self.session, &self.project, &self.since, &self.before];
+        let filtered = self.host.is_some() || filters.iter().any(|filter| filter.is_some());
+        let mut out = io::stdout();
+        writeln!(
+            out,
+            "No {things} {}.",
+            if filtered { "match these filters" } else { "are recorded" }
+        )?;
+        if !self.scan {
+            writeln!(out, "hint: skill-audit scan adds those from before the install")?;
+        }
+        Ok(())
+    }
+}
+
+/// A view as wide as the terminal, or else `COLUMNS`. A pipe has no edge.
+pub fn view(context: &Context) -> View<'_> {
+    let settings = &context.settings;
+    let terminal = || Some(usize::from(rustix::termios::tcgetwinsize(io::stdout()).ok()?.ws_col));
+    let columns = settings.var("COLUMNS").and_then(|columns| columns.parse().ok());
+    View {
+        width: terminal().filter(|&width| width > 0).or(columns).unwrap_or(usize::MAX),
+        clock: context.clock(),
+        icons: Icons::of(settings.icons),
+        home: &settings.home,
+        shades: if settings.icons == IconSet::Ascii { ["#", "="] } else { ["█", "░"] },
+    }
+}
+
+pub fn print(
+    context: &Context,
+    view: &View<'_>,
+    rows: impl IntoIterator<Item = Row>,
+) -> Result<()> {
+    let (mut out, colour) = (context.out(), context.colour());
+    for mut row in rows {
+        while let Some(last) = row.spans.last_mut().filter(|last| last.text.ends_with(' ')) {
+            last.text.truncate(last.text.trim_end_matches(' ').len());
+            row.spans.pop_if(|last| last.text.is_empty());
+        }
+        row.cut(view.width, view.icons.ellipsis).write(&mut out, colour)?;
+    }
+    Ok(out.flush()?)
+}
+
+/// Indented, as cc-skill-trace writes it.
+pub fn pretty(mut out: impl Write, value: &impl Serialize) -> Result<()> {
+    serde_json::to_writer_pretty(&mut out, value)?;
+    writeln!(out)?;
+    Ok(out.flush()?)
+}
+
+/// Writes to stdout, or to a file. A new file is for this user only: it may hold prompts.
+pub fn write_to(
+    file: Option<&Path>,
+    context: &Context,
+    write: impl FnOnce(&mut dyn Write) -> Result<()>,
+) -> Result<()> {
+    let flushed = |out: &mut dyn Write| write(out).and_then(|()| Ok(out.flush()?));
+    let Some(file) = file.filter(|file| *file != Path::new("-")) else {
+        return flushed(&mut context.out());
+    };
+    let real = resolve(&std::path::absolute(file)?);
+    let is_log = real.file_name().and_then(Store::session_of).is_some();
+    if is_log && real.parent() == Some(&resolve(context.store.dir())) {
+        let cause = format!("{} would be taken for a session's log", file.display());
+        return Err(hinted(cause, "write it outside the folder of the logs"));
+    }
+    let opened = File::options().write(true).create(true).truncate(true).mode(0o600).open(file);
+    (opened
+        .map_err(Into::into)
+        .and_then(|opened| flushed(&mut BufWriter::with_capacity(1 << 16, opened))))
+    .with_context(|| format!("cannot write {}", file.display()))
+}

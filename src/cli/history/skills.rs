@@ -1,0 +1,38 @@
+//! `skills`.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::Context;
+use super::question::{Question, pretty, print, view};
+use crate::event::{Host, same_skill};
+use crate::history::filter::Filter;
+use crate::history::usage::{Gather, Usage};
+use crate::hosts;
+
+pub fn run(question: &Question, context: &Context) -> Result<()> {
+    question.ask(context, |survey| {
+        let usage = Usage::of(survey, Gather { recent: 0, files: true })?;
+        let skills = usage.skills(installed(survey.filter, context)?);
+        if question.json {
+            pretty(context.out(), &skills)
+        } else if skills.is_empty() {
+            question.nothing("skill invocations")
+        } else {
+            let view = view(context);
+            print(context, &view, view.skills(&skills))
+        }
+    })
+}
+
+/// The skills that could have fired here, or in the project asked about.
+fn installed(filter: &Filter, context: &Context) -> Result<Vec<String>> {
+    let project = filter.project.as_deref().map(Path::new).filter(|dir| dir.is_dir());
+    let dir = context.cwd()?.join(project.unwrap_or(Path::new("")));
+    let hosts = Host::ALL.into_iter().filter(|&host| filter.host.is_none_or(|only| only == host));
+    let names = hosts.flat_map(|host| hosts::installed_skills(host, &dir, &context.settings));
+    let names = names.map(|skill| skill.name);
+    let asked = |name: &String| filter.skill.as_ref().is_none_or(|only| same_skill(only, name));
+    Ok(names.filter(|name| asked(name)).collect())
+}

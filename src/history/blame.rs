@@ -1,0 +1,119 @@
+//! Which sessions changed a file or folder, under which skill and after which prompt.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::repository::Repository;
+use super::survey::{Session, Survey};
+use super::usage::in_millis;
+use crate::event::{Change, Millis, SessionId, Source};
+use crate::project::{Project, resolve, resolve_file};
+use crate::rules::relative;
+use crate::timeline::Sym;
+
+/// One run's edits of the path.
+#[derive(Serialize)]
+pub struct Blamed {
+    pub session: SessionId,
+    pub host: String,
+    pub cwd: String,
+    pub skill: Option<String>,
+    pub source: Option<Source>,
+    /// The prompt that led to the skill.
+    pub trigger: Option<String>,
+    pub edits: Vec<BlamedEdit>,
+}
+
+#[derive(Serialize)]
+pub struct BlamedEdit {
+    #[serde(serialize_with = "in_millis")]
+    pub ts: Millis,
+    pub path: String,
+    /// The path within its worktree.
+    pub file: String,
+    pub worktree: String,
+    pub branch: Option<String>,
+    pub tool: String,
+    pub change: Option<Change>,
+    pub added: Option<u32>,
+    pub removed: Option<u32>,
+    pub follow_up: bool,
+}
+
+/// A file or folder, in whichever worktree of its repository.
+pub struct Target {
+    pub repository: Repository,
+    /// Its places within a worktree: as it was named, and where that leads if it is a link.
+    places: Vec<String>,
+}
+
+impl Target {
+    /// `path` is absolute, and need not exist.
+    pub fn of(path: &Path) -> Self {
+        let named = if path.is_dir() { resolve(path) } else { resolve_file(path) };
+        let folder = if named.is_dir() { &named } else { named.parent().unwrap_or(&named) };
+        let repository = Repository::of(&Project::of_resolved(folder));
+        let place =
+            |path: &Path| Some(repository.locate(&path.to_string_lossy(), "", "")?.1.into());
+        let mut places: Vec<String> =
+            place(&named).into_iter().chain(place(&resolve(path))).collect();
+        places.dedup();
+        Target { repository, places }
+    }
+
+    /// The runs that changed it, the latest change first.
+    pub fn blame(&self, survey: &Survey<'_>) -> Result<Vec<Blamed>> {
+        let runs = survey.map(|session| self.in_session(session))?;
+        let mut runs: Vec<Blamed> = runs.into_iter().flatten().collect();
+        runs.sort_by_key(|run| std::cmp::Reverse(run.edits.last().map(|edit| edit.ts)));
+        Ok(runs)
+    }
+
+    fn in_session(&self, session: &Session<'_>) -> Vec<Blamed> {
+        let timeline = session.timeline;
+        let text = |sym: Sym| sym.is_some().then(|| timeline[sym].to_owned());
+        let mut runs: BTreeMap<u32, Blamed> = BTreeMap::new();
+        for (entry, edit) in session.edits() {
+            let path = &timeline[edit.path];
+            let (worktree, repo) = (timeline.folder(edit.worktree), timeline.folder(edit.repo));
+            let Some((worktree, file)) = self.locate(path, worktree, repo) else { continue };
+            let run = runs.entry(entry.run).or_insert_with(|| {
+                let skill = session.opener(entry).skill();
+                Blamed {
+                    session: session.id.clone(),
+                    host: session.host(entry).to_owned(),
+                    cwd: timeline.cwd().to_owned(),
+                    skill: skill.and_then(|skill| text(skill.name)),
+                    source: skill.map(|skill| skill.source),
+                    trigger: skill.and_then(|skill| text(skill.trigger)),
+                    edits: Vec::new(),
+                }
+            });
+            run.edits.push(BlamedEdit {
+                ts: entry.at,
+                path: path.to_owned(),
+                file: file.to_owned(),
+                worktree: worktree.to_owned(),
+                branch: text(entry.branch),
+                tool: timeline[edit.tool].to_owned(),
+                change: edit.change,
+                added: edit.lines.map(|(added, _)| added),
+                removed: edit.lines.map(|(_, removed)| removed),
+                follow_up: edit.follow_up,
+            });
+        }
+        runs.into_values().rev().collect()
+    }
+
+    fn locate<'p>(&self, path: &'p str, worktree: &str, repo: &str) -> Option<(&'p str, &'p str)> {
+        // Most paths are ruled out by their text alone.
+        self.places.iter().find(|place| path.contains(place.as_str()))?;
+        let (root, file) = self.repository.locate(path, worktree, repo)?;
+        let holds =
+            |place: &String| place.is_empty() || file == place || relative(file, place).is_some();
+        self.places.iter().any(holds).then_some((root, file))
+    }
+}

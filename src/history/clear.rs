@@ -1,0 +1,101 @@
+//! Deletes whole sessions, and sees that a scan does not bring them back.
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::dashboard;
+use super::filter::Filter;
+use super::scan::claims;
+use super::scan::notes::Notes;
+use super::survey::Survey;
+use super::usage::in_millis;
+use crate::event::{Millis, SessionId, now};
+use crate::hosts;
+use crate::settings::Settings;
+use crate::store::{Log, Store};
+
+/// A session that is to go.
+#[derive(Serialize)]
+pub struct Doomed {
+    pub session: SessionId,
+    pub cwd: String,
+    pub events: usize,
+    #[serde(serialize_with = "in_millis")]
+    pub updated: Millis,
+    /// As it was when the user was asked.
+    #[serde(skip)]
+    log: Log,
+}
+
+#[derive(Default, Serialize)]
+pub struct Plan {
+    /// Oldest first.
+    pub sessions: Vec<Doomed>,
+    /// Sessions that the filter selects, and that stay because they are running.
+    pub live: Vec<SessionId>,
+}
+
+fn is_live(store: &Store, settings: &Settings, id: &SessionId) -> bool {
+    store.running(id, settings.idle).is_some()
+        || hosts::enclosing_session(settings).as_ref() == Some(id)
+}
+
+impl Plan {
+    /// The sessions that the filter selects something of, and that lie wholly in its period.
+    pub fn new(store: &Store, settings: &Settings, filter: &Filter) -> Result<Self> {
+        let timeless = Filter { since: None, before: None, ..filter.clone() };
+        let survey = Survey::new(store, settings.idle, &timeless)?;
+        let Filter { skill, project, host, .. } = filter;
+        let any_will_do = skill.is_none() && project.is_none() && host.is_none();
+        let mut plan = Plan::default();
+        for id in survey.sessions()? {
+            let Some(log) = store.log(&id) else { continue };
+            let seen = survey.ask(&id, |session| {
+                let entries = session.timeline.entries();
+                let times = [entries.first(), entries.last()].map(|e| e.map_or(0, |e| e.at));
+                (session.timeline.cwd().to_owned(), entries.len(), times)
+            });
+            let blank = any_will_do.then(|| (String::new(), 0, [log.modified; 2]));
+            let Some((cwd, events, times @ [_, updated])) = seen.or(blank) else { continue };
+            if !times.into_iter().all(|at| filter.covers(at)) {
+                continue;
+            }
+            if is_live(store, settings, &id) {
+                plan.live.push(id);
+            } else {
+                plan.sessions.push(Doomed { session: id, cwd, events, updated, log });
+            }
+        }
+        plan.sessions.sort_by_key(|doomed| doomed.updated);
+        survey.finish().map(|()| plan)
+    }
+
+    /// Deletes the sessions. One that has come to life meanwhile moves to `live`.
+    pub fn carry_out(&mut self, store: &Store, settings: &Settings) -> Result<()> {
+        if self.sessions.is_empty() {
+            return Ok(());
+        }
+        let notes = Notes::lock(store)?;
+        let (mut cleared, mut learned) = (notes.cleared()?, notes.learned());
+        let ids: Vec<SessionId> = self.sessions.iter().map(|d| d.session.clone()).collect();
+        cleared.claims.extend(claims(store, &ids));
+        for Doomed { session, updated, .. } in &self.sessions {
+            cleared.sessions.insert(session.clone(), now().max(*updated));
+            cleared.claims.extend(learned.implied.remove(session).unwrap_or_default());
+        }
+        // First, so that being killed cannot leave a deleted session free to come back.
+        notes.save_cleared(&cleared)?;
+        for doomed in std::mem::take(&mut self.sessions) {
+            let id = &doomed.session;
+            if store.delete(id, |log| *log == doomed.log && !is_live(store, settings, id))? {
+                self.sessions.push(doomed);
+            } else if store.log(id).is_some() {
+                cleared.sessions.remove(id);
+                self.live.push(doomed.session);
+            }
+        }
+        // It holds a copy of what is gone, if it was ever made.
+        let _ = std::fs::remove_file(dashboard::usual_path(store));
+        notes.save_cleared(&cleared)
+    }
+}

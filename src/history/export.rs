@@ -1,0 +1,200 @@
+//! The logs in other programs' formats: invocations as CSV, and every event as a flat row.
+
+use std::borrow::Cow;
+use std::io::Write;
+
+use anyhow::Result;
+use rayon::prelude::*;
+use serde::Serialize;
+
+use super::survey::{Session, Survey, repo_of};
+use super::usage::{Invocation, in_millis, stamp};
+use crate::event::{Change, Kind, Millis, SessionId, Source};
+use crate::render::cells::{escaped, file_name};
+use crate::rules::relative;
+use crate::timeline::{Entry, Sym, What};
+
+const HEADER: &str = "\u{feff}\"id\",\"timestamp\",\"sessionId\",\"skillName\",\"skillArgs\",\"source\",\
+    \"triggerMessage\",\"injectedTokens\",\"cwd\",\"gitBranch\"\n";
+
+pub fn csv(invocations: &[Invocation], mut out: impl Write) -> Result<()> {
+    out.write_all(HEADER.as_bytes())?;
+    let mut csv = csv::Writer::from_writer(Vec::new());
+    for each in invocations {
+        let tokens = each.injected_tokens.map(|tokens| tokens.to_string()).unwrap_or_default();
+        let cells = [
+            each.id.as_str(),
+            &stamp(each.timestamp),
+            each.session_id.as_str(),
+            &each.skill_name,
+            &each.skill_args,
+            each.source,
+            &each.trigger_message,
+            &tokens,
+            &each.cwd,
+            &each.git_branch,
+        ];
+        csv.write_record(cells.map(inert))?;
+    }
+    Ok(out.write_all(&csv.into_inner()?)?)
+}
+
+/// A cell that stays text in a spreadsheet and on a terminal.
+///
+/// Where the list separator is `;`, a spreadsheet also starts a cell after each of those, and
+/// after each line break, since it does not see our quotes as a cell's.
+fn inert(text: &str) -> String {
+    let lines: Vec<Cow<str>> = text.lines().map(escaped).collect();
+    let mut cell = String::with_capacity(text.len());
+    for part in lines.join("\n").split_inclusive([';', '\n']) {
+        if part
+            .trim_start_matches([' ', '"'])
+            .starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠'])
+        {
+            cell.push('\'');
+        }
+        cell.push_str(part);
+    }
+    cell
+}
+
+/// One event. Every row has every column, so that an engine's sample sees them all.
+#[derive(Default, Serialize)]
+struct Flat<'f> {
+    #[serde(serialize_with = "in_millis")]
+    ts: Millis,
+    user: &'f str,
+    repository: &'f str,
+    session: Option<&'f SessionId>,
+    /// Its place in the session's log.
+    seq: u32,
+    host: &'f str,
+    kind: Kind,
+    /// The skill whose run it is in.
+    skill: Option<&'f str>,
+    source: Option<Source>,
+    /// Whether it opens that run.
+    invocation: bool,
+    tool: Option<&'f str>,
+    path: Option<&'f str>,
+    file: Option<&'f str>,
+    change: Option<Change>,
+    added: Option<u32>,
+    removed: Option<u32>,
+    outside: bool,
+    follow_up: bool,
+    inferred: bool,
+    scratch: bool,
+    repo: &'f str,
+    cwd: &'f str,
+    branch: Option<&'f str>,
+    agent: Option<&'f str>,
+    turn_id: Option<&'f str>,
+    reason: Option<&'f str>,
+    model: Option<&'f str>,
+    outcome: Option<&'f str>,
+    cost: Option<f64>,
+    #[serde(flatten)]
+    prompt: Option<Prompt<'f>>,
+}
+
+#[derive(Serialize)]
+struct Prompt<'f> {
+    trigger: Option<&'f str>,
+    args: Option<&'f str>,
+}
+
+/// Writes session after session, each in time order.
+pub fn ndjson(survey: &Survey<'_>, user: &str, prompts: bool, mut out: impl Write) -> Result<()> {
+    const AT_ONCE: usize = 32;
+    let lines = |session: &Session<'_>| {
+        let (home, mut lines) = (repo_of(session.timeline), Vec::new());
+        for entry in session.entries() {
+            serde_json::to_writer(
+                &mut lines,
+                &Flat { user, ..flat(session, entry, &home, prompts) },
+            )?;
+            lines.push(b'\n');
+        }
+        anyhow::Ok(lines)
+    };
+    for ids in survey.sessions()?.chunks(AT_ONCE) {
+        for lines in ids.par_iter().filter_map(|id| survey.ask(id, lines)).collect::<Vec<_>>() {
+            out.write_all(&lines?)?;
+        }
+    }
+    Ok(())
+}
+
+fn flat<'f>(session: &Session<'f>, entry: &'f Entry, home: &'f str, prompts: bool) -> Flat<'f> {
+    let timeline = session.timeline;
+    let text = |sym: Sym| sym.is_some().then(|| &timeline[sym]);
+    let skill = entry.skill().or(session.opener(entry).skill());
+    let place = |tool, path: Sym, worktree, repo: Sym| Flat {
+        tool: text(tool),
+        path: text(path),
+        file: relative(&timeline[path], timeline.folder(worktree)),
+        repo: if repo.is_some() || worktree.is_some() { timeline.folder(repo) } else { home },
+        ..Flat::default()
+    };
+    let own = match &entry.what {
+        What::Skill(_) => Flat { kind: Kind::Skill, repo: home, ..Flat::default() },
+        What::Edit(edit) => Flat {
+            kind: Kind::File,
+            change: edit.change,
+            added: edit.lines.map(|(added, _)| added),
+            removed: edit.lines.map(|(_, removed)| removed),
+            outside: edit.outside,
+            follow_up: edit.follow_up,
+            inferred: edit.inferred,
+            scratch: edit.scratch,
+            ..place(edit.tool, edit.path, edit.worktree, edit.repo)
+        },
+        What::Note(note) => Flat {
+            kind: note.kind,
+            reason: text(note.reason),
+            model: text(note.model),
+            outcome: text(note.outcome),
+            cost: note.cost,
+            ..place(note.tool, note.path, note.worktree, note.repo)
+        },
+    };
+    Flat {
+        ts: entry.at,
+        repository: file_name(own.repo),
+        session: Some(session.id),
+        seq: entry.serial,
+        host: session.host(entry),
+        skill: text(timeline.run_of(entry).name),
+        source: skill.map(|skill| skill.source),
+        invocation: session.invocation(entry).is_some(),
+        cwd: timeline.cwd(),
+        branch: text(entry.branch),
+        agent: text(entry.agent),
+        turn_id: text(entry.turn),
+        prompt: prompts.then(|| Prompt {
+            trigger: skill.and_then(|skill| text(skill.trigger)),
+            args: skill.and_then(|skill| text(skill.args)),
+        }),
+        ..own
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::inert;
+
+    #[test]
+    fn no_cell_is_a_formula() {
+        for (text, cell) in [
+            ("=1+1", "'=1+1"),
+            (" @SUM(1)", "' @SUM(1)"),
+            ("\t=1", r"\t=1"),
+            ("\r+2", r"\r+2"),
+            ("a;=1\r\n-2", "a;'=1\n'-2"),
+            ("a-b \x1b[2J", r"a-b \x1b[2J"),
+        ] {
+            assert_eq!(inert(text), cell);
+        }
+    }
+}

@@ -1,0 +1,56 @@
+//! A repository with all its worktrees, and where a logged path lies in them.
+
+use std::fs;
+use std::path::Path;
+
+use crate::project::{Project, resolve};
+use crate::rules::relative;
+
+/// Where hosts and skills make worktrees. One that is gone can still be told by its place.
+const NURSERIES: [&str; 3] = [".claude/worktrees/", ".worktrees/", "worktrees/"];
+
+#[derive(Clone, Debug)]
+pub struct Repository {
+    /// The main worktree; outside git, the folder itself.
+    pub main: String,
+    /// The worktrees that git knows of, innermost first.
+    roots: Vec<String>,
+}
+
+impl Repository {
+    pub fn of(project: &Project) -> Self {
+        let text = |path: &Path| path.to_string_lossy().into_owned();
+        let main = text(&project.repo());
+        let linked = project.common_dir().and_then(|git| fs::read_dir(git.join("worktrees")).ok());
+        let linked = linked.into_iter().flatten().flatten().filter_map(|entry| {
+            let dot_git = fs::read_to_string(entry.path().join("gitdir")).ok()?;
+            Some(text(&resolve(entry.path().join(dot_git.trim_end()).parent()?)))
+        });
+        let mut roots: Vec<String> = linked.chain([main.clone(), text(&project.root)]).collect();
+        roots.sort_by_key(|root| std::cmp::Reverse(root.len()));
+        Repository { main, roots }
+    }
+
+    /// The worktree that `path` is or was in, and its place there.
+    /// `worktree` and `repo` are what the log says of it.
+    pub fn locate<'p>(
+        &self,
+        path: &'p str,
+        worktree: &str,
+        repo: &str,
+    ) -> Option<(&'p str, &'p str)> {
+        let logged = (repo == self.main).then_some(worktree);
+        let inside = |root: &str| if root == path { Some("") } else { relative(path, root) };
+        let roots = self.roots.iter().map(String::as_str).chain(logged);
+        let mut below = roots.filter_map(inside).min_by_key(|below| below.len())?;
+        let root = |below: &str| path[..path.len() - below.len()].trim_end_matches('/');
+        let nursery = NURSERIES.iter().find(|nursery| below.starts_with(**nursery));
+        if let Some((_, deeper)) =
+            nursery.and_then(|nursery| below[nursery.len()..].split_once('/'))
+            && !Path::new(root(deeper)).exists()
+        {
+            below = deeper;
+        }
+        Some((root(below), below))
+    }
+}

@@ -1,0 +1,168 @@
+//! Backfills the logs from the hosts' transcripts.
+
+mod backfill;
+mod ledger;
+pub mod notes;
+
+use std::num::NonZero;
+use std::path::PathBuf;
+use std::sync::{Mutex, mpsc};
+
+use anyhow::{Context, Result};
+use serde::Serialize;
+
+use backfill::Backfill;
+pub use backfill::claims;
+use notes::{Cleared, Notes, version};
+
+use crate::error::hinted;
+use crate::event::Millis;
+use crate::hosts::transcripts::{self, Format, Transcript};
+use crate::record::place::Places;
+use crate::settings::Settings;
+use crate::store::Store;
+
+/// What to scan. The default is everything that changed since the last scan.
+#[derive(Clone, Debug, Default)]
+pub struct Scan {
+    /// These transcripts, of any host, in place of all that are in the hosts' usual folders.
+    pub files: Vec<PathBuf>,
+    /// Only events from this time on.
+    pub since: Option<Millis>,
+    /// Reads unchanged files again, and brings back what was cleared.
+    pub rescan: bool,
+}
+
+/// What a scan found.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Scanned {
+    /// Transcripts that were read.
+    pub files: usize,
+    /// Transcripts that had nothing new, and were not read.
+    pub unchanged: usize,
+    /// Skill events that were added.
+    pub skills: usize,
+    /// Edits that were added.
+    pub edits: usize,
+    /// Sessions that were added to.
+    pub sessions: usize,
+    /// Events that the logs held already.
+    pub known: usize,
+    /// What could not be read.
+    pub problems: Vec<Problem>,
+}
+
+/// A file that was left out, whole or in part.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Problem {
+    /// The file or folder.
+    pub path: String,
+    /// Why.
+    pub reason: String,
+}
+
+/// Runs a scan, and tells `advance` how many bytes are done, of how many.
+pub fn run(
+    store: &Store,
+    settings: &Settings,
+    scan: &Scan,
+    mut advance: impl FnMut(u64, u64),
+) -> Result<Scanned> {
+    let workers = concurrency(settings)?;
+    let since = scan.since.unwrap_or(Millis::MIN);
+    let (mut problems, mut all) = (Vec::new(), Vec::new());
+    for file in &scan.files {
+        all.extend(transcripts::named(file, &mut problems)?);
+    }
+    if scan.files.is_empty() {
+        all = transcripts::find(settings, &mut problems);
+    }
+    let notes = Notes::lock(store)?;
+    let mut versions = notes.read();
+    let is_changed = |file: &&Transcript| {
+        let read = versions.get(&version(file)).is_some_and(|&from| from <= since);
+        file.modified >= since && (scan.rescan || !read)
+    };
+    let changed: Vec<&Transcript> = all.iter().filter(is_changed).collect();
+    let mut scanned = Scanned::default();
+    if !changed.is_empty() {
+        let families = transcripts::families(&changed, &all);
+        let cleared = if scan.rescan { Cleared::default() } else { notes.cleared()? };
+        let (learned, places, mut written) = (notes.learned(), Places::past(), Ok(()));
+        let mut backfill =
+            Backfill { store, settings, since, cleared, learned, places, held: None };
+        let (mut done, total) = (0, families.iter().flatten().map(|file| file.size).sum());
+        let read = |family: &Vec<&Transcript>| transcripts::read(family, settings);
+        in_order(&families, workers, read, |family, reading| {
+            problems.extend(reading.problems);
+            let hearsay = family.iter().any(|file| file.format == Format::Tracker);
+            match backfill.take(reading.moments, hearsay, &mut scanned) {
+                // One log that cannot be written holds up no other.
+                Err(error) => written = Err(error),
+                Ok(()) if reading.failed => {}
+                Ok(()) => versions.extend(family.iter().map(|f| (version(f), since))),
+            }
+            scanned.files += family.len();
+            done += family.iter().map(|file| file.size).sum::<u64>();
+            advance(done, total);
+        })?;
+
+        if scan.files.is_empty() {
+            let current: foldhash::HashSet<u64> = all.iter().map(version).collect();
+            versions.retain(|version, _| current.contains(version));
+        }
+        notes.save_progress(&backfill.learned, &versions)?;
+        written?;
+    }
+    scanned.unchanged = all.len() - scanned.files;
+    let problem =
+        |(path, reason): (PathBuf, _)| Problem { path: path.display().to_string(), reason };
+    scanned.problems = problems.into_iter().map(problem).collect();
+    Ok(scanned)
+}
+
+fn concurrency(settings: &Settings) -> Result<Option<NonZero<usize>>> {
+    let parse = |text: &str| {
+        text.trim().parse().map_err(|_| {
+            hinted(
+                format!("CC_SCAN_CONCURRENCY: {text:?} is not a number above 0"),
+                "it is how many transcripts are read at once; unset it for one on each core",
+            )
+        })
+    };
+    settings.var("CC_SCAN_CONCURRENCY").map(parse).transpose()
+}
+
+/// Does `work` on several items at once, and hands the results to `take` in the items' order.
+/// Only a few results ever wait, so memory does not grow with the number of items.
+fn in_order<T: Sync, R: Send>(
+    items: &[T],
+    workers: Option<NonZero<usize>>,
+    work: impl Fn(&T) -> R + Sync,
+    mut take: impl FnMut(&T, R),
+) -> Result<()> {
+    /// By default; beyond it the one thread that writes is the limit.
+    const MOST_WORKERS: usize = 8;
+    let cores = || std::thread::available_parallelism().map_or(1, |n| n.get().min(MOST_WORKERS));
+    let workers = workers.map_or_else(cores, NonZero::get).min(items.len()).min(256);
+    let (queue, promises) = mpsc::sync_channel(2 * workers + 8);
+    let next = Mutex::new((items.iter(), queue));
+    let claim = || {
+        let (items, queue) = &mut *next.lock().ok()?;
+        let (item, (keep, promise)) = (items.next()?, mpsc::sync_channel(1));
+        queue.send(promise).ok().map(|()| (item, keep))
+    };
+    std::thread::scope(|scope| {
+        for _ in 0..workers {
+            scope.spawn(
+                || {
+                    while claim().is_some_and(|(item, keep)| keep.send(work(item)).is_ok()) {}
+                },
+            );
+        }
+        // Dropping the promises, as an error does, ends the workers.
+        (items.iter().zip(promises))
+            .try_for_each(|(item, promise)| promise.recv().map(|result| take(item, result)))
+            .context("a reader stopped")
+    })
+}

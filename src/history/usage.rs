@@ -1,0 +1,206 @@
+//! Each skill's use across sessions, and the invocations themselves.
+
+use std::hash::BuildHasher;
+
+use anyhow::Result;
+use foldhash::HashSet;
+use foldhash::fast::RandomState;
+use foldhash::quality::FixedState;
+use indexmap::IndexMap;
+use jiff::Timestamp;
+use serde::{Serialize, Serializer};
+
+use super::survey::{Session, Survey};
+use crate::event::{Millis, SessionId, Source, same_skill};
+use crate::timeline::{Entry, Skill, Sym};
+
+/// One invocation, under cc-skill-trace's field names.
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Invocation {
+    pub id: String,
+    #[serde(serialize_with = "in_millis")]
+    pub timestamp: Millis,
+    pub session_id: SessionId,
+    pub skill_name: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub skill_args: String,
+    /// `user` if it was typed, and `claude` for any host's model.
+    pub source: &'static str,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub trigger_message: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub injected_tokens: Option<u32>,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub cwd: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub git_branch: String,
+    /// Its place in its log.
+    #[serde(skip)]
+    pub serial: u32,
+}
+
+/// `2026-04-10T14:01:00.000Z`.
+pub fn stamp(at: Millis) -> String {
+    format!("{:.3}", Timestamp::from_millisecond(at).unwrap_or_default())
+}
+
+pub fn in_millis<S: Serializer>(at: &Millis, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(&stamp(*at))
+}
+
+impl Invocation {
+    pub fn of(session: &Session<'_>, entry: &Entry, skill: &Skill) -> Self {
+        let text = |sym: Sym| session.timeline[sym].to_owned();
+        Invocation {
+            id: if skill.id.is_some() {
+                text(skill.id)
+            } else {
+                format!("{}:{}", session.id, entry.serial)
+            },
+            timestamp: entry.at,
+            session_id: session.id.clone(),
+            skill_name: text(skill.name),
+            skill_args: text(skill.args),
+            source: if skill.source == Source::Prompt { "user" } else { "claude" },
+            trigger_message: text(skill.trigger),
+            injected_tokens: skill.tokens,
+            cwd: session.timeline.cwd().to_owned(),
+            git_branch: text(entry.branch),
+            serial: entry.serial,
+        }
+    }
+
+    pub fn is_typed(&self) -> bool {
+        self.source == "user"
+    }
+}
+
+/// One skill's figures. The first four are cc-skill-trace's.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct SkillUse {
+    /// The skill.
+    pub name: String,
+    /// Its invocations.
+    pub total: u64,
+    /// Those that the model chose.
+    pub auto: u64,
+    /// Those that the user typed.
+    pub by_user: u64,
+    /// The time of the latest.
+    pub last_used: Option<Timestamp>,
+    /// The edits that it claimed.
+    pub edits: u64,
+    /// The distinct files among those.
+    pub files: usize,
+}
+
+/// What is gathered beside each skill's counts.
+#[derive(Clone, Copy)]
+pub struct Gather {
+    /// How many of the latest invocations.
+    pub recent: usize,
+    pub files: bool,
+}
+
+#[derive(Clone, Default)]
+pub struct Usage {
+    /// With hashes of each one's files.
+    skills: IndexMap<String, (SkillUse, HashSet<u64>), RandomState>,
+    recent: Vec<Invocation>,
+    /// Nothing older than this can be among the latest any more.
+    floor: Option<Millis>,
+}
+
+impl Usage {
+    pub fn of(survey: &Survey<'_>, gather: Gather) -> Result<Usage> {
+        survey.sum(|sum: &mut Usage, session| sum.take(session, gather), |a, b| a.merge(b, gather))
+    }
+
+    pub fn take(&mut self, session: &Session<'_>, gather: Gather) {
+        for (entry, skill) in session.invocations().rev() {
+            let (figures, _) = self.skill(session.claimed_by(entry));
+            let typed = u64::from(skill.source == Source::Prompt);
+            figures.count(1 - typed, typed, 0, Timestamp::from_millisecond(entry.at).ok());
+            if gather.recent > 0 && self.floor.is_none_or(|floor| entry.at >= floor) {
+                self.recent.push(Invocation::of(session, entry, skill));
+                if self.recent.len() / 2 >= gather.recent {
+                    self.keep(gather.recent);
+                }
+            }
+        }
+        for (entry, edit) in session.edits().take_while(|_| gather.files) {
+            if !session.claimed_by(entry).is_empty() {
+                let (figures, files) = self.skill(session.claimed_by(entry));
+                figures.edits += 1;
+                files.insert(FixedState::default().hash_one(&session.timeline[edit.path]));
+            }
+        }
+    }
+
+    pub fn merge(mut self, other: Usage, gather: Gather) -> Usage {
+        for (name, (theirs, more)) in other.skills {
+            let (figures, files) = self.skill(&name);
+            figures.count(theirs.auto, theirs.by_user, theirs.edits, theirs.last_used);
+            files.extend(more);
+        }
+        self.recent.extend(other.recent);
+        if self.recent.len() / 2 >= gather.recent {
+            self.keep(gather.recent);
+        }
+        self
+    }
+
+    fn skill(&mut self, name: &str) -> &mut (SkillUse, HashSet<u64>) {
+        let known = self.skills.get_index_of(name);
+        let index =
+            known.unwrap_or_else(|| self.skills.insert_full(name.into(), Default::default()).0);
+        &mut self.skills[index]
+    }
+
+    fn keep(&mut self, count: usize) {
+        self.recent.sort_by(|a, b| {
+            (a.timestamp, &a.session_id, a.serial).cmp(&(b.timestamp, &b.session_id, b.serial))
+        });
+        if self.recent.len() > count {
+            self.recent.drain(..self.recent.len() - count);
+            self.floor = self.recent.first().map(|oldest| oldest.timestamp);
+        }
+    }
+
+    /// The latest invocations, oldest first.
+    pub fn recent(mut self, count: usize) -> Vec<Invocation> {
+        self.keep(count);
+        self.recent
+    }
+
+    /// The most used first, and then those of `installed` that never fired.
+    pub fn skills(&self, installed: impl IntoIterator<Item = String>) -> Vec<SkillUse> {
+        let mut skills: Vec<SkillUse> = (self.skills.iter())
+            .map(|(name, (figures, files))| SkillUse {
+                name: name.clone(),
+                files: files.len(),
+                ..*figures
+            })
+            .collect();
+        for name in installed {
+            let fired = |used: &SkillUse| used.total > 0 && same_skill(&used.name, &name);
+            if !skills.iter().any(|used| used.name == name || fired(used)) {
+                skills.push(SkillUse { name, ..SkillUse::default() });
+            }
+        }
+        skills.sort_by(|a, b| b.total.cmp(&a.total).then_with(|| a.name.cmp(&b.name)));
+        skills
+    }
+}
+
+impl SkillUse {
+    fn count(&mut self, auto: u64, typed: u64, edits: u64, at: Option<Timestamp>) {
+        self.total += auto + typed;
+        self.auto += auto;
+        self.by_user += typed;
+        self.edits += edits;
+        self.last_used = self.last_used.max(at);
+    }
+}

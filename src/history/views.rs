@@ -1,0 +1,259 @@
+//! The answers as rows that fit a width.
+
+use std::fmt::Display;
+use std::path::Path;
+
+use super::blame::{Blamed, BlamedEdit};
+use super::stats::{Activity, Period, Stats};
+use super::usage::{Invocation, SkillUse};
+use crate::event::{Change, Millis, Source};
+use crate::render::clock::Clock;
+use crate::render::icons::Icons;
+use crate::render::row::{Row, Tone};
+use crate::render::{cells, counted, tilde};
+
+pub struct View<'v> {
+    pub width: usize,
+    pub clock: Clock,
+    pub icons: &'v Icons,
+    pub home: &'v Path,
+    /// The glyphs of a bar's first part and of its second.
+    pub shades: [&'static str; 2],
+}
+
+fn percent(part: u64, whole: u64) -> String {
+    (part * 100 + whole / 2).checked_div(whole).map_or("-".into(), |share| format!("{share}%"))
+}
+
+/// A prompt on one line.
+fn flowed(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+fn heading(text: &str) -> [Row; 2] {
+    [Row::default(), Row::of(text, Tone::Title)]
+}
+
+impl View<'_> {
+    /// `text` in exactly `width` cells.
+    fn cell(&self, text: &str, tone: Tone, width: usize) -> Row {
+        Row::of(text, tone).cut(width, self.icons.ellipsis).padded(width)
+    }
+
+    /// The width of a column of names that leaves `rest` cells for the others.
+    pub fn column<'n>(&self, names: impl Iterator<Item = &'n str>, rest: usize) -> usize {
+        let widest = names.map(|name| cells::width(&cells::aligned(name))).max().unwrap_or(0);
+        widest.min(self.width.saturating_sub(rest).clamp(12, 48)).max(5)
+    }
+
+    /// `width` cells, which `most` fills. A part that is not zero always shows.
+    fn bar(&self, parts: [(u64, Tone); 2], most: u64, width: usize) -> Row {
+        let cells = |count: u64| (count * width as u64).div_ceil(most.max(1)) as usize;
+        let [(first, first_tone), (second, second_tone)] = parts;
+        let whole = cells(first + second);
+        let head = cells(first).min(whole - usize::from(second > 0 && whole > 1));
+        Row::of(&self.shades[0].repeat(head), first_tone)
+            .with(&self.shades[1].repeat(whole - head), second_tone)
+            .padded(width)
+    }
+
+    fn when(&self, at: Millis) -> String {
+        self.clock.format(at, "%Y-%m-%d %H:%M")
+    }
+
+    /// Totals, and a bar for each skill.
+    pub fn overview(&self, skills: &[SkillUse]) -> Vec<Row> {
+        let auto: u64 = skills.iter().map(|skill| skill.auto).sum();
+        let typed: u64 = skills.iter().map(|skill| skill.by_user).sum();
+        let (total, [dark, light]) = (auto + typed, self.shades);
+        let title =
+            format!("{} of {}", counted(total, "invocation"), counted(skills.len(), "skill"));
+        let mut rows = vec![
+            Row::of(&title, Tone::Title),
+            Row::of(dark, Tone::Skill)
+                .with(&format!(" {auto} automatic ({})  ", percent(auto, total)), Tone::Plain)
+                .with(light, Tone::Added)
+                .with(&format!(" {typed} typed ({})", percent(typed, total)), Tone::Plain),
+            Row::default(),
+        ];
+        let most = skills.first().map_or(0, |skill| skill.total);
+        let digits = most.to_string().len();
+        let names = self.column(skills.iter().map(|skill| skill.name.as_str()), digits + 14);
+        let room = self.width.saturating_sub(names + digits + 3);
+        let split = 2 * digits + 15;
+        let bar = if room >= split + 10 { room - split } else { room }.min(30);
+        rows.extend(skills.iter().map(|skill| {
+            let parts = [(skill.auto, Tone::Skill), (skill.by_user, Tone::Added)];
+            let row = (self.cell(&skill.name, Tone::Plain, names))
+                .with(&format!("  {:digits$} ", skill.total), Tone::Title)
+                .then(&self.bar(parts, most, bar));
+            let words = format!("  {:digits$} auto, {:digits$} typed", skill.auto, skill.by_user);
+            if room >= bar + split { row.with(&words, Tone::Dim) } else { row }
+        }));
+        rows
+    }
+
+    /// `compact` is one line each; otherwise the trigger gets a line of its own.
+    pub fn invocations(&self, recent: &[Invocation], compact: bool) -> Vec<Row> {
+        let names = self.column(recent.iter().map(|each| each.skill_name.as_str()), 48);
+        let mut rows = Vec::new();
+        for each in recent.iter().rev() {
+            let how = if each.is_typed() {
+                ("  typed  ", Tone::Added)
+            } else {
+                ("  auto   ", Tone::Skill)
+            };
+            let when = self.when(each.timestamp);
+            let row = Row::of(if self.width < 60 { &when[5..] } else { &when }, Tone::Dim)
+                .with("  ", Tone::Plain)
+                .then(&self.cell(&each.skill_name, Tone::Title, names))
+                .with(how.0, how.1);
+            let trigger = flowed(&each.trigger_message);
+            if compact {
+                rows.push(row.with(&trigger, Tone::Plain));
+                continue;
+            }
+            let tokens = each.injected_tokens.map(|tokens| format!("~{tokens} tokens"));
+            let facts =
+                [each.session_id.short(), cells::file_name(&each.cwd), &tokens.unwrap_or_default()]
+                    .map(str::to_owned);
+            let facts: Vec<String> = facts.into_iter().filter(|fact| !fact.is_empty()).collect();
+            rows.push(row.with(&facts.join(self.icons.separator), Tone::Dim));
+            rows.extend(
+                (!trigger.is_empty()).then(|| Row::of(&format!("  > {trigger}"), Tone::Plain)),
+            );
+        }
+        rows
+    }
+
+    pub fn show(&self, skills: &[SkillUse], recent: &[Invocation], compact: bool) -> Vec<Row> {
+        let mut rows = if compact { Vec::new() } else { self.overview(skills) };
+        if !compact && !recent.is_empty() {
+            rows.extend(heading("Recent invocations, newest first"));
+        }
+        rows.extend(self.invocations(recent, compact));
+        rows
+    }
+
+    /// A narrow view leaves out the split into automatic and typed.
+    pub fn skills(&self, skills: &[SkillUse]) -> Vec<Row> {
+        let wide = self.width >= 64;
+        let names = skills.iter().map(|skill| skill.name.as_str());
+        let names = self.column(names, if wide { 47 } else { 33 });
+        let row = |name: Row, [total, auto, typed, files]: [&dyn Display; 4], last: &str, tone| {
+            let split = if wide { format!(" {auto:>6} {typed:>6}") } else { String::new() };
+            name.with(&format!(" {total:>7}{split} {files:>6}  {last}"), tone)
+        };
+        let header = self.cell("skill", Tone::Dim, names);
+        let mut rows =
+            vec![row(header, [&"total", &"auto", &"typed", &"files"], "last used", Tone::Dim)];
+        for SkillUse { name, total, auto, by_user, files, last_used, .. } in skills {
+            let last = last_used.map_or("never".into(), |at| self.when(at.as_millisecond()));
+            let tones = if *total > 0 { [Tone::Skill, Tone::Plain] } else { [Tone::Dim; 2] };
+            rows.push(row(
+                self.cell(name, tones[0], names),
+                [total, auto, by_user, files],
+                &last,
+                tones[1],
+            ));
+        }
+        rows
+    }
+
+    /// Of the days and months, the last `limit` each.
+    pub fn stats(&self, stats: &Stats, limit: usize) -> Vec<Row> {
+        let Activity { invocations, typed, edits, outside, .. } = stats.totals;
+        let (runs, sessions) =
+            (counted(invocations, "invocation"), counted(stats.sessions, "session"));
+        let share = format!("{outside} outside any skill ({})", percent(outside, edits));
+        let mut rows = vec![
+            Row::of(&format!("{runs} ({typed} typed) in {sessions}"), Tone::Title),
+            Row::of(&format!("{}, {share}", counted(edits, "edit")), Tone::Plain),
+        ];
+        for (title, all, length) in [("day", &stats.days, 10), ("month", &stats.months, 7)] {
+            let periods = &all[all.len().saturating_sub(limit)..];
+            if title == "day" || all.len() > 1 {
+                let of = format!(" (the last {limit} of {})", all.len());
+                rows.extend(heading(&format!(
+                    "By {title}{}",
+                    if all.len() > limit { &of } else { "" }
+                )));
+                rows.extend(self.periods(periods, length));
+            }
+        }
+        rows.extend(heading("Top sessions"));
+        rows.push(Row::of("session     skills   edits  outside  directory", Tone::Dim));
+        rows.extend(stats.top_sessions.iter().map(|top| {
+            let Activity { invocations, edits, outside, .. } = top.activity;
+            let dir = tilde(&top.cwd, self.home);
+            (self.cell(top.session.short(), Tone::Skill, 10))
+                .with(
+                    &format!("{invocations:8}{edits:8}{:>9}  ", percent(outside, edits)),
+                    Tone::Plain,
+                )
+                .with(
+                    &cells::cut_path(&dir, self.width.saturating_sub(37), self.icons.ellipsis),
+                    Tone::Dim,
+                )
+        }));
+        rows
+    }
+
+    fn periods(&self, periods: &[Period], date_length: usize) -> Vec<Row> {
+        let bar = (self.width.saturating_sub(38) / 2).min(24);
+        let most = periods.iter().map(|period| period.activity.invocations).max().unwrap_or(0);
+        let header = format!("{:10}  skills {:bar$}  edits  outside", "", "");
+        let rows = periods.iter().map(|Period { date, activity }| {
+            let Activity { invocations, typed, edits, outside, .. } = *activity;
+            Row::of(&format!("{:10.date_length$}{invocations:8} ", date.to_string()), Tone::Plain)
+                .then(&self.bar(
+                    [(invocations - typed, Tone::Skill), (typed, Tone::Added)],
+                    most,
+                    bar,
+                ))
+                .with(&format!("{edits:7}{:>9} ", percent(outside, edits)), Tone::Plain)
+                .then(&self.bar([(outside, Tone::Warn), (0, Tone::Plain)], edits, bar))
+        });
+        [Row::of(&header, Tone::Dim)].into_iter().chain(rows).collect()
+    }
+
+    /// One run: who and why, then its edits. `main` is the worktree that goes without saying.
+    pub fn blamed(&self, run: &Blamed, main: &str) -> Vec<Row> {
+        let who = match (&run.skill, run.source) {
+            (Some(skill), Some(Source::Prompt)) => {
+                Row::of(skill, Tone::Skill).with(" (typed)", Tone::Dim)
+            }
+            (Some(skill), _) => Row::of(skill, Tone::Skill).with(" (auto)", Tone::Dim),
+            (None, _) => Row::of(&format!("{} no skill", self.icons.warn), Tone::Warn),
+        };
+        let mut rows = vec![
+            Row::of(&format!("{} {}  ", run.session.short(), run.host), Tone::Title).then(&who),
+        ];
+        rows.extend(
+            run.trigger.iter().map(|text| Row::of(&format!("  > {}", flowed(text)), Tone::Plain)),
+        );
+        rows.extend(run.edits.iter().map(|edit| self.edit(edit, main)));
+        rows
+    }
+
+    fn edit(&self, edit: &BlamedEdit, main: &str) -> Row {
+        let icon = if edit.follow_up { self.icons.follow_up } else { self.icons.edit };
+        let file = cells::cut_path(&edit.file, self.width.saturating_sub(21), self.icons.ellipsis);
+        let mut row = Row::of(&format!("  {} ", self.when(edit.ts)), Tone::Dim)
+            .with(&format!("{icon} {file}"), Tone::Plain);
+        if edit.change == Some(Change::Delete) {
+            row = row.with("  deleted", Tone::Removed);
+        } else if let (Some(added), Some(removed)) = (edit.added, edit.removed) {
+            row = row
+                .with(&format!("  +{added}"), Tone::Added)
+                .with(&format!(" -{removed}"), Tone::Removed);
+        }
+        if let Some(branch) = &edit.branch {
+            row = row.with(&format!("  {branch}"), Tone::Dim);
+        }
+        if edit.worktree != main {
+            row = row.with(&format!("  in {}", tilde(&edit.worktree, self.home)), Tone::Dim);
+        }
+        row
+    }
+}

@@ -1,0 +1,274 @@
+//! Claude Code's transcripts: a file for each session, and one for each subagent.
+
+mod row;
+
+use std::path::Path;
+
+use anyhow::Result;
+use foldhash::HashSet;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+pub use row::typed_command;
+use row::{Block, Row, Typed};
+
+use super::{Moment, find, lines, time, tokens};
+use crate::action::{Action, Call, Intent, Outcome};
+use crate::event::{Change, Host, Millis, Source};
+use crate::hosts::claude::{payload, tools};
+use crate::settings::Settings;
+use crate::text::Text;
+
+/// How the texts start that the host itself adds to the user's side.
+const NOT_TYPED: [&str; 5] =
+    ["<local-command-", "<bash-", "<system-reminder>", "<ide_", "[Request interrupted by user"];
+const SKILL_BODY: &str = "Base directory for this skill:";
+/// Calls that never got a result are forgotten, oldest first, beyond this many.
+const MOST_OPEN: usize = 256;
+
+/// A typed skill that forks leaves only its bare text, like a name that the host did not know.
+/// The proof is in another file: a subagent of that turn whose first row is the skill's body.
+#[derive(Default)]
+pub struct Forks {
+    suspects: Vec<Moment>,
+    turns: Vec<String>,
+}
+
+impl Forks {
+    pub fn typed(self) -> impl Iterator<Item = Moment> {
+        let Forks { suspects, turns } = self;
+        (suspects.into_iter())
+            .filter(move |moment| moment.step.turn.as_ref().is_some_and(|t| turns.contains(t)))
+    }
+}
+
+struct Reader<'r> {
+    home: &'r Path,
+    moments: &'r mut Vec<Moment>,
+    forks: &'r mut Forks,
+    /// The session and subagent that the path names, for rows that name none.
+    session: &'r str,
+    agent: Option<&'r str>,
+    /// The subagent of the last row.
+    speaking: Option<String>,
+    /// Calls that wait for their result.
+    open: Vec<(Call, Moment)>,
+    /// The prompt, if it was a bare `/name`.
+    bare: Option<Typed>,
+    /// Whether that prompt is the last of the suspected forks.
+    suspected: bool,
+    /// A command in the form of a built-in one, which is a skill if a skill's body follows.
+    doubtful: Option<Moment>,
+    /// The moment of the skill whose body may come next.
+    unmeasured: Option<usize>,
+    /// The prompts' rows so far. A resume may repeat them, under another turn.
+    heard: HashSet<(String, Millis)>,
+}
+
+pub fn read(
+    path: &Path,
+    settings: &Settings,
+    forks: &mut Forks,
+    moments: &mut Vec<Moment>,
+) -> Result<usize> {
+    let mut reader = Reader {
+        home: &settings.home,
+        moments,
+        forks,
+        session: find::claude_session(path),
+        agent: find::stem(path).strip_prefix("agent-"),
+        speaking: None,
+        open: Vec::new(),
+        bare: None,
+        suspected: false,
+        doubtful: None,
+        unmeasured: None,
+        heard: HashSet::default(),
+    };
+    let damaged = lines::each(path, |row| {
+        let open = reader.open.iter().filter_map(|(call, _)| call.id.as_deref());
+        !row::matters(row, open) || reader.take(&lines::text(row)).is_some()
+    })?;
+    // These have not succeeded so far; a later scan may find that they did.
+    for (call, moment) in std::mem::take(&mut reader.open) {
+        reader.finish(call, moment, false);
+    }
+    Ok(damaged)
+}
+
+impl Reader<'_> {
+    /// `None` for a damaged row.
+    fn take(&mut self, text: &str) -> Option<()> {
+        #[derive(Deserialize)]
+        struct Other {
+            r#type: String,
+        }
+        let is_message = |kind: &str| matches!(kind, "user" | "assistant");
+        let Ok(row) = serde_json::from_str::<Row>(text) else {
+            return (!is_message(&serde_json::from_str::<Other>(text).ok()?.r#type)).then_some(());
+        };
+        if !is_message(&row.r#type) {
+            return Some(());
+        }
+        let (blocks, here) = (row.blocks()?, self.moment(&row)?);
+        if here.step.agent != self.speaking {
+            self.speaking.clone_from(&here.step.agent);
+            if self.speaking.is_some() {
+                self.forks
+                    .turns
+                    .extend(row.prompt_id.present().filter(|_| row.is_meta == Some(true)));
+                self.moments.push(here.clone().with(Action::AgentStart));
+            }
+        }
+        if &*row.r#type == "assistant" {
+            blocks.iter().for_each(|block| self.called(block, &here));
+        } else if blocks.iter().any(|block| !block.tool_use_id.is_empty()) {
+            // The row's details can be of only one result.
+            let details = row.tool_use_result.filter(|_| blocks.len() == 1);
+            blocks.iter().for_each(|block| self.answered(block, details, here.at));
+        } else {
+            self.said(&row, &blocks, here);
+        }
+        Some(())
+    }
+
+    fn moment(&self, row: &Row<'_>) -> Option<Moment> {
+        let session = if row.session_id.is_empty() { self.session } else { &row.session_id };
+        let mut moment = Moment::new(Host::Claude, session, &row.cwd, time(&row.timestamp)?);
+        let aside = self.agent.or((row.is_sidechain == Some(true)).then_some("sidechain"));
+        moment.step.agent = aside.map(|aside| row.agent_id.present().unwrap_or(aside.into()));
+        moment.step.turn = row.turn_prompt_id.present().or_else(|| row.prompt_id.present());
+        moment.branch = row.git_branch.present().filter(|branch| branch != "HEAD");
+        Some(moment)
+    }
+
+    fn called(&mut self, block: &Block<'_>, here: &Moment) {
+        if &*block.r#type != "tool_use" || !row::is_recorded(block.name.as_bytes()) {
+            return;
+        }
+        // The host refuses an input that is not valid.
+        let Ok(mut call) = tools::call(&block.name, block.id.present(), block.input) else {
+            return;
+        };
+        if let Intent::Edit(edits) = &mut call.intent {
+            for edit in edits {
+                if let Ok(below) = edit.path.strip_prefix("~") {
+                    edit.path = self.home.join(below);
+                }
+            }
+        }
+        // The model has answered, so what was typed did not fork.
+        self.forks.suspects.pop_if(|_| std::mem::take(&mut self.suspected));
+        if self.open.len() == MOST_OPEN {
+            self.open.remove(0);
+        }
+        self.open.push((call, here.clone()));
+    }
+
+    fn answered(&mut self, block: &Block<'_>, details: Option<&RawValue>, at: Millis) {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase", bound = "'de: 'a")]
+        struct Forked<'a> {
+            agent_id: Text<'a>,
+        }
+        let is_it = |(call, _): &(Call, Moment)| call.id.as_deref() == Some(&block.tool_use_id);
+        let Some(index) = self.open.iter().position(is_it) else { return };
+        let (mut call, mut moment) = self.open.remove(index);
+        // The calls of one message run in turn, so the others start no earlier than now.
+        self.open.iter_mut().for_each(|(_, waiting)| waiting.at = waiting.at.max(at));
+        let ok = block.is_error != Some(true) && tools::complete(&mut call, details);
+        moment.until = at;
+        if let Intent::Edit(edits) = &mut call.intent {
+            moment.at = at;
+            // A subagent's results have no details, only words.
+            let created =
+                block.content.is_some_and(|said| said.get().starts_with("\"File created"));
+            let change = if created { Change::Create } else { Change::Modify };
+            edits.iter_mut().for_each(|edit| edit.change = edit.change.or(Some(change)));
+        } else if moment.step.agent.is_some()
+            && let Some(Ok(fork)) = details.map(|raw| serde_json::from_str::<Forked>(raw.get()))
+        {
+            // A fork inherits only from the main agent, so a subagent's holds the skill itself.
+            moment.step.agent = fork.agent_id.present().or(moment.step.agent);
+        }
+        self.finish(call, moment, ok);
+    }
+
+    /// A skill keeps the time of its call, which is before the edits of its fork.
+    fn finish(&mut self, call: Call, moment: Moment, ok: bool) {
+        let action = match &call.intent {
+            Intent::Skill { name, args } if ok => {
+                self.unmeasured = Some(self.moments.len());
+                let typed = self.bare.take_if(|typed| typed.names(name)).is_some();
+                let (name, args, id) = (name.clone(), args.clone(), call.id.clone());
+                typed.then_some(Action::Skill { name, args, source: Source::Prompt, id })
+            }
+            _ => None,
+        };
+        let after = Action::After(call, Outcome { ok, duration_ms: None });
+        self.moments.push(moment.with(action.unwrap_or(after)));
+    }
+
+    fn said(&mut self, row: &Row<'_>, blocks: &[Block<'_>], mut here: Moment) {
+        let texts = blocks.iter().map(|block| block.text.trim_start());
+        let mut typed = texts.filter(|text| !NOT_TYPED.iter().any(|start| text.starts_with(start)));
+        let (doubtful, unmeasured) = (self.doubtful.take(), self.unmeasured.take());
+        let first = typed.next();
+        if row.is_meta == Some(true) {
+            let Some(body) = first else { return };
+            if let Some(command) = doubtful.filter(|_| body.starts_with(SKILL_BODY)) {
+                self.moments.push(Moment { tokens: tokens(body), ..command });
+            } else if let Some(skill) = unmeasured.and_then(|index| self.moments.get_mut(index)) {
+                skill.tokens = tokens(body);
+            }
+            return;
+        }
+        let text = first.into_iter().chain(typed).collect::<Vec<_>>().join(" ");
+        let text = text.trim();
+        if (first.is_none() && !blocks.is_empty())
+            || here.step.agent.is_some()
+            || row.is_compact_summary == Some(true)
+            || row.origin.as_ref().is_some_and(|by| !matches!(&*by.kind, "human" | ""))
+            || !payload::is_human(text)
+            || row.uuid.present().is_some_and(|uuid| !self.heard.insert((uuid, here.at)))
+        {
+            return;
+        }
+        here.row = row.uuid.present();
+        // Older versions give a prompt no id of its own.
+        let turn = here.step.turn.take().or_else(|| row.uuid.present());
+        here.step.turn = turn.or_else(|| Some(format!("{}@{}", here.step.session, here.at)));
+        let skill =
+            |Typed { name, args }| Action::Skill { name, args, source: Source::Prompt, id: None };
+        let Some(command) = typed_command(text) else {
+            self.end_turn();
+            self.bare = Typed::plain(text);
+            self.suspected = self.bare.is_some();
+            self.forks.suspects.extend(Typed::plain(text).map(|t| here.clone().with(skill(t))));
+            return self.moments.push(here.with_prompt(text));
+        };
+        if row.stacked_expansion != Some(true) {
+            here =
+                here.with_prompt(&row.stacked_original_input.present().unwrap_or(command.text()));
+        }
+        if text.starts_with("<command-message>") {
+            self.end_turn();
+            self.unmeasured = Some(self.moments.len());
+            self.moments.push(here.with(skill(command)));
+        } else {
+            self.doubtful = Some(here.with(skill(command)));
+        }
+    }
+
+    /// A refused call always gets a result. A skill's call with none was cut off while it ran.
+    fn end_turn(&mut self) {
+        for (call, moment) in std::mem::take(&mut self.open) {
+            if matches!(call.intent, Intent::Skill { .. }) {
+                self.finish(call, moment, true);
+            } else {
+                self.open.push((call, moment));
+            }
+        }
+        (self.bare, self.suspected, self.unmeasured) = (None, false, None);
+    }
+}

@@ -1,0 +1,133 @@
+//! A row of a Claude Code transcript, and the quick look that tells whether to parse it.
+
+use std::sync::LazyLock;
+
+use memchr::memmem::{self, Finder};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use crate::event::same_skill;
+use crate::hosts::transcripts::{lines, tagged};
+use crate::text::Text;
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
+pub struct Row<'a> {
+    pub r#type: Text<'a>,
+    pub uuid: Text<'a>,
+    pub timestamp: Text<'a>,
+    pub session_id: Text<'a>,
+    pub prompt_id: Text<'a>,
+    /// A fork overwrites `prompt_id` in the rows that it copies, and leaves this.
+    pub turn_prompt_id: Text<'a>,
+    pub agent_id: Text<'a>,
+    pub cwd: Text<'a>,
+    pub git_branch: Text<'a>,
+    pub is_sidechain: Option<bool>,
+    pub is_meta: Option<bool>,
+    pub is_compact_summary: Option<bool>,
+    /// All that was typed, on the first of several skills typed at once.
+    pub stacked_original_input: Text<'a>,
+    pub stacked_expansion: Option<bool>,
+    pub origin: Option<Origin<'a>>,
+    pub message: Option<Message<'a>>,
+    pub tool_use_result: Option<&'a RawValue>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+pub struct Origin<'a> {
+    pub kind: Text<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+pub struct Message<'a> {
+    content: Option<&'a RawValue>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+pub struct Block<'a> {
+    pub r#type: Text<'a>,
+    pub text: Text<'a>,
+    pub id: Text<'a>,
+    pub name: Text<'a>,
+    pub input: Option<&'a RawValue>,
+    pub tool_use_id: Text<'a>,
+    pub is_error: Option<bool>,
+    pub content: Option<&'a RawValue>,
+}
+
+impl<'a> Row<'a> {
+    /// The message's blocks; plain text is one.
+    pub fn blocks(&self) -> Option<Vec<Block<'a>>> {
+        let content = self.message.as_ref().and_then(|message| message.content);
+        match content.map_or("[]", RawValue::get) {
+            blocks if blocks.starts_with('[') => serde_json::from_str(blocks).ok(),
+            text => {
+                Some(vec![Block { text: serde_json::from_str(text).ok()?, ..Block::default() }])
+            }
+        }
+    }
+}
+
+/// Whether a tool's calls become events.
+pub fn is_recorded(tool: &[u8]) -> bool {
+    matches!(tool, b"Skill" | b"Edit" | b"Write" | b"MultiEdit" | b"NotebookEdit")
+}
+
+/// Whether a row may be a prompt, a recorded call, or the result of an `open` one. Most are not.
+pub fn matters<'o>(row: &[u8], mut open: impl Iterator<Item = &'o str>) -> bool {
+    static FINDERS: LazyLock<[Finder; 3]> =
+        LazyLock::new(|| ["\"tool_use", "\"name\"", "\"user\""].map(Finder::new));
+    let [tool_use, name, user] = &*FINDERS;
+    let kind = row.strip_prefix(b"{\"type\"").and_then(lines::value);
+    if kind.is_some_and(|kind| kind != b"user" && kind != b"assistant") {
+        return false;
+    }
+    // Inside a string, a quote has a backslash before it.
+    for at in tool_use.find_iter(row).filter(|&at| !row[..at].ends_with(b"\\")) {
+        match &row[at + tool_use.needle().len()..] {
+            [b'"', ..] => {
+                let mut names = name.find_iter(row).map(|at| &row[at + name.needle().len()..]);
+                return names.any(|after| lines::value(after).is_some_and(is_recorded));
+            }
+            [b'_', b'i', b'd', b'"', rest @ ..] => {
+                return open.any(|id| memmem::find(rest, id.as_bytes()).is_some());
+            }
+            _ => {}
+        }
+    }
+    user.find(row).is_some()
+}
+
+/// `/name args`.
+pub struct Typed {
+    pub name: String,
+    pub args: String,
+}
+
+impl Typed {
+    /// A prompt that only looks like a command: the host may not have known the name.
+    pub fn plain(text: &str) -> Option<Self> {
+        let text = text.strip_prefix('/')?;
+        let (name, args) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
+        (!name.contains('/')).then(|| Typed { name: name.into(), args: args.trim().into() })
+    }
+
+    pub fn names(&self, skill: &str) -> bool {
+        same_skill(&self.name, skill)
+    }
+
+    pub fn text(&self) -> String {
+        format!("/{} {}", self.name, self.args).trim_end().into()
+    }
+}
+
+/// A command in the host's markup: a skill, or one of its own.
+pub fn typed_command(text: &str) -> Option<Typed> {
+    let name = text.starts_with("<command-").then(|| tagged(text, "command-name"))??;
+    let args = tagged(text, "command-args").unwrap_or_default();
+    Some(Typed { name: name.trim_start_matches('/').into(), args: args.into() })
+}

@@ -1,0 +1,190 @@
+//! opencode's history: its SQLite database, or one session as `opencode export` writes it.
+
+use std::io::Read;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use foldhash::HashMap;
+use jiff::Timestamp;
+use rusqlite::{Connection, OpenFlags};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::{Moment, tokens};
+use crate::action::{Action, Intent, Outcome};
+use crate::event::{Host, Millis, Source};
+use crate::hosts::opencode::tools;
+use crate::hosts::skills::{FILE_NAME, declared_name};
+use crate::store::files::open_to_read;
+use crate::text::Text;
+
+const LARGEST_EXPORT: u64 = 256 << 20;
+
+/// Most parts are ruled out inside SQLite, by their text.
+const PARTS: &str = r#"
+    SELECT part.session_id, message.id, message.data, part.data
+    FROM part JOIN message ON message.id = part.message_id
+    WHERE instr(substr(part.data, 1, 200), '"text"')
+       OR instr(part.data, '"skill"') OR instr(part.data, '"edit"') OR instr(part.data, '"write"')
+       OR instr(part.data, '"multiedit"') OR instr(part.data, '"patchText"')
+"#;
+
+/// A session's or a message's own facts.
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Info<'a> {
+    id: Text<'a>,
+    #[serde(rename = "parentID")]
+    parent: Text<'a>,
+    directory: Text<'a>,
+    role: Text<'a>,
+    time: Times,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Times {
+    created: Option<Millis>,
+    end: Option<Millis>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Part<'a> {
+    r#type: Text<'a>,
+    text: Text<'a>,
+    synthetic: Option<bool>,
+    tool: Text<'a>,
+    #[serde(rename = "callID")]
+    call: Text<'a>,
+    state: State<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct State<'a> {
+    status: Text<'a>,
+    input: Option<&'a RawValue>,
+    metadata: Option<&'a RawValue>,
+    output: Text<'a>,
+    time: Times,
+}
+
+pub fn read_database(path: &Path, moments: &mut Vec<Moment>) -> Result<usize> {
+    open_to_read(path)?;
+    let database = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
+    // One snapshot, though opencode goes on writing.
+    let database = database.unchecked_transaction()?;
+    let mut sessions =
+        database.prepare("SELECT id, parent_id, directory, time_created FROM session")?;
+    let sessions =
+        sessions.query_map([], |row| Ok((row.get(0)?, (row.get(1)?, row.get(2)?, row.get(3)?))))?;
+    let sessions: HashMap<String, (Option<String>, String, Millis)> =
+        sessions.collect::<Result<_, _>>()?;
+    let mut threads = HashMap::default();
+    for (id, (_, dir, created)) in &sessions {
+        let parent = |id: &&String| sessions.get(*id)?.0.as_ref();
+        let root = std::iter::successors(Some(id), parent).take(sessions.len() + 1).last();
+        threads.insert(id.as_str(), thread(id, root.unwrap_or(id), dir, *created, moments));
+    }
+    let (mut parts, mut damaged, from) = (database.prepare(PARTS)?, 0, moments.len());
+    let mut rows = parts.query([])?;
+    while let Some(row) = rows.next()? {
+        let mut take = || {
+            let text = |column| row.get_ref(column).ok()?.as_bytes().ok();
+            let thread = threads.get(str::from_utf8(text(0)?).ok()?)?;
+            let id = str::from_utf8(text(1)?).ok()?.into();
+            let message = Info { id, ..serde_json::from_slice(text(2)?).ok()? };
+            moments.extend(moment(thread, &message, text(3)?)?);
+            Some(())
+        };
+        damaged += usize::from(take().is_none());
+    }
+    // Of sessions that share a call, as a fork and its parent do, the older comes first.
+    let born = |moment: &Moment| sessions.get(moment.step.session.as_str()).map(|(.., at)| *at);
+    moments[from..].sort_by_cached_key(born);
+    Ok(damaged)
+}
+
+pub fn read_export(path: &Path, moments: &mut Vec<Moment>) -> Result<usize> {
+    #[derive(Default, Deserialize)]
+    #[serde(default, bound = "'de: 'a")]
+    struct Export<'a> {
+        info: Info<'a>,
+        messages: Vec<Export<'a>>,
+        parts: Vec<&'a RawValue>,
+    }
+    let (mut file, size) = open_to_read(path)?;
+    ensure!(size.len() <= LARGEST_EXPORT, "an export may be 256 MB at most; scan the database");
+    let mut bytes = Vec::new();
+    file.read_to_end(&mut bytes)?;
+    let text = encoding_rs::UTF_8.decode(&bytes).0;
+    let Export { info, messages, .. } =
+        serde_json::from_str(&text).context("the export is not whole")?;
+    let root = if info.parent.is_empty() { &info.id } else { &info.parent };
+    let thread = thread(&info.id, root, &info.directory, info.time.created.unwrap_or(0), moments);
+    let mut damaged = 0;
+    for Export { info: message, parts, .. } in &messages {
+        for found in parts.iter().map(|part| moment(&thread, message, part.get().as_bytes())) {
+            damaged += usize::from(found.is_none());
+            moments.extend(found.flatten());
+        }
+    }
+    Ok(damaged)
+}
+
+/// A session at its start. One that has a parent is a subagent of its `root`.
+fn thread(id: &str, root: &str, dir: &str, created: Millis, moments: &mut Vec<Moment>) -> Moment {
+    let mut thread = Moment::new(Host::Opencode, root, dir, created);
+    if id != root {
+        thread.step.agent = Some(id.into());
+        moments.push(thread.clone().with(Action::AgentStart));
+    }
+    thread
+}
+
+/// What a part tells, if anything; `None` for a damaged one.
+fn moment(thread: &Moment, message: &Info<'_>, part: &[u8]) -> Option<Option<Moment>> {
+    let part: Part = serde_json::from_slice(part).ok()?;
+    let at = Timestamp::from_millisecond(part.state.time.end.or(message.time.created)?).ok()?;
+    let mut moment = thread.again(at.as_millisecond());
+    if &*part.r#type == "tool" && &*part.state.status == "completed" {
+        let mut call = tools::call(&part.tool, part.call.present(), part.state.input).ok()?;
+        tools::complete(&mut call, part.state.metadata);
+        match call.intent {
+            Intent::Skill { .. } => moment.tokens = tokens(&part.state.output),
+            Intent::Edit(_) => {}
+            _ => return Some(None),
+        }
+        return Some(Some(
+            moment.with(Action::After(call, Outcome { ok: true, duration_ms: None })),
+        ));
+    }
+    if (&*part.r#type, &*message.role) != ("text", "user") || part.synthetic == Some(true) {
+        return Some(None);
+    }
+    moment.step.turn = message.id.present();
+    let Some((name, args)) = typed_skill(&part.text) else {
+        return Some(Some(moment.with_prompt(&part.text)));
+    };
+    moment =
+        Moment { tokens: tokens(&part.text), ..moment.with_prompt(&format!("/{name} {args}")) };
+    // A fork gives its copies of messages new ids, so only their age shows them for copies.
+    if moment.at >= thread.at {
+        moment = moment.with(Action::Skill {
+            name,
+            args: args.into(),
+            source: Source::Prompt,
+            id: None,
+        });
+    }
+    Some(Some(moment))
+}
+
+/// A typed skill is stored as its body, two lines on where it lies, and then the arguments.
+fn typed_skill(text: &str) -> Option<(String, &str)> {
+    let (dir, rest) = text.rsplit_once("\nBase directory for this skill: ")?.1.split_once('\n')?;
+    let rest = rest.strip_prefix("Relative paths in this skill")?;
+    let args = rest.split_once('\n').map_or("", |(_, args)| args.trim());
+    Some((declared_name(&Path::new(dir.trim()).join(FILE_NAME)), args))
+}

@@ -1,0 +1,45 @@
+//! The store of cc-skill-trace: one skill invocation to a line.
+
+use std::path::Path;
+
+use anyhow::Result;
+use serde::Deserialize;
+
+use super::{Moment, lines, time};
+use crate::action::Action;
+use crate::event::{Host, Source};
+use crate::text::Text;
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
+struct Row<'a> {
+    id: Text<'a>,
+    timestamp: Text<'a>,
+    session_id: Text<'a>,
+    skill_name: Text<'a>,
+    skill_args: Text<'a>,
+    source: Text<'a>,
+    trigger_message: Text<'a>,
+    injected_tokens: Option<u32>,
+    cwd: Text<'a>,
+    git_branch: Text<'a>,
+}
+
+pub fn read(path: &Path, moments: &mut Vec<Moment>) -> Result<usize> {
+    Ok(lines::each(path, |row| moment(row).map(|moment| moments.push(moment)).is_some())?)
+}
+
+fn moment(row: &[u8]) -> Option<Moment> {
+    let row: Row = serde_json::from_slice(row).ok()?;
+    let name = row.skill_name.present()?;
+    // It takes the host's markup of a typed command for a prompt in words.
+    let typed = super::claude::typed_command(&row.trigger_message);
+    let by_user = &*row.source == "user" || typed.as_ref().is_some_and(|typed| typed.names(&name));
+    let trigger = typed.map_or_else(|| row.trigger_message.to_string(), |typed| typed.text());
+    let source = if by_user { Source::Prompt } else { Source::Tool };
+    let skill =
+        Action::Skill { name, args: row.skill_args.to_string(), source, id: row.id.present() };
+    let moment = Moment::new(Host::Claude, &row.session_id, &row.cwd, time(&row.timestamp)?);
+    let moment = Moment { branch: row.git_branch.present(), tokens: row.injected_tokens, ..moment };
+    Some(moment.with_prompt(&trigger).with(skill))
+}
