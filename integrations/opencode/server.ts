@@ -43,7 +43,7 @@ function hook(payload: object): Promise<Reply> {
 /** Offers our skills to the user, and keeps `skill-audit` out of the model's context. */
 function addSkills(config: Config): void {
   type Rules = string | Record<string, unknown> | undefined
-  const table = (rules: Rules) => (typeof rules === "string" ? { "*": rules } : { ...rules })
+  const table = (rules: Rules): Record<string, unknown> => (typeof rules === "string" ? { "*": rules } : { ...rules })
   const open = config as { skills?: { paths?: string[] }; permission?: Rules }
   const folder = join(dirname(fileURLToPath(import.meta.url)), "skills")
   open.skills = { ...open.skills, paths: [...(open.skills?.paths ?? []), folder] }

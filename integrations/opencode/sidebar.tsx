@@ -1,0 +1,104 @@
+/** @jsxImportSource @opentui/solid */
+// The "Skill audit" section of opencode's sidebar.
+
+import { execFile } from "node:child_process"
+import type { TuiPluginApi, TuiPluginModule, TuiThemeCurrent } from "@opencode-ai/plugin/tui"
+import type { MouseEvent } from "@opentui/core"
+import { useTerminalDimensions } from "@opentui/solid"
+import { createEffect, createSignal, Index, onCleanup, Show } from "solid-js"
+import { BINARY, Feed, type Picture, type Run, type Tone } from "./sidebar-feed.ts"
+
+/** Between the host's Context and LSP sections. */
+const ORDER = 150
+const FEWEST_ROWS = 6
+
+const COLOURS = {
+  plain: "text",
+  dim: "textMuted",
+  title: "text",
+  skill: "info",
+  warn: "warning",
+  error: "error",
+  added: "diffAdded",
+  removed: "diffRemoved",
+} as const satisfies Record<Tone, keyof TuiThemeCurrent>
+
+const run: Run = (args, signal) =>
+  new Promise((resolve, reject) => {
+    execFile(BINARY, args, { signal, env: process.env }, (error, stdout, stderr) => {
+      // An exit status is a number; a failure to start has a name, such as ENOENT.
+      if (typeof error?.code === "string") reject(error)
+      else resolve({ ok: !error, stdout, stderr })
+    })
+  })
+
+function Section(props: { api: TuiPluginApi; feed: Feed; picture: Picture; session: string }) {
+  const terminal = useTerminalDimensions()
+  const [width, setWidth] = createSignal(0)
+  // The sections below ours stay within reach, however long the session.
+  const height = () => Math.max(FEWEST_ROWS, Math.floor(terminal().height / 2))
+  const theme = () => props.api.theme.current
+
+  createEffect(() => {
+    if (width() > 0) props.feed.show({ session: props.session, width: width(), height: height() })
+  })
+  onCleanup(() => props.feed.hide())
+
+  function scroll(event: MouseEvent): void {
+    const direction = event.scroll?.direction
+    // While all rows fit, the wheel is the sidebar's.
+    if (props.picture.rows.length < height() || (direction !== "up" && direction !== "down")) return
+    event.stopPropagation()
+    props.feed.send({ wheel: direction === "up" ? -3 : 3 })
+  }
+
+  return (
+    <box
+      onSizeChange={function () {
+        setWidth(this.width)
+      }}
+      onMouseScroll={scroll}
+    >
+      <Show when={props.picture.problem}>
+        <text fg={theme().error}>{props.picture.problem}</text>
+      </Show>
+      <Index each={props.picture.rows}>
+        {(row, index) => (
+          <box height={1} onMouseDown={(event) => event.button === 0 && props.feed.send({ click: index })}>
+            <text wrapMode="none" selectable={false}>
+              <Index each={row().spans}>
+                {(span) => (
+                  <span style={{ fg: theme()[COLOURS[span().tone]], bold: span().tone === "title" }}>{span().text}</span>
+                )}
+              </Index>
+            </text>
+          </box>
+        )}
+      </Index>
+    </box>
+  )
+}
+
+/** A subagent's events are in the session that started it. */
+function rootOf(api: TuiPluginApi, session: string): string {
+  const parent = api.state.session.get(session)?.parentID
+  return parent ? rootOf(api, parent) : session
+}
+
+export default {
+  id: "skill-audit-sidebar",
+  tui: async (api) => {
+    const [picture, setPicture] = createSignal<Picture>({ rows: [] })
+    const feed = new Feed(run, setPicture)
+    api.lifecycle.onDispose(() => feed.hide())
+    api.event.on("session.idle", () => feed.retry())
+    api.slots.register({
+      order: ORDER,
+      slots: {
+        sidebar_content: (_context, slot) => (
+          <Section api={api} feed={feed} picture={picture()} session={rootOf(api, slot.session_id)} />
+        ),
+      },
+    })
+  },
+} satisfies TuiPluginModule
