@@ -10,12 +10,20 @@ mod tmux;
 mod guard;
 mod handoff;
 mod history;
+mod logs;
 mod measure;
+mod pane;
+mod record;
 mod shell;
 mod zellij;
 
 fn main() {
-    let areas: [(&str, fn()); 5] = [
+    let areas: [(&str, fn()); _] = [
+        ("hook", record::hook),
+        ("viewers", record::viewers),
+        ("watch", pane::watch),
+        ("million", pane::million),
+        ("focus", pane::focus),
         ("zellij", zellij::run),
         ("shell", shell::run),
         ("history", history::run),

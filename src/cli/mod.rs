@@ -9,6 +9,7 @@ mod handoff;
 mod history;
 mod install;
 mod list;
+mod manual;
 mod pane;
 mod report;
 mod segment;
@@ -18,7 +19,7 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{FromArgMatches, Parser, Subcommand};
 
 use crate::error::Hinted;
 use crate::event::Host;
@@ -66,6 +67,10 @@ enum Command {
     Uninstall(install::Args),
     /// Find out why nothing is showing
     Doctor(doctor::Args),
+    /// Print a shell's completion script
+    Completions(manual::CompletionArgs),
+    /// Print the man page
+    Man(manual::ManArgs),
     /// Print the pane's rows once, for embedding
     Frame(embed::FrameArgs),
     /// Wait until a frame would differ
@@ -74,7 +79,10 @@ enum Command {
     #[command(hide = true)]
     Open(crate::pane::input::Opening),
     /// Record one payload from stdin; hosts call this
-    Hook { host: Host },
+    Hook {
+        /// The host that sends it
+        host: Host,
+    },
 }
 
 /// Runs the command line.
@@ -84,11 +92,17 @@ pub fn main() -> ExitCode {
     if args.next().is_some_and(|command| command == "hook") {
         let host = args.next();
         if !host.as_ref().is_some_and(|host| host == "--help" || host == "-h") {
+            // At a limit on file size, a write then fails instead of killing us.
+            let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Default::default());
             crate::hook::run(host.as_deref());
             return ExitCode::SUCCESS;
         }
     }
-    run(Cli::parse()).unwrap_or_else(|error| fail(&error))
+    // Laying out the grouped help would cost every command some of its start-up.
+    let cli = Cli::try_parse().unwrap_or_else(|_| {
+        Cli::from_arg_matches(&manual::command().get_matches()).unwrap_or_else(|error| error.exit())
+    });
+    run(cli).unwrap_or_else(|error| fail(&error))
 }
 
 fn run(cli: Cli) -> Result<ExitCode> {
@@ -98,6 +112,13 @@ fn run(cli: Cli) -> Result<ExitCode> {
     // These are how one finds and undoes a mistake in the settings.
     if !matches!(command, Command::Doctor(_) | Command::Uninstall(_)) {
         context.check_settings()?;
+    }
+    if matches!(
+        command,
+        Command::Status(_) | Command::Report(_) | Command::List(_) | Command::Check(_)
+    ) && let Some(trouble) = context.store.trouble()
+    {
+        writeln!(io::stderr(), "warning: {}", escaped(&trouble))?;
     }
     match command {
         Command::Pane(args) => pane::run(&args, context),
@@ -117,6 +138,8 @@ fn run(cli: Cli) -> Result<ExitCode> {
         Command::Install(args) => install::install(&args, context),
         Command::Uninstall(args) => install::uninstall(&args, context),
         Command::Doctor(args) => doctor::run(&args, context),
+        Command::Completions(args) => manual::completions(&args, context),
+        Command::Man(args) => manual::man(&args, context),
         Command::Hook { host } => {
             crate::hook::run(Some(host.name().as_ref()));
             Ok(ExitCode::SUCCESS)

@@ -10,6 +10,7 @@ use crate::mux::{self, Edge, Placement, Switch, Width};
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// What to do with this window's side pane
     #[arg(default_value = "toggle")]
     action: Action,
     /// Columns, or a percentage such as 25% [default: 40]

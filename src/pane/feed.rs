@@ -110,7 +110,8 @@ impl Feed {
     /// Everything: which session to show, its news, and what else the state has open.
     pub fn refresh(&mut self, state: &State) {
         let chosen = self.choose(state);
-        self.problems[0] = chosen.as_ref().err().map(|error| format!("{error:#}"));
+        let failure = chosen.as_ref().err().map(|error| format!("{error:#}"));
+        self.problems[0] = failure.or_else(|| self.store.trouble());
         let chosen = chosen.unwrap_or_default();
         if self.shown.as_ref().map(|(review, _)| &review.id) != chosen.as_ref() {
             self.earlier.extend(self.shown.take().map(|(review, _)| review));

@@ -6,6 +6,8 @@ use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
+use rustix::fs::{Access, access, statvfs};
+use rustix::process::geteuid;
 
 use super::Store;
 use super::files::{open_locked, open_to_read};
@@ -34,6 +36,20 @@ impl Store {
         let text = lines[lines.len().saturating_sub(KEPT)..].concat();
         file.write_all_at(text.as_bytes(), 0)?;
         file.set_len(text.len() as u64)
+    }
+
+    /// Why hooks cannot write here just now. They could not even file that as a failure.
+    pub(crate) fn trouble(&self) -> Option<String> {
+        let existing = self.dir().ancestors().find(|dir| dir.is_dir())?;
+        let cause = match access(existing, Access::WRITE_OK) {
+            Err(error) => io::Error::from(error).to_string(),
+            Ok(()) => {
+                let disk = statvfs(existing).ok()?;
+                let free = if geteuid().is_root() { disk.f_bfree } else { disk.f_bavail };
+                (free == 0 && disk.f_blocks > 0).then_some("the disk is full")?.into()
+            }
+        };
+        Some(format!("nothing can be recorded in {}: {cause}", self.dir().display()))
     }
 
     /// Oldest first.

@@ -15,5 +15,6 @@ mod in_app;
 mod rig;
 mod shell;
 mod side_pane;
+mod stress;
 mod watch;
 mod zellij;

@@ -1,0 +1,231 @@
+//! The rows for the live pane. They read `/proc`, so they need Linux.
+
+use std::fs::{self, File};
+use std::io::{Read, Write};
+use std::process::Child;
+use std::time::{Duration, Instant};
+
+use rustix::pty::{OpenptFlags, grantpt, openpt, ptsname, unlockpt};
+use rustix::termios::{Winsize, tcsetwinsize};
+use serde_json::json;
+
+use crate::logs::{fifty_rules, log};
+use crate::measure::{limit_row, ms, percentile};
+use crate::support::{BIN, Sandbox, feed, succeeded, text};
+use crate::tmux::Tmux;
+
+/// `watch` on a terminal of our own, so that a paint is seen the moment that it is written.
+struct Watched {
+    child: Child,
+    terminal: File,
+    screen: vt100::Parser,
+}
+
+impl Watched {
+    fn start(sandbox: &Sandbox) -> Self {
+        let terminal =
+            openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC).unwrap();
+        grantpt(&terminal).and(unlockpt(&terminal)).unwrap();
+        tcsetwinsize(&terminal, Winsize { ws_row: 50, ws_col: 40, ws_xpixel: 0, ws_ypixel: 0 })
+            .unwrap();
+        let name = ptsname(&terminal, []).unwrap().into_string().unwrap();
+        let mut command = sandbox.program("setsid");
+        let child = command
+            .args(["sh", "-c", "exec \"$0\" watch <>\"$1\" >&0", BIN, &name])
+            .spawn()
+            .unwrap();
+        let mut watched = Watched {
+            child,
+            terminal: terminal.into(),
+            screen: vt100::Parser::new(50.try_into().unwrap(), 40.try_into().unwrap(), 0),
+        };
+        watched.until(|screen| screen.contents().contains("? help"));
+        watched
+    }
+
+    fn until(&mut self, shown: impl Fn(&vt100::Screen) -> bool) {
+        let mut bytes = [0; 8192];
+        while !shown(self.screen.screen()) {
+            let read = self.terminal.read(&mut bytes).unwrap();
+            self.screen.process(&bytes[..read]);
+        }
+    }
+
+    /// How long it takes from `key` until the screen is another.
+    fn press(&mut self, key: &str) -> Duration {
+        self.settle();
+        let (before, start) = (self.screen.screen().contents_formatted(), Instant::now());
+        self.terminal.write_all(key.as_bytes()).unwrap();
+        self.until(|screen| screen.contents_formatted() != before);
+        start.elapsed()
+    }
+
+    /// Takes in whatever is painted until the pane has nothing more to do.
+    fn settle(&mut self) {
+        let pid = self.child.id();
+        loop {
+            let before = (wake_ups(pid), cpu_ticks(pid));
+            std::thread::sleep(Duration::from_millis(25));
+            let mut bytes = vec![0; rustix::io::ioctl_fionread(&self.terminal).unwrap() as usize];
+            self.terminal.read_exact(&mut bytes).unwrap();
+            self.screen.process(&bytes);
+            if bytes.is_empty() && before == (wake_ups(pid), cpu_ticks(pid)) {
+                return;
+            }
+        }
+    }
+}
+
+impl Drop for Watched {
+    fn drop(&mut self) {
+        self.child.kill().and(self.child.wait()).unwrap();
+    }
+}
+
+fn status_field(status: &str, name: &str) -> f64 {
+    let line = status.lines().find_map(|line| line.strip_prefix(name)).unwrap();
+    line.split_whitespace().nth(1).unwrap().parse().unwrap()
+}
+
+fn wake_ups(pid: u32) -> f64 {
+    let threads = fs::read_dir(format!("/proc/{pid}/task")).unwrap().flatten();
+    let statuses =
+        threads.filter_map(|thread| fs::read_to_string(thread.path().join("status")).ok());
+    statuses.map(|status| status_field(&status, "voluntary_ctxt_switches")).sum()
+}
+
+fn cpu_ticks(pid: u32) -> String {
+    fs::read_to_string(format!("/proc/{pid}/schedstat")).unwrap()
+}
+
+fn resident_mb(pid: u32) -> f64 {
+    status_field(&fs::read_to_string(format!("/proc/{pid}/status")).unwrap(), "VmRSS") / 1024.0
+}
+
+fn descriptors(pid: u32) -> f64 {
+    fs::read_dir(format!("/proc/{pid}/fd")).unwrap().count() as f64
+}
+
+fn idle_row(what: &str, pid: u32) {
+    std::thread::sleep(Duration::from_millis(500));
+    let before = wake_ups(pid);
+    std::thread::sleep(Duration::from_secs(5));
+    limit_row(&format!("{what}, idle for 5 s"), wake_ups(pid) - before, "wake-ups", Some(0.0));
+}
+
+pub fn watch() {
+    for events in [1000, 100_000] {
+        let sandbox = Sandbox::new();
+        sandbox.write(".skill-audit.toml", fifty_rules().replace("skill-3", "never"));
+        let path = sandbox.write(sandbox.log("s"), log(events, &sandbox.project));
+        let (mut pane, mut file) =
+            (Watched::start(&sandbox), File::options().append(true).open(path).unwrap());
+        if events == 1000 {
+            limit_row(
+                "`watch`, 1,000 events, resident",
+                resident_mb(pane.child.id()),
+                "MB",
+                Some(8.0),
+            );
+            idle_row("`watch`", pane.child.id());
+        }
+        let paint = |n| {
+            let name = format!("new-{n}.rs");
+            let event = json!({"ts": "2027-01-01T00:00:00Z", "kind": "file", "path": sandbox.project.join(&name)});
+            std::thread::sleep(Duration::from_millis(3));
+            let start = Instant::now();
+            file.write_all(format!("{event}\n").as_bytes()).unwrap();
+            pane.until(|screen| screen.contents().contains(&name));
+            start.elapsed()
+        };
+        let times = (0..500).map(paint).collect();
+        limit_row(
+            &format!("append to paint, {events} events, 99th percentile"),
+            ms(percentile(times, 99)),
+            "ms",
+            Some(10.0),
+        );
+
+        let keys = [
+            "k", "g", "\r", "n", "i", "q", "f", "N", "f", "/", "f", "i", "7", "\r", "\x1b", "v",
+            "j", "b", "v", "s", "q", "?", "q", "G",
+        ];
+        let rounds: Vec<_> = (0..5).map(|_| keys.map(|key| pane.press(key))).collect();
+        let medians = (0..keys.len()).map(|key| {
+            (percentile(rounds.iter().map(|round| round[key]).collect(), 50), keys[key])
+        });
+        let (slowest, key) = medians.max().unwrap();
+        limit_row(
+            &format!("key to paint, {events} events, slowest key ({key:?})"),
+            ms(slowest),
+            "ms",
+            Some(10.0),
+        );
+    }
+}
+
+pub fn million() {
+    let sandbox = Sandbox::new();
+    let mut file = File::create(sandbox.write(sandbox.log("s"), "")).unwrap();
+    let lines = log(1_000_000, &sandbox.project);
+    let lines: Vec<&str> = lines.split_inclusive('\n').collect();
+    file.write_all(lines[0].as_bytes()).unwrap();
+    let mut pane = Watched::start(&sandbox);
+    let pid = pane.child.id();
+    let before = (resident_mb(pid), descriptors(pid));
+    for (batch, lines) in lines.chunks(1000).enumerate() {
+        file.write_all(lines[usize::from(batch == 0)..].concat().as_bytes()).unwrap();
+        pane.until(|screen| screen.contents().contains(&format!("·{} ", (batch + 1) * 100)));
+    }
+    pane.settle();
+    limit_row(
+        "1,000,000 events through one pane, memory per event",
+        (resident_mb(pid) - before.0) * 1.048_576,
+        "bytes",
+        None,
+    );
+    limit_row("descriptors that it gained", descriptors(pid) - before.1, "", Some(0.0));
+}
+
+/// Timed through tmux's client, whose own start-up is in the figure twice.
+pub fn focus() {
+    for logs in [0, 10_000] {
+        let sandbox = Sandbox::new();
+        let elsewhere = log(5, &sandbox.home.join("elsewhere"));
+        (0..logs).for_each(|n| drop(sandbox.write(sandbox.log(&format!("old{n}")), &elsewhere)));
+        let tmux = Tmux::start(&sandbox, 160, 50, &["cat"]);
+        tmux.run(&["split-window", "-d", "cat"]);
+        tmux.run(&["split-window", "-d", "-c", text(&sandbox.home), "cat"]);
+        for (pane, session) in [("%0", "first"), ("%1", "second")] {
+            sandbox.write(sandbox.log(session), log(1000, &sandbox.project));
+            let mut hook = sandbox.command(&["hook", "claude"]);
+            hook.envs(tmux.env(pane)).env("CLAUDE_PID", tmux.show(pane, "#{pane_pid}"));
+            succeeded(feed(
+                &mut hook,
+                sandbox.claude(session).payload("SessionStart", json!({})).to_string().as_bytes(),
+            ));
+        }
+        succeeded(sandbox.command(&["pane"]).envs(tmux.env("%0")).output().unwrap());
+        tmux.sees("%3", "first");
+        let switch = |n: usize| {
+            let (pane, shown) = [("%1", "second"), ("%2", "Waiting"), ("%0", "first")][n % 3];
+            std::thread::sleep(Duration::from_millis(150));
+            let start = Instant::now();
+            tmux.run(&["select-pane", "-t", pane]);
+            while !tmux.screen("%3").contains(shown) {}
+            start.elapsed()
+        };
+        let slowest = (0..30).map(switch).max().unwrap();
+        limit_row(
+            &format!("tmux focus change to screen, {logs} other logs, slowest of 30"),
+            ms(slowest),
+            "ms",
+            Some(50.0),
+        );
+        if logs == 0 {
+            let pid = tmux.show("%3", "#{pane_pid}").parse().unwrap();
+            limit_row("tmux side pane, 1,000 events, resident", resident_mb(pid), "MB", Some(8.0));
+            idle_row("tmux side pane", pid);
+        }
+    }
+}
