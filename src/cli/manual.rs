@@ -63,7 +63,9 @@ pub fn completions(args: &CompletionArgs, context: &Context) -> Result<ExitCode>
     // The generator panics on a closed pipe, so it writes to memory.
     let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut command(), "skill-audit", &mut script);
-    print(&script, context)
+    // For bash it spells a hyphen in the program's name in two ways, which then never match.
+    let script = String::from_utf8(script)?.replace("skill__subcmd__audit", "skill__audit");
+    print(script.as_bytes(), context)
 }
 
 pub fn man(args: &ManArgs, context: &Context) -> Result<ExitCode> {

@@ -16,6 +16,7 @@ use crate::render::icons::Icons;
 use crate::render::{Audit, cells};
 use crate::rules::{Rules, Verdicts};
 use crate::settings::IconSet;
+use crate::store::tests::{spliced, splices};
 use crate::timeline::Timeline;
 use crate::timeline::tests::{event, scripts, seeded};
 
@@ -80,6 +81,27 @@ fn inputs() -> impl Strategy<Value = Vec<Input>> {
 
 proptest! {
     #![proptest_config(seeded())]
+
+    #[test]
+    fn any_state_that_an_embedder_sends_back_is_safe(
+        script in scripts(),
+        inputs in inputs(),
+        splices in splices(),
+    ) {
+        let mut state = State::default();
+        play(&script, IconSet::Default, |scene| {
+            let mut outline = Outline::default();
+            for input in inputs.iter().skip(scene.audit().unwrap().timeline.entries().len()).take(2) {
+                let sent = spliced(serde_json::to_vec(&state).unwrap(), splices.clone());
+                state = serde_json::from_slice(&sent).unwrap_or(state.clone());
+                state.size = Size { width: 30, height: Some(12), bare: false };
+                outline.sync(&state, scene);
+                update(&mut state, &outline, scene, input.clone());
+                outline.sync(&state, scene);
+                assert!(view(&state, &outline, scene).len() <= 12);
+            }
+        });
+    }
 
     #[test]
     fn the_rows_fit_and_an_outline_that_grew_equals_a_fresh_one(

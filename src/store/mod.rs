@@ -7,6 +7,8 @@ pub mod files;
 pub mod live;
 mod read;
 pub mod state;
+#[cfg(test)]
+pub(crate) mod tests;
 pub mod watch;
 
 use std::fs;

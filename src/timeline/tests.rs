@@ -8,10 +8,10 @@ use crate::event::Source;
 
 const MINUTE: Millis = 60_000;
 
-/// Properties run on the same cases every time.
+/// Properties run on the same cases every time; `PROPTEST_CASES` asks for more of them.
 pub(crate) fn seeded() -> ProptestConfig {
     let rng_seed = RngSeed::Fixed(7);
-    ProptestConfig { rng_seed, failure_persistence: None, ..ProptestConfig::with_cases(128) }
+    ProptestConfig { rng_seed, failure_persistence: None, ..ProptestConfig::default() }
 }
 
 /// An event from `MINUTE VERB SUBJECT [@AGENT] [#TURN] [=ID]`.

@@ -12,6 +12,7 @@ mod handoff;
 mod history;
 mod hosts;
 mod in_app;
+mod new_user;
 mod rig;
 mod shell;
 mod side_pane;
