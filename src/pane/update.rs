@@ -198,6 +198,9 @@ impl<'s> Step<'s> {
         };
         let (clicked, stuck) = (window.select(line), self.state.scroll().is_none());
         self.window = Some(clicked);
+        if self.state.size.bare && self.fold().is_none() {
+            return;
+        }
         if !stuck || self.fold().is_none() {
             self.place(clicked);
         }

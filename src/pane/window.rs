@@ -42,8 +42,10 @@ impl<'w> Window<'w> {
             (None, View::Timeline) => (last, newest(scene).map_or(last, |at| outline.find(at))),
             (None, _) => (0, 0),
         };
-        let (height, sticky) =
-            (height.clamp(1, lines.len()), state.view == View::Timeline && height > 3);
+        let (height, sticky) = (
+            height.clamp(1, lines.len()),
+            state.view == View::Timeline && height > if state.size.bare { 1 } else { 3 },
+        );
         Some(Window { lines, height, top, cursor, sticky }.select(cursor))
     }
 

@@ -22,7 +22,8 @@ impl Frame {
         if state.collapsed {
             return Frame { head, body: 0, has_foot: false };
         }
-        head.extend(origin(state, scene));
+        let compact = state.size.bare && state.size.height.is_some_and(|height| height <= 4);
+        head.extend(origin(state, scene).filter(|_| !compact));
         head.extend(notices(state.size.width, scene));
         let Some(height) = state.size.height else {
             return Frame { head, body: usize::MAX, has_foot: false };
