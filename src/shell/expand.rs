@@ -133,9 +133,10 @@ impl Walk {
         let mut word = Word::default();
         if !raw.contains(['$', '`', '\\', '"', '\'', '~']) {
             push_bare(&mut word, raw);
-        } else if let Some((before, inner)) = lone_substitution(raw) {
-            word.text.push_str(before);
+        } else if let Some([before, inner, after]) = lone_substitution(raw) {
+            word.text.push_str(&before.replace('"', ""));
             self.substitute(inner, &mut word)?;
+            word.text.push_str(&after.replace('"', ""));
         } else {
             let pieces = word::parse(raw, &syntax::options()).map_err(unreadable)?;
             self.pieces(&pieces, raw, false, &mut word)?;
@@ -160,6 +161,12 @@ impl Walk {
                 }
                 Piece::Text(text) if !quoted => push_bare(word, text),
                 Piece::Text(text) => word.text.push_str(&text.replace("\\\n", "")),
+                // The tokenizer takes this for `$'…'`, and may have missed where it ends.
+                Piece::SingleQuotedText(text)
+                    if raw[..*start_index].ends_with('$') && text.contains('\\') =>
+                {
+                    return Err(unreadable("a quote follows a dollar sign"));
+                }
                 Piece::SingleQuotedText(text) => word.text.push_str(text),
                 Piece::AnsiCQuotedText(text) => {
                     let text = text.replace("\\n", "\n").replace("\\t", "\t");
@@ -195,6 +202,10 @@ impl Walk {
         quoted: bool,
         word: &mut Word,
     ) -> Walked {
+        // The parser does not look for a process substitution inside braces.
+        if !quoted && (source.contains("<(") || source.contains(">(")) {
+            self.run_unknown();
+        }
         let value = match expression {
             ParameterExpr::Parameter { parameter: Parameter::Named(name), indirect: false } => {
                 let set_here = || self.script.assignments.iter().any(|(set, _)| set == name);
@@ -253,13 +264,12 @@ fn push_bare(word: &mut Word, text: &str) {
 }
 
 /// Splits `-m"$(cat <<EOF … )"`, whose body the word parser would search for quotes and brackets.
-fn lone_substitution(raw: &str) -> Option<(&str, &str)> {
+fn lone_substitution(raw: &str) -> Option<[&str; 3]> {
     let (before, rest) = raw.split_once("$(").filter(|_| raw.contains('\n'))?;
-    let (before, end) = before.strip_suffix('"').map_or((before, ")"), |before| (before, ")\""));
-    let inner = rest.strip_suffix(end).filter(|inner| !inner.starts_with('('))?;
-    let plain = !before.contains(['$', '`', '\\', '"', '\'']);
+    let (inner, after) = rest.rsplit_once(')').filter(|_| !rest.starts_with('('))?;
+    let plain = |text: &str| !text.contains(['$', '`', '\\', '\'']);
     // If the substitution closed any earlier, its stray parenthesis would not parse.
-    (plain && syntax::tree(inner).is_ok()).then_some((before, inner))
+    (plain(before) && plain(after) && syntax::tree(inner).is_ok()).then_some([before, inner, after])
 }
 
 /// The words that `{a,b}` stands for.

@@ -104,7 +104,7 @@ impl Walk {
                 }
                 false
             }
-            "xargs" | "parallel" => self.xargs(args).map(|()| program == "parallel")?,
+            "xargs" | "parallel" => self.xargs(args, stdin).map(|()| program == "parallel")?,
             "find" => self.actions(args, "-exec -execdir -ok -okdir").map(|()| true)?,
             "fd" | "fdfind" => self.actions(args, "-x -X --exec --exec-batch").map(|()| true)?,
             _ => self.builtin(program, args, stdin)? && !self.functions.contains(&first.text),
@@ -219,7 +219,7 @@ impl Walk {
         Ok(options.has("--rcfile --init-file"))
     }
 
-    fn xargs(&mut self, args: &[Word]) -> Walked {
+    fn xargs(&mut self, args: &[Word], stdin: Option<&Word>) -> Walked {
         let (options, rest) = Options::leading(args, XARGS_VALUED);
         let mark = options.values("-I -J --replace").next().map(|mark| mark.text.as_str());
         let words = match mark.or(options.has("-i --replace").then_some("{}")) {
@@ -227,7 +227,13 @@ impl Walk {
             Some(mark) => filled(rest, mark, "\0"),
             None => rest.iter().cloned().chain([Word::unknown()]).collect(),
         };
-        self.apart(|walk| walk.run_found(&words))
+        // Input that the text itself prints may be commands rather than names.
+        let mut piped = self.script.commands.iter().rev().take_while(|c| c.chain == self.chain);
+        let printed =
+            stdin.is_some() || piped.any(|c| matches!(c.program(), Some("echo" | "printf")));
+        self.apart(
+            |walk| if printed { walk.run_words(&words, None) } else { walk.run_found(&words) },
+        )
     }
 
     /// The commands that `find` and `fd` run on each file.

@@ -11,9 +11,9 @@ const READERS: &str = "cat ls grep egrep fgrep zgrep zcat head tail wc cut tr nl
     which whereis type whoami id groups uname arch nproc uptime free ps pgrep lsof printenv locale \
     tty getconf md5sum sha1sum sha256sum sha512sum shasum cksum md5 jq bc cal numfmt tput clear \
     export declare typeset local readonly unset set shopt read shift exit return break continue \
-    wait jobs let alias hash umask ulimit getopts sw_vers";
+    wait jobs let alias hash umask ulimit getopts yes sw_vers";
 /// Programs that only read without these options: the name, its valued options, the writing ones.
-const READERS_WITHOUT: [(&str, &str, &str); 11] = [
+const READERS_WITHOUT: [(&str, &str, &str); 10] = [
     ("sort", "-k -t -S -T", "-o --output --compress-program"),
     ("shuf base64", "-n -w", "-o --output"),
     ("rg", "-e -g -t -T -f -A -B -C -m -r --regexp --glob", "--pre --hostname-bin"),
@@ -22,7 +22,6 @@ const READERS_WITHOUT: [(&str, &str, &str); 11] = [
     ("file", "-m", "-C --compile"),
     ("yq", "-o -p", "-i --inplace --in-place -s --split-exp"),
     ("fd fdfind", "-e -t -E -d", "-l"),
-    ("less more", "", "-o -O --log-file --LOG-FILE"),
     ("bat batcat ag", "", "--pager"),
     ("mapfile readarray", "", "-C"),
 ];
@@ -106,6 +105,7 @@ impl Command {
             // A second operand is the output.
             "uniq" => operands("-f -s -w").len() < 2,
             "xxd" => operands("-c -g -l -s -o").len() < 2,
+            "less" | "more" => args.iter().all(|arg| !arg.text.starts_with(['+', '-'])),
             "hostname" => operands("").is_empty(),
             "tee" => operands("").iter().all(|file| listed("/dev/null /dev/stderr", &file.text)),
             _ if listed(TOOLS, program) => {

@@ -31,7 +31,7 @@ pub struct Walk {
     pub launched: bool,
     background: bool,
     repeats: bool,
-    chain: usize,
+    pub chain: usize,
     chains: usize,
     depth: usize,
     deadline: Option<Instant>,
@@ -312,7 +312,12 @@ impl Walk {
     fn redirect(&mut self, redirect: &IoRedirect, command: &mut Command) -> Walked<Option<Word>> {
         let (reads, file) = match redirect {
             IoRedirect::HereDocument(_, here) if here.requires_expansion => {
-                return self.document(&here.doc.value).map(Some);
+                // Bash joins continued lines before it looks for the tag; the parser does not.
+                let joined = here.doc.value.replace("\\\n", "");
+                if joined.lines().any(|line| line.trim_start_matches('\t') == here.here_end.value) {
+                    return Err(syntax::unreadable("a here-document's tag is split over lines"));
+                }
+                return self.document(&joined).map(Some);
             }
             IoRedirect::HereDocument(_, here) => return Ok(Some(Word::literal(&here.doc.value))),
             IoRedirect::HereString(_, word) => return self.value(&word.value).map(Some),

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 /// Stands for an expansion whose value is unknown. No argument can hold this character.
 pub const HOLE: char = '\0';
+const LONGEST_PATH: usize = 4096;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Word {
@@ -45,17 +46,18 @@ impl Word {
     /// The last part of a path, if that part is known.
     pub fn program(&self) -> Option<&str> {
         let name = self.text.rsplit('/').next()?;
-        let varies = name.contains(HOLE) || (self.glob && name.contains(['*', '?', '[']));
+        // After `a[` bash reads on to the bracket, where the parser may see a here-document.
+        let open = name != "[" && name.contains('[');
+        let varies = name.contains(HOLE) || open || (self.glob && name.contains(['*', '?']));
         (!varies).then_some(name)
     }
 
     /// The path that this names for a command that runs in `dir`.
     pub fn path_from(&self, dir: Option<&Path>) -> Option<PathBuf> {
         let path = Path::new(self.known()?);
-        if path.is_absolute() || path.starts_with("~") {
-            return Some(path.to_owned());
-        }
-        Some(dir?.join(path))
+        let rooted = path.is_absolute() || path.starts_with("~");
+        let path = if rooted { path.to_owned() } else { dir?.join(path) };
+        (path.as_os_str().len() <= LONGEST_PATH).then_some(path)
     }
 }
 

@@ -41,6 +41,8 @@ impl Judge<'_> {
     fn program(&mut self, command: &Command, script: &Script, doubts: Doubts) -> Vec<Need> {
         if command.words.is_empty() {
             return Vec::new();
+        } else if self.is_late() {
+            return vec![Need::too_intricate()];
         }
         let Some(program) = command.program() else { return vec![Need::unknown("the program")] };
         if command.only_reads(doubts) || runners::activates(command) {

@@ -6,7 +6,7 @@ use super::git_config::Config;
 use super::protected::Reach;
 use super::{Judge, MOST_INNER_TEXTS, Need};
 use crate::guard::scope::{COMMIT, EDIT, PUSH};
-use crate::project::Project;
+use crate::project::{Project, resolve};
 use crate::shell::git::{Git, READING};
 use crate::shell::options::{Options, listed};
 use crate::shell::{Command, Script, Word};
@@ -38,6 +38,8 @@ pub struct Course {
     /// Whether any command of the text, earlier or later, changes the branch.
     switches_anywhere: bool,
     switches: Vec<Switch>,
+    /// The worktrees that the text adds, and the project that each is added from.
+    worktrees: Vec<(PathBuf, Project)>,
 }
 
 struct Switch {
@@ -124,6 +126,13 @@ impl Judge<'_> {
             _ => needs.extend(self.alias(git, subcommand, project.as_ref(), command)),
         }
 
+        if subcommand == "worktree"
+            && let [add, path, ..] = Options::anywhere(git.args, "-b -B --reason").operands[..]
+            && add == "add"
+        {
+            let path = self.locate(path, dir).map(|path| resolve(&path));
+            self.git.worktrees.extend(path.zip(project.clone()));
+        }
         self.git.reconfigured |= subcommand == "remote" && options.has("--mirror");
         self.git.rebranched |= listed("branch checkout switch worktree update-ref", subcommand);
         if let Some((branch, certain)) = switch(git).filter(|_| !self.checks_out_file(git)) {
@@ -141,8 +150,12 @@ impl Judge<'_> {
             let git_dir = git_dir.path_from(dir.as_deref()).filter(|dir| dir.ends_with(".git"));
             dir = git_dir?.parent().map(Path::to_owned);
         }
-        let dir = self.absolute(&dir?);
-        Some(Project::of(&dir)).filter(|project| project.git_dir.is_some() || dir.is_dir())
+        let dir = resolve(&self.absolute(&dir?));
+        let added = self.git.worktrees.iter().find(|(path, _)| dir.starts_with(path));
+        if let Some((_, project)) = added.filter(|_| !dir.exists()) {
+            return Some(project.clone());
+        }
+        Some(Project::of_resolved(&dir)).filter(|project| project.git_dir.is_some() || dir.is_dir())
     }
 
     /// Whether the name in `git checkout NAME` is a file's and no branch's.

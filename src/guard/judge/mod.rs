@@ -9,6 +9,7 @@ mod push;
 mod runners;
 
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use super::scope::{self, COMMIT, EDIT, TOOL};
 use crate::action::{Call, Intent};
@@ -21,6 +22,8 @@ use protected::{Protected, Reach};
 
 /// Aliases and options such as `rebase --exec` hold texts, which may hold more of them.
 const MOST_INNER_TEXTS: usize = 32;
+/// A host that tires of waiting for its hook runs the call.
+const PATIENCE: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Need {
@@ -44,6 +47,7 @@ pub struct Judge<'j> {
     protected: Protected<'j>,
     git: git::Course,
     inner_texts: usize,
+    deadline: Instant,
 }
 
 impl Need {
@@ -58,6 +62,10 @@ impl Need {
         Need::Scope { scope: format!("{kind}.{repo}{branch}"), repo }
     }
 
+    fn too_intricate() -> Self {
+        Need::Refused(shell::Unreadable::TooIntricate.to_string())
+    }
+
     fn unknown(what: &str) -> Self {
         Need::Refused(format!("{what} cannot be known from the text; spell it out"))
     }
@@ -67,7 +75,8 @@ impl<'j> Judge<'j> {
     /// For a call made in `cwd`, by a session that started in `start`.
     pub fn new(host: Host, cwd: &'j Path, start: &'j Path, settings: &'j Settings) -> Self {
         let protected = Protected::new([start, cwd], settings);
-        Judge { host, cwd, settings, protected, git: git::Course::default(), inner_texts: 0 }
+        let (git, deadline) = (git::Course::default(), Instant::now() + PATIENCE);
+        Judge { host, cwd, settings, protected, git, inner_texts: 0, deadline }
     }
 
     pub fn call(mut self, call: &Call) -> Vec<Finding> {
@@ -116,7 +125,7 @@ impl<'j> Judge<'j> {
     fn inner_text(&mut self, text: &Word, dir: Option<&Path>) -> Vec<Need> {
         self.inner_texts += 1;
         if self.inner_texts > MOST_INNER_TEXTS {
-            return vec![Need::Refused(shell::Unreadable::TooIntricate.to_string())];
+            return vec![Need::too_intricate()];
         }
         let mut script = match shell::parse(&text.text) {
             Ok(script) if !text.has_hole() => script,
@@ -150,14 +159,24 @@ impl<'j> Judge<'j> {
 
     /// The refusal to change what a word names, if that is one of the guard's own files.
     fn guarded(&self, file: &Word, dir: Option<&Path>, reach: Reach) -> Option<Need> {
+        if self.is_late() {
+            return Some(Need::too_intricate());
+        }
         let what = self.protected.changed_by(file, self.locate(file, dir).as_deref(), reach)?;
         Some(Need::Refused(format!("an agent may not change {what} ({file})")))
     }
 
     /// The refusal to read what a word names, if that is a private key.
     fn secret(&self, file: &Word, dir: Option<&Path>, reach: Reach) -> Option<Need> {
+        if self.is_late() {
+            return Some(Need::too_intricate());
+        }
         let secret = self.protected.reveals_keys(file, self.locate(file, dir).as_deref(), reach);
         secret.then(|| Need::Refused(format!("an agent may not read private keys ({file})")))
+    }
+
+    fn is_late(&self) -> bool {
+        Instant::now() > self.deadline
     }
 
     /// The absolute pattern of what a word names, unless its start is unknown.

@@ -143,8 +143,6 @@ impl<'p> Protected<'p> {
             return known.clone();
         }
         let real = match (folder.parent(), folder.file_name()) {
-            // No system takes a longer path.
-            _ if folder.as_os_str().len() > 4096 => return folder.to_owned(),
             (Some(_), Some(_)) if folder.iter().count() < 64 => {
                 self.spellings(folder).pop().unwrap_or_default()
             }
