@@ -40,17 +40,11 @@ function hook(payload: object): Promise<Reply> {
     .catch(() => ({}))
 }
 
-/** Offers our skills to the user, and keeps `skill-audit` out of the model's context. */
+/** Offers our skills to the user. They have no description, so the model is not told of them. */
 function addSkills(config: Config): void {
-  type Rules = string | Record<string, unknown> | undefined
-  const table = (rules: Rules): Record<string, unknown> => (typeof rules === "string" ? { "*": rules } : { ...rules })
-  const open = config as { skills?: { paths?: string[] }; permission?: Rules }
+  const open = config as { skills?: { paths?: string[] } }
   const folder = join(dirname(fileURLToPath(import.meta.url)), "skills")
   open.skills = { ...open.skills, paths: [...(open.skills?.paths ?? []), folder] }
-  const permission = table(open.permission)
-  // The last rule that matches decides, so a table of the user's keeps its place.
-  permission.skill = { ...table(permission.skill as Rules), "skill-audit": "deny" }
-  open.permission = permission
 }
 
 const server: Plugin = async ({ client, directory }): Promise<Hooks> => {

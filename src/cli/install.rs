@@ -10,6 +10,7 @@ use super::Context;
 use crate::error::hinted;
 use crate::event::Host;
 use crate::hosts::install::{Feature, Problem, Site, projects};
+use crate::mux::zellij;
 use crate::project::Project;
 use crate::render::cells::escaped;
 
@@ -34,6 +35,8 @@ enum Target {
     Codex,
     /// opencode
     Opencode,
+    /// The pane as a zellij plugin, with a layout; installed only when named
+    Zellij,
 }
 
 impl Target {
@@ -42,6 +45,7 @@ impl Target {
             Target::Claude => Some(Host::Claude),
             Target::Codex => Some(Host::Codex),
             Target::Opencode => Some(Host::Opencode),
+            Target::Zellij => None,
         }
     }
 }
@@ -86,11 +90,15 @@ pub fn install(args: &Args, context: &Context) -> Result<ExitCode> {
     if !installed.is_empty() {
         explain(&installed, context)?;
     }
+    if args.targets.contains(&Target::Zellij) {
+        write!(io::stdout(), "{}", zellij::install(&context.settings)?)?;
+    }
     Ok(code)
 }
 
 pub fn uninstall(args: &Args, context: &Context) -> Result<ExitCode> {
-    let code = each(&args.sites(context)?, |site| {
+    let sites = args.sites(context)?;
+    let code = each(&sites, |site| {
         let done = match site.receipt() {
             _ if args.with.is_empty() => site.uninstall()?.then(|| "uninstalled".to_owned()),
             Some(mut receipt) => {
@@ -102,7 +110,13 @@ pub fn uninstall(args: &Args, context: &Context) -> Result<ExitCode> {
         };
         say(&format!("{}: {}", site.host.name(), done.as_deref().unwrap_or("was not installed")))
     });
-    if args.with.is_empty() {
+    let everything = args.targets.is_empty() && args.with.is_empty() && !args.project;
+    if args.targets.contains(&Target::Zellij)
+        || (everything && zellij::installed(&context.settings).is_some())
+    {
+        write!(io::stdout(), "{}", zellij::uninstall(&context.settings)?)?;
+    }
+    if args.with.is_empty() && !sites.is_empty() {
         for project in projects(&context.settings).iter().filter(|_| !args.project) {
             say(&format!("claude: still installed for {project}; run uninstall --project there"))?;
         }

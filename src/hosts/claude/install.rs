@@ -52,6 +52,13 @@ pub fn uninstall(site: &Site<'_>) -> Result<bool> {
         site.run(&["plugin", "uninstall", &site.plugin(), "--scope", scope(site)])?;
     }
     bundle::remove(&plugins.join("cache").join(&marketplace))?;
+    // Where the in-app pane remembers that it was toggled: `<plugin>_<marketplace>-<hash>.json`.
+    for file in plugins.join("store").read_dir().into_iter().flatten().flatten() {
+        let name = file.file_name().to_string_lossy().into_owned();
+        if name.rsplit_once('-').is_some_and(|(id, _)| id == format!("skill-audit_{marketplace}")) {
+            bundle::remove(&file.path())?;
+        }
+    }
     Ok(known || enabled)
 }
 

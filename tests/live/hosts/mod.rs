@@ -2,6 +2,7 @@
 
 mod claude;
 mod codex;
+mod doctor;
 mod opencode;
 
 use serde_json::Value;
@@ -126,6 +127,8 @@ fn assert_runs_in_first_pane(rig: &Rig, tmux: &Tmux<'_>) {
     assert_eq!(state["presence"]["pid"].to_string(), tmux.show("%0", "#{pane_pid}"));
     assert_eq!(state["presence"]["pane"]["tmux"][1], "%0");
     assert_eq!(state["unattended"], false);
+    // Asking for a title is no session.
+    assert_eq!(rig.logs.join("state/sessions").read_dir().unwrap().count(), 1);
 }
 
 #[test]

@@ -35,7 +35,7 @@ fn the_typed_skill_shows_the_report_and_opens_no_run() {
     submit(&tmux, "%0", "/tidy up");
     tmux.sees("%0", "All finished.");
     super::assert_runs_in_first_pane(&rig, &tmux);
-    submit(&tmux, "%0", "/skill-audit now");
+    submit(&tmux, "%0", "/skill-audit");
     tmux.sees("%0", "no skill active");
     assert_eq!(rig.story(&rig.session()), ["-: a.txt"]);
 }
