@@ -69,9 +69,7 @@ pub fn install(site: &Site<'_>, bundle: &Bundle) -> Result<()> {
     bundle::replace(&plugin, &loader(site))?;
     let sidebar = sidebar(site);
     document.remove(|entry| is_sidebar(entry) && entry != sidebar);
-    if Path::new(&sidebar).exists() {
-        document.add(&sidebar);
-    }
+    document.add(&sidebar);
     bundle::replace(&file, &document.text())
 }
 
