@@ -2,11 +2,13 @@
 // It prints nothing, and with the binary gone it does nothing.
 
 import { spawn } from "node:child_process"
+import { readFile } from "node:fs/promises"
 import { dirname, join } from "node:path"
 import { fileURLToPath } from "node:url"
 import type { Config, Hooks, Plugin, PluginModule } from "@opencode-ai/plugin"
 
 const BINARY = "skill-audit"
+const REPORT = "skill-audit"
 const PATIENCE_MS = 30_000
 /** The tools whose end matters. Every tool's start does, since it can be refused. */
 const RECORDED = new Set(["skill", "edit", "write", "multiedit", "patch", "apply_patch", "bash"])
@@ -40,11 +42,16 @@ function hook(payload: object): Promise<Reply> {
     .catch(() => ({}))
 }
 
-/** Offers our skills to the user. They have no description, so the model is not told of them. */
-function addSkills(config: Config): void {
-  const open = config as { skills?: { paths?: string[] } }
+/** Offers our skill to the user. It has no description, so the model is not told of it. */
+async function addSkill(config: Config): Promise<void> {
+  const open = config as Config & { skills?: { paths?: string[] } }
   const folder = join(dirname(fileURLToPath(import.meta.url)), "skills")
   open.skills = { ...open.skills, paths: [...(open.skills?.paths ?? []), folder] }
+  // Completion lists only commands, and swallows the Enter after a name that it does not know.
+  const skill = await readFile(join(folder, REPORT, "SKILL.md"), "utf8")
+  const template = skill.split("---\n").at(-1) ?? ""
+  const description = "Show which skills ran and which files changed afterwards"
+  open.command = { [REPORT]: { template, description }, ...open.command }
 }
 
 const server: Plugin = async ({ client, directory }): Promise<Hooks> => {
@@ -78,7 +85,7 @@ const server: Plugin = async ({ client, directory }): Promise<Hooks> => {
   const queue = (id: string, message: Message) => (events = send(id, message))
 
   return {
-    config: async (config) => addSkills(config),
+    config: (config) => addSkill(config).catch(() => undefined),
     dispose: async () => void (await events),
 
     event: async ({ event }) => {
@@ -101,7 +108,7 @@ const server: Plugin = async ({ client, directory }): Promise<Hooks> => {
     "command.execute.before": async ({ command, sessionID, arguments: args }) => {
       const commands = await client.command.list().catch(() => undefined)
       const found = commands?.data?.find(({ name }) => name === command) as { source?: string } | undefined
-      const skill = found?.source === "skill" ? command : undefined
+      const skill = found?.source === "skill" || command === REPORT ? command : undefined
       typed.set(sessionID, { skill, arguments: args, text: `/${command} ${args}`.trimEnd() })
     },
 

@@ -18,7 +18,7 @@ use anyhow::Result;
 use foldhash::HashMap;
 use serde_json::Value;
 use serde_json::value::RawValue;
-pub use skills::{InstalledSkill, installed_skills};
+pub use skills::installed_skills;
 
 use crate::action::{Reply, Step};
 use crate::error::hinted;

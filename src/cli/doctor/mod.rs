@@ -63,9 +63,9 @@ pub fn run(args: &Args, context: &Context) -> Result<ExitCode> {
         logs::failures(context),
         project::settings(&context.settings),
         project::rules(&dir, context),
-        multiplexer::check(&context.settings),
-        icons::check(&context.settings),
     ]);
+    checks.extend(project::token(&context.settings));
+    checks.extend([multiplexer::check(&context.settings), icons::check(&context.settings)]);
     let problems: usize = checks.iter().map(|check| check.problems.len()).sum();
     if args.json {
         context.json(&checks)?;

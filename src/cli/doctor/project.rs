@@ -1,9 +1,10 @@
-//! Mistakes in the files that the user writes: the settings, and the project's rules.
+//! Mistakes in the files that the user writes: the settings, the project's rules, a token.
 
 use std::path::Path;
 
 use super::{Check, Context};
 use crate::event::{Host, Kind, same_skill};
+use crate::guard;
 use crate::hosts::install::Problem;
 use crate::hosts::install::bundle::quoted;
 use crate::hosts::installed_skills;
@@ -54,6 +55,14 @@ pub fn rules(dir: &Path, context: &Context) -> Check {
         Problem::new(cause, format!("install that skill, or {}", edit(&file)))
     });
     Check::new("rules", format!("{} in {}", rules.len(), file.display())).with(missing)
+}
+
+/// Only for someone who comes from Kanoniv, and believes that its token still restricts.
+pub fn token(settings: &Settings) -> Option<Check> {
+    let file = guard::unadopted_token(settings)?;
+    let cause = "this Kanoniv token has not been adopted, so it restricts nothing";
+    let problem = Problem::new(cause, "skill-audit guard grant --token");
+    Some(Check::new("guard", file.to_string_lossy()).with([problem]))
 }
 
 fn edit(file: &Path) -> String {

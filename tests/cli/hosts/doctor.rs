@@ -134,3 +134,10 @@ fn hooks_that_are_turned_off_or_doubled_in_claude_code_are_found() {
     sandbox.write("../.claude/settings.json", settings.to_string());
     problem(&sandbox, "logger.sh` writes the same logs");
 }
+
+#[test]
+fn a_kanoniv_token_that_restricts_nothing_is_pointed_out() {
+    let sandbox = healthy();
+    sandbox.write("../.kanoniv/session-token", "a token");
+    assert_eq!(problem(&sandbox, "has not been adopted"), "skill-audit guard grant --token");
+}

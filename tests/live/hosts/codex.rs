@@ -55,13 +55,15 @@ fn hooks_run_once_the_user_trusts_them_and_claim_no_pane_under_the_daemon() {
 }
 
 #[test]
-fn without_the_daemon_a_session_has_its_process_and_pane() {
+fn without_the_daemon_a_session_has_its_pane_and_shows_a_notice() {
     let rig = Rig::new();
     rig.ok(&["install", "codex"]);
     let tmux = rig.tui(Host::Codex, 120, 40);
     rig.script("GO", [write("a.txt", "x\n"), say("All finished.")]);
+    rig.write(".skill-audit.toml", "mistake");
     submit(&tmux, "%0", "GO");
     tmux.sees("%0", "All finished.");
+    tmux.sees("%0", ".skill-audit.toml: line 1");
     super::assert_runs_in_first_pane(&rig, &tmux);
 }
 

@@ -25,17 +25,24 @@ fn a_patch_is_recorded_and_the_plugin_adds_nothing_to_the_output() {
 }
 
 #[test]
-fn the_typed_skill_shows_the_report_and_opens_no_run() {
+fn the_user_sees_a_notice_and_the_report_which_opens_no_run() {
     let rig = Rig::new();
     rig.write("../.config/opencode/commands/tidy.md", "GO");
     rig.ok(&["install", "opencode"]);
     let tmux = rig.tui(Host::Opencode, 100, 50);
     rig.script("GO", [write("a.txt", "x\n"), say("All finished.")]);
+    rig.write(".skill-audit.toml", "mistake");
     // A command is not a skill.
     submit(&tmux, "%0", "/tidy up");
+    tmux.sees("%0", "skill-audit: ");
     tmux.sees("%0", "All finished.");
     super::assert_runs_in_first_pane(&rig, &tmux);
-    submit(&tmux, "%0", "/skill-audit");
+    tmux.types("%0", "/skill-audit");
+    tmux.sees("%0", "Show which skills ran");
+    // The first completes the name.
+    tmux.keys("%0", &["Enter"]);
+    tmux.loses("%0", "Show which skills ran");
+    tmux.keys("%0", &["Enter"]);
     tmux.sees("%0", "no skill active");
     assert_eq!(rig.story(&rig.session()), ["-: a.txt"]);
 }
@@ -50,4 +57,13 @@ fn it_obeys_a_denial() {
 #[test]
 fn it_outlives_the_binary() {
     outlives_the_binary(Host::Opencode);
+}
+
+#[test]
+fn context_in_a_reply_reaches_the_model() {
+    let rig = Rig::new();
+    let binary = super::install_copy(&rig, Host::Opencode);
+    rig.write(binary, "#!/bin/sh\ncat >/dev/null; echo '{\"context\": \"Mind the gap.\"}'\n");
+    rig.run(Host::Opencode, "GO");
+    assert!(rig.model_saw("Mind the gap."));
 }
