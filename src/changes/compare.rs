@@ -78,7 +78,7 @@ impl Snapshot {
 
     fn in_tree(
         &self,
-        Tree { root, mark, listing, forced }: &Tree,
+        Tree { root, mark, listing, forced, ignored }: &Tree,
         deadline: Instant,
         nested: &mut Vec<PathBuf>,
     ) -> Result<Vec<Changed>, String> {
@@ -93,7 +93,9 @@ impl Snapshot {
         } else {
             Project { root: root.clone(), git_dir: None }
         };
-        let walked = walk::walk(&project, &self.scope.skipped, before, deadline)?;
+        let ignored = git::records(self.listing(ignored).0).collect();
+        let known = walk::Known { folders: before.folders().collect(), ignored };
+        let walked = walk::walk(&project, &self.scope.skipped, &known, deadline)?;
         nested.extend(walked.nested);
         let mut files = before.differences(Listing(&walked.listing));
         let forced = self.listing(forced);

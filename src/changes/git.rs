@@ -1,6 +1,6 @@
 //! Asks git which of the files that differ were edited, and which it only moved itself.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{Read, Seek, SeekFrom};
 use std::os::unix::ffi::OsStrExt;
@@ -169,7 +169,7 @@ impl History {
     }
 }
 
-fn ask(project: &Project, args: &[impl AsRef<OsStr>], paths: &[&Path]) -> Option<Vec<u8>> {
+pub fn ask(project: &Project, args: &[impl AsRef<OsStr>], paths: &[&Path]) -> Option<Vec<u8>> {
     let mut git = project.git();
     git.args(args).stderr(Stdio::null());
     if (1..=MOST_PATHSPECS).contains(&paths.len()) {
@@ -178,13 +178,13 @@ fn ask(project: &Project, args: &[impl AsRef<OsStr>], paths: &[&Path]) -> Option
     git.output().ok().filter(|answer| answer.status.success()).map(|answer| answer.stdout)
 }
 
-fn records(answer: &[u8]) -> impl Iterator<Item = &[u8]> {
+pub fn records(answer: &[u8]) -> impl Iterator<Item = &[u8]> {
     let mut start = 0;
     memchr::memchr_iter(0, answer)
         .map(move |end| &answer[std::mem::replace(&mut start, end + 1)..end])
 }
 
-fn path(bytes: &[u8]) -> PathBuf {
+pub fn path(bytes: &[u8]) -> PathBuf {
     OsStr::from_bytes(bytes).into()
 }
 
@@ -211,28 +211,6 @@ pub fn line_counts(project: &Project, commit: &str, paths: &[&Path]) -> Vec<(Pat
         Some((path(fields.next()?), lines))
     };
     records(&answer.unwrap_or_default()).filter_map(entry).collect()
-}
-
-/// The paths in the index, in order.
-#[derive(Default)]
-pub struct Tracked(Vec<u8>);
-
-impl Tracked {
-    pub fn of(project: &Project) -> Self {
-        Tracked(ask(project, &["ls-files", "-z"], &[]).unwrap_or_default())
-    }
-
-    /// Those that are, or are inside, one of `ignored`. Git's own answer costs a look at every file.
-    pub fn among(&self, ignored: &[OsString]) -> Vec<PathBuf> {
-        let (tracked, mut found): (Vec<_>, _) = (records(&self.0).collect(), Vec::new());
-        for name in ignored {
-            found.extend(tracked.binary_search(&name.as_bytes()).ok().map(|_| name.into()));
-            let folder = [name.as_bytes(), b"/"].concat();
-            let from = tracked[tracked.partition_point(|file| **file < *folder)..].iter();
-            found.extend(from.take_while(|file| file.starts_with(&folder)).map(|file| path(file)));
-        }
-        found
-    }
 }
 
 /// A file's content in a commit.

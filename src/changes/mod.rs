@@ -5,6 +5,7 @@ mod git;
 mod lines;
 mod listing;
 mod stamp;
+mod tracked;
 mod walk;
 
 use std::collections::BTreeMap;
@@ -22,6 +23,7 @@ pub use stamp::{Stamp, digest};
 use crate::event::{Millis, now};
 use crate::project::Project;
 use listing::{Listing, pack};
+use tracked::Tracked;
 
 /// The latest files get a digest, to tell an edit from a rewrite of the same bytes. They are the
 /// ones that git cannot vouch for, because they are likely to differ from its own copy.
@@ -65,10 +67,13 @@ struct Tree {
     listing: Result<Range<usize>, String>,
     /// Where the listing of the files is that git tracks although the walk ignores them.
     forced: Range<usize>,
+    /// Where the paths are that a rule left out, each ending in NUL.
+    ignored: Range<usize>,
 }
 
 impl Snapshot {
-    pub fn take(scope: Scope) -> Self {
+    /// `cache` is a folder for what a later snapshot can use again.
+    pub fn take(scope: Scope, cache: &Path) -> Self {
         let mut snapshot = Snapshot { taken: now(), ..Snapshot::default() };
         let deadline = Instant::now() + walk::LONGEST;
         let mut waiting = scope.roots.clone();
@@ -80,18 +85,24 @@ impl Snapshot {
             let mark = git::Mark::of(&project, scope.git);
             let (walked, tracked) = std::thread::scope(|threads| {
                 let tracked = (project.git_dir.is_some() && scope.roots.contains(&root))
-                    .then(|| threads.spawn(|| git::Tracked::of(&project)));
-                let walked = walk::walk(&project, &scope.skipped, Listing(&[]), deadline);
-                (walked, tracked.and_then(|tracked| tracked.join().ok()).unwrap_or_default())
+                    .then(|| threads.spawn(|| Tracked::of(&project, cache)));
+                let walked =
+                    walk::walk(&project, &scope.skipped, &walk::Known::default(), deadline);
+                (walked, tracked.and_then(|tracked| tracked.join().ok()?).unwrap_or_default())
             });
             let forced = walked.as_ref().map(|walked| tracked.among(&walked.ignored));
             let forced = list(&root, forced.iter().flatten());
+            let ignored = walked.iter().flat_map(|walked| &walked.ignored);
+            let ignored = ignored
+                .flat_map(|path| path.as_encoded_bytes().iter().chain(&[0]))
+                .copied()
+                .collect();
             let listing = walked.map(|walked| {
                 waiting.extend(walked.nested);
                 snapshot.keep(walked.listing)
             });
-            let forced = snapshot.keep(forced);
-            snapshot.trees.push(Tree { root, mark, listing, forced });
+            let (forced, ignored) = (snapshot.keep(forced), snapshot.keep(ignored));
+            snapshot.trees.push(Tree { root, mark, listing, forced, ignored });
         }
         snapshot.files = snapshot.keep(list(Path::new(""), scope.files.iter()));
         snapshot.scope = scope;
@@ -192,7 +203,7 @@ mod tests {
             for name in ["a", "b", "src/c"] {
                 std::fs::write(dir.path().join(name), name).unwrap();
             }
-            let snapshot = Snapshot::take(Scope { roots: vec![dir.path().into()], ..Scope::default() });
+            let snapshot = Snapshot::take(Scope { roots: vec![dir.path().into()], ..Scope::default() }, dir.path());
             let mut bytes = Vec::new();
             snapshot.write(&mut bytes).unwrap();
             for (at, byte) in &edits {

@@ -11,10 +11,10 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock, mpsc};
 use std::time::{Duration, Instant};
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use ignore::gitignore::{Gitignore, GitignoreBuilder, gitconfig_excludes_path};
 
-use super::listing::{self, Listing, pack};
+use super::listing::{self, pack};
 use super::stamp::Stamp;
 use crate::project::Project;
 
@@ -35,17 +35,25 @@ pub struct Walked {
     pub ignored: Vec<OsString>,
 }
 
+/// What an earlier walk found, which is not held against the rules again.
+#[derive(Default)]
+pub struct Known<'k> {
+    /// With their packed files.
+    pub folders: HashMap<&'k OsStr, &'k [u8]>,
+    pub ignored: HashSet<&'k [u8]>,
+}
+
 enum Found {
     Folder(Vec<u8>),
     Nested(PathBuf),
     Ignored(OsString),
 }
 
-/// The rules of one folder, and of those around it.
+/// The rules of one folder, and of those around it. The outermost are the user's and the repository's.
 struct Rules {
     /// Compiled on first use, so that other threads list folders meanwhile.
     here: OnceLock<Gitignore>,
-    files: Vec<PathBuf>,
+    file: Option<PathBuf>,
     /// How much of a path from the root is that folder's own.
     prefix: usize,
     outer: Option<Arc<Rules>>,
@@ -54,7 +62,7 @@ struct Rules {
 struct Walk<'w> {
     project: &'w Project,
     skipped: Vec<&'w Path>,
-    known: HashMap<&'w OsStr, &'w [u8]>,
+    known: &'w Known<'w>,
     deadline: Instant,
     entries: AtomicUsize,
     stopped: OnceLock<String>,
@@ -62,11 +70,11 @@ struct Walk<'w> {
 }
 
 /// Fails with the bound that the tree is past. `skipped` are whole paths to leave out.
-/// What `earlier` lists is not held against the rules again.
+
 pub fn walk(
     project: &Project,
     skipped: &[PathBuf],
-    earlier: Listing<'_>,
+    known: &Known<'_>,
     deadline: Instant,
 ) -> Result<Walked, String> {
     static THREADS: OnceLock<Result<rayon::ThreadPool, String>> = OnceLock::new();
@@ -78,10 +86,10 @@ pub fn walk(
     let (found, received) = mpsc::channel();
     let skipped = skipped.iter().filter_map(|path| path.strip_prefix(&project.root).ok()).collect();
     let (entries, stopped) = (AtomicUsize::new(0), OnceLock::new());
-    let known = earlier.folders().collect();
+
     let walk = Walk { project, skipped, known, deadline, entries, stopped, found };
-    let own = project.common_dir().map(|git| git.join("info/exclude"));
-    let rules = Rules::with(None, 0, gitconfig_excludes_path().into_iter().chain(own));
+    let file = project.common_dir().map(|git| git.join("info/exclude"));
+    let rules = Arc::new(Rules { here: OnceLock::new(), file, prefix: 0, outer: None });
     threads.as_ref()?.scope(|scope| walk.folder(scope, PathBuf::new(), rules));
     if let Some(bound) = walk.stopped.into_inner() {
         return Err(bound);
@@ -98,7 +106,7 @@ pub fn walk(
 }
 
 impl Walk<'_> {
-    fn folder<'s>(&'s self, scope: &rayon::Scope<'s>, folder: PathBuf, rules: Option<Arc<Rules>>) {
+    fn folder<'s>(&'s self, scope: &rayon::Scope<'s>, folder: PathBuf, mut rules: Arc<Rules>) {
         let dir = self.project.root.join(&folder);
         let entries = fs::read_dir(&dir).into_iter().flatten().map_while(Result::ok);
         let entries: Vec<(OsString, DirEntry)> =
@@ -116,9 +124,12 @@ impl Walk<'_> {
             return;
         }
         let prefix = if is_root { 0 } else { folder.as_os_str().len() + 1 };
-        let rules = Rules::with(rules, prefix, has(".gitignore").then(|| dir.join(".gitignore")));
+        if has(".gitignore") {
+            let (file, outer) = (Some(dir.join(".gitignore")), Some(rules));
+            rules = Arc::new(Rules { here: OnceLock::new(), file, prefix, outer });
+        }
         let mut path = folder.clone().into_os_string();
-        let known = self.known.get(folder.as_os_str()).copied().unwrap_or_default();
+        let known = self.known.folders.get(folder.as_os_str()).copied().unwrap_or_default();
         let mut known = listing::files(known).peekable();
         let files = entries.iter().filter_map(|(name, entry)| {
             let is_dir = entry.file_type().ok()?.is_dir();
@@ -131,14 +142,13 @@ impl Walk<'_> {
             path.extend([folder.as_os_str(), if is_root { "" } else { "/" }.as_ref(), name]);
             if name == ".git"
                 || (!in_git && CACHES.iter().any(|cache| name == cache))
+                || self.known.ignored.contains(path.as_bytes())
                 || self.skipped.iter().any(|skipped| skipped.as_os_str() == path)
             {
                 return None;
             }
-            let is_known = is_dir && self.known.contains_key(&*path);
-            if !is_known
-                && rules.as_ref().is_some_and(|rules| rules.ignore(path.as_bytes(), is_dir))
-            {
+            let is_known = is_dir && self.known.folders.contains_key(&*path);
+            if !is_known && rules.ignore(path.as_bytes(), is_dir) {
                 let _ = self.found.send(Found::Ignored(path.clone()));
                 return None;
             }
@@ -168,22 +178,12 @@ impl Walk<'_> {
 }
 
 impl Rules {
-    fn with(
-        outer: Option<Arc<Rules>>,
-        prefix: usize,
-        files: impl IntoIterator<Item = PathBuf>,
-    ) -> Option<Arc<Rules>> {
-        let files: Vec<PathBuf> = files.into_iter().filter(|file| file.is_file()).collect();
-        if files.is_empty() {
-            return outer;
-        }
-        Some(Arc::new(Rules { here: OnceLock::new(), files, prefix, outer }))
-    }
-
     fn compile(&self) -> Gitignore {
+        let global = self.outer.is_none().then(gitconfig_excludes_path).flatten();
+        let files = global.iter().chain(&self.file).filter(|file| file.is_file());
         let mut builder = GitignoreBuilder::new(".");
         // As in git, a line that is no pattern costs only that line.
-        self.files.iter().for_each(|file| drop(builder.add(file)));
+        files.for_each(|file| drop(builder.add(file)));
         builder.build().unwrap_or_else(|_| Gitignore::empty())
     }
 

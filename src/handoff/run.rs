@@ -19,11 +19,13 @@ use crate::error::hinted;
 use crate::guard;
 use crate::hosts::opencode::{self, run::Usage};
 use crate::project::Project;
+use crate::record::shell::calls::Calls;
 use crate::record::shell::reach;
 use crate::render::counted;
 use crate::render::row::Row;
 use crate::review::rulebook;
 use crate::settings::Settings;
+use crate::store::Store;
 
 /// The least time between two looks at the tree while opencode runs.
 const BETWEEN_LOOKS: Duration = Duration::from_millis(500);
@@ -57,7 +59,8 @@ pub fn run(task: &Task, settings: &Settings, mut show: impl FnMut(Row)) -> Resul
     let roots = vec![Project::of_resolved(&task.dir).root];
     let skipped = reach::never_counted(&roots, settings);
     let git = GitUse { stages: true, ..GitUse::default() };
-    let snapshot = Snapshot::take(Scope { roots, skipped, git, ..Scope::default() });
+    let scope = Scope { roots, skipped, git, ..Scope::default() };
+    let snapshot = Snapshot::take(scope, &Calls::of(&Store::new(&settings.dir)).dir);
     let earlier: HashMap<PathBuf, Vec<u8>> = snapshot.latest().collect();
 
     let mut command =

@@ -76,7 +76,7 @@ impl Observer<'_, '_> {
                 let Some(reach) = Reach::of(command) else { return };
                 let opened = Opened { may_linger: !reach.is_patch, ..self.opened(call) };
                 if self.open(key, opened) {
-                    let snapshot = Snapshot::take(reach.scope(self.recording));
+                    let snapshot = Snapshot::take(reach.scope(self.recording), &self.calls.dir);
                     let kept = self.calls.keep_snapshot(key, &snapshot);
                     self.recording.note(kept.context("cannot keep the list of files"));
                 }

@@ -116,6 +116,7 @@ fn ignored_files_do_not_count_unless_git_tracks_them() {
     sandbox.write("src/.gitignore", "\u{feff}*.tmp\r\n\r\n!kept.log\r\n");
     sandbox.write(".git/info/exclude", "private\n");
     sandbox.write("../.config/git/ignore", "*.swp\n");
+    assert_eq!(after(&sandbox, "touch early.log"), NOTHING);
     sh(&sandbox, "mkdir target; echo 1 | tee forced.log target/kept; git add -f forced.log target");
     let command = "rm target/kept; touch target/x a.log src/{x.tmp,kept.log} private a.swp .git/x; \
                    echo 2 >> forced.log";

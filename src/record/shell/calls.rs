@@ -99,7 +99,8 @@ impl Key {
 }
 
 pub struct Calls {
-    dir: PathBuf,
+    /// Snapshots keep their cache here too.
+    pub dir: PathBuf,
 }
 
 impl Calls {

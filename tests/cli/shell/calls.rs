@@ -3,7 +3,8 @@
 use super::*;
 
 fn left_behind(sandbox: &Sandbox) -> usize {
-    std::fs::read_dir(sandbox.logs.join("state/calls")).unwrap().count()
+    let files = std::fs::read_dir(sandbox.logs.join("state/calls")).unwrap().flatten();
+    files.filter(|file| file.path().extension().is_none_or(|kind| kind != "tracked")).count()
 }
 
 #[test]

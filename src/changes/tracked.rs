@@ -1,0 +1,47 @@
+//! The files that git tracks although an ignore rule matches them.
+
+use std::ffi::OsString;
+use std::fs;
+use std::io::Write;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use super::git::{ask, path, records};
+use super::key;
+use super::stamp::Stamp;
+use crate::project::Project;
+
+/// The index's stamp, then its paths in order.
+#[derive(Default)]
+pub struct Tracked(Vec<u8>);
+
+impl Tracked {
+    /// A copy in the folder `cache` spares asking git again while the index stays as it is.
+    pub fn of(project: &Project, cache: &Path) -> Option<Self> {
+        let mut bytes = Vec::new();
+        Stamp::at(&project.git_dir.as_ref()?.join("index"))?.write(&mut bytes);
+        let copy = cache.join(format!("{:x}.tracked", key(&project.root)));
+        if let Some(kept) = fs::read(&copy).ok().filter(|kept| kept.starts_with(&bytes)) {
+            return Some(Tracked(kept));
+        }
+        bytes.append(&mut ask(project, &["ls-files", "-z"], &[])?);
+        if let Ok(mut file) = tempfile::NamedTempFile::new_in(cache) {
+            // Without a copy, git is asked again.
+            let _ = file.write_all(&bytes).map(|()| file.persist(copy));
+        }
+        Some(Tracked(bytes))
+    }
+
+    /// Those that are, or are inside, one of `ignored`. Git's own answer costs a look at every file.
+    pub fn among(&self, ignored: &[OsString]) -> Vec<PathBuf> {
+        let tracked: Vec<_> = records(self.0.get(Stamp::BYTES..).unwrap_or_default()).collect();
+        let mut found = Vec::new();
+        for name in ignored {
+            found.extend(tracked.binary_search(&name.as_bytes()).ok().map(|_| name.into()));
+            let folder = [name.as_bytes(), b"/"].concat();
+            let from = tracked[tracked.partition_point(|file| **file < *folder)..].iter();
+            found.extend(from.take_while(|file| file.starts_with(&folder)).map(|file| path(file)));
+        }
+        found
+    }
+}
