@@ -68,16 +68,21 @@ impl Review {
         let Review { timeline, rulebook, verdicts, .. } = self;
         rulebook.at(&home);
         let home = home.to_string_lossy();
+        let mut last: Option<(_, Option<Vec<_>>)> = None;
         verdicts.update(timeline, |edit| {
             let path = &timeline[edit.path];
             // Logs of the shell logger name no worktree and leave symlinks unresolved.
             let roots = [&timeline[edit.worktree], &home, timeline.cwd()];
             let found = roots.into_iter().find_map(|root| Some((root, relative(path, root)?)));
             let Some((root, path)) = found else { return Vec::new() };
-            // The rules of a worktree that has been removed are its repository's.
-            let root = if Path::new(root).exists() { root } else { timeline.folder(edit.repo) };
-            let rules = rulebook.at(Path::new(root)).map_or(&[][..], |rules| &rules.rules);
-            rules.iter().filter(|rule| rule.covers(path)).cloned().collect()
+            let place = (root, edit.repo);
+            if last.as_ref().is_none_or(|(known, _)| *known != place) {
+                // The rules of a worktree that has been removed are its repository's.
+                let root = if Path::new(root).exists() { root } else { timeline.folder(edit.repo) };
+                last = Some((place, rulebook.at(Path::new(root)).map(|found| found.rules.clone())));
+            }
+            let rules = last.iter().flat_map(|(_, rules)| rules).flatten();
+            rules.filter(|rule| rule.covers(path)).cloned().collect()
         });
     }
 

@@ -16,7 +16,7 @@ use crate::event::{Event, Identity, Millis, SessionId, now};
 /// How much of a log's end an append looks at, so that its cost does not grow.
 const TAIL: u64 = 64 * 1024;
 /// The tail is read in pieces of this size: fresh memory is most of what reading it costs.
-const PIECE: usize = 16 * 1024;
+const PIECE: usize = 8 * 1024;
 
 /// Where appended events get their time from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -113,7 +113,7 @@ impl Tail {
         calls.extend(events.iter().filter_map(Event::identity).map(|(_, call, _)| call));
         let finders: Vec<_> = calls.into_iter().map(memmem::Finder::new).collect();
         let mut tail = Tail { torn: false, last: Millis::MIN, suspects: Vec::new() };
-        let (mut offset, mut piece) = (size.saturating_sub(TAIL), Vec::new());
+        let (mut offset, mut piece) = (size.saturating_sub(TAIL), Vec::with_capacity(2 * PIECE));
         while offset < size {
             // What is left in `piece` is the start of a line that the last read cut.
             let (kept, wanted) = (piece.len(), PIECE.min((size - offset) as usize));
@@ -132,8 +132,12 @@ impl Tail {
                 let length = memchr(b'\n', &lines[start..]).unwrap_or(whole - start);
                 tail.suspects.push(lines[start..start + length].to_vec());
             }
+            // Only the end of the log matters for the time, so little else is parsed.
             let parse = |line| serde_json::from_slice::<Event>(line).ok();
-            if let Some(event) = lines.trim_ascii_end().rsplit(|&b| b == b'\n').find_map(parse) {
+            let near_end = size - offset < PIECE as u64;
+            if near_end
+                && let Some(event) = lines.trim_ascii_end().rsplit(|&b| b == b'\n').find_map(parse)
+            {
                 tail.last = event.at();
             }
             piece.drain(..whole);
