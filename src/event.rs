@@ -254,7 +254,7 @@ impl Event<'_> {
 
     /// Whether the change was inferred from what a shell command left behind.
     pub fn is_inferred(&self) -> bool {
-        self.tool.eq_ignore_ascii_case("bash")
+        matches!(&*self.tool, "Bash" | "bash" | "Monitor")
     }
 }
 

@@ -17,7 +17,7 @@ use crate::render::icons::Icons;
 use crate::review::Review;
 use crate::review::branch::Branch;
 use crate::settings::Settings;
-use crate::store::catalog::Catalog;
+use crate::store::catalog::{Catalog, Focus};
 use crate::store::watch::Changed;
 use crate::store::{Log, Store};
 
@@ -42,6 +42,8 @@ pub struct Feed {
     /// The picker's summaries, each with the log that it was made from.
     summaries: HashMap<SessionId, (Option<Log>, Summary)>,
     waiting: Waiting,
+    /// The focus that was last looked up among zellij's processes, and what was found.
+    located: Option<(Focus, Focus)>,
     grant: Option<Standing>,
     /// From choosing, from reading, and from watching.
     problems: [Option<String>; 3],
@@ -63,6 +65,7 @@ impl Feed {
             sessions: Vec::new(),
             summaries: HashMap::default(),
             waiting: Waiting::default(),
+            located: None,
             grant: None,
             problems: Default::default(),
         }
@@ -74,6 +77,7 @@ impl Feed {
             Changed::Everything => self.catalog.reset(),
             Changed::Other => {}
         }
+        self.located = None;
         self.branch_is_stale |= *changed != Changed::Other;
     }
 
@@ -89,7 +93,11 @@ impl Feed {
         let mut focus = state.focus.clone();
         let mut chosen = self.catalog.choose(&focus)?;
         if chosen.is_none() && focus.dir.is_none() {
-            mux::zellij::locate(&mut focus);
+            match self.located.take().filter(|(asked, _)| *asked == focus) {
+                Some((_, found)) => focus = found,
+                None => drop(mux::zellij::locate(&mut focus)),
+            }
+            self.located = Some((state.focus.clone(), focus.clone()));
             chosen = self.catalog.choose(&focus)?;
         }
         self.waiting = Waiting {
