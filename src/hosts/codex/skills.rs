@@ -17,6 +17,15 @@ const READERS: [&str; 10] =
     ["cat", "sed", "head", "tail", "nl", "awk", "bat", "batcat", "less", "more"];
 
 pub fn installed(dir: &Path, settings: &Settings) -> Vec<InstalledSkill> {
+    installed_among(dir, settings, |_| true)
+}
+
+/// Finding a skill's prefix costs most, so `wanted` sifts the files before that.
+fn installed_among(
+    dir: &Path,
+    settings: &Settings,
+    wanted: impl Fn(&PathBuf) -> bool,
+) -> Vec<InstalledSkill> {
     let (home, config) = (home(settings), config(settings).unwrap_or_default());
     let mut roots = project_folders(dir, &PROJECT_FOLDERS);
     roots.push(settings.home.join(".agents/skills"));
@@ -33,7 +42,7 @@ pub fn installed(dir: &Path, settings: &Settings) -> Vec<InstalledSkill> {
             rule["name"] == *skill.name || path == Some(resolve(&skill.file))
         })
     };
-    let files = roots.iter().flat_map(|root| nested(root));
+    let files = roots.iter().flat_map(|root| nested(root)).filter(wanted);
     files.map(|file| InstalledSkill { name: name_of(&file), file }).filter(|s| !is_off(s)).collect()
 }
 
@@ -64,7 +73,10 @@ pub fn mentioned(prompt: &str, dir: &Path, settings: &Settings) -> Vec<String> {
     if words.is_empty() {
         return Vec::new();
     }
-    let installed = installed(dir, settings);
+    let installed = installed_among(dir, settings, |file| {
+        let name = declared_name(file);
+        words.iter().any(|word| word.ends_with(&name))
+    });
     let known = words.into_iter().filter(|word| installed.iter().any(|skill| skill.name == *word));
     known.map(str::to_owned).collect()
 }
@@ -128,5 +140,5 @@ fn is_skill(file: &Path, dir: &Path, settings: &Settings) -> bool {
     file.ends_with(FILE_NAME)
         && (file.ancestors().any(in_folder)
             || own.iter().any(|folder| file.starts_with(folder))
-            || installed(dir, settings).iter().any(|skill| resolve(&skill.file) == resolve(file)))
+            || !installed_among(dir, settings, |other| resolve(other) == resolve(file)).is_empty())
 }
