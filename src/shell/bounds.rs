@@ -13,6 +13,10 @@ pub const PATIENCE: Duration =
 const DEEPEST_BRACKETS: usize = 256;
 const MOST_OPENERS: usize = 32_000;
 const STACK_PER_OPENER: usize = if cfg!(debug_assertions) { 32 << 10 } else { 8 << 10 };
+/// How many times over the parser may read what follows an opener.
+const BACKTRACKING: usize = 6;
+/// The characters that it may read, at that rate, without a deadline.
+const QUICK: usize = 500_000;
 const KEYWORDS: [&str; 6] = ["if", "while", "until", "for", "case", "coproc"];
 
 /// Runs `work`, which parses `text`. Past the deadline its thread is left to end with the process.
@@ -38,7 +42,18 @@ pub fn within<T: Send + 'static>(
     let links = count(b"!&|");
     // A line continuation can split a keyword.
     let openers = openers + text.matches("\\\n").count();
-    if text.len() <= 2048 && openers <= 2 && links <= 16 && !text.contains("<<") {
+    // The tokenizer can loop on a here-document tag that is not a plain word.
+    let may_loop = text.split("<<").skip(1).any(|rest| {
+        let tag = rest.strip_prefix(' ').unwrap_or(rest);
+        !tag.strip_prefix(['\'', '"']).unwrap_or(tag).starts_with(char::is_alphabetic)
+    });
+    // A thread costs more than parsing an everyday command, which is quick even at its worst.
+    if text.len() <= 8192
+        && openers <= 6
+        && text.len() * BACKTRACKING.pow(openers as u32) <= QUICK
+        && links <= 32
+        && !may_loop
+    {
         return work();
     }
     if openers + links > MOST_OPENERS || bracket_depth(text) > DEEPEST_BRACKETS {

@@ -238,7 +238,7 @@ impl Walk {
     }
 
     fn substitute(&mut self, inner: &str, word: &mut Word) -> Walked {
-        self.apart(|walk| walk.text(inner))?;
+        self.apart(|walk| walk.part(inner))?;
         // A few everyday substitutions mean the same as a plain word.
         match inner.split_whitespace().take(5).collect::<Vec<_>>()[..] {
             ["pwd"] | ["git", "rev-parse", "--show-toplevel"] if word.text.is_empty() => {

@@ -72,11 +72,6 @@ pub fn parse(text: &str) -> Result<Script, Unreadable> {
     walk::Walk::through(text)
 }
 
-/// Whether the text is known to change no file and nothing in a repository.
-pub fn is_read_only(text: &str) -> bool {
-    parse(text).is_ok_and(|script| script.is_read_only())
-}
-
 impl Command {
     /// The program's name without its folder; `None` if there is none or the text does not tell.
     pub fn program(&self) -> Option<&str> {

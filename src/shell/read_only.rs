@@ -42,11 +42,6 @@ const LOADING: [&str; 9] = [
 ];
 
 impl Script {
-    pub fn is_read_only(&self) -> bool {
-        let doubts = self.doubts();
-        self.commands.iter().all(|command| command.outputs.is_empty() && command.only_reads(doubts))
-    }
-
     /// What the text as a whole casts on each of its commands.
     pub fn doubts(&self) -> Doubts {
         let printed = (self.commands.iter())

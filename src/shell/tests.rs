@@ -4,6 +4,13 @@ use proptest::prelude::*;
 
 use super::*;
 
+fn is_read_only(text: &str) -> bool {
+    parse(text).is_ok_and(|script| {
+        let doubts = script.doubts();
+        script.commands.iter().all(|each| each.outputs.is_empty() && each.only_reads(doubts))
+    })
+}
+
 /// Each command as `dir: words >outputs`.
 fn outline(text: &str) -> Vec<String> {
     let line = |command: &Command| {
@@ -49,6 +56,7 @@ fn wrappers_substitutions_and_directories_are_followed() {
 fn reading_is_told_from_writing() {
     for text in [
         "",
+        "cat <<'' \\",
         "cat <<-E | wc -l # é\n\t$HOME\n\tE\n  ls \\\n  $x",
         "git log --oneline | head -5",
         "cd src && rg -n 'a|b' 2>/dev/null",
@@ -71,6 +79,8 @@ fn reading_is_told_from_writing() {
         "./ls",
         "echo $(rm x <<E $(ls)\nE\n)",
         "echo 'unclosed",
+        "$(<<  $(()])E",
+        "<<$[ ]}$((  ",
     ] {
         assert!(!is_read_only(text), "{text}");
     }

@@ -48,11 +48,13 @@ impl Walk {
     pub fn text(&mut self, text: &str) -> Walked {
         let deadline = *self.deadline.get_or_insert_with(|| Instant::now() + bounds::PATIENCE);
         let (mut walk, source) = (mem::take(self), text.to_owned());
-        *self = bounds::within(text, deadline, move || {
-            syntax::tree(&source)?.complete_commands.iter().try_for_each(|list| walk.list(list))?;
-            Ok(walk)
-        })?;
+        *self = bounds::within(text, deadline, move || walk.part(&source).map(|()| walk))?;
         Ok(())
+    }
+
+    /// Walks a part of the text at hand, which is within the same bounds.
+    pub fn part(&mut self, text: &str) -> Walked {
+        syntax::tree(text)?.complete_commands.iter().try_for_each(|list| self.list(list))
     }
 
     pub fn deeper<T>(&mut self, visit: impl FnOnce(&mut Self) -> Walked<T>) -> Walked<T> {

@@ -6,7 +6,7 @@ use super::git_config::Config;
 use super::protected::Reach;
 use super::{Judge, MOST_INNER_TEXTS, Need};
 use crate::guard::scope::{COMMIT, EDIT, PUSH};
-use crate::project::{Project, resolve};
+use crate::project::Project;
 use crate::shell::git::{Git, READING};
 use crate::shell::options::{Options, listed};
 use crate::shell::{Command, Script, Word};
@@ -130,7 +130,7 @@ impl Judge<'_> {
             && let [add, path, ..] = Options::anywhere(git.args, "-b -B --reason").operands[..]
             && add == "add"
         {
-            let path = self.locate(path, dir).map(|path| resolve(&path));
+            let path = self.locate(path, dir).map(|path| self.protected.real(&path));
             self.git.worktrees.extend(path.zip(project.clone()));
         }
         self.git.reconfigured |= subcommand == "remote" && options.has("--mirror");
@@ -150,7 +150,7 @@ impl Judge<'_> {
             let git_dir = git_dir.path_from(dir.as_deref()).filter(|dir| dir.ends_with(".git"));
             dir = git_dir?.parent().map(Path::to_owned);
         }
-        let dir = resolve(&self.absolute(&dir?));
+        let dir = self.protected.real(&self.absolute(&dir?));
         let added = self.git.worktrees.iter().find(|(path, _)| dir.starts_with(path));
         if let Some((_, project)) = added.filter(|_| !dir.exists()) {
             return Some(project.clone());

@@ -15,7 +15,7 @@ use super::scope::{self, COMMIT, EDIT, TOOL};
 use crate::action::{Call, Intent};
 use crate::event::Host;
 use crate::hosts::{self, install::bundle};
-use crate::project::{Project, resolve};
+use crate::project::Project;
 use crate::settings::Settings;
 use crate::shell::{self, Word};
 use protected::{Protected, Reach};
@@ -146,7 +146,8 @@ impl<'j> Judge<'j> {
         if let Some(refused) = self.guarded(file, dir, Reach::Named) {
             return vec![refused];
         }
-        let Some(path) = file.path_from(dir).map(|path| resolve(&self.absolute(&path))) else {
+        let Some(path) = file.path_from(dir).map(|path| self.protected.real(&self.absolute(&path)))
+        else {
             return vec![Need::scope(EDIT)];
         };
         if hosts::is_scratch(self.host, &path, self.settings) {

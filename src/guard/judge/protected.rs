@@ -137,8 +137,8 @@ impl<'p> Protected<'p> {
         [named].into_iter().chain(target).collect()
     }
 
-    /// [`resolve`] for a folder, with one look at each of its parts however often it is asked.
-    fn real(&self, folder: &Path) -> PathBuf {
+    /// [`resolve`], with one look at each of its parts however often it is asked.
+    pub fn real(&self, folder: &Path) -> PathBuf {
         if let Some(known) = self.folders.borrow().get(folder) {
             return known.clone();
         }
