@@ -46,6 +46,7 @@ declare module "claude-code" {
     "session.start": { input: { isInteractive: boolean }; result: { cwd: string } }
     "turn.complete": { input: object; result: object }
     "ui.close": { input: { id: string }; result: unknown }
+    "ui.open": { input: { id: string }; result: unknown }
     "ui.render": {
       input: {
         component: "Pane"
@@ -64,7 +65,7 @@ declare module "claude-code" {
   type Hook<Event extends Events[keyof Events]> = (
     $: EngineInterface,
     event: Event["input"],
-    next: (event: Event["input"]) => Promise<Event["result"]>,
+    next: { (event: Event["input"]): Promise<Event["result"]>; origin: { isByPerson?: true } },
   ) => Event["result"] | Promise<Event["result"]>
 
   type On = {

@@ -101,6 +101,18 @@ fn claude_pane_opens_by_itself_updates_and_folds() {
 }
 
 #[test]
+fn claude_pane_stays_in_front_of_a_diff_that_nobody_asked_for() {
+    let rig = installed(Host::Claude);
+    let tmux = rig.tui(Host::Claude, 230, 40);
+    tmux.sees(PANE, TITLE);
+    submit(&tmux, PANE, "GO");
+    tmux.sees(PANE, " Diff ");
+    rig.write("../resume", "");
+    tmux.sees(PANE, "Done.");
+    tmux.sees(PANE, "$ late.txt");
+}
+
+#[test]
 fn claude_remembers_the_toggle_but_not_escape() {
     let rig = installed(Host::Claude);
     let start = || rig.tui(Host::Claude, 170, 40);
@@ -129,9 +141,10 @@ fn claude_remembers_the_toggle_but_not_escape() {
     drop(tmux);
 
     start().sees(PANE, TITLE);
+    let stores = || succeeded(rig.program("ls").arg("../.claude/plugins/store").output().unwrap());
+    assert!(stores().contains("skill-audit"));
     rig.ok(&["uninstall", "claude"]);
-    let kept = fs::read_dir(rig.home.join(".claude/plugins/store"));
-    assert_eq!(kept.into_iter().flatten().count(), 0);
+    assert!(!stores().contains("skill-audit"));
 }
 
 #[test]
@@ -144,6 +157,7 @@ fn narrow_claude_has_the_compact_form_and_a_report_that_the_model_never_sees() {
     tmux.sees(PANE, "Done.");
     let newest = place(&tmux, "$ late.txt").1;
     assert_eq!(place(&tmux, "▼ Skill audit  ·1 ✎2").1, newest - 2);
+    assert_eq!(place(&tmux, "▼ tdd").1, newest - 1);
     click(&tmux, "▼ Skill audit");
     tmux.loses(PANE, "$ late.txt");
 

@@ -49,9 +49,13 @@ async function openUnasked($: EngineInterface): Promise<void> {
   if (!(await run($, ["pane", "status"])).ok) await open($)
 }
 
+/** An open pane may be out of sight: behind another, or opened unasked on a narrow terminal. */
+async function isShowing($: EngineInterface): Promise<boolean> {
+  return (await $.ui.panes()).some(({ id, isPlaced, isShown }) => id === PANE && isPlaced && isShown)
+}
+
 async function toggle($: EngineInterface): Promise<string> {
-  // On a narrow terminal a pane that was opened unasked is listed, but not drawn.
-  if ((await $.ui.panes()).some(({ id, isPlaced, isShown }) => id === PANE && isPlaced && isShown)) {
+  if (await isShowing($)) {
     await $.ui.close({ id: PANE })
     feed?.hide()
     await $.store.set(OFF, true)
@@ -106,6 +110,18 @@ export const register: Register = (on) => {
     if (e.origin.kind === "sdk") return answer(report.stdout.trimEnd())
     // On screen the text is Markdown, which would eat the `*` and `_` of a path.
     return answer(["this session", "```text", report.stdout.trimEnd(), "```"].join("\n"))
+  })
+
+  // The host opens its Diff pane at the first edit, just when ours has something to show.
+  // Only a fresh open comes to the front; Diff stays as a tab.
+  on("ui.open", { id: "diff" }, async ($, e, next) => {
+    const staysInFront = !next.origin.isByPerson && (await isShowing($))
+    const opened = await next(e)
+    if (staysInFront && !(await isShowing($))) {
+      await $.ui.close({ id: PANE })
+      await open($)
+    }
+    return opened
   })
 
   on("ui.close", { id: PANE }, (_$, e, next) => {
