@@ -15,7 +15,7 @@ pub fn run() {
     for (megabytes, runs) in [(200, 7), (2000, 3)] {
         scans(megabytes, runs);
     }
-    for (events, runs) in [(100_000, 5), (1_000_000, 1)] {
+    for (events, runs) in [(100_000, 7), (1_000_000, 3)] {
         questions(events, runs);
     }
 }
@@ -37,10 +37,8 @@ fn scans(megabytes: usize, runs: usize) {
     };
     let ccusage =
         || time(sandbox.program("ccusage").args(["claude", "daily", "--offline", "--json"]));
-    let grep = || time(sandbox.program("grep").args(["-rc", "Skill", "../.claude/projects"]));
     let work = format!("first `scan`, {megabytes} MB");
     ratio_row(&work, "ccusage", side_by_side(runs, first, ccusage), Some(0.5));
-    ratio_row(&work, "`grep -rc`", side_by_side(runs, first, grep), None);
     let totals = &sandbox.json(&["stats", "--json"])["totals"];
     assert_eq!([&totals["invocations"], &totals["edits"]], [files * 10, files * 50]);
     let (first, again) = side_by_side(runs, first, scan);
@@ -170,10 +168,12 @@ fn questions(events: usize, runs: usize) {
         (&["export", "--format", "ndjson"], None),
         (&["dashboard", "--no-open"], None),
     ];
-    // One run of jq takes as long as all of ours, so they share it.
-    let floor = percentile((0..runs).map(|_| jq()).collect(), 50);
-    for (args, target) in commands {
-        let took = percentile((0..5).map(|_| time(&mut sandbox.command(args))).collect(), 50);
+    // One run of jq takes as long as all of ours, so in each round they share it.
+    let round = |_| (jq(), commands.map(|(args, _)| time(&mut sandbox.command(args))));
+    let (floors, rounds): (Vec<_>, Vec<_>) = (0..runs).map(round).unzip();
+    let floor = percentile(floors, 50);
+    for (index, (args, target)) in commands.into_iter().enumerate() {
+        let took = percentile(rounds.iter().map(|round| round[index]).collect(), 50);
         ratio_row(&format!("`{}`, {events} events", args[0]), "`jq -c .`", (took, floor), target);
     }
 }

@@ -1,9 +1,9 @@
 //! Which sessions changed a file or folder, under which skill and after which prompt.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::Result;
+use indexmap::IndexMap;
 use serde::Serialize;
 
 use super::repository::Repository;
@@ -14,7 +14,7 @@ use crate::project::{Project, resolve, resolve_file};
 use crate::rules::relative;
 use crate::timeline::Sym;
 
-/// One run's edits of the path.
+/// One run's edits of the path, in one turn.
 #[derive(Serialize)]
 pub struct Blamed {
     pub session: SessionId,
@@ -22,7 +22,7 @@ pub struct Blamed {
     pub cwd: String,
     pub skill: Option<String>,
     pub source: Option<Source>,
-    /// The prompt that led to the skill.
+    /// The prompt of that turn.
     pub trigger: Option<String>,
     pub edits: Vec<BlamedEdit>,
 }
@@ -75,12 +75,12 @@ impl Target {
     fn in_session(&self, session: &Session<'_>) -> Vec<Blamed> {
         let timeline = session.timeline;
         let text = |sym: Sym| sym.is_some().then(|| timeline[sym].to_owned());
-        let mut runs: BTreeMap<u32, Blamed> = BTreeMap::new();
+        let mut runs: IndexMap<(u32, Sym), Blamed> = IndexMap::new();
         for (entry, edit) in session.edits() {
             let path = &timeline[edit.path];
             let (worktree, repo) = (timeline.folder(edit.worktree), timeline.folder(edit.repo));
             let Some((worktree, file)) = self.locate(path, worktree, repo) else { continue };
-            let run = runs.entry(entry.run).or_insert_with(|| {
+            let run = runs.entry((entry.run, entry.turn)).or_insert_with(|| {
                 let skill = session.opener(entry).skill();
                 Blamed {
                     session: session.id.clone(),
@@ -88,7 +88,7 @@ impl Target {
                     cwd: timeline.cwd().to_owned(),
                     skill: skill.and_then(|skill| text(skill.name)),
                     source: skill.map(|skill| skill.source),
-                    trigger: skill.and_then(|skill| text(skill.trigger)),
+                    trigger: session.prompt(entry).map(str::to_owned),
                     edits: Vec::new(),
                 }
             });

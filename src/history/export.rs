@@ -126,7 +126,7 @@ pub fn ndjson(survey: &Survey<'_>, user: &str, prompts: bool, mut out: impl Writ
     Ok(())
 }
 
-fn flat<'f>(session: &Session<'f>, entry: &'f Entry, home: &'f str, prompts: bool) -> Flat<'f> {
+fn flat<'f>(session: &'f Session<'f>, entry: &'f Entry, home: &'f str, prompts: bool) -> Flat<'f> {
     let timeline = session.timeline;
     let text = |sym: Sym| sym.is_some().then(|| &timeline[sym]);
     let skill = entry.skill().or(session.opener(entry).skill());
@@ -173,7 +173,7 @@ fn flat<'f>(session: &Session<'f>, entry: &'f Entry, home: &'f str, prompts: boo
         agent: text(entry.agent),
         turn_id: text(entry.turn),
         prompt: prompts.then(|| Prompt {
-            trigger: skill.and_then(|skill| text(skill.trigger)),
+            trigger: session.prompt(entry),
             args: skill.and_then(|skill| text(skill.args)),
         }),
         ..own

@@ -1,9 +1,11 @@
 //! Folds every session that a filter selects, in parallel, and asks each the same question.
 
+use std::cell::OnceCell;
 use std::path::Path;
 use std::sync::OnceLock;
 
 use anyhow::Result;
+use foldhash::HashMap;
 use rayon::prelude::*;
 
 use super::filter::Filter;
@@ -34,6 +36,9 @@ pub struct Session<'s> {
     pub id: &'s SessionId,
     pub timeline: &'s Timeline,
     filter: &'s Filter,
+    store: &'s Store,
+    /// Each turn's prompt.
+    prompts: OnceCell<HashMap<String, String>>,
 }
 
 impl<'s> Survey<'s> {
@@ -88,7 +93,13 @@ impl<'s> Survey<'s> {
         }
         let note = |error| self.failure.set(error);
         let timeline = &self.store.timeline(id, self.idle).map_err(note).ok()?;
-        let session = Session { id, timeline, filter: self.filter };
+        let session = Session {
+            id,
+            timeline,
+            filter: self.filter,
+            store: self.store,
+            prompts: OnceCell::new(),
+        };
         (self.is_of_project(timeline) && session.entries().next().is_some()).then(|| ask(&session))
     }
 
@@ -164,6 +175,30 @@ impl<'s> Session<'s> {
     /// The name of an entry's skill; empty for none.
     pub fn claimed_by(&self, entry: &Entry) -> &'s str {
         &self.timeline[self.timeline.run_of(entry).name]
+    }
+
+    /// The start of the prompt that an entry came after, if that is known.
+    pub fn prompt(&self, entry: &Entry) -> Option<&str> {
+        let opener = self.opener(entry);
+        let prompt = match entry.skill().or(opener.skill().filter(|_| opener.turn == entry.turn)) {
+            Some(skill) => &self.timeline[skill.trigger],
+            None if !entry.turn.is_some() => "",
+            None => {
+                self.prompts.get_or_init(|| self.read_prompts()).get(&self.timeline[entry.turn])?
+            }
+        };
+        (!prompt.is_empty()).then_some(prompt)
+    }
+
+    /// A timeline keeps only its skills' prompts, to stay small. The few who ask read again.
+    fn read_prompts(&self) -> HashMap<String, String> {
+        let mut prompts = HashMap::default();
+        // It was read a moment ago; if it is gone now, so are its prompts.
+        let _ = self.store.read(self.id, |event| {
+            prompts
+                .extend(event.trigger.present().map(|prompt| (event.turn_id.to_string(), prompt)));
+        });
+        prompts
     }
 
     pub fn host(&self, entry: &Entry) -> &'s str {

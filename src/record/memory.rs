@@ -86,7 +86,8 @@ impl Recorder<'_> {
     fn start_turn(&mut self, prompt: &str) {
         let trigger =
             if self.settings.prompts { masked(prompt, LONGEST_TRIGGER) } else { "".into() };
-        self.state.turn = Turn { id: self.step.turn.clone().unwrap_or_default(), trigger };
+        let id = self.step.turn.clone().unwrap_or_default();
+        self.state.turn = Turn { id, trigger, logged: false };
         self.drop_pending();
         // Of past turns, only the names of the main agent's skills still matter.
         let State { invoked, agents, turn, .. } = &mut *self.state;
@@ -182,7 +183,8 @@ impl Recorder<'_> {
         if name.is_empty() || is_own_command(&name) {
             return None;
         }
-        let Turn { id: turn, trigger } = self.state.turn_of(call.agent.as_deref()).clone();
+        self.state.unlogged_trigger(call.agent.as_deref());
+        let Turn { id: turn, trigger, .. } = self.state.turn_of(call.agent.as_deref()).clone();
         let agent = call.agent.unwrap_or_default();
         let invoked = Invoked { name: name.clone(), agent: agent.clone(), turn: turn.clone() };
         if !self.state.invoked.contains(&invoked) {
@@ -207,7 +209,9 @@ impl Recorder<'_> {
         let event = self.about_file(Kind::File, call, &edit.path);
         let scratch = hosts::is_scratch(self.step.host, Path::new(&*event.path), self.settings);
         let FileEdit { change, added, removed, line, .. } = *edit;
-        Event { change, added, removed, line, scratch, ..event }
+        // In a turn without a skill, the first edit tells what was asked.
+        let trigger = self.state.unlogged_trigger(self.step.agent.as_deref()).into();
+        Event { change, added, removed, line, scratch, trigger, ..event }
     }
 
     /// An `untracked`, `denied` or `handoff` event about `call`, and about a file if one is given.
@@ -261,7 +265,7 @@ impl Recorder<'_> {
 }
 
 /// Our viewing and control commands open no run. `/opencode` is work, and does.
-fn is_own_command(name: &str) -> bool {
+pub fn is_own_command(name: &str) -> bool {
     match name.strip_prefix("skill-audit:") {
         Some(command) => command != "opencode",
         None => matches!(name, "skill-audit" | "skill-audit-pane" | "skill-trace"),

@@ -43,6 +43,9 @@ pub struct State {
 pub struct Turn {
     pub id: String,
     pub trigger: String,
+    /// Whether an event of this turn holds the trigger yet.
+    #[serde(default)]
+    pub logged: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -89,6 +92,12 @@ impl TerminalPane {
 }
 
 impl State {
+    /// The trigger of the turn that an agent is in, the first time that it is asked for.
+    pub fn unlogged_trigger(&mut self, agent: Option<&str>) -> Option<String> {
+        let turn = agent.and_then(|agent| self.agents.get_mut(agent)).unwrap_or(&mut self.turn);
+        (!std::mem::replace(&mut turn.logged, true)).then(|| turn.trigger.clone())
+    }
+
     /// The turn that an agent is in.
     pub fn turn_of(&self, agent: Option<&str>) -> &Turn {
         agent.and_then(|agent| self.agents.get(agent)).unwrap_or(&self.turn)

@@ -10,6 +10,7 @@ use crate::event::{Host, same_skill};
 use crate::history::filter::Filter;
 use crate::history::usage::{Gather, Usage};
 use crate::hosts;
+use crate::record::memory::is_own_command;
 
 pub fn run(question: &Question, context: &Context) -> Result<()> {
     question.ask(context, |survey| {
@@ -34,5 +35,5 @@ fn installed(filter: &Filter, context: &Context) -> Result<Vec<String>> {
     let names = hosts.flat_map(|host| hosts::installed_skills(host, &dir, &context.settings));
     let names = names.map(|skill| skill.name);
     let asked = |name: &String| filter.skill.as_ref().is_none_or(|only| same_skill(only, name));
-    Ok(names.filter(|name| asked(name)).collect())
+    Ok(names.filter(|name| asked(name) && !is_own_command(name)).collect())
 }

@@ -38,7 +38,7 @@ function tiles(sum) {
 /** @param {Item[]} items */
 function skillsTable(items) {
   const rows = [...sumBy(items, (item) => item.skill)].filter(([name]) => name);
-  const most = rows.reduce((most, [, sum]) => Math.max(most, sum.invocations), 0);
+  const most = rows.reduce((top, [, sum]) => Math.max(top, sum.invocations), 0);
   /** @type {Column<[string, Sum]>[]} */
   const columns = [
     { title: "Skill", look: "text", value: ([name]) => name, show: ([skill]) => link(skill, { skill }) },
@@ -111,7 +111,7 @@ function timelineTable(items) {
 
 /** @param {string | null} skill @param {string | null} id */
 function trail(skill, id) {
-  const session = data.sessions.find((session) => session.id === id);
+  const session = data.sessions.find((each) => each.id === id);
   const steps = make("nav", "", link("All skills", {}));
   if (skill !== null) steps.append(" › ", id === null ? make("b", "", skill) : link(skill, { skill }));
   if (session) steps.append(" › ", make("b", "", session.id), make("span", "dim", ` ${session.host} · ${session.cwd}`));

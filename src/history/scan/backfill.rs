@@ -17,6 +17,7 @@ use crate::event::{Event, Kind, Millis, SessionId};
 use crate::hosts::transcripts::Moment;
 use crate::record::memory::Recorder;
 use crate::record::place::Places;
+use crate::rules::relative;
 use crate::settings::Settings;
 use crate::store::files::open_locked;
 use crate::store::state::State;
@@ -213,11 +214,14 @@ fn keep<T>(items: &mut Vec<T>, wanted: &[bool]) {
 
 /// Whether a changed file is in the worktree that `dir` is in.
 fn is_near(edit: &Event<'_>, dir: &Path, places: &mut Places) -> bool {
-    let place = places.of_dir(dir);
-    let root =
-        if place.project.git_dir.is_some() { &place.project.root } else { Path::new(&*edit.cwd) };
-    Path::new(&*edit.path).starts_with(root)
-        && (edit.worktree.is_empty() || Path::new(&*edit.worktree) == root)
+    let worktree = if edit.worktree.is_empty() { &edit.cwd } else { &edit.worktree };
+    let holds_dir = |places: &mut Places| {
+        let project = &places.of_dir(dir).project;
+        project.git_dir.is_none() && edit.worktree.is_empty()
+            || project.root == Path::new(&**worktree)
+    };
+    relative(&edit.path, worktree).is_some()
+        && (dir.as_os_str() == &**worktree || holds_dir(places))
 }
 
 /// The claims of these sessions' events. A log that cannot be read has none.

@@ -142,7 +142,9 @@ pub fn named(path: &Path, problems: &mut Vec<(PathBuf, String)>) -> Result<Vec<T
     let start = head.trim_start_matches(|c: char| c.is_whitespace() || "\u{feff}{".contains(c));
     let format = match () {
         () if head.starts_with("SQLite format 3") => Format::OpencodeDatabase,
-        () if start.starts_with("\"info\"") => Format::OpencodeExport,
+        () if start.starts_with("\"info\"") || start.starts_with("\"messages\"") => {
+            Format::OpencodeExport
+        }
         () if has("session_meta") || has("record_type") => Format::Codex,
         () if path.file_name().is_some_and(|n| n.as_encoded_bytes().starts_with(b"rollout-")) => {
             Format::Codex

@@ -3,7 +3,7 @@
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
-use memchr::{memchr, memchr3};
+use memchr::{memchr, memchr3, memmem};
 
 use crate::store::files::open_to_read;
 
@@ -39,6 +39,9 @@ fn each_in(source: impl Read, mut take: impl FnMut(&[u8]) -> bool) -> io::Result
         source.by_ref().take(LONGEST_WHOLE as u64).read_until(b'\n', &mut row)?;
         if row.len() == LONGEST_WHOLE && !row.ends_with(b"\n") {
             row = abridge(row.chain(&mut source))?;
+        }
+        if !row.ends_with(b"\n") && memmem::find(&row, b"}\r{").is_some() {
+            return Err(io::Error::other("its lines end in CR alone; save it with LF or CRLF"));
         }
         let whole = row.len() <= LONGEST_ROW && sound(&row);
         if !row.ends_with(b"\n") {
@@ -129,6 +132,7 @@ mod tests {
     #[test]
     fn a_row_in_progress_is_not_damage() {
         assert_eq!(rows("\u{feff}{}\r\n\r\nnull\n{\"a\":"), (vec!["{}".into()], 1));
+        assert!(each_in(&b"{}\r{}\r"[..], |_| true).is_err());
         assert_eq!(rows("{}\n{}"), (vec!["{}".into(); 2], 0));
     }
 

@@ -6,11 +6,12 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use foldhash::HashMap;
 use jiff::Timestamp;
+use memchr::memmem;
 use rusqlite::{Connection, OpenFlags};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::{Moment, tokens};
+use super::{Moment, lines, tokens};
 use crate::action::{Action, Intent, Outcome};
 use crate::event::{Host, Millis, Source};
 use crate::hosts::opencode::tools;
@@ -19,15 +20,6 @@ use crate::store::files::open_to_read;
 use crate::text::Text;
 
 const LARGEST_EXPORT: u64 = 256 << 20;
-
-/// Most parts are ruled out inside SQLite, by their text.
-const PARTS: &str = r#"
-    SELECT part.session_id, message.id, message.data, part.data
-    FROM part JOIN message ON message.id = part.message_id
-    WHERE instr(substr(part.data, 1, 200), '"text"')
-       OR instr(part.data, '"skill"') OR instr(part.data, '"edit"') OR instr(part.data, '"write"')
-       OR instr(part.data, '"multiedit"') OR instr(part.data, '"patchText"')
-"#;
 
 /// A session's or a message's own facts.
 #[derive(Default, Deserialize)]
@@ -87,15 +79,19 @@ pub fn read_database(path: &Path, moments: &mut Vec<Moment>) -> Result<usize> {
         let root = std::iter::successors(Some(id), parent).take(sessions.len() + 1).last();
         threads.insert(id.as_str(), thread(id, root.unwrap_or(id), dir, *created, moments));
     }
-    let (mut parts, mut damaged, from) = (database.prepare(PARTS)?, 0, moments.len());
-    let mut rows = parts.query([])?;
+    let mut parts = database.prepare("SELECT session_id, message_id, data FROM part")?;
+    let mut messages = database.prepare("SELECT data FROM message WHERE id = ?")?;
+    let (mut rows, mut damaged, from) = (parts.query([])?, 0, moments.len());
     while let Some(row) = rows.next()? {
         let mut take = || {
-            let text = |column| row.get_ref(column).ok()?.as_bytes().ok();
-            let thread = threads.get(str::from_utf8(text(0)?).ok()?)?;
-            let id = str::from_utf8(text(1)?).ok()?.into();
-            let message = Info { id, ..serde_json::from_slice(text(2)?).ok()? };
-            moments.extend(moment(thread, &message, text(3)?)?);
+            let part = row.get_ref(2).ok()?.as_bytes().ok()?;
+            if matters(part) {
+                let text = |column| row.get_ref(column).ok()?.as_str().ok();
+                let (thread, id) = (threads.get(text(0)?)?, text(1)?);
+                let message: String = messages.query_row([id], |row| row.get(0)).ok()?;
+                let message = Info { id: id.into(), ..serde_json::from_str(&message).ok()? };
+                moments.extend(moment(thread, &message, part)?);
+            }
             Some(())
         };
         damaged += usize::from(take().is_none());
@@ -104,6 +100,17 @@ pub fn read_database(path: &Path, moments: &mut Vec<Moment>) -> Result<usize> {
     let born = |moment: &Moment| sessions.get(moment.step.session.as_str()).map(|(.., at)| *at);
     moments[from..].sort_by_cached_key(born);
     Ok(damaged)
+}
+
+/// Whether a part may be a prompt, a skill or an edit. Most are not, and are never parsed.
+fn matters(part: &[u8]) -> bool {
+    let values = |key: &'static str| {
+        memmem::find_iter(part, key).filter_map(move |at| lines::value(&part[at + key.len()..]))
+    };
+    let recorded = |tool: &[u8]| {
+        matches!(tool, b"skill" | b"edit" | b"write" | b"multiedit" | b"patch" | b"apply_patch")
+    };
+    values("\"tool\"").any(recorded) || values("\"type\"").any(|kind| kind == b"text")
 }
 
 pub fn read_export(path: &Path, moments: &mut Vec<Moment>) -> Result<usize> {

@@ -48,7 +48,7 @@ fn ndjson_is_every_event_with_its_skill_and_no_prompt_unless_asked() {
     let last = ["user", "repository", "session", "file", "follow_up"].map(|key| &april[4][key]);
     assert_eq!(json!(last), json!(["ada", "proj", "april", "src/auth.rs", true]));
     assert_eq!(export(&[]).lines().count(), 14);
-    for prompt in ["token refresh", "提交"] {
+    for prompt in ["token refresh", "提交", "fix the typo", "rename it"] {
         assert!(!export(&[]).contains(prompt) && export(&["--prompts"]).contains(prompt));
     }
 }

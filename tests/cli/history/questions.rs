@@ -128,6 +128,23 @@ fn blame_covers_every_worktree_also_those_that_are_gone() {
 }
 
 #[test]
+fn blame_names_the_prompt_of_each_turn_which_the_log_holds_once() {
+    let sandbox = Sandbox::new();
+    let mut claude = sandbox.claude("s");
+    claude.prompt("no skill for this");
+    claude.edit("first.rs");
+    claude.edit("a.rs");
+    claude.types("tdd", "it");
+    claude.edit("a.rs");
+    claude.prompt("a follow-up");
+    claude.edit("a.rs");
+    let runs = sandbox.json(&["blame", "a.rs", "--json"]);
+    assert_eq!(column(&runs, "skill"), json!(["tdd", "tdd", null]));
+    assert_eq!(column(&runs, "trigger"), json!(["a follow-up", "/tdd it", "no skill for this"]));
+    assert_eq!(sandbox.read(sandbox.log("s")).matches("trigger").count(), 3);
+}
+
+#[test]
 fn follow_prints_each_new_invocation_once() {
     let sandbox = Sandbox::new();
     let out = sandbox.home.join("out");

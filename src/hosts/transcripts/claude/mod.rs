@@ -85,9 +85,14 @@ pub fn read(
         unmeasured: None,
         heard: HashSet::default(),
     };
+    let mut slim = Vec::new();
     let damaged = lines::each(path, |row| {
         let open = reader.open.iter().filter_map(|(call, _)| call.id.as_deref());
-        !row::matters(row, open) || reader.take(&lines::text(row)).is_some()
+        if !row::matters(row, open) {
+            return true;
+        }
+        row::slim(row, &mut slim);
+        reader.take(&lines::text(&slim)).is_some()
     })?;
     // These have not succeeded so far; a later scan may find that they did.
     for (call, moment) in std::mem::take(&mut reader.open) {

@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use memchr::memchr_iter;
 use memchr::memmem::{self, Finder};
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -102,6 +103,32 @@ pub fn matters<'o>(row: &[u8], mut open: impl Iterator<Item = &'o str>) -> bool 
     user.find(row).is_some()
 }
 
+/// Copies a row into `slim` without an edit's old and new text and the file as it was.
+/// They are most of its bytes, and a parser takes far longer to skip them than this does.
+pub fn slim(mut row: &[u8], slim: &mut Vec<u8>) {
+    // How the keys end: `old_string`, `newString` and their like, and `originalFile`.
+    static KEYS: LazyLock<[Finder; 2]> =
+        LazyLock::new(|| ["tring\":\"", "originalFile\":\""].map(Finder::new));
+    slim.clear();
+    // A real row has three; the bound keeps this linear for any other.
+    for _ in 0..3 {
+        let [texts, file] = &*KEYS;
+        let file = file.find(row).map(|at| at + file.needle().len());
+        let text =
+            texts.find(&row[..file.unwrap_or(row.len())]).map(|at| at + texts.needle().len());
+        let Some(start) = text.or(file) else { break };
+        let (kept, value) = row.split_at(start);
+        let backslashes =
+            |end: usize| value[..end].iter().rev().take_while(|&&b| b == b'\\').count();
+        let Some(end) = memchr_iter(b'"', value).find(|&end| backslashes(end) % 2 == 0) else {
+            break;
+        };
+        slim.extend_from_slice(kept);
+        row = &value[end..];
+    }
+    slim.extend_from_slice(row);
+}
+
 /// `/name args`.
 pub struct Typed {
     pub name: String,
@@ -130,4 +157,16 @@ pub fn typed_command(text: &str) -> Option<Typed> {
     let name = text.starts_with("<command-").then(|| tagged(text, "command-name"))??;
     let args = tagged(text, "command-args").unwrap_or_default();
     Some(Typed { name: name.trim_start_matches('/').into(), args: args.into() })
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn slimming_takes_only_the_bulk() {
+        let row =
+            br#"{"oldString":"a\"\\","originalFile":"\"newString\":\"b","x":"substring\":\"c"}"#;
+        let mut slim = Vec::new();
+        super::slim(row, &mut slim);
+        assert_eq!(slim, br#"{"oldString":"","originalFile":"","x":"substring\":\"c"}"#);
+    }
 }

@@ -11,6 +11,7 @@ use serde_json::value::RawValue;
 use crate::action::FileEdit;
 use crate::event::{Change, Millis};
 use crate::hosts::patch;
+use crate::hosts::transcripts::lines;
 use crate::text::Text;
 
 pub const PATCH_START: &str = "*** Begin Patch";
@@ -76,7 +77,7 @@ pub fn matters<'o>(row: &[u8], mut open: impl Iterator<Item = &'o str>) -> bool 
         "\"FileChange\"",
         "\"patch_apply_end\"",
     ];
-    let head = String::from_utf8_lossy(&row[..row.len().min(HEAD)]);
+    let head = lines::text(&row[..row.len().min(HEAD)]);
     let has = |text: &str| memmem::find(row, text.as_bytes()).is_some();
     let is_call = head.contains("_call\"") || head.contains("\"CommandExecution\"");
     KINDS.iter().any(|kind| head.contains(kind))
