@@ -65,9 +65,8 @@ impl<'s> Session<'s> {
         self.terminals.refresh();
         match (self.has_side_pane(pane), switch) {
             (true, Switch::Close | Switch::Toggle) => {
-                self.desks.beside(pane).iter().try_for_each(desk::Desk::close)?;
-                self.terminals.command_pane(pane).map(processes::end);
-                Ok(())
+                self.terminals.end_command_pane(pane);
+                desk::close(&self.desks.beside(pane))
             }
             (false, Switch::Open | Switch::Toggle) => self.open(pane, placement),
             (true, Switch::Open) | (false, Switch::Close) => Ok(()),
@@ -98,12 +97,14 @@ pub(super) fn switch(switch: Switch, placement: Placement, settings: &Settings) 
 
 /// Looks until there is something to see. zellij's client returns before its server has acted.
 fn within<T>(patience: Duration, mut look: impl FnMut() -> Option<T>) -> Option<T> {
+    const SHORTEST: Duration = Duration::from_millis(2);
+    const LONGEST: Duration = Duration::from_millis(50);
     let start = Instant::now();
     loop {
         let seen = look();
         if seen.is_some() || start.elapsed() > patience {
             return seen;
         }
-        std::thread::sleep((start.elapsed() / 20).max(Duration::from_millis(2)));
+        std::thread::sleep((start.elapsed() / 20).clamp(SHORTEST, LONGEST));
     }
 }

@@ -34,9 +34,9 @@ impl Desk {
         self.name.is_some()
     }
 
-    /// Says which terminals share the plugin's tab.
-    pub fn post(&mut self, granted: bool, terminals: &[u32]) {
-        let tab = json!({"granted": granted, "terminals": terminals}).to_string();
+    /// Says whether the permissions were refused, and which terminals share the plugin's tab.
+    pub fn post(&mut self, refused: bool, terminals: &[u32]) {
+        let tab = json!({"refused": refused, "terminals": terminals}).to_string();
         if tab != self.posted {
             self.posted = tab;
             self.write_tab();

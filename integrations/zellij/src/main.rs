@@ -57,12 +57,14 @@ impl ZellijPlugin for Plugin {
         let ids = get_plugin_ids();
         self.program = Program::new(&configuration);
         self.desk = Desk::new(&ids);
+        self.desk.post(false, &[]);
         self.tab = Tab::new(ids.plugin_id, configuration.get("beside"));
         self.theme.colour = !configuration.contains_key("NO_COLOR");
         self.dir = ids.initial_cwd.to_string_lossy().into_owned();
         subscribe(&[
             EventType::BeforeClose,
             EventType::Key,
+            EventType::ListClients,
             EventType::ModeUpdate,
             EventType::Mouse,
             EventType::PaneClosed,
@@ -120,9 +122,17 @@ impl Plugin {
                     Errand::Open => return result.map_err(|why| self.fail(why)).is_err(),
                 }
             }
-            Event::PaneUpdate(_) | Event::TabUpdate(_) | Event::PaneClosed(_) => {
+            Event::PaneUpdate(_)
+            | Event::TabUpdate(_)
+            | Event::PaneClosed(_)
+            | Event::ListClients(_) => {
                 self.tab.hear(event);
-                self.post_tab();
+                if self.tab.take_doubt() {
+                    list_clients();
+                }
+                if self.granted {
+                    self.post_tab();
+                }
             }
             Event::Key(key) if input::quits(&key, self.problem.is_some()) => self.close(),
             Event::Key(key) if self.problem.is_none() => self.queue.extend(input::key(&key)),
@@ -135,7 +145,7 @@ impl Plugin {
     }
 
     fn post_tab(&mut self) {
-        self.desk.post(self.granted, self.tab.terminals());
+        self.desk.post(!self.granted, self.tab.terminals());
     }
 
     fn ask_for_frame(&mut self) {

@@ -1,9 +1,14 @@
 //! The terminals of the plugin's tab, and which of them it follows.
 
+use std::time::{Duration, Instant};
+
 use zellij_tile::prelude::{Event, PaneId, PaneInfo, PaneManifest};
 
 /// The name of the panes that skill-audit opens, which are never followed.
 pub const OWN_TITLE: &str = "skill-audit";
+
+/// zellij 0.43 can deliver two updates that come this close together in the wrong order.
+const CLOSE_TOGETHER: Duration = Duration::from_millis(20);
 
 #[derive(Default)]
 pub struct Tab {
@@ -17,6 +22,8 @@ pub struct Tab {
     /// There is one for each client.
     focused: Vec<u32>,
     followed: Option<u32>,
+    updated: Option<Instant>,
+    doubt: bool,
 }
 
 impl Tab {
@@ -26,8 +33,19 @@ impl Tab {
     }
 
     pub fn hear(&mut self, event: Event) {
+        let (followed, mut crowded) = (self.followed, false);
         match event {
-            Event::PaneUpdate(panes) => self.panes = panes,
+            Event::PaneUpdate(panes) => {
+                let last = self.updated.replace(Instant::now());
+                crowded = last.is_some_and(|last| last.elapsed() < CLOSE_TOGETHER);
+                self.panes = panes;
+            }
+            Event::ListClients(clients) => {
+                let own = clients.iter().find(|client| client.is_current_client);
+                if let Some(PaneId::Terminal(id)) = own.map(|client| client.pane_id) {
+                    self.correct_focus(id);
+                }
+            }
             Event::TabUpdate(tabs) => {
                 let floating = tabs.iter().filter(|tab| tab.are_floating_panes_visible);
                 self.floating = floating.map(|tab| tab.position).collect();
@@ -41,6 +59,20 @@ impl Tab {
             _ => {}
         }
         self.look();
+        self.doubt |= crowded && self.followed != followed;
+    }
+
+    /// Whether the focus may have come from an old update, so that zellij should be asked for it.
+    pub fn take_doubt(&mut self) -> bool {
+        std::mem::take(&mut self.doubt)
+    }
+
+    fn correct_focus(&mut self, terminal: u32) {
+        let is_it = |pane: &PaneInfo| !pane.is_plugin && pane.id == terminal;
+        let mut tabs = self.panes.panes.values_mut();
+        if let Some(panes) = tabs.find(|panes| panes.iter().any(is_it)) {
+            panes.iter_mut().for_each(|pane| pane.is_focused = is_it(pane));
+        }
     }
 
     fn look(&mut self) {

@@ -30,9 +30,9 @@ pub struct Desk {
     dir: PathBuf,
     #[serde(skip)]
     pub plugin: u32,
-    /// Whether the user gave it its permissions.
-    pub granted: bool,
-    /// Those of its tab.
+    /// Whether the user denied it its permissions.
+    refused: bool,
+    /// Those of its tab, which it learns once it has its permissions.
     terminals: Vec<u32>,
 }
 
@@ -90,25 +90,31 @@ impl Desks {
 }
 
 impl Desk {
-    /// Asks the plugin to close, and waits until it has.
-    pub fn close(&self) -> Result<()> {
-        // Long enough for one that looks once a second.
-        const PATIENCE: Duration = Duration::from_secs(3);
-        match File::create(self.dir.join("close")) {
-            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(()),
-            word => word.with_context(|| format!("cannot write in {}", self.dir.display()))?,
+    /// Whether the plugin got its permissions; `None` while zellij is asking for them.
+    pub fn answer(&self) -> Option<bool> {
+        (self.refused || !self.terminals.is_empty()).then_some(!self.refused)
+    }
+}
+
+/// Asks plugins to close, and waits until they have.
+pub fn close(desks: &[Desk]) -> Result<()> {
+    // Long enough for one that looks once a second.
+    const PATIENCE: Duration = Duration::from_secs(3);
+    let is_ticket = |file: &PathBuf| {
+        file.file_name().is_some_and(|name| name.to_string_lossy().starts_with("wait-"))
+    };
+    for Desk { dir, .. } in desks {
+        match File::create(dir.join("close")) {
+            Err(error) if error.kind() == ErrorKind::NotFound => continue,
+            word => word.with_context(|| format!("cannot write in {}", dir.display()))?,
         };
         // The plugin looks for the word after it writes a ticket, so one of the two sees the other.
-        let is_ticket = |file: &PathBuf| {
-            file.file_name().is_some_and(|name| name.to_string_lossy().starts_with("wait-"))
-        };
-        entries(&self.dir).filter(is_ticket).for_each(|ticket| drop(fs::remove_file(ticket)));
-        if within(PATIENCE, || (!self.dir.exists()).then_some(())).is_none() {
-            // It has crashed, and must not keep the next one from opening.
-            let _ = fs::remove_dir_all(&self.dir);
-        }
-        Ok(())
+        entries(dir).filter(is_ticket).for_each(|ticket| drop(fs::remove_file(ticket)));
     }
+    within(PATIENCE, || desks.iter().all(|desk| !desk.dir.exists()).then_some(()));
+    // One that has crashed must not keep the next from opening.
+    desks.iter().for_each(|desk| drop(fs::remove_dir_all(&desk.dir)));
+    Ok(())
 }
 
 fn entries(dir: &Path) -> impl Iterator<Item = PathBuf> {

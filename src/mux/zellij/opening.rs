@@ -5,9 +5,10 @@
 
 use std::fs::File;
 use std::path::Path;
+use std::process::{Command, Stdio};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 
 use super::client::{self, PaneId, TITLE, action, zellij};
 use super::processes::{self, SIDE_OPTION};
@@ -15,6 +16,8 @@ use super::{PATIENCE, Session, setup, within};
 use crate::error::hinted;
 use crate::mux::{Edge, Placement, Width, own_command, run};
 
+/// zellij 0.43 compiles a plugin the first time that it loads it.
+const TIME_TO_LOAD: Duration = Duration::from_secs(30);
 /// How long the user gets to answer the plugin's request for permissions.
 const TIME_TO_ANSWER: Duration = Duration::from_secs(120);
 
@@ -54,38 +57,56 @@ impl Session<'_> {
         let Some(wasm) = setup::installed(self.settings) else {
             return action(&["move-focus", inward]).map(drop);
         };
-        // If it is refused, it says so where it floats, and the command pane stays.
-        let Some(plugin) = self.launch_plugin(&wasm, beside)? else { return Ok(()) };
         let place = PaneId::Terminal(processes::id(command_pane).context("a pane has no id")?);
-        action(&["stack-panes", "--", &place.to_string(), &plugin.to_string()])?;
-        action(&["move-focus", inward])?;
-        processes::end(command_pane);
-        within(PATIENCE, || columns(&device).is_none().then_some(()));
+        let earlier: Vec<u32> = self.desks.all().iter().map(|desk| desk.plugin).collect();
+        let mut launcher = self.launcher(&wasm, beside)?.spawn().context("cannot run zellij")?;
+        let granted = self.stack_plugin(place, &earlier);
+        // It lasts until the plugin takes its message, which may be never.
+        let _ = launcher.kill().and_then(|()| launcher.wait());
+        // A plugin that was refused says so, and when it is closed the command pane is there.
+        if granted? {
+            action(&["move-focus", inward])?;
+            self.terminals.end_command_pane(pane);
+        }
         Ok(())
     }
 
-    /// As a floating pane. Returns it once it has its permissions.
-    fn launch_plugin(&self, wasm: &Path, beside: u32) -> Result<Option<PaneId>> {
+    /// Starts the plugin among the hidden floating panes. The other ways to launch one also start
+    /// an instance for the short-lived client, and the two then race for the permissions.
+    fn launcher(&self, wasm: &Path, beside: u32) -> Result<Command> {
         let command = own_command(&[], self.settings)?;
-        let [_env, variables @ .., binary] = command.as_slice() else { return Ok(None) };
+        let [_env, variables @ .., binary] = command.as_slice() else { bail!("no program to run") };
         let own = [format!("binary={binary}"), format!("beside={beside}")];
         let settings: Vec<_> = variables.iter().chain(&own).map(|it| setup::encoded(it)).collect();
+        let mut launcher = zellij(&["action", "pipe", "--force-launch-plugin"]);
+        launcher.args(["--floating-plugin", "true", "--plugin-title", TITLE]);
+        launcher.args(["--plugin", &setup::url(wasm)]);
+        launcher.args(["--plugin-configuration", &settings.join(","), "--", "start"]);
+        launcher.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+        Ok(launcher)
+    }
 
-        let earlier: Vec<u32> = self.desks.all().iter().map(|desk| desk.plugin).collect();
-        let mut launch = zellij(&["action", "new-pane", "--floating", "--name", TITLE]);
-        run(launch.args(["--configuration", &settings.join(","), "--plugin", &setup::url(wasm)]))?;
+    /// Puts the plugin that is starting over `place`, with the focus, and returns whether it got
+    /// its permissions. `earlier` are the plugins that were running before.
+    fn stack_plugin(&self, place: PaneId, earlier: &[u32]) -> Result<bool> {
         let new = || self.desks.all().into_iter().find(|desk| !earlier.contains(&desk.plugin));
-        let desk = within(TIME_TO_ANSWER, new).ok_or_else(|| {
-            hinted(
-                "the plugin did not start, so the side pane is a command pane",
-                "answer its request for permissions, or run skill-audit install zellij again",
-            )
+        let desk = within(TIME_TO_LOAD, new).ok_or_else(|| {
+            let cause = "the plugin did not start, so the side pane is a command pane";
+            hinted(cause, "run skill-audit install zellij again")
         })?;
-        Ok(desk.granted.then_some(PaneId::Plugin(desk.plugin)))
+        action(&[
+            "stack-panes",
+            "--",
+            &place.to_string(),
+            &PaneId::Plugin(desk.plugin).to_string(),
+        ])?;
+        // One that is closed before it is answered counts as refused.
+        let answer = || new().map_or(Some(false), |desk| desk.answer());
+        Ok(within(TIME_TO_ANSWER, answer).unwrap_or(false))
     }
 }
 
-/// `None` before zellij has sized the terminal, and after it has closed it.
+/// `None` until zellij has sized the terminal.
 fn columns(device: &File) -> Option<u16> {
     rustix::termios::tcgetwinsize(device).ok().map(|size| size.ws_col).filter(|&n| n > 0)
 }

@@ -10,6 +10,7 @@ use rustix::fs::OFlags;
 use sysinfo::{Pid, Process, ProcessRefreshKind, ProcessesToUpdate, Signal, System, UpdateKind};
 
 use super::client::PaneId;
+use super::{PATIENCE, within};
 use crate::event::Host;
 use crate::mux::run;
 use crate::store::catalog::Focus;
@@ -28,12 +29,13 @@ impl Terminals {
     pub fn of(session: &str) -> Option<Self> {
         let mut system = System::new().ok()?;
         read_processes(&mut system);
-        let parent = system.process(Pid::from_u32(std::os::unix::process::parent_id()));
-        let server = parent.filter(|parent| is_zellij(parent)).map(Process::pid).or_else(|| {
-            let named = |p: &&Process| variable(p, "ZELLIJ_SESSION_NAME") == Some(session);
-            let terminals = system.processes().values().filter(|p| !is_zellij(p));
-            terminals.filter(named).max_by_key(|process| process.start_time())?.parent()
-        })?;
+        let parent = ancestors(&system).nth(1).filter(|parent| is_zellij(parent));
+        // Servers with different socket folders can share a name, so our own terminal comes first.
+        let named = ancestors(&system).chain(system.processes().values()).filter(|process| {
+            !is_zellij(process) && variable(process, "ZELLIJ_SESSION_NAME") == Some(session)
+        });
+        let server =
+            parent.map(Process::pid).into_iter().chain(named.filter_map(Process::parent)).next()?;
         Some(Terminals { system, server })
     }
 
@@ -62,6 +64,16 @@ impl Terminals {
         })
     }
 
+    /// Ends [`Self::command_pane`], if there is one, and waits until it has gone.
+    pub fn end_command_pane(&mut self, pane: PaneId) {
+        if self.command_pane(pane).and_then(|side| side.kill_with(Signal::Term)).is_some() {
+            within(PATIENCE, || {
+                self.refresh();
+                self.command_pane(pane).is_none().then_some(())
+            });
+        }
+    }
+
     fn children(&self, parent: Pid) -> impl Iterator<Item = &Process> {
         self.system.processes().values().filter(move |process| process.parent() == Some(parent))
     }
@@ -79,6 +91,12 @@ fn read_processes(system: &mut System) {
     system.refresh_processes_specifics(ProcessesToUpdate::Some(&started), false, more);
 }
 
+/// This process, its parent, and so on.
+fn ancestors(system: &System) -> impl Iterator<Item = &Process> {
+    let own = system.process(Pid::from_u32(std::process::id()));
+    std::iter::successors(own, |process| system.process(process.parent()?))
+}
+
 fn is_zellij(process: &Process) -> bool {
     process.name().to_string_lossy().contains("zellij")
 }
@@ -91,12 +109,6 @@ pub fn variable<'p>(process: &'p Process, name: &str) -> Option<&'p str> {
 /// The id of the terminal that zellij started `process` in.
 pub fn id(process: &Process) -> Option<u32> {
     variable(process, "ZELLIJ_PANE_ID")?.parse().ok()
-}
-
-/// Ends a command pane, which then closes.
-pub fn end(process: &Process) {
-    // It may have ended by itself.
-    let _ = process.kill_with(Signal::Term);
 }
 
 /// The terminal device of a process, to ask its size.
@@ -127,9 +139,7 @@ pub fn locate(focus: &mut Focus) -> bool {
 pub fn is_inside_tmux() -> bool {
     let Ok(mut system) = System::new() else { return false };
     read_processes(&mut system);
-    let own = system.process(Pid::from_u32(std::process::id()));
-    let mut ancestors = std::iter::successors(own, |process| system.process(process.parent()?));
-    ancestors
+    ancestors(&system)
         .find(|p| is_zellij(p) || p.name().to_string_lossy().starts_with("tmux"))
         .is_some_and(is_zellij)
 }
