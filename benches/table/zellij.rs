@@ -27,7 +27,10 @@ impl Paint {
         let pipe = sandbox.home.join("paint");
         succeeded(sandbox.program("mkfifo").arg(&pipe).output().unwrap());
         zellij.tmux.run(&["pipe-pane", &format!("cat >{}", text(&pipe))]);
-        Paint { output: File::open(pipe).unwrap(), screen: vt100::Parser::new(30, 120, 0) }
+        Paint {
+            output: File::open(pipe).unwrap(),
+            screen: vt100::Parser::new(30.try_into().unwrap(), 120.try_into().unwrap(), 0),
+        }
     }
 
     /// How long it is from the start of `cause` until `shown` is painted.
@@ -64,7 +67,12 @@ fn rows(events: i64, size: &str, target: Option<f64>) {
     let sandbox = session::sandbox_with_plugin();
     session::write_log(&sandbox, "long", events);
     session::write_log(&sandbox, "short", 20);
-    let layout = session::layout(&sandbox, "pane focus=true\npane", "");
+    let other = sandbox.home.join("other");
+    fs::create_dir(&other).unwrap();
+    let ended = sandbox.read(sandbox.log("short")).replace(text(&sandbox.project), text(&other));
+    sandbox.write(sandbox.log("ended"), ended);
+    let terminals = format!("pane focus=true\npane\npane cwd={other:?}");
+    let layout = session::layout(&sandbox, &terminals, "");
     let zellij = Zellij::start(&sandbox, &layout);
     zellij.start_agent("long", &sandbox.project);
     zellij.sees("claude long");
@@ -111,10 +119,20 @@ fn focus_rows(zellij: &Zellij<'_>, sandbox: &Sandbox, paint: &mut Paint) {
         for n in 2..logs {
             fs::copy(sandbox.log("short"), sandbox.log(&format!("old-{n}"))).unwrap();
         }
-        let ways = [("M-Up", "claude long"), ("M-Down", "claude short")].into_iter().cycle();
-        let moves = ways.take(RUNS).map(|(key, shown)| paint.after(|| zellij.press(key), shown));
-        let work = format!("zellij plugin: focus to its session, {size} logs");
-        limit_row(&work, median(moves), "ms", TARGET_MS);
+        let mut there_and_back = |there: &str, shown: &str, back: &str| {
+            let mut once = || {
+                let took = paint.after(|| zellij.press(there), shown);
+                paint.after(|| zellij.press(back), "claude short");
+                took
+            };
+            median((0..RUNS).map(|_| once()))
+        };
+        let by_pane = there_and_back("M-Up", "claude long", "M-Down");
+        let by_project = there_and_back("M-Down", "ended", "M-Up");
+        for (what, took) in [("an agent's terminal", by_pane), ("a shell", by_project)] {
+            let work = format!("zellij plugin: focus on {what} to paint, {size} logs");
+            limit_row(&work, took, "ms", TARGET_MS);
+        }
     }
 }
 

@@ -95,7 +95,7 @@ fn diff_and_editor_float(mut sandbox: Sandbox, _process: &str) {
     for (key, shown) in [("d", "+fn freshly_written() {}"), ("e", "editing +1 <-a $(b) c.rs>")] {
         zellij.press(key);
         zellij.sees(shown);
-        assert!(zellij.action(&["dump-layout"]).contains("floating_panes {"));
+        eventually(|| zellij.action(&["dump-layout"]), |it| it.contains("floating_panes {"));
         // Past a pause for a key, if the program was quick.
         let screen = || {
             let screen = zellij.screen();

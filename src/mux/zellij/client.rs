@@ -1,11 +1,13 @@
 //! What zellij's command line can do and tell. It acts on the pane that has the focus.
 
 use std::fmt;
-use std::process::Command;
+use std::io::{Read, Seek};
+use std::process::{Command, Stdio};
+use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
-use crate::mux::run;
+use super::{PATIENCE, within};
 
 /// The name of every pane that we open. The plugin does not follow such panes.
 pub const TITLE: &str = "skill-audit";
@@ -37,8 +39,35 @@ pub fn zellij(args: &[&str]) -> Command {
     zellij
 }
 
-pub fn action(args: &[&str]) -> Result<String> {
-    run(zellij(&["action"]).args(args))
+/// Runs a client, and returns what it printed. One that follows another closely can miss the
+/// server's reply, and then ends with nothing printed, or never.
+pub fn tell(client: &mut Command) -> Result<String> {
+    const TIME_TO_REPLY: Duration = Duration::from_secs(2);
+    let mut printed = tempfile::tempfile().context("cannot make a temporary file")?;
+    client.stdin(Stdio::null()).stdout(printed.try_clone()?).stderr(printed.try_clone()?);
+    let mut client = client.spawn().context("cannot run zellij")?;
+    let status = within(TIME_TO_REPLY, || client.try_wait().transpose()).transpose()?;
+    if status.is_none() {
+        client.kill().and_then(|()| client.wait())?;
+    }
+    let mut bytes = Vec::new();
+    printed.rewind().and_then(|()| printed.read_to_end(&mut bytes))?;
+    let text = String::from_utf8_lossy(&bytes).into_owned();
+    ensure!(status.is_none_or(|status| status.success()), "zellij: {}", text.trim());
+    Ok(text)
+}
+
+pub fn action(args: &[&str]) -> Result<()> {
+    tell(zellij(&["action"]).args(args)).map(drop)
+}
+
+/// An action that only prints, and so can be repeated until it does.
+fn ask(question: &str) -> Result<String> {
+    let answer = || {
+        let answer = tell(&mut zellij(&["action", question]));
+        Some(answer).filter(|answer| !answer.as_ref().is_ok_and(|text| text.trim().is_empty()))
+    };
+    within(PATIENCE, answer).with_context(|| format!("zellij does not answer {question}"))?
 }
 
 pub fn popup(argv: &[String]) -> Command {
@@ -50,13 +79,13 @@ pub fn popup(argv: &[String]) -> Command {
 
 /// The focus of a client that is in `pane`, else of the first.
 pub fn focus(pane: PaneId) -> Result<Focused> {
-    let all = clients(&action(&["list-clients"])?);
+    let all = clients(&ask("list-clients")?);
     let found = all.iter().find(|focused| focused.pane == pane).or(all.first());
     found.copied().context("no terminal is attached to this zellij session")
 }
 
 pub fn focus_of(client: u32) -> Result<PaneId> {
-    let all = clients(&action(&["list-clients"])?);
+    let all = clients(&ask("list-clients")?);
     let found = all.iter().find(|focused| focused.client == client);
     found.map(|focused| focused.pane).context("the terminal has left this zellij session")
 }
@@ -71,7 +100,7 @@ pub fn show_floating_panes() -> Result<()> {
 }
 
 fn set_floating_panes(showing: bool) -> Result<()> {
-    if shows_floating_panes(&action(&["dump-layout"])?) != showing {
+    if shows_floating_panes(&ask("dump-layout")?) != showing {
         action(&["toggle-floating-panes"])?;
     }
     Ok(())

@@ -14,7 +14,7 @@ use super::client::{self, PaneId, TITLE, action, zellij};
 use super::processes::{self, SIDE_OPTION};
 use super::{PATIENCE, Session, setup, within};
 use crate::error::hinted;
-use crate::mux::{Edge, Placement, Width, own_command, run};
+use crate::mux::{Edge, Placement, Width, own_command};
 
 /// zellij 0.43 compiles a plugin the first time that it loads it.
 const TIME_TO_LOAD: Duration = Duration::from_secs(30);
@@ -35,7 +35,7 @@ impl Session<'_> {
         }
         let watch = own_command(&["watch", SIDE_OPTION, &beside.to_string()], self.settings)?;
         let split = ["run", "--close-on-exit", "--direction", "right", "--name", TITLE, "--"];
-        run(zellij(&split).args(watch))?;
+        client::tell(zellij(&split).args(watch))?;
         within(PATIENCE, || {
             self.terminals.refresh();
             self.terminals.command_pane(pane).map(drop)
@@ -55,7 +55,7 @@ impl Session<'_> {
         resize(&device, half, wanted, inward)?;
 
         let Some(wasm) = setup::installed(self.settings) else {
-            return action(&["move-focus", inward]).map(drop);
+            return action(&["move-focus", inward]);
         };
         let place = PaneId::Terminal(processes::id(command_pane).context("a pane has no id")?);
         let earlier: Vec<u32> = self.desks.all().iter().map(|desk| desk.plugin).collect();

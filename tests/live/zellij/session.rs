@@ -170,7 +170,14 @@ impl<'s> Zellij<'s> {
     /// Waits until just so many processes have `argument`.
     #[track_caller]
     pub fn runs(&self, count: usize, argument: &str) {
-        eventually(|| self.running(argument).len(), |running| *running == count);
+        let seen = || format!("{} running\n{}", self.running(argument).len(), self.last_screen());
+        eventually(seen, |seen| seen.starts_with(&format!("{count} running")));
+    }
+
+    /// Empty once zellij has ended.
+    fn last_screen(&self) -> String {
+        let captured = self.tmux.command().args(["capture-pane", "-p"]).output().unwrap();
+        String::from_utf8_lossy(&captured.stdout).into_owned()
     }
 }
 
