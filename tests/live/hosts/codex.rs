@@ -21,6 +21,9 @@ fn hooks_run_once_the_user_trusts_them_and_claim_no_pane_under_the_daemon() {
     let rig = Rig::new();
     let config = rig.read("../.codex/config.toml");
     rig.write("../.codex/config.toml", config.replace("daemon_auto_start = false\n", ""));
+    // Its updater would outlive `daemon stop`.
+    let no_updater = r#"{"updater": {"autoUpdateEnabled": false}}"#;
+    rig.write("../.codex/app-server-daemon/settings.json", no_updater);
     let step = "trust the skill-audit hooks";
     assert!(rig.ok(&["install", "codex"]).contains(step));
     assert!(rig.fails(1, &["doctor"]).contains(step));
