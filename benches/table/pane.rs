@@ -207,6 +207,9 @@ pub fn focus() {
         }
         succeeded(sandbox.command(&["pane"]).envs(tmux.env("%0")).output().unwrap());
         tmux.sees("%3", "first");
+        // The pane answers a key once it has finished starting.
+        tmux.keys("%3", &["k"]);
+        tmux.sees("%3", "d diff");
         let switch = |n: usize| {
             let (pane, shown) = [("%1", "second"), ("%2", "Waiting"), ("%0", "first")][n % 3];
             std::thread::sleep(Duration::from_millis(150));

@@ -74,7 +74,13 @@ pub fn viewers() {
     }
 
     let sandbox = Sandbox::new();
-    sandbox.write(sandbox.log("s"), log(1000, &sandbox.project));
+    let file = sandbox.write(sandbox.log("s"), log(1000, &sandbox.project));
+    let after_news = || {
+        std::fs::File::open(&file).unwrap().set_modified(std::time::SystemTime::now()).unwrap();
+        time(&mut sandbox.command(&["segment"]))
+    };
+    let times = side_by_side(200, after_news, || bare_process(&sandbox));
+    ratio_row("`segment`, 1,000 events, first call after a change", "`true`", times, Some(3.0));
     for (args, target) in [
         (&["segment"][..], Some(3.0)),
         (&["status"], None),

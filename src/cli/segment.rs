@@ -9,6 +9,7 @@ use serde_json::json;
 use super::Context;
 use crate::render::icons::Icons;
 use crate::render::segment::segment;
+use crate::review::glance::Glance;
 use crate::settings::IconSet;
 use crate::store::catalog::Catalog;
 use crate::{hosts, mux};
@@ -43,14 +44,13 @@ pub fn run(args: &Args, context: &Context) -> Result<ExitCode> {
     let Some(id) = id else {
         return if args.session.json { context.json(&()) } else { Ok(ExitCode::SUCCESS) };
     };
-    let review = context.review(id)?;
+    let Glance { counts, latest, .. } = Glance::of(&context.store, &id, context.settings.idle)?;
     // Nothing lines up in a status line, so wide icons do no harm there.
     let set =
         if context.settings.icons == IconSet::Ascii { IconSet::Ascii } else { IconSet::Emoji };
-    let text = segment(&review.audit(), Icons::of(set)).text();
+    let text = segment(counts, &latest, Icons::of(set)).text();
     if args.session.json {
-        return context
-            .json(&json!({"session": review.id, "text": text, "counts": review.audit().counts()}));
+        return context.json(&json!({"session": id, "text": text, "counts": counts}));
     }
     writeln!(io::stdout(), "{}", if args.tmux { text.replace('#', "##") } else { text })?;
     Ok(ExitCode::SUCCESS)

@@ -111,6 +111,12 @@ impl Feed {
         Ok(chosen)
     }
 
+    /// Does ahead of time the reading that a change of focus could need.
+    pub fn prepare(&mut self) {
+        // A folder that cannot be listed is reported by the next refresh.
+        let _ = self.catalog.survey();
+    }
+
     pub fn waiting(&self) -> &Waiting {
         &self.waiting
     }

@@ -42,6 +42,8 @@ struct Watch {
     look: SyncSender<()>,
     /// Whether another program has the terminal.
     away: Arc<AtomicBool>,
+    /// Whether this is a side pane that has yet to get ready for changes of focus.
+    unprepared: bool,
 }
 
 /// Runs until the user quits. A side pane also follows the focus in its multiplexer.
@@ -57,6 +59,7 @@ pub fn run(mut pane: Pane, side: Option<Side>, colour: bool) -> Result<()> {
     let away = Arc::new(AtomicBool::new(false));
     // Before the multiplexer is told to send any.
     hear_signals(wake.clone(), look.clone(), Arc::clone(&away))?;
+    let unprepared = side.is_some();
     let _hooks = side.as_ref().map(Side::tidy_on_drop);
     if let Some(mut side) = side {
         match side.look() {
@@ -78,7 +81,7 @@ pub fn run(mut pane: Pane, side: Option<Side>, colour: bool) -> Result<()> {
     let tell = wake.clone();
     let watcher =
         Watcher::new(&pane.feed.store, move |changed| drop(tell.send(Wake::Store(changed))));
-    Watch { pane, terminal, wake, watcher, look, away }.run(&wakes)
+    Watch { pane, terminal, wake, watcher, look, away, unprepared }.run(&wakes)
 }
 
 impl Watch {
@@ -86,6 +89,9 @@ impl Watch {
         loop {
             let watching = self.catch_up();
             self.paint()?;
+            if std::mem::take(&mut self.unprepared) {
+                self.pane.feed.prepare();
+            }
             let patience = if watching { until(self.pane.feed.deadline()) } else { FALLBACK_POLL };
             let Ok(first) = wakes.recv_timeout(patience) else { continue };
             let mut look = false;

@@ -1,8 +1,8 @@
 //! A session in a few cells, for a status line or a heading.
 
+use super::cells;
 use super::icons::Icons;
 use super::row::{Row, Tone};
-use super::{Audit, cells};
 use crate::event::bare_name;
 use crate::timeline::Counts;
 
@@ -27,12 +27,8 @@ pub fn flags(counts: Counts, icons: &Icons) -> Row {
 }
 
 /// `⚡2 ✎5 tdd ⚠1`.
-pub fn segment(audit: &Audit<'_>, icons: &Icons) -> Row {
-    let mut row = totals(audit.counts(), icons);
-    if let Some(run) = audit.timeline.runs().iter().rfind(|run| run.name.is_some()) {
-        let name = cells::aligned(bare_name(&audit.timeline[run.name]));
-        row = row.with(" ", Tone::Plain);
-        row = row.with(&cells::cut(&name, LONGEST_NAME, icons.ellipsis), Tone::Plain);
-    }
-    row.then(&flags(audit.counts(), icons))
+pub fn segment(counts: Counts, latest: &str, icons: &Icons) -> Row {
+    let name = cells::aligned(bare_name(latest));
+    let name = format!(" {}", cells::cut(&name, LONGEST_NAME, icons.ellipsis));
+    totals(counts, icons).with(name.trim_end(), Tone::Plain).then(&flags(counts, icons))
 }

@@ -1,6 +1,7 @@
 //! A session's timeline together with the verdicts of its projects' rules, kept up to date.
 
 pub mod branch;
+pub mod glance;
 pub mod rulebook;
 
 use std::path::Path;

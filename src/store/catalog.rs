@@ -9,6 +9,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::live::{self, Live};
+use super::memo::ORIGINS;
 use super::state::TerminalPane;
 use super::{Log, Store, read};
 use crate::event::{Host, Millis, SessionId};
@@ -30,10 +31,15 @@ pub struct Catalog {
     idle: Millis,
     /// Newest first; `None` until they are needed.
     logs: Option<Vec<Log>>,
-    /// Each log's starting directory and host.
-    origins: HashMap<SessionId, (String, Option<Host>)>,
+    origins: HashMap<SessionId, Origin>,
     projects: HashMap<String, PathBuf>,
 }
+
+/// A log's time and size when it was read, and its session's starting directory and host.
+type Origin = ((Millis, u64), String, Option<Host>);
+
+/// The answer is usually among the newest few logs. Past these, all are read at once.
+const ONE_BY_ONE: usize = 64;
 
 /// A session of the project in focus.
 struct Candidate {
@@ -57,7 +63,6 @@ impl Catalog {
 
     /// Takes note that one session's log changed.
     pub fn touch(&mut self, id: &SessionId) {
-        self.origins.remove(id);
         let Some(logs) = &mut self.logs else { return };
         logs.retain(|log| log.id != *id);
         if let Some(log) = self.store.log(id) {
@@ -67,7 +72,7 @@ impl Catalog {
 
     /// Takes note that anything may have changed.
     pub fn reset(&mut self) {
-        *self = Catalog::new(self.store.clone(), self.idle);
+        self.logs = None;
     }
 
     /// Newest first.
@@ -116,10 +121,12 @@ impl Catalog {
             if newest.is_some_and(|newest| newest - log.modified > self.idle) {
                 break;
             }
-            if !self.origins.contains_key(&log.id) {
-                self.read_origins(index);
+            match self.knows(&log) {
+                true => {}
+                false if index < ONE_BY_ONE => self.origins.extend([origin(&self.store, &log)]),
+                false => self.survey()?,
             }
-            let Some((cwd, log_host)) = self.origins.get(&log.id) else { continue };
+            let Some((_, cwd, log_host)) = self.origins.get(&log.id) else { continue };
             if !cwd.is_empty() && project_of(&mut self.projects, cwd) == root {
                 newest = newest.max(Some(log.modified));
                 let attended = self.store.state(&log.id).is_none_or(|state| !state.unattended);
@@ -130,23 +137,38 @@ impl Catalog {
         Ok(found)
     }
 
-    /// Reads the origin of the log at `from`. The answer is usually among the first few; when it
-    /// is not, the rest are read at once and in parallel.
-    fn read_origins(&mut self, from: usize) {
-        const ONE_BY_ONE: usize = 64;
-        let logs = self.logs.as_deref().unwrap_or_default();
-        let read = |log: &Log| {
-            let (cwd, host) = read::origin(&self.store.log_path(&log.id)).unwrap_or_default();
-            (log.id.clone(), (cwd, Host::named(&host)))
-        };
-        let origins = if from < ONE_BY_ONE {
-            vec![read(&logs[from])]
-        } else {
-            let unknown = logs[from..].par_iter().filter(|log| !self.origins.contains_key(&log.id));
-            unknown.map(read).collect()
-        };
-        self.origins.extend(origins);
+    fn knows(&self, log: &Log) -> bool {
+        self.origins.get(&log.id).is_some_and(|(then, ..)| *then == (log.modified, log.size))
     }
+
+    /// Learns where every log's session started, so that no later question has to.
+    pub fn survey(&mut self) -> Result<()> {
+        if self.logs()?.len() <= ONE_BY_ONE {
+            return Ok(());
+        }
+        if self.origins.len() <= ONE_BY_ONE {
+            self.origins = self.store.recall(ORIGINS).unwrap_or_default();
+        }
+        let unknown: Vec<&Log> =
+            self.logs.iter().flatten().filter(|log| !self.knows(log)).collect();
+        let many = unknown.len() > ONE_BY_ONE;
+        let read = |log| origin(&self.store, log);
+        let read: Vec<_> = if many {
+            unknown.into_par_iter().map(read).collect()
+        } else {
+            unknown.into_iter().map(read).collect()
+        };
+        self.origins.extend(read);
+        if many {
+            self.store.memorise(ORIGINS, &self.origins);
+        }
+        Ok(())
+    }
+}
+
+fn origin(store: &Store, log: &Log) -> (SessionId, Origin) {
+    let (cwd, host) = read::origin(&store.log_path(&log.id)).unwrap_or_default();
+    (log.id.clone(), ((log.modified, log.size), cwd, Host::named(&host)))
 }
 
 fn project_of<'p>(projects: &'p mut HashMap<String, PathBuf>, cwd: &str) -> &'p Path {

@@ -5,6 +5,7 @@ pub mod catalog;
 pub mod failures;
 pub mod files;
 pub mod live;
+mod memo;
 mod read;
 pub mod state;
 #[cfg(test)]

@@ -151,6 +151,7 @@ impl Store {
         // Most sessions of other loggers have no state.
         let _ = fs::remove_file(self.state_path(id));
         self.unmark_live(id);
+        self.drop_memos(id);
     }
 }
 

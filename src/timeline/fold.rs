@@ -1,7 +1,7 @@
 //! Attribution: which run each entry belongs to, and the counts that follow.
 
 use foldhash::{HashMap, HashSet};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::entry::{Entry, What};
 use super::texts::{Sym, Texts};
@@ -25,7 +25,8 @@ pub struct Run {
 }
 
 /// A session in figures.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Counts {
     /// Skill runs.
     pub runs: u32,

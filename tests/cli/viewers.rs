@@ -187,6 +187,38 @@ fn the_segment_has_counts_and_the_latest_skill() {
 }
 
 #[test]
+fn what_is_remembered_of_large_stores_follows_every_change() {
+    let mut sandbox = Sandbox::new();
+    let line = |kind, cwd: &std::path::Path| {
+        let ts = if kind == "skill" { "2026-07-10T14:00:00Z" } else { "2026-07-10T14:10:00Z" };
+        format!(
+            "{}\n",
+            json!({"ts": ts, "kind": kind, "name": "x", "path": cwd.join("a"), "cwd": cwd})
+        )
+    };
+    let log = line("skill", &sandbox.project) + &line("file", &sandbox.project).repeat(1000);
+    sandbox.write(sandbox.log("s"), &log);
+    (0..200).for_each(|n| {
+        drop(sandbox.write(sandbox.log(&format!("o{n}")), line("skill", &sandbox.home)))
+    });
+    let segment = |sandbox: &Sandbox| {
+        let first = sandbox.ok(&["segment"]);
+        assert_eq!(sandbox.ok(&["segment"]), first);
+        first
+    };
+    assert_eq!(segment(&sandbox), "⚡1 ✎1 x\n");
+    assert_eq!(fs::read_dir(sandbox.logs.join("state/memos")).unwrap().count(), 2);
+    sandbox.write(".skill-audit.toml", "[[rule]]\npaths = ['a']\nskills = ['y']");
+    assert_eq!(segment(&sandbox), "⚡1 ✎1 x ✗1000\n");
+    sandbox.set("SKILL_AUDIT_IDLE_MINUTES", "1");
+    assert_eq!(segment(&sandbox), "⚡1 ✎1 x ⚠1000 ✗1000\n");
+    sandbox.write(sandbox.log("s"), log.replace("\"x\"", "\"y\""));
+    assert_eq!(segment(&sandbox), "⚡1 ✎1 y ⚠1000\n");
+    sandbox.write(sandbox.log("s"), line("skill", &sandbox.home));
+    assert_eq!(segment(&sandbox), "");
+}
+
+#[test]
 fn a_closed_pipe_is_no_error() {
     let sandbox = with_logs(&["long"]);
     for args in [&["report"][..], &["report", "--json"], &["list"]] {
