@@ -70,7 +70,7 @@ proptest! {
         let text = String::from_utf8_lossy(&spliced(text.into(), splices)).into_owned();
         prop_assert!(crate::mask::masked(&text, limit).chars().count() <= limit);
         match crate::rules::Rules::parse(&text) {
-            Ok(rules) => rules.rules.iter().for_each(|rule| drop(rule.covers("a/é"))),
+            Ok(rules) => rules.rules.iter().for_each(|rule| _ = rule.covers("a/é")),
             Err(problem) => prop_assert!(problem.starts_with("line ")),
         }
     }

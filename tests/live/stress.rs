@@ -56,7 +56,7 @@ fn writers_a_scan_a_clear_and_three_panes_lose_and_double_nothing() {
     let acknowledged: Vec<String> = std::thread::scope(|scope| {
         for args in [&["scan", "--rescan"][..], &["clear", "--older-than", "30d", "--yes"]] {
             scope.spawn(move || {
-                (0..12).for_each(|n| drop(run(&mut sandbox.command(args), "", doom(n))))
+                (0..12).for_each(|n| _ = run(&mut sandbox.command(args), "", doom(n)))
             });
         }
         let writer = |writer: u64| {
