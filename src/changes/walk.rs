@@ -70,7 +70,6 @@ struct Walk<'w> {
 }
 
 /// Fails with the bound that the tree is past. `skipped` are whole paths to leave out.
-
 pub fn walk(
     project: &Project,
     skipped: &[PathBuf],
