@@ -11,7 +11,7 @@ use serde_json::json;
 
 use crate::measure::{limit_row, ms, peak_mb, percentile, ratio_row, side_by_side};
 use crate::support::{Sandbox, succeeded, text};
-use session::{SCREEN, Zellij};
+use session::Zellij;
 
 const RUNS: usize = 20;
 const TARGET_MS: Option<f64> = Some(50.0);

@@ -18,6 +18,8 @@ use tab::Tab;
 
 /// How long after a failure the program is tried again, in seconds.
 const RETRY: f64 = 1.0;
+/// How long it shows that a floating pane did not open.
+const TIME_TO_READ: f64 = 5.0;
 
 const REFUSED: &str = "Permission refused. This pane needs to run skill-audit, and to see which \
     pane has the focus. Press q, then open it again and answer y.";
@@ -119,7 +121,9 @@ impl Plugin {
                 match errand {
                     Errand::Frame => return self.take_frame(result),
                     Errand::Wait(ticket) => self.end_wait(ticket, result.is_ok()),
-                    Errand::Open => return result.map_err(|why| self.fail(why)).is_err(),
+                    Errand::Open => {
+                        return result.map_err(|why| self.fail(why, TIME_TO_READ)).is_err();
+                    }
                 }
             }
             Event::PaneUpdate(_)
@@ -175,7 +179,7 @@ impl Plugin {
             Err(why) => {
                 // An upgrade may have made the state unreadable; the next frame starts afresh.
                 self.state = String::new();
-                self.fail(why);
+                self.fail(why, RETRY);
                 return true;
             }
         };
@@ -200,18 +204,18 @@ impl Plugin {
     fn end_wait(&mut self, ticket: &str, succeeded: bool) {
         if self.waiting.take_if(|(_, pending)| pending == ticket).is_some() {
             // Where changes cannot be watched, this comes to looking once a second.
-            if succeeded { self.stale = true } else { self.retry_later() }
+            if succeeded { self.stale = true } else { self.retry_after(RETRY) }
         }
     }
 
-    fn fail(&mut self, why: String) {
+    fn fail(&mut self, why: String, seconds: f64) {
         self.problem = Some(why);
-        self.retry_later();
+        self.retry_after(seconds);
     }
 
-    fn retry_later(&mut self) {
+    fn retry_after(&mut self, seconds: f64) {
         if !std::mem::replace(&mut self.retry_is_set, true) {
-            set_timeout(RETRY);
+            set_timeout(seconds);
         }
     }
 

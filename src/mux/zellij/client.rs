@@ -39,9 +39,25 @@ pub fn zellij(args: &[&str]) -> Command {
     zellij
 }
 
-/// Runs a client, and returns what it printed. One that follows another closely can miss the
-/// server's reply, and then ends with nothing printed, or never.
+/// Runs a client, and returns what it printed.
+///
+/// One that follows another closely can miss a reply of the server's. It then finds no session and
+/// has done nothing; or it has acted, and ends with nothing printed, or never.
 pub fn tell(client: &mut Command) -> Result<String> {
+    const TRIES: usize = 3;
+    let found_no_session = |error: &anyhow::Error| {
+        ["no active session", "not found"].iter().any(|said| error.to_string().contains(said))
+    };
+    for _ in 1..TRIES {
+        match run_once(client) {
+            Err(error) if found_no_session(&error) => {}
+            result => return result,
+        }
+    }
+    run_once(client)
+}
+
+fn run_once(client: &mut Command) -> Result<String> {
     const TIME_TO_REPLY: Duration = Duration::from_secs(2);
     let mut printed = tempfile::tempfile().context("cannot make a temporary file")?;
     client.stdin(Stdio::null()).stdout(printed.try_clone()?).stderr(printed.try_clone()?);

@@ -5,7 +5,6 @@
 
 use std::fs::File;
 use std::path::Path;
-use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
@@ -59,12 +58,9 @@ impl Session<'_> {
         };
         let place = PaneId::Terminal(processes::id(command_pane).context("a pane has no id")?);
         let earlier: Vec<u32> = self.desks.all().iter().map(|desk| desk.plugin).collect();
-        let mut launcher = self.launcher(&wasm, beside)?.spawn().context("cannot run zellij")?;
-        let granted = self.stack_plugin(place, &earlier);
-        // It lasts until the plugin takes its message, which may be never.
-        let _ = launcher.kill().and_then(|()| launcher.wait());
+        self.launch_plugin(&wasm, beside)?;
         // A plugin that was refused says so, and when it is closed the command pane is there.
-        if granted? {
+        if self.stack_plugin(place, &earlier)? {
             action(&["move-focus", inward])?;
             self.terminals.end_command_pane(pane);
         }
@@ -73,7 +69,7 @@ impl Session<'_> {
 
     /// Starts the plugin among the hidden floating panes. The other ways to launch one also start
     /// an instance for the short-lived client, and the two then race for the permissions.
-    fn launcher(&self, wasm: &Path, beside: u32) -> Result<Command> {
+    fn launch_plugin(&self, wasm: &Path, beside: u32) -> Result<()> {
         let command = own_command(&[], self.settings)?;
         let [_env, variables @ .., binary] = command.as_slice() else { bail!("no program to run") };
         let own = [format!("binary={binary}"), format!("beside={beside}")];
@@ -82,8 +78,7 @@ impl Session<'_> {
         launcher.args(["--floating-plugin", "true", "--plugin-title", TITLE]);
         launcher.args(["--plugin", &setup::url(wasm)]);
         launcher.args(["--plugin-configuration", &settings.join(","), "--", "start"]);
-        launcher.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
-        Ok(launcher)
+        client::tell(&mut launcher).map(drop)
     }
 
     /// Puts the plugin that is starting over `place`, with the focus, and returns whether it got

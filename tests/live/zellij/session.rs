@@ -91,7 +91,11 @@ impl<'s> Zellij<'s> {
 
     pub fn action(&self, args: &[&str]) -> String {
         let mut zellij = self.sandbox.program("zellij");
-        succeeded(zellij.args(["-s", &self.name, "action"]).args(args).output().unwrap())
+        zellij.args(["-s", &self.name, "action"]).args(args);
+        // A client that follows another closely may fail to find the session, and does nothing.
+        let mut tries = std::iter::repeat_with(|| zellij.output().unwrap());
+        let first = tries.next().unwrap();
+        succeeded(if first.status.success() { first } else { tries.next().unwrap() })
     }
 
     /// Runs `skill-audit` as a program in a terminal would.
@@ -193,13 +197,14 @@ pub fn write_log(sandbox: &Sandbox, session: &str, events: i64) {
     let start = jiff::Timestamp::now().as_second() - events;
     let line = |n: i64| {
         let (ts, cwd) = (jiff::Timestamp::from_second(start + n).unwrap(), &sandbox.project);
-        let event = match n % 20 {
+        let mut event = match n % 20 {
             0 => json!({"ts": ts, "kind": "skill", "name": format!("skill-{n}"), "cwd": cwd}),
             _ => {
                 let path = cwd.join(format!("src/{n}.rs"));
                 json!({"ts": ts, "kind": "file", "tool": "Edit", "path": path, "cwd": cwd})
             }
         };
+        event["host"] = "claude".into();
         format!("{event}\n")
     };
     sandbox.write(sandbox.log(session), (0..events).map(line).collect::<String>());
