@@ -137,7 +137,9 @@ fn focus_rows(zellij: &Zellij<'_>, sandbox: &Sandbox, paint: &mut Paint) {
 }
 
 fn idle_rows(zellij: &Zellij<'_>, sandbox: &Sandbox) {
-    std::thread::sleep(Duration::from_millis(500));
+    zellij.runs(1, "--zellij-ticket");
+    // Time for it to have read the folder and gone to sleep.
+    std::thread::sleep(Duration::from_secs(1));
     let [wait] = zellij.running("--zellij-ticket")[..] else { panic!("not one wait") };
     let sum = |status: &str, field: &str| -> f64 {
         let values = status.lines().filter(|line| line.contains(field));
