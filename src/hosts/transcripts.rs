@@ -108,6 +108,8 @@ impl Moment {
     }
 
     fn with(mut self, action: Action) -> Self {
+        // Most have one action, and a vector's first growth is to four.
+        self.step.actions.reserve_exact(1);
         self.step.actions.push(action);
         self
     }

@@ -79,6 +79,36 @@ fn a_scan_agrees_with_the_hooks_of_opencode() {
 }
 
 #[test]
+fn a_scan_adds_nothing_to_a_hand_off_that_the_hooks_recorded_under_its_caller() {
+    let rig = Rig::new();
+    rig.ok(&["install", "claude", "opencode"]);
+    rig.script("PLAN", [shell(&format!("{BIN} handoff run --model mock/coder CODE"))]);
+    rig.script("CODE", [write("a.txt", "a\n")]);
+    rig.run(Host::Claude, "PLAN");
+    let scanned = rig.json(&["scan", "--json"]);
+    assert_eq!([&scanned["sessions"], &scanned["known"]], [0, 1]);
+}
+
+#[test]
+fn a_skill_that_forks_claims_its_edits_whether_typed_or_called() {
+    for (prompt, source) in [("/deep", "prompt"), ("CALL", "tool")] {
+        let rig = Rig::new();
+        rig.write(
+            ".claude/skills/deep/SKILL.md",
+            "---\ndescription: x\ncontext: fork\n---\nFORKED\n",
+        );
+        rig.ok(&["install", "claude"]);
+        rig.script("CALL", [skill("deep")]);
+        rig.script("FORKED", [write("a.txt", "a\n")]);
+        rig.run(Host::Claude, prompt);
+        assert_eq!(rig.json(&["scan", "--json"])["sessions"], 0);
+        std::fs::remove_dir_all(&rig.logs).unwrap();
+        rig.ok(&["scan"]);
+        assert_eq!(rig.story(&rig.session()), [format!("deep({source}): a.txt")]);
+    }
+}
+
+#[test]
 fn a_real_fork_adds_only_its_own_work() {
     for host in Host::ALL {
         let rig = Rig::new();

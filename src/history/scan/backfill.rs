@@ -52,10 +52,13 @@ impl Backfill<'_> {
         scanned: &mut Scanned,
     ) -> Result<()> {
         let mut sessions: IndexMap<SessionId, Vec<Moment>> = IndexMap::new();
-        for moment in moments {
-            match sessions.get_mut(&moment.step.session) {
-                Some(earlier) => earlier.push(moment),
-                None => drop(sessions.insert(moment.step.session.clone(), vec![moment])),
+        let first = moments.first().map(|moment| moment.step.session.clone());
+        match first.filter(|first| moments.iter().all(|moment| moment.step.session == *first)) {
+            Some(only) => drop(sessions.insert(only, moments)),
+            None => {
+                for moment in moments {
+                    sessions.entry(moment.step.session.clone()).or_default().push(moment);
+                }
             }
         }
         for (id, moments) in sessions {
@@ -125,7 +128,8 @@ impl Backfill<'_> {
     ) -> (Vec<Event<'static>>, Vec<Mark>) {
         let since = self.cleared.sessions.get(id).map_or(self.since, |&at| self.since.max(at + 1));
         let mut state = State { cwd, ..State::default() };
-        let (mut events, mut marks) = (Vec::new(), Vec::new());
+        let (mut events, mut marks) =
+            (Vec::with_capacity(moments.len()), Vec::with_capacity(moments.len()));
         for moment in moments {
             self.note_refusals(&moment);
             let Moment { at, until, branch, tokens, row, step } = moment;

@@ -95,7 +95,7 @@ pub fn head(path: &Path) -> io::Result<String> {
     const LENGTH: usize = 4096;
     let mut head = Vec::with_capacity(LENGTH);
     open_to_read(path)?.0.take(LENGTH as u64).read_to_end(&mut head)?;
-    Ok(String::from_utf8_lossy(&head).into_owned())
+    Ok(text(&head).into_owned())
 }
 
 /// The string that the JSON text `after` a key gives it, undecoded; for looking before parsing.

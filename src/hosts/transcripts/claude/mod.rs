@@ -101,7 +101,7 @@ pub fn read(
     Ok(damaged)
 }
 
-impl Reader<'_> {
+impl<'r> Reader<'r> {
     /// `None` for a damaged row.
     fn take(&mut self, text: &str) -> Option<()> {
         #[derive(Deserialize)]
@@ -115,39 +115,47 @@ impl Reader<'_> {
         if !is_message(&row.r#type) {
             return Some(());
         }
-        let (blocks, here) = (row.blocks()?, self.moment(&row)?);
-        if here.step.agent != self.speaking {
-            self.speaking.clone_from(&here.step.agent);
+        let (blocks, at) = (row.blocks()?, time(&row.timestamp)?);
+        if blocks.iter().any(|block| !block.tool_use_id.is_empty()) {
+            // The row's details can be of only one result.
+            let details = row.tool_use_result.filter(|_| blocks.len() == 1);
+            blocks.iter().for_each(|block| self.answered(block, details, at));
+            return Some(());
+        }
+        if self.agent_of(&row) != self.speaking.as_deref() {
+            self.speaking = self.agent_of(&row).map(Into::into);
             if self.speaking.is_some() {
-                self.forks
-                    .turns
-                    .extend(row.prompt_id.present().filter(|_| row.is_meta == Some(true)));
-                self.moments.push(here.clone().with(Action::AgentStart));
+                let forked = row.prompt_id.present().filter(|_| row.is_meta == Some(true));
+                self.forks.turns.extend(forked);
+                self.moments.push(self.moment(&row, at).with(Action::AgentStart));
             }
         }
         if &*row.r#type == "assistant" {
-            blocks.iter().for_each(|block| self.called(block, &here));
-        } else if blocks.iter().any(|block| !block.tool_use_id.is_empty()) {
-            // The row's details can be of only one result.
-            let details = row.tool_use_result.filter(|_| blocks.len() == 1);
-            blocks.iter().for_each(|block| self.answered(block, details, here.at));
+            blocks.iter().for_each(|block| self.called(block, self.moment(&row, at)));
         } else {
-            self.said(&row, &blocks, here);
+            self.said(&row, &blocks, self.moment(&row, at));
         }
         Some(())
     }
 
-    fn moment(&self, row: &Row<'_>) -> Option<Moment> {
-        let session = if row.session_id.is_empty() { self.session } else { &row.session_id };
-        let mut moment = Moment::new(Host::Claude, session, &row.cwd, time(&row.timestamp)?);
-        let aside = self.agent.or((row.is_sidechain == Some(true)).then_some("sidechain"));
-        moment.step.agent = aside.map(|aside| row.agent_id.present().unwrap_or(aside.into()));
-        moment.step.turn = row.turn_prompt_id.present().or_else(|| row.prompt_id.present());
-        moment.branch = row.git_branch.present().filter(|branch| branch != "HEAD");
-        Some(moment)
+    fn agent_of<'a>(&self, row: &'a Row<'_>) -> Option<&'a str>
+    where
+        'r: 'a,
+    {
+        let aside = self.agent.or((row.is_sidechain == Some(true)).then_some("sidechain"))?;
+        Some(if row.agent_id.is_empty() { aside } else { &row.agent_id })
     }
 
-    fn called(&mut self, block: &Block<'_>, here: &Moment) {
+    fn moment(&self, row: &Row<'_>, at: Millis) -> Moment {
+        let session = if row.session_id.is_empty() { self.session } else { &row.session_id };
+        let mut moment = Moment::new(Host::Claude, session, &row.cwd, at);
+        moment.step.agent = self.agent_of(row).map(Into::into);
+        moment.step.turn = row.turn_prompt_id.present().or_else(|| row.prompt_id.present());
+        moment.branch = row.git_branch.present().filter(|branch| branch != "HEAD");
+        moment
+    }
+
+    fn called(&mut self, block: &Block<'_>, here: Moment) {
         if &*block.r#type != "tool_use" || !row::is_recorded(block.name.as_bytes()) {
             return;
         }
@@ -167,7 +175,7 @@ impl Reader<'_> {
         if self.open.len() == MOST_OPEN {
             self.open.remove(0);
         }
-        self.open.push((call, here.clone()));
+        self.open.push((call, here));
     }
 
     fn answered(&mut self, block: &Block<'_>, details: Option<&RawValue>, at: Millis) {

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use memchr::memchr_iter;
-use memchr::memmem::{self, Finder};
+use memchr::memmem::Finder;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
@@ -79,7 +79,7 @@ pub fn is_recorded(tool: &[u8]) -> bool {
 }
 
 /// Whether a row may be a prompt, a recorded call, or the result of an `open` one. Most are not.
-pub fn matters<'o>(row: &[u8], mut open: impl Iterator<Item = &'o str>) -> bool {
+pub fn matters<'o>(row: &[u8], open: impl Iterator<Item = &'o str> + Clone) -> bool {
     static FINDERS: LazyLock<[Finder; 3]> =
         LazyLock::new(|| ["\"tool_use", "\"name\"", "\"user\""].map(Finder::new));
     let [tool_use, name, user] = &*FINDERS;
@@ -87,6 +87,7 @@ pub fn matters<'o>(row: &[u8], mut open: impl Iterator<Item = &'o str>) -> bool 
     if kind.is_some_and(|kind| kind != b"user" && kind != b"assistant") {
         return false;
     }
+    let mut is_result = false;
     // Inside a string, a quote has a backslash before it.
     for at in tool_use.find_iter(row).filter(|&at| !row[..at].ends_with(b"\\")) {
         match &row[at + tool_use.needle().len()..] {
@@ -95,12 +96,18 @@ pub fn matters<'o>(row: &[u8], mut open: impl Iterator<Item = &'o str>) -> bool 
                 return names.any(|after| lines::value(after).is_some_and(is_recorded));
             }
             [b'_', b'i', b'd', b'"', rest @ ..] => {
-                return open.any(|id| memmem::find(rest, id.as_bytes()).is_some());
+                let answers = |id: &str| lines::value(rest) == Some(id.as_bytes());
+                if open.clone().next().is_none() {
+                    return false;
+                } else if open.clone().any(answers) {
+                    return true;
+                }
+                is_result = true;
             }
             _ => {}
         }
     }
-    user.find(row).is_some()
+    !is_result && user.find(row).is_some()
 }
 
 /// Copies a row into `slim` without an edit's old and new text and the file as it was.
