@@ -103,11 +103,13 @@ fn rows(events: i64, size: &str, target: Option<f64>) {
     };
     let times = side_by_side(RUNS, key, echo);
     let work = format!("zellij plugin: key to paint, {size} events");
-    limit_row(&work, ms(times.0), "ms", target);
+    if target.is_some() {
+        limit_row(&work, ms(times.0), "ms", target);
+    }
     ratio_row(&work, "a shell's echo in zellij", times, None);
     if target.is_some() {
-        focus_rows(&zellij, &sandbox, &mut paint.borrow_mut());
         idle_rows(&zellij, &sandbox);
+        focus_rows(&zellij, &sandbox, &mut paint.borrow_mut());
     }
 }
 
