@@ -69,6 +69,13 @@ impl Snapshot {
         let single = single.filter(|file| self.is_rewrite(&file.path, file) != Some(true));
         findings.files.extend(single.map(|file| Changed::new(nowhere, file)));
 
+        for root in self.scope.files.iter().filter(|path| path.is_dir() && !path.is_symlink()) {
+            match self.in_new_folder(root, deadline) {
+                Ok(files) => findings.files.extend(files),
+                Err(bound) => findings.gaps.push(format!("{bound} in {}", root.display())),
+            }
+        }
+
         let skipped = &self.scope.skipped;
         findings.files.retain(|file| !skipped.iter().any(|skipped| file.path.starts_with(skipped)));
         findings.files.sort_by(|a, b| a.path.as_os_str().cmp(b.path.as_os_str()));
@@ -133,17 +140,30 @@ impl Snapshot {
         }
     }
 
+    /// For a path outside any project that the command named, and made a folder of.
+    fn in_new_folder(&self, root: &Path, deadline: Instant) -> Result<Vec<Changed>, String> {
+        let project = Project::of_resolved(root);
+        if project.git_dir.is_some() {
+            return Ok(Vec::new());
+        }
+        let walked = walk::walk(&project, &self.scope.skipped, &walk::Known::default(), deadline)?;
+        let files = Listing(&[]).differences(Listing(&walked.listing));
+        Ok(files.into_iter().map(|file| Changed::new(root, file)).collect())
+    }
+
     /// For a repository with no snapshot, mostly one that the command made: what is not as
     /// checked out, or was committed, and has been touched since.
     fn in_new(&self, root: &Path) -> Option<Vec<Changed>> {
         let project = Project::of_resolved(root);
         let mut files = git::status(project.git_dir.as_ref().map(|_| &project)?, &[])?;
         let history = git::Mark::default().history(&project).unwrap_or_default();
-        for path in history.since(self.taken).committed(&project)?.into_keys() {
+        let history = history.since(self.taken);
+        for path in history.committed(&project)?.into_keys() {
             files.entry(path).or_insert(*b"M ");
         }
         let changed = files.into_iter().map(|(path, state)| {
-            let (path, is_new) = (root.join(path), matches!(state, [b'?' | b'A', _]));
+            let is_new = history.is_from_nothing() || matches!(state, [b'?' | b'A', _]);
+            let path = root.join(path);
             let stamp = Stamp::at(&path);
             let change = if is_new { Change::Create } else { Change::Modify };
             Changed {

@@ -1,5 +1,6 @@
 //! Asks git which of the files that differ were edited, and which it only moved itself.
 
+use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{Read, Seek, SeekFrom};
@@ -10,6 +11,7 @@ use std::process::Stdio;
 use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
+use super::key;
 use super::listing::Difference;
 use super::stamp::digest;
 use crate::event::Millis;
@@ -34,6 +36,8 @@ pub struct Mark {
     /// The length of HEAD's log.
     log: u64,
     stash: Option<String>,
+    /// While a merge, rebase or the like waits: whether each file that it touches has a conflict.
+    merging: BTreeMap<u64, bool>,
     /// Whether it is a worktree other than its repository's main one.
     pub linked: bool,
 }
@@ -56,6 +60,12 @@ struct Commit {
     subject: String,
 }
 
+impl Commit {
+    fn is_first(&self) -> bool {
+        self.from.bytes().all(|digit| digit == b'0')
+    }
+}
+
 fn head_log(project: &Project) -> Option<PathBuf> {
     Some(project.git_dir.as_ref()?.join("logs/HEAD"))
 }
@@ -64,7 +74,12 @@ impl Mark {
     pub fn of(project: &Project, usage: GitUse) -> Self {
         let log = head_log(project).and_then(|log| fs::metadata(log).ok());
         let stash = usage.stashes.then(|| stash(project)).flatten();
-        Mark { log: log.map_or(0, |log| log.len()), stash, linked: project.repo() != project.root }
+        let waits = project.git_dir.as_ref().is_some_and(|git| git.join("MERGE_MSG").exists());
+        let files = waits.then(|| status(project, &[])).flatten().unwrap_or_default();
+        let staged = files.into_iter().filter(|(_, state)| !b"? ".contains(&state[0]));
+        let merging = staged.map(|(path, state)| (key(&path), has_conflict(state))).collect();
+        let linked = project.repo() != project.root;
+        Mark { log: log.map_or(0, |log| log.len()), stash, merging, linked }
     }
 
     /// `None` where HEAD has no log to read.
@@ -115,15 +130,22 @@ impl Mark {
             unstashed.retain(|path| !differing.contains(path));
             unstashed.extend(stashed_untracked(project, stash));
         }
-        files.retain(|file| match status.get(&file.path) {
+        files.retain(|file| match (status.get(&file.path), self.merging.get(&key(&file.path))) {
             _ if committed.contains_key(&file.path) => true,
-            None => file.after.is_none() && !taken_away.contains(&file.path),
-            Some([b'U', _] | [_, b'U'] | b"AA" | b"DD") => false,
-            Some([_, b' ']) if !usage.stages => false,
-            Some(_) => !unstashed.contains(&file.path),
+            // A conflict was resolved, and the merge may have gone on from there.
+            (_, Some(true)) if usage.stages => true,
+            (None, Some(_)) => false,
+            (None, None) => file.after.is_none() && !taken_away.contains(&file.path),
+            (Some(&state), had_conflict) if has_conflict(state) => had_conflict == Some(&true),
+            (Some([_, b' ']), _) if !usage.stages => false,
+            (Some(_), _) => !unstashed.contains(&file.path),
         });
         Some(())
     }
+}
+
+fn has_conflict(state: [u8; 2]) -> bool {
+    matches!(&state, [b'U', _] | [_, b'U'] | b"AA" | b"DD")
 }
 
 impl History {
@@ -137,7 +159,7 @@ impl History {
             let (Some(from), Some(to)) = (ids.next(), ids.next()) else { continue };
             history.left.get_or_insert_with(|| from.clone());
             match why.split_once(':') {
-                Some(("commit" | "commit (amend)" | "commit (initial)", subject)) => {
+                Some(("commit" | "commit (amend)" | "commit (initial)" | "am", subject)) => {
                     let second = who.rsplit(' ').nth(1).and_then(|time| time.parse().ok());
                     let (second, subject) = (second.unwrap_or(0), subject.trim().to_owned());
                     history.commits.push(Commit { from, to, second, subject });
@@ -157,11 +179,16 @@ impl History {
         self.commits.into_iter().map(|commit| format!("{:.7} {}", commit.to, commit.subject))
     }
 
+    /// Whether the new commits begin with the repository's first.
+    pub fn is_from_nothing(&self) -> bool {
+        self.commits.first().is_some_and(Commit::is_first)
+    }
+
     /// Each path in the new commits, with the last commit that changed it.
     pub fn committed(&self, project: &Project) -> Option<HashMap<PathBuf, String>> {
         let mut paths = HashMap::default();
-        for Commit { from, to, .. } in &self.commits {
-            let from = if from.bytes().all(|digit| digit == b'0') { "--root" } else { from };
+        for commit @ Commit { from, to, .. } in &self.commits {
+            let from = if commit.is_first() { "--root" } else { from };
             let changed = names(project, &["diff-tree", "-r", "--no-commit-id", from, to], &[])?;
             paths.extend(changed.into_iter().map(|path| (path, to.clone())));
         }

@@ -195,6 +195,21 @@ fn a_named_file_counts_outside_the_project_unless_it_is_temporary() {
 }
 
 #[test]
+fn a_folder_outside_any_project_counts_when_it_is_made_filled_or_removed() {
+    let sandbox = committed();
+    for (command, change, file) in [
+        ("cp -r src ../copy", "create", "copy/c.rs"),
+        ("sed -i s/one/two/ ../copy/*.rs", "modify", "copy/c.rs"),
+        ("rm -r ~/copy", "delete", "copy/c.rs"),
+        ("mkdir ../new; cd ../new; sh -c 'touch `echo x`'", "create", "new/x"),
+        ("cp a.rs ~/new/", "create", "new/a.rs"),
+    ] {
+        let expected = format!("{change} {}", sandbox.home.join(file).display());
+        assert_eq!(after(&sandbox, command), [expected], "{command}");
+    }
+}
+
+#[test]
 fn outside_git_it_works_up_to_a_bound_and_then_says_so() {
     let sandbox = committed();
     sh(&sandbox, "rm -rf .git");

@@ -21,11 +21,20 @@ const MOVING: &str = "checkout switch restore reset pull merge rebase cherry-pic
 /// Subcommands that change the repository and no file.
 const BOOKKEEPING: &str = "add fetch push branch tag remote gc";
 const STAGING: &str = "add commit mv rm apply am";
+/// Arguments with which git leaves what it moved to be committed.
+const UNCOMMITTED: &str = "--squash --no-commit -n -- --ours --theirs pop apply";
+/// Programs that write inside a folder which they are given, and do not just read or run there.
+const FILING: &str = "cp mv rm ln install rsync sed perl";
+/// What the hosts and other programs keep writing in the home folder.
+const BUSY: [&str; 6] =
+    [".claude/projects", ".claude.json", ".codex", ".kanoniv", ".cache", ".local"];
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Reach {
     /// What may be paths: absolute, under `~`, or from where the command starts.
     paths: IndexSet<PathBuf>,
+    /// Those that were given to a program of [`FILING`].
+    filed: IndexSet<PathBuf>,
     git: GitUse,
     /// Whether something that it starts may go on writing after it.
     pub detaches: bool,
@@ -38,7 +47,8 @@ impl Reach {
     pub fn of(text: &str) -> Option<Self> {
         let mut reach = Reach::default();
         let Ok(script) = shell::parse(text) else { return Some(reach) };
-        let (doubts, mut edits) = (script.doubts(), false);
+        let doubts = script.doubts();
+        let (mut edits, mut loops, mut uncommitted) = (false, false, false);
         for command in &script.commands {
             let git = Git::of(command);
             let does = |names| {
@@ -50,19 +60,35 @@ impl Reach {
                 reach.git.stashes |= does("stash");
                 reach.git.stages |= does(STAGING);
             }
-            let runs_more = command.args().iter().any(|arg| listed("-x --exec foreach", &arg.text));
-            let is_harmless = only_reads || does(BOOKKEEPING) || (does(MOVING) && !runs_more);
+            let has = |args| command.args().iter().any(|arg| listed(args, &arg.text));
+            uncommitted |= does(MOVING) && has(UNCOMMITTED);
+            let is_harmless = only_reads
+                || does(BOOKKEEPING)
+                || (does(MOVING) && !has("-x --exec foreach"))
+                // A commit's hooks may edit, but that cannot be told from what git has just moved.
+                || (does("commit") && uncommitted);
             if !is_harmless {
                 let dir = git.as_ref().map_or(&command.dir, |git| &git.dir);
                 reach.paths.extend(dir.clone());
-                reach.name(command.args(), dir.as_deref());
+                let named = named(command.args(), dir.as_deref());
+                if command.program().is_some_and(|program| listed(FILING, program)) {
+                    reach.filed.extend(named.clone());
+                }
+                reach.paths.extend(named);
             }
-            reach.name(&command.outputs, command.dir.as_deref());
+            reach.paths.extend(named(&command.outputs, command.dir.as_deref()));
             if !is_harmless || !command.outputs.is_empty() {
                 edits = true;
+                loops |= command.repeats;
                 reach.detaches |= command.background;
                 reach.is_patch |= command.program() == Some("apply_patch");
             }
+        }
+        if loops {
+            // A loop's variable leaves a hole in each path that it is a part of.
+            let values: Vec<Word> =
+                script.assignments.into_iter().map(|(_, value)| value).collect();
+            reach.paths.extend(named(&values, Some(Path::new(""))));
         }
         let is_wait =
             |command: &Command| command.program() == Some("wait") && command.args().is_empty();
@@ -72,32 +98,16 @@ impl Reach {
         edits.then_some(reach)
     }
 
-    fn name(&mut self, words: &[Word], dir: Option<&Path>) {
-        for word in words {
-            // Of a pattern, the folders before the first wildcard are known.
-            let pattern = word.pattern();
-            let known = word.known().or_else(|| {
-                let start = pattern.split(['*', '?', '[']).next()?;
-                Some(start.rsplit_once('/')?.0)
-            });
-            let path = known.map(|text| text.rsplit_once('=').map_or(text, |option| option.1));
-            let path = path.filter(|path| !path.starts_with('-') && !path.contains('\n'));
-            if self.paths.len() < MOST_PATHS {
-                self.paths.extend(path.and_then(|path| Word::literal(path).path_from(dir)));
-            }
-        }
-    }
-
     pub fn scope(&self, recording: &mut Recording<'_>) -> Scope {
         let Recording { step, settings, state, places, .. } = recording;
         let (here, start) = (places.of_dir(&step.cwd), Path::new(&state.cwd));
         let is_below_start = here.project.git_dir.is_none() && here.dir.starts_with(start);
         let own = if is_below_start { start } else { &here.project.root };
         let mut scope = Scope { roots: vec![own.to_owned()], git: self.git, ..Scope::default() };
-        for path in &self.paths {
-            let path = path
+        for named in self.paths.iter().take(MOST_PATHS) {
+            let path = named
                 .strip_prefix("~")
-                .map_or_else(|_| here.dir.join(path), |p| settings.home.join(p));
+                .map_or_else(|_| here.dir.join(named), |p| settings.home.join(p));
             let path = if path.is_symlink() { resolve(&path) } else { path };
             let file = (!path.is_dir()).then(|| places.of_file(&path));
             let (file, place) = file
@@ -106,8 +116,10 @@ impl Reach {
             if in_git || place.dir.starts_with(start) {
                 scope.roots.push(if in_git { &place.project.root } else { start }.to_owned());
                 scope.likely.extend(file);
-            } else {
-                scope.files.extend(file.filter(|file| !is_throwaway(file, settings)));
+            } else if let Some(file) = file {
+                scope.files.extend(Some(file).filter(|file| !is_throwaway(file, settings)));
+            } else if self.filed.contains(named) && is_quiet(&place.dir, settings) {
+                scope.roots.push(place.dir.clone());
             }
         }
         scope.roots.sort_unstable();
@@ -116,13 +128,35 @@ impl Reach {
     }
 }
 
+/// The words that may be paths.
+fn named(words: &[Word], dir: Option<&Path>) -> Vec<PathBuf> {
+    let path = |word: &Word| {
+        // Of a pattern, the folders before the first wildcard are known.
+        let pattern = word.pattern();
+        let known = word.known().or_else(|| {
+            let start = pattern.split(['*', '?', '[']).next()?;
+            Some(start.rsplit_once('/')?.0)
+        });
+        let path = known.map(|text| text.rsplit_once('=').map_or(text, |option| option.1));
+        let path = path.filter(|path| !path.starts_with('-') && !path.contains('\n'));
+        Word::literal(path?).path_from(dir)
+    };
+    words.iter().filter_map(path).take(MOST_PATHS).collect()
+}
+
 /// Our own files; and in a project that is the home folder, those that the hosts keep writing.
 pub fn never_counted(roots: &[PathBuf], settings: &Settings) -> Vec<PathBuf> {
     let home = resolve(&settings.home);
-    let busy = [".claude/projects", ".claude.json", ".codex", ".kanoniv", ".cache", ".local"];
-    let busy = busy.iter().filter(|_| roots.contains(&home)).map(|name| home.join(name));
+    let busy = BUSY.iter().filter(|_| roots.contains(&home)).map(|name| home.join(name));
     let trails = roots.iter().map(|root| root.join(".claude/audit.jsonl"));
     busy.chain(trails).chain([resolve(&settings.dir)]).collect()
+}
+
+/// Whether a folder is the user's, and what changes in it meanwhile is likely the command's doing.
+fn is_quiet(dir: &Path, settings: &Settings) -> bool {
+    let apart =
+        |dir: &Path, busy: &str| !dir.starts_with(busy) && !Path::new(busy).starts_with(dir);
+    dir.strip_prefix(resolve(&settings.home)).is_ok_and(|dir| BUSY.iter().all(|b| apart(dir, b)))
 }
 
 /// Whether a file outside any project is temporary, or none at all.

@@ -93,3 +93,52 @@ fn a_repository_inside_the_project_follows_its_own_rules() {
     sandbox.write("../edit.sh", "cd inner; echo x >> a.rs; touch x.log ../fresh/x.log");
     assert_eq!(after(&sandbox, "sh ../edit.sh"), ["create fresh/x.log", "modify inner/a.rs"]);
 }
+
+/// `operation` has stopped at a conflict in `b.rs`.
+fn conflicted(operation: &str) -> Sandbox {
+    let mut sandbox = branched();
+    sandbox.set("GIT_EDITOR", "true");
+    sh(&sandbox, &format!("echo mine >> b.rs; git commit -qam mine; ! git {operation} other"));
+    sandbox
+}
+
+#[test]
+fn a_conflict_resolved_in_the_command_that_goes_on_counts() {
+    for (operation, then) in [
+        ("merge", "git commit -qam merged"),
+        ("merge", "git add b.rs; git merge --continue"),
+        ("merge", "git checkout HEAD -- h.rs"),
+        ("rebase", "git add b.rs; git rebase --continue"),
+        ("cherry-pick", "git add b.rs; git cherry-pick --continue"),
+    ] {
+        let found = after(&conflicted(operation), &format!("sed -i '/^[<=>]/d' b.rs; {then}"));
+        assert_eq!(found, ["modify b.rs"], "{then}");
+    }
+    assert_eq!(after(&conflicted("merge"), "git merge --abort; make"), NOTHING);
+}
+
+#[test]
+fn committing_what_git_moved_is_no_edit_and_a_mailed_patch_is_one() {
+    for moves in ["merge --squash other", "cherry-pick -n other", "checkout other -- o.rs"] {
+        let sandbox = branched();
+        assert_eq!(after(&sandbox, &format!("git {moves} && git commit -qm x")), NOTHING);
+        assert_eq!(sandbox.read("o.rs"), "o\n", "{moves}");
+    }
+    let found = after(&branched(), "git format-patch -1 other --stdout | git am");
+    assert_eq!(found, ["modify b.rs", "delete h.rs", "create o.rs"]);
+}
+
+#[test]
+fn the_files_of_a_new_repositorys_first_commit_are_new() {
+    let command = "git init -q new; cd new; touch f.rs; git add .; git commit -qm first";
+    assert_eq!(after(&committed(), command), ["create new/f.rs"]);
+}
+
+#[test]
+fn a_loop_over_other_repositories_is_followed_into_each() {
+    let sandbox = committed();
+    sh(&sandbox, "git clone -q . ../one; git worktree add -q ../two");
+    let found = after(&sandbox, "for d in ../one ../two; do (cd $d && rm a.rs); done");
+    let deleted = |name| format!("delete {}/{name}/a.rs", sandbox.home.display());
+    assert_eq!(found, ["one", "two"].map(deleted));
+}
