@@ -18,7 +18,8 @@ type Typed = { skill?: string; arguments: string; text: string }
 type Message =
   | { event: "start" | "idle" | "end" }
   | ({ event: "prompt"; id: string; text: string } & Partial<Typed>)
-  | { event: "before" | "after" | "error"; tool: string; id: string; args: unknown; metadata?: unknown }
+  | { event: "before" | "after"; tool: string; id: string; args: unknown; metadata?: unknown }
+  | { event: "error"; tool: string; id: string; args: unknown; text: string }
 
 type Reply = Partial<Record<"deny" | "notice" | "context" | "answer", string | null>>
 
@@ -100,7 +101,8 @@ const server: Plugin = async ({ client, directory }): Promise<Hooks> => {
       } else if (event.type === "message.part.updated") {
         const { part } = event.properties
         if (part.type === "tool" && part.state.status === "error" && running.delete(part.callID)) {
-          queue(part.sessionID, { event: "error", tool: part.tool, id: part.callID, args: part.state.input })
+          const { input: args, error: text } = part.state
+          queue(part.sessionID, { event: "error", tool: part.tool, id: part.callID, args, text })
         }
       }
     },

@@ -1,10 +1,13 @@
 //! The session that a hand-off was started from, of which its agent is a subagent.
 
+use std::fs::File;
 use std::path::{Path, PathBuf};
+
+use anyhow::Context;
 
 use crate::action::{Action, Call, Intent, Process, Step};
 use crate::changes::{Changed, Findings};
-use crate::event::{Event, Host, Kind, SessionId};
+use crate::event::{Host, SessionId};
 use crate::hosts;
 use crate::record::Recording;
 use crate::record::shell::calls::{Calls, Sort};
@@ -50,6 +53,8 @@ pub struct Caller<'c> {
     settings: &'c Settings,
     /// Its files are inferred, like a shell command's.
     call: Call,
+    /// Tells the session's hooks that we have not been killed.
+    lock: Option<File>,
     /// What could not be recorded.
     pub failures: Vec<anyhow::Error>,
 }
@@ -70,7 +75,7 @@ impl<'c> Caller<'c> {
             actions: Vec::new(),
         };
         let call = Call { id: Some(id.to_owned()), tool: "bash".into(), intent: Intent::Unknown };
-        Some(Caller { step, settings, call, failures: Vec::new() })
+        Some(Caller { step, settings, call, lock: None, failures: Vec::new() })
     }
 
     pub fn session(&self) -> &SessionId {
@@ -93,11 +98,14 @@ impl<'c> Caller<'c> {
     /// Opens the hand-off's block.
     pub fn start(&mut self, model: &str) {
         let agent = self.step.agent.clone();
-        self.observe(|observer, call| {
+        self.lock = self.observe(|observer, call| {
             observer.recording.update_state(|state| {
                 state.agents.extend(agent.map(|agent| (agent, state.turn.clone())));
             });
-            observer.open(observer.key("", Sort::Task), observer.opened(call));
+            let key = observer.key("", Sort::Task);
+            observer.open(key, observer.opened(call));
+            let held = observer.calls.hold(key, model).context("cannot lock the hand-off's file");
+            observer.recording.note(held)
         });
         self.announce(model, "running", None, "");
     }
@@ -134,15 +142,7 @@ impl<'c> Caller<'c> {
 
     fn announce(&mut self, model: &str, outcome: &str, cost: Option<f64>, reason: &str) {
         self.observe(|observer, call| {
-            let event = observer.recording.recorder().note(Kind::Handoff, call, None, reason);
-            let (model, outcome) = (model.to_owned().into(), outcome.to_owned().into());
-            observer.recording.append(vec![Event {
-                tool: "".into(),
-                model,
-                outcome,
-                cost,
-                ..event
-            }]);
+            observer.note_handoff(&observer.opened(call), model, outcome, cost, reason);
         });
     }
 }

@@ -87,7 +87,13 @@ impl Observer<'_, '_> {
     }
 
     fn after(&mut self, call: &Call, outcome: Outcome) {
+        // Whatever changed since a refused call was asked for is not its doing.
+        let was_refused = !outcome.ok && outcome.duration_ms == Some(0);
         match &call.intent {
+            Intent::Shell { command, .. } if was_refused => {
+                self.calls.close(self.shell_key(call, command));
+            }
+            Intent::Unknown if was_refused => self.pass(Pause::None),
             Intent::Edit(edits) if outcome.ok => {
                 let own = self.key("", Sort::Edit).agent;
                 self.announce(|_| true, |observer| News::Edited(own, observer.stamped(edits)));
@@ -122,6 +128,7 @@ impl Observer<'_, '_> {
         let own = self.key("", Sort::Done);
         for key in self.calls.list() {
             match key.sort {
+                Sort::Task if key.session == own.session => self.close_if_killed(key),
                 _ if (key.session, key.agent) != (own.session, own.agent) => {}
                 Sort::Edit if pause == Pause::None => self.close_edit(key),
                 Sort::Edit | Sort::Done => self.calls.close(key),
@@ -160,6 +167,7 @@ impl Observer<'_, '_> {
                 Sort::Edit if is_over => self.close_edit(key),
                 Sort::Done if is_over => self.calls.close(key),
                 Sort::Shell if is_over => self.close_shell(key),
+                Sort::Task => self.close_if_killed(key),
                 // An interrupt stops a subagent's command too, and says nothing of it.
                 Sort::Shell if self.recording.step.agent.is_none() => {
                     self.settle(key, &[], "", None);
@@ -186,6 +194,17 @@ impl Observer<'_, '_> {
         }
         self.calls.drop_snapshot(key);
         self.calls.close(key);
+    }
+
+    /// A hand-off that got SIGKILL could not say that it had ended.
+    fn close_if_killed(&mut self, key: Key) {
+        if let Some(task) = self.calls.take_if_dead(key) {
+            let model = task.held.as_deref().unwrap_or_default();
+            self.note_handoff(&task, model, "failed", None, "killed");
+            self.recording.update_state(|state| {
+                state.agents.retain(|agent, _| Some(agent) != task.agent.as_ref());
+            });
+        }
     }
 
     /// An edit that failed changed nothing, but a patch may have applied its first files.

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::tools;
-use crate::action::{Action, Outcome, Process, Step};
+use crate::action::{Action, Call, Intent, Outcome, Process, Step};
 use crate::event::{Host, SessionId, Source};
 use crate::settings::Settings;
 use crate::text::Text;
@@ -21,6 +21,7 @@ struct Payload<'a> {
     prompt_id: Text<'a>,
     agent_id: Text<'a>,
     prompt: Text<'a>,
+    reason: Text<'a>,
     command_name: Text<'a>,
     command_args: Text<'a>,
     tool_name: Text<'a>,
@@ -54,7 +55,12 @@ pub fn parse(payload: &[u8], settings: &Settings) -> Result<Option<Step>> {
         "PostToolUseFailure" => vec![Action::After(call()?, Outcome { ok: false, duration_ms })],
         "SubagentStart" => vec![Action::AgentStart],
         "SubagentStop" if !payload.agent_id.is_empty() => vec![Action::AgentStop],
-        "Stop" | "Interrupt" => vec![Action::TurnEnd],
+        "Interrupt" if &*payload.reason != "permission_denied" => vec![Action::TurnEnd],
+        // No command was cut short, so a call that has not reported back was refused.
+        "Stop" | "Interrupt" => {
+            let call = Call { id: None, tool: String::new(), intent: Intent::Unknown };
+            vec![Action::After(call, Outcome { ok: false, duration_ms: Some(0) }), Action::TurnEnd]
+        }
         _ => return Ok(None),
     };
     Ok(Some(Step {

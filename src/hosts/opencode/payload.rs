@@ -22,6 +22,7 @@ struct Payload<'a> {
     directory: Text<'a>,
     /// Of the call, or of the prompt.
     id: Text<'a>,
+    /// The prompt, or a call's error.
     text: Text<'a>,
     skill: Text<'a>,
     arguments: Text<'a>,
@@ -35,6 +36,9 @@ pub const MODES: Modes = Modes {
     shared: &["serve", "web", "acp"],
     valued: &["--agent", "--prompt", "--command", "--title", "--dir", "-m", "--model"],
 };
+
+/// How the error of a call begins that was not allowed to run.
+const REFUSALS: [&str; 2] = ["The user rejected permission", "The user has specified a rule"];
 
 pub fn parse(payload: &[u8]) -> Result<Option<Step>> {
     let payload: Payload = serde_json::from_slice(payload).context("the payload is not valid")?;
@@ -54,7 +58,9 @@ pub fn parse(payload: &[u8]) -> Result<Option<Step>> {
                 vec![Action::Before(call)]
             } else {
                 tools::complete(&mut call, payload.metadata);
-                vec![Action::After(call, Outcome { ok: event == "after", duration_ms: None })]
+                let refused = REFUSALS.iter().any(|words| payload.text.starts_with(words));
+                let outcome = Outcome { ok: event == "after", duration_ms: refused.then_some(0) };
+                vec![Action::After(call, outcome)]
             }
         }
         _ => return Ok(None),

@@ -64,6 +64,9 @@ pub struct Opened {
     /// Whether a new prompt has come, so that later changes may be the user's.
     #[serde(skip)]
     pub stale: bool,
+    /// A hand-off's model, once its process holds the call's lock.
+    #[serde(skip)]
+    pub held: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -74,6 +77,7 @@ pub enum News {
     Edited(u64, Vec<Stamped>),
     Passed,
     Stale,
+    Held(String),
 }
 
 impl Key {
@@ -152,9 +156,24 @@ impl Calls {
                 }
                 News::Passed => call.passed = true,
                 News::Stale => call.stale = true,
+                News::Held(model) => call.held = Some(model),
             }
         }
         Some(call)
+    }
+
+    /// Shows that a hand-off's process lives, for as long as the result is kept.
+    pub fn hold(&self, key: Key, model: &str) -> io::Result<File> {
+        let file = File::open(self.path(key))?;
+        file.lock()?;
+        self.tell(key, &News::Held(model.into())).map(|()| file)
+    }
+
+    /// Closes a hand-off whose process died holding it. Only one hook gets it.
+    pub fn take_if_dead(&self, key: Key) -> Option<Opened> {
+        let call = self.read(key).filter(|call| call.held.is_some())?;
+        File::open(self.path(key)).ok()?.try_lock().ok()?;
+        fs::remove_file(self.path(key)).ok().map(|()| call)
     }
 
     /// The files that direct edits are changing at this moment.

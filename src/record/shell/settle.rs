@@ -113,6 +113,20 @@ impl Observer<'_, '_> {
         }
     }
 
+    /// Says how a hand-off stands.
+    pub fn note_handoff(
+        &mut self,
+        task: &Opened,
+        model: &str,
+        outcome: &str,
+        cost: Option<f64>,
+        reason: &str,
+    ) {
+        let event = self.recording.recorder().note(Kind::Handoff, &call(task), None, reason);
+        let (model, outcome) = (model.to_owned().into(), outcome.to_owned().into());
+        self.append_as(task, vec![Event { tool: "".into(), model, outcome, cost, ..event }]);
+    }
+
     /// The step that closes a call may be another agent's.
     fn append_as(&mut self, opened: &Opened, mut events: Vec<Event<'static>>) {
         if opened.agent != self.recording.step.agent {

@@ -54,7 +54,30 @@ fn a_refused_command_claims_nothing() {
     sh(&sandbox, "echo mine >> h.rs");
     start(&sandbox, &session, "rm b.rs").run().end();
     session.send("Stop", json!({}));
+    for (event, end) in [("Interrupt", json!({"reason": "permission_denied"})), ("Stop", json!({}))]
+    {
+        start(&sandbox, &session, "rm a.rs");
+        sh(&sandbox, "echo mine >> h.rs");
+        session.send(event, end);
+    }
     assert_eq!(logged(&sandbox, "s"), ["delete b.rs"]);
+    assert_eq!(left_behind(&sandbox), 0);
+}
+
+#[test]
+fn a_command_refused_in_opencode_claims_nothing_and_an_aborted_one_does() {
+    let sandbox = committed();
+    for (id, error) in [("h.rs", "The user rejected permission to use it."), ("a.rs", "Aborted")] {
+        let mut call = json!({
+            "event": "before", "session": "s", "directory": sandbox.project, "id": id,
+            "tool": "bash", "args": {"command": "make"},
+        });
+        sandbox.hook("opencode", call.to_string());
+        sandbox.write(id, "changed");
+        (call["event"], call["text"]) = (json!("error"), json!(error));
+        sandbox.hook("opencode", call.to_string());
+    }
+    assert_eq!(logged(&sandbox, "s"), ["modify a.rs"]);
 }
 
 #[test]

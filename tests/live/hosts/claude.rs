@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use super::{outlives_the_binary, traces};
 use crate::rig::*;
 use crate::support::{BIN, succeeded, text};
+use crate::tmux::Tmux;
 
 fn claude(rig: &Rig, args: &[&str]) -> String {
     succeeded(rig.program("claude").args(args).output().unwrap())
@@ -87,6 +88,24 @@ fn the_repository_is_a_marketplace_and_a_second_plugin_of_our_name_is_noticed() 
     assert!(rig.fails(1, &["doctor"]).contains(fix));
     claude(&rig, &["plugin", "uninstall", "skill-audit@skill-audit"]);
     rig.ok(&["doctor"]);
+}
+
+#[test]
+fn what_the_user_changes_before_refusing_a_command_is_not_listed() {
+    let rig = Rig::new();
+    rig.ok(&["install", "claude"]);
+    let tmux = Tmux::start(&rig, 100, 40, &["claude", "--permission-mode", "acceptEdits"]);
+    await_ready(&tmux, "%0", Host::Claude);
+    rig.script("FIRST", [shell("python3 generate.py")]);
+    submit(&tmux, "%0", "FIRST");
+    tmux.sees("%0", "Do you want to proceed?");
+    rig.write("mine.txt", "x");
+    tmux.keys("%0", &["Escape"]);
+    tmux.sees("%0", "Interrupted");
+    rig.script("SECOND", [write("a.txt", "x\n"), say("all done")]);
+    submit(&tmux, "%0", "SECOND");
+    tmux.sees("%0", "all done");
+    assert_eq!(rig.story(&rig.session()), ["-: a.txt"]);
 }
 
 #[test]
