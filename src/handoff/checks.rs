@@ -89,10 +89,24 @@ fn node(file: &Path, kind: &str) -> Result<(), Verdict> {
 
 /// A bundler decides what a `.js` file is, so either reading will do.
 fn script_or_module(file: &Path) -> Result<(), Verdict> {
-    node(file, "module").or_else(|verdict| node(file, "commonjs").map_err(|_| verdict))
+    let Err(as_module) = node(file, "module") else { return Ok(()) };
+    let Err(as_script) = node(file, "commonjs") else { return Ok(()) };
+    let at_tag =
+        |verdict: &Verdict| matches!(verdict, Verdict::Error(e) if e.ends_with("token '<'"));
+    let text = text(file)?;
+    if (at_tag(&as_module) || at_tag(&as_script)) && (text.contains("</") || text.contains("/>")) {
+        return Err(Verdict::Skipped("node cannot check JSX".into()));
+    }
+    Err(as_module)
 }
 
 fn bash(file: &Path) -> Result<(), Verdict> {
+    let text = text(file)?;
+    let interpreter = text.lines().next().and_then(|line| line.strip_prefix("#!"));
+    let is_known = |word| matches!(word, "sh" | "bash" | "dash" | "ash");
+    if interpreter.is_some_and(|line| !line.split(['/', ' ', '\t']).any(is_known)) {
+        return Err(Verdict::Skipped("its first line names another shell than bash".into()));
+    }
     let Some(words) = ask(file, "bash", &["-O", "extglob", "-n"], 2)? else { return Ok(()) };
     let first = words.lines().next().unwrap_or_default();
     Err(error(first.strip_prefix("bash: ").unwrap_or(first)))
@@ -106,9 +120,10 @@ fn json(file: &Path) -> Result<(), Verdict> {
     let text = text(file)?;
     let Err(problem) = serde_json::from_str::<serde::de::IgnoredAny>(&text) else { return Ok(()) };
     // The tools that own these files allow comments and trailing commas.
-    let relaxed = ["tsconfig", "jsconfig", ".vscode", ".devcontainer", ".eslintrc", "opencode"];
+    let relaxed = "tsconfig jsconfig .vscode .zed .devcontainer .eslintrc .oxlintrc .babelrc \
+        opencode tui.json deno.json turbo.json rush.json appsettings";
     let mut names = file.iter().rev().take(2).filter_map(|name| name.to_str());
-    if names.any(|name| relaxed.iter().any(|start| name.starts_with(start))) {
+    if names.any(|name| relaxed.split(' ').any(|start| name.starts_with(start))) {
         let parsed = jsonc_parser::parse_to_value(&text, &Default::default());
         return parsed.map(drop).map_err(|problem| error(&problem.to_string()));
     }

@@ -193,6 +193,18 @@ fn each_kind_of_file_is_checked_as_its_tools_read_it_and_none_is_run() {
 }
 
 #[test]
+fn a_dialect_that_the_checker_lacks_is_skipped_and_fails_nothing() {
+    let sandbox = project("cp -r ~/made/. .; stop");
+    sandbox.write("../made/app.js", "import x from 'x';\nexport default () => <p>{x}</p>;\n");
+    sandbox.write("../made/z.sh", "#!/usr/bin/env zsh\nfor f (*.rs) print $f\n");
+    let said = sandbox.ok(&["handoff", "run", "task"]);
+    assert!(said.contains("[skipped]  app.js: node cannot check JSX"), "{said}");
+    assert!(said.contains("[skipped]  z.sh: "), "{said}");
+    sandbox.write("../made/app.js", "<<<<<<< ours\nlet a = '</p>'\n");
+    assert_eq!(result(&sandbox, 1, &[])["reason"], "1 syntax error");
+}
+
+#[test]
 fn a_missing_checker_is_reported_as_skipped() {
     let mut sandbox = project("echo 'def (' > x.py; stop");
     sandbox.set("PATH", &format!("{}/bin", sandbox.home.display()));
