@@ -132,16 +132,16 @@ pub fn quoted(text: &str) -> String {
     shlex::Quoter::new().allow_nul(true).quote(text).unwrap_or_default().into_owned()
 }
 
-/// Gives a file this text in one step. It keeps its mode, and a symlink to it stays one.
-pub fn replace(file: &Path, text: &str) -> Result<()> {
+/// Gives a file this content in one step. It keeps its mode, and a symlink to it stays one.
+pub fn replace(file: &Path, content: impl AsRef<[u8]>) -> Result<()> {
     let write = |file: &Path| -> io::Result<()> {
-        if fs::read(file).is_ok_and(|found| found == text.as_bytes()) {
+        if fs::read(file).is_ok_and(|found| found == content.as_ref()) {
             return Ok(());
         }
         let dir = file.parent().unwrap_or(file);
         fs::create_dir_all(dir)?;
         let mut fresh = tempfile::NamedTempFile::new_in(dir)?;
-        fresh.write_all(text.as_bytes())?;
+        fresh.write_all(content.as_ref())?;
         if let Ok(found) = fs::metadata(file) {
             fresh.as_file().set_permissions(found.permissions())?;
             fresh.as_file().sync_all()?;

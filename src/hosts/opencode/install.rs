@@ -16,6 +16,8 @@ use crate::hosts::unusable;
 use crate::settings::Settings;
 
 const MARK: &str = "// Written by `skill-audit install opencode`.";
+/// Ends our plugin file if `tui.json` was not there before, so that it may go again.
+const MADE_TUI: &str = "// That also made tui.json.\n";
 const SIDEBAR: &str = "sidebar.tsx";
 
 /// Loads the unpacked plugin. Dotfiles carry this file to machines that lack it.
@@ -40,6 +42,10 @@ pub fn is_registered(settings: &Settings) -> bool {
     fs::read_to_string(plugin_file(settings)).is_ok_and(|text| text.starts_with(MARK))
 }
 
+fn made_tui(settings: &Settings) -> bool {
+    fs::read_to_string(plugin_file(settings)).is_ok_and(|text| text.ends_with(MADE_TUI))
+}
+
 /// `NAME.json` and `NAME.jsonc`, those that exist.
 fn documents(name: &str, settings: &Settings) -> Result<Vec<(PathBuf, Document)>> {
     let mut found = Vec::new();
@@ -61,16 +67,18 @@ pub fn install(site: &Site<'_>, bundle: &Bundle) -> Result<()> {
         let cause = format!("{} is another plugin of the same name", plugin.display());
         return Err(hinted(cause, "move it out of that folder, then install again"));
     }
-    let (file, document) = match documents("tui", settings)?.pop() {
+    let found = documents("tui", settings)?.pop();
+    let note = if found.is_none() || made_tui(settings) { MADE_TUI } else { "" };
+    let (file, document) = match found {
         Some(found) => found,
         None => (home(settings).join("tui.json"), Document::parse("{}\n")?),
     };
     bundle.unpack()?;
-    bundle::replace(&plugin, &loader(site))?;
+    bundle::replace(&plugin, loader(site) + note)?;
     let sidebar = sidebar(site);
     document.remove(|entry| is_sidebar(entry) && entry != sidebar);
     document.add(&sidebar);
-    bundle::replace(&file, &document.text())
+    bundle::replace(&file, document.text())
 }
 
 pub fn uninstall(site: &Site<'_>) -> Result<bool> {
@@ -85,10 +93,10 @@ pub fn uninstall(site: &Site<'_>) -> Result<bool> {
             continue;
         }
         listed = true;
-        if document.is_bare() && !file.is_symlink() {
+        if document.is_bare() && made_tui(site.settings) && !file.is_symlink() {
             bundle::remove(&file)?;
         } else {
-            bundle::replace(&file, &document.text())?;
+            bundle::replace(&file, document.text())?;
         }
     }
     let placed = is_registered(site.settings) && bundle::remove(&plugin_file(site.settings))?;
@@ -100,7 +108,8 @@ pub fn uninstall(site: &Site<'_>) -> Result<bool> {
 }
 
 pub fn problems(site: &Site<'_>) -> Result<Vec<Problem>> {
-    let loaded = fs::read_to_string(plugin_file(site.settings)).is_ok_and(|t| t == loader(site));
+    let loaded = fs::read_to_string(plugin_file(site.settings))
+        .is_ok_and(|text| text.trim_end_matches(MADE_TUI) == loader(site));
     let documents = documents("tui", site.settings)?;
     let listed = documents.iter().any(|(_, document)| document.plugins().contains(&sidebar(site)));
     let causes = [

@@ -61,6 +61,18 @@ fn the_tui_file_keeps_its_comments_order_mode_and_link() {
 }
 
 #[test]
+fn an_empty_tui_file_goes_only_if_install_made_it() {
+    for was_there in [false, true] {
+        let sandbox = with_hosts(&["opencode"]);
+        let before = was_there.then(|| sandbox.read(sandbox.write(TUI, "{}\n")));
+        for command in ["install", "install", "uninstall"] {
+            sandbox.ok(&[command]);
+        }
+        assert_eq!(fs::read_to_string(sandbox.project.join(TUI)).ok(), before);
+    }
+}
+
+#[test]
 fn settings_that_do_not_parse_are_refused_and_untouched() {
     for (host, file, broken) in [
         ("claude", "../.claude/settings.json", "{\n\"model\": \"opus\",}"),
