@@ -1,12 +1,17 @@
 //! The `*** Begin Patch` format of Codex and opencode, and unified diffs.
 
+use std::fs::Metadata;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use indexmap::IndexMap;
 
 use crate::action::FileEdit;
 use crate::event::Change;
 use crate::settings::read_typed;
+
+/// From making a new file to the end of writing it.
+const LONGEST_WRITE: Duration = Duration::from_millis(500);
 
 /// One file's part of a patch.
 struct Section<'p> {
@@ -24,10 +29,22 @@ pub fn edits(patch: &str) -> Vec<FileEdit> {
 /// The same for a patch that was just applied in `dir`. The format has no line numbers, so the
 /// first changed line is looked up in the file.
 pub fn applied_edits(patch: &str, dir: &Path) -> Vec<FileEdit> {
-    collect(patch, |section| {
+    let mut edits = collect(patch, |section| {
         let file = dir.join(section.moved_to.unwrap_or(section.path));
         first_changed_line(&section.body, &read_typed(&file).ok()??)
-    })
+    });
+    for edit in &mut edits {
+        if edit.change == Some(Change::Create) && was_overwritten(&dir.join(&edit.path)) {
+            (edit.change, edit.removed) = (Some(Change::Modify), None);
+        }
+    }
+    edits
+}
+
+/// Codex adds a file over another without a word, but in place, so the file keeps its birth time.
+fn was_overwritten(file: &Path) -> bool {
+    let age = |file: Metadata| file.modified().ok()?.duration_since(file.created().ok()?).ok();
+    file.metadata().ok().and_then(age).is_some_and(|age| age > LONGEST_WRITE)
 }
 
 fn collect(patch: &str, locate: impl Fn(&Section<'_>) -> Option<u32>) -> Vec<FileEdit> {

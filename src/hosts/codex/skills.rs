@@ -86,15 +86,20 @@ pub fn mentioned(prompt: &str, dir: &Path, settings: &Settings) -> Vec<String> {
 pub fn read_by(command: &str, dir: &Path, settings: &Settings) -> Vec<InstalledSkill> {
     let script = command.contains(FILE_NAME).then(|| shell::parse(command).ok()).flatten();
     let script = script.unwrap_or_default();
+    let own =
+        command.contains("CODEX_HOME").then(|| Word::literal(home(settings).to_string_lossy()));
     let mut files = IndexSet::new();
-    for command in script.commands.iter().filter(|command| shows_files(command)) {
+    for (at, command) in script.commands.iter().enumerate() {
+        if !shows_files(command) || script.commands.get(at + 1).is_some_and(sifts_input) {
+            continue;
+        }
         let place = |word: &Word| {
             let path = Word::literal(&*word.text).path_from(command.dir.as_deref())?;
             Some(path.strip_prefix("~").map_or_else(|_| dir.join(&path), |p| settings.home.join(p)))
         };
         for word in command.args().iter().chain(&command.inputs) {
             // A variable of a loop stands for each value that it is given.
-            let values = script.assignments.iter().map(|(_, value)| value);
+            let values = script.assignments.iter().map(|(_, value)| value).chain(&own);
             let filled = values.filter(|_| word.has_hole()).map(|value| Word {
                 text: word.pattern().replacen('*', &value.text, 1),
                 glob: value.glob,
@@ -116,6 +121,20 @@ fn shows_files(command: &Command) -> bool {
     command.program().is_some_and(|program| READERS.contains(&program))
         && command.outputs.is_empty()
         && !command.args().iter().any(in_place)
+}
+
+/// Whether it counts or searches what the command before it prints.
+fn sifts_input(command: &Command) -> bool {
+    let (options, operands): (Vec<_>, Vec<_>) =
+        command.args().iter().partition(|word| word.text.starts_with('-'));
+    command.inputs.is_empty()
+        && match command.program() {
+            Some("wc") => operands.is_empty(),
+            Some("grep") => {
+                operands.len() == 1 && !options.iter().any(|o| o.text.contains(['r', 'R']))
+            }
+            _ => false,
+        }
 }
 
 /// The path itself, or the installed skills that a pattern matches.

@@ -51,6 +51,7 @@ fn a_command_that_shows_two_skills_opens_two_runs() {
         "cat .agents/skills/a/SKILL.md ~/.codex/skills/group/folder/SKILL.md",
         "cd .agents/skills/a && sed -n '1,200p' SKILL.md; nl < $HOME/.codex/skills/group/folder/SKILL.md",
         "bash -lc 'head -n 99 .agents/skills/*/SKILL.md ~/.codex/skills/*/*/SKILL.md 2>/dev/null'",
+        "cat .agents/skills/a/SKILL.md; grep -rn x; cat $CODEX_HOME/skills/group/folder/SKILL.md",
         "for s in .agents/skills/a ~/.codex/skills/group/folder; do cat \"$s/SKILL.md\"; done",
     ] {
         let sandbox = with_two_skills();
@@ -66,7 +67,9 @@ fn working_on_a_skill_file_opens_no_run() {
     for command in ["git diff", "sed -i s/a/b/", "sed -ni.bak p", "wc -l", "rg name", "echo cat"] {
         shell(&sandbox, &format!("{command} .agents/skills/a/SKILL.md"));
     }
-    shell(&sandbox, "cat .agents/skills/a/SKILL.md > copy");
+    for rest in ["> copy", "| wc -l", "| grep -c name"] {
+        shell(&sandbox, &format!("cat .agents/skills/a/SKILL.md {rest}"));
+    }
     shell(&sandbox, "cat drafts/c/SKILL.md .agents/skills/missing/SKILL.md");
     assert_eq!(skills(&sandbox), [""; 0]);
 }

@@ -56,3 +56,13 @@ fn a_patch_in_a_here_document_is_one_direct_edit() {
     send(&sandbox, "Stop", json!({}));
     assert_eq!(logged(&sandbox, "s"), ["create n.rs"]);
 }
+
+#[test]
+fn a_file_added_over_another_is_modified() {
+    let sandbox = committed();
+    let patch = "*** Begin Patch\n*** Add File: a.rs\n+x\n*** Add File: n.rs\n+x\n*** End Patch\n";
+    age(&sandbox, "a.rs", 600);
+    sh(&sandbox, "echo x | tee a.rs n.rs");
+    send(&sandbox, "PostToolUse", call("apply_patch", "1", patch));
+    assert_eq!(logged(&sandbox, "s"), ["modify a.rs", "create n.rs"]);
+}
