@@ -3,7 +3,7 @@
 //! A [`Store`] is a folder of session logs: read, append and delete [`Event`]s there, and fold
 //! them into a [`Timeline`] of runs. [`history`] backfills and summarises a whole store.
 //!
-//! `docs/architecture.md` maps the modules. Each uses only those in the groups above its own.
+//! `docs/architecture.md` maps the modules. Each uses only those above it there.
 
 // Words.
 mod action;

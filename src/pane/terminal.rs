@@ -110,6 +110,7 @@ fn style(tone: Tone, colour: bool) -> Style {
         Tone::Plain => (Style::new(), None),
         Tone::Dim => (Style::new().dim(), None),
         Tone::Title => (Style::new().bold(), None),
+        Tone::Skill if !colour => (Style::new().bold(), None),
         Tone::Skill => (Style::new(), Some(Color::Cyan)),
         Tone::Warn => (Style::new().bold(), Some(Color::Yellow)),
         Tone::Error => (Style::new().bold(), Some(Color::Red)),

@@ -109,7 +109,10 @@ pub fn wrap(text: &str, cells: usize) -> Vec<&str> {
                 fit.len()
             } else {
                 let first = rest.graphemes(true).next().map_or(0, str::len);
-                fit.rfind(' ').or(fit.rfind(['/', ':'])).map_or(fit.len().max(first), |gap| gap + 1)
+                fit.rfind(' ')
+                    .or(fit.rfind(['/', ':']))
+                    .or(fit.rfind('-'))
+                    .map_or(fit.len().max(first), |gap| gap + 1)
             };
         lines.push(rest[..end].trim_end());
         rest = rest[end..].trim_start();

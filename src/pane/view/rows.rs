@@ -119,6 +119,9 @@ impl<'p> Painter<'p> {
         let (timeline, icons) = (audit.timeline, self.icons);
         let (index, entry) = (items[items.len() - 1], timeline.entry(items[items.len() - 1]));
         let time = Row::of(&format!("{} ", self.scene.clock.time(entry.at)), Tone::Dim);
+        let in_block = entry.note().is_none_or(|note| note.kind != Kind::Handoff)
+            && timeline.handoff(entry.agent).is_some();
+        let bar = if in_block { format!("{} ", icons.bar) } else { String::new() };
         let edit = match &entry.what {
             What::Edit(edit) => edit,
             What::Note(note) => {
@@ -132,6 +135,7 @@ impl<'p> Painter<'p> {
                 return Row::default()
                     .padded(self.indent(4))
                     .then(&time)
+                    .with(&bar, Tone::Skill)
                     .with(&format!("{icon} {words}"), tone);
             }
             What::Skill(_) => return Row::default(),
@@ -146,11 +150,6 @@ impl<'p> Painter<'p> {
         };
         let flag = Row::of(if broken { icons.broken } else { " " }, tone);
         let later = Row::of(if edit.follow_up { icons.follow_up } else { " " }, Tone::Dim);
-        let bar = if timeline.handoff(entry.agent).is_some() {
-            format!("{} ", icons.bar)
-        } else {
-            "".into()
-        };
         let icon = Row::of(&bar, Tone::Skill)
             .with(if edit.inferred { icons.shell } else { icons.edit }, tone)
             .with(" ", Tone::Plain);
