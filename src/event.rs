@@ -98,8 +98,10 @@ impl Host {
 #[serde(rename_all = "lowercase")]
 pub enum Kind {
     /// A skill was invoked.
+    #[serde(alias = "Skill", alias = "SKILL")]
     Skill,
     /// A file was changed.
+    #[serde(alias = "File", alias = "FILE")]
     File,
     /// Changes may have been missed here.
     Untracked,

@@ -22,23 +22,21 @@ pub fn run(args: &Args, context: &Context) -> Result<ExitCode> {
         let id = context.session(args.session.id.as_deref())?;
         Vec::from_iter(id.map(|id| context.review(id)).transpose()?)
     };
-    // With no session to examine, a mistake in the rules here must still not pass.
-    let here = args.session.id.is_none().then(|| context.cwd()).transpose()?;
-    let here = here.map(|dir| rulebook::load(&Project::of(&dir).root));
-    let problems = reviews.iter().flat_map(|review| review.rulebook.problems());
-    if let Some(problem) = problems.map(str::to_owned).chain(here.and_then(Result::err)).next() {
-        return Err(hinted(problem, "fix that line; none of the file's rules apply until then"));
-    }
+    // The project whose rules decide: the session's, or this one for a branch or with no session.
+    let home = reviews.first().filter(|_| !args.branch).map(|review| review.cwd().into());
+    let rules = rulebook::load(&Project::of(&home.map_or_else(|| context.cwd(), Ok)?).root);
+    let problem = reviews.iter().flat_map(|review| review.rulebook.problems()).next();
+    let by_rules = match problem.map(str::to_owned).map_or(rules, Err) {
+        Ok(rules) => !rules.rules.is_empty(),
+        Err(problem) => {
+            return Err(hinted(problem, "fix that line; none of the file's rules apply until then"));
+        }
+    };
 
-    let by_rules = reviews.iter().any(|review| review.rulebook.has_rules());
     let audits: Vec<Audit> = reviews.iter().map(Review::audit).collect();
     let failing: Vec<(&Audit, u32)> = (audits.iter())
         .flat_map(|audit| audit.timeline.edits().map(move |(index, _, edit)| (audit, index, edit)))
-        .filter(
-            |(audit, index, edit)| {
-                if by_rules { audit.verdicts.breaks(*index) } else { edit.outside }
-            },
-        )
+        .filter(|(audit, index, edit)| audit.verdicts.breaks(*index) || (!by_rules && edit.outside))
         .map(|(audit, index, _)| (audit, index))
         .collect();
     let printed = if args.session.json {
@@ -90,7 +88,7 @@ fn print(
     for &(audit, index) in failing {
         let entry = audit.timeline.entry(index);
         let Some(edit) = entry.edit() else { continue };
-        let why = if by_rules {
+        let why = if audit.verdicts.breaks(index) {
             format!("needs {}", audit.verdicts.missing(index))
         } else {
             "no skill".into()

@@ -139,7 +139,7 @@ impl Side {
 
     /// Removes what the side pane has set in its multiplexer, when dropped.
     pub fn tidy_on_drop(&self) -> Option<tmux_side::Hooks> {
-        matches!(self, Side::Tmux(_)).then_some(tmux_side::Hooks)
+        if let Side::Tmux(side) = self { Some(side.tidy_on_drop()) } else { None }
     }
 }
 

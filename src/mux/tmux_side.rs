@@ -5,15 +5,18 @@ use std::sync::Mutex;
 use super::tmux::{Listed, panes, tmux};
 use super::{Sighting, Width, run};
 
-/// Global hooks, since a window's own would hide the user's. Ours are indexed by our pid.
+/// Our entries in these hooks are indexed by our pid.
 const EVENTS: [&str; 2] = ["window-pane-changed", "window-layout-changed"];
 
 /// Whether the hooks have been removed for good. Held while they are being set.
 static LEFT: Mutex<bool> = Mutex::new(false);
 
+#[derive(Clone)]
 pub struct Side {
     server: String,
     own: String,
+    /// Our entry in each hook, after the flag for where it is set.
+    hooks: [(&'static str, String); 2],
     width: Width,
     /// The pane that was last followed.
     followed: Option<String>,
@@ -21,39 +24,48 @@ pub struct Side {
     layout: Option<(u16, u16, usize)>,
 }
 
-/// Removes our hooks when dropped.
-pub struct Hooks;
-
-fn hook_names() -> [String; 2] {
-    EVENTS.map(|event| format!("{event}[{}]", std::process::id()))
-}
-
-/// Signals us while our pane exists. Once it does not, as after SIGKILL, removes itself.
-fn hook_command() -> String {
-    let (pid, [first, second]) = (std::process::id(), hook_names());
-    let ours = format!("#{{&&:#{{==:#{{pane_pid}},{pid}}},#{{==:#{{pane_dead}},0}}}}");
-    // A run-shell that fails would put the user's pane into view mode.
-    format!(
-        "if -F '#{{S:#{{W:#{{P:#{{?{ours},1,}}}}}}}}' \"run-shell -b 'kill -USR1 {pid} 2>/dev/null || true'\" \
-         'set-hook -gu {first} ; set-hook -gu {second}'"
-    )
-}
+/// Removes a side pane's entries from the hooks when dropped.
+pub struct Hooks(Side);
 
 impl Side {
     pub fn new((server, own): (String, String), width: Width) -> Self {
-        Side { server, own, width, followed: None, layout: None }
+        // A window's hook hides the global one. So ours is global, unless the window has one already.
+        let of_window = run(&mut tmux(&[&["show-hooks", "-w", "-t", &own]])).unwrap_or_default();
+        let hooks = EVENTS.map(|event| {
+            let level =
+                if of_window.lines().any(|line| line.starts_with(event)) { "-w" } else { "-g" };
+            (level, format!("{event}[{}]", std::process::id()))
+        });
+        Side { server, own, hooks, width, followed: None, layout: None }
+    }
+
+    pub fn tidy_on_drop(&self) -> Hooks {
+        Hooks(self.clone())
+    }
+
+    /// Signals us while our pane exists. Once it does not, as after SIGKILL, removes itself.
+    fn hook_command(&self) -> String {
+        let pid = std::process::id();
+        let ours = format!("#{{&&:#{{==:#{{pane_pid}},{pid}}},#{{==:#{{pane_dead}},0}}}}");
+        let unset = self.hooks.each_ref().map(|(level, name)| format!("set-hook {level}u {name}"));
+        // A run-shell that fails would put the user's pane into view mode.
+        format!(
+            "if -F '#{{S:#{{W:#{{P:#{{?{ours},1,}}}}}}}}' \
+             \"run-shell -b 'kill -USR1 {pid} 2>/dev/null || true'\" '{}'",
+            unset.join(" ; ")
+        )
     }
 
     pub fn look(&mut self) -> Option<Sighting> {
         let listed = {
             let _setting = LEFT.lock().ok().filter(|left| !**left)?;
             // Set every time: reloading a config that sets these hooks erases ours.
-            let (command, [first, second]) = (hook_command(), hook_names());
-            panes(
-                &[&["set-hook", "-g", &first, &command], &["set-hook", "-g", &second, &command]],
-                &self.own,
-            )
-            .ok()?
+            let command = self.hook_command();
+            let [first, second] = self
+                .hooks
+                .each_ref()
+                .map(|(level, name)| ["set-hook", level, "-t", &self.own, name, &command]);
+            panes(&[&first, &second], &self.own).ok()?
         };
         let others = || listed.iter().filter(|pane| pane.id != self.own && !pane.is_side);
         let followed = (others().find(|pane| pane.active))
@@ -91,8 +103,11 @@ impl Drop for Hooks {
     fn drop(&mut self) {
         let mut left = LEFT.lock();
         left.iter_mut().for_each(|left| **left = true);
-        let [first, second] = hook_names();
-        // The server may be gone, and our hooks with it.
-        let _ = run(&mut tmux(&[&["set-hook", "-gu", &first], &["set-hook", "-gu", &second]]));
+        for (level, name) in &self.0.hooks {
+            let pane = ["-t", &self.0.own];
+            let window = if *level == "-w" { &pane[..] } else { &[] };
+            // With the pane or the server gone, the entry has removed itself or gone too.
+            let _ = run(&mut tmux(&[&[&["set-hook", level, "-u"], window, &[name]].concat()]));
+        }
     }
 }

@@ -103,7 +103,11 @@ impl<'r> Recording<'r> {
     /// Keeps the list of running sessions in step with the saved state.
     fn announce(&mut self, arrived: bool) {
         let session = &self.step.session;
-        if self.state.presence.is_none() {
+        let ended = self.step.actions.iter().any(|action| matches!(action, Action::SessionEnd));
+        if ended && self.store.log(session).is_none() {
+            // Nothing lists such a session, so nothing would ever clear its last prompt away.
+            self.store.forget(session);
+        } else if ended {
             self.store.unmark_live(session);
         } else if arrived {
             let marked = self.store.mark_live(session).context("cannot mark the session as live");

@@ -48,8 +48,4 @@ impl Rulebook {
     pub fn problems(&self) -> impl Iterator<Item = &str> {
         self.0.values().filter_map(|(_, rules)| rules.as_ref().err()).map(String::as_str)
     }
-
-    pub fn has_rules(&self) -> bool {
-        self.0.values().any(|(_, rules)| rules.as_ref().is_ok_and(|rules| !rules.rules.is_empty()))
-    }
 }

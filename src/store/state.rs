@@ -147,7 +147,7 @@ impl Store {
         LockedState { state, path, file }
     }
 
-    pub(super) fn forget(&self, id: &SessionId) {
+    pub(crate) fn forget(&self, id: &SessionId) {
         // Most sessions of other loggers have no state.
         let _ = fs::remove_file(self.state_path(id));
         self.unmark_live(id);

@@ -172,6 +172,17 @@ fn credentials_are_masked_and_prompts_can_be_off() {
 }
 
 #[test]
+fn a_session_that_recorded_nothing_leaves_nothing() {
+    let sandbox = Sandbox::new();
+    let mut claude = sandbox.claude("s");
+    claude.prompt("only a question");
+    assert!(sandbox.logs.join("state/sessions/s.json").exists());
+    claude.send("SessionEnd", json!({}));
+    let files = sandbox.program("find").arg(&sandbox.logs).args(["-type", "f"]).output().unwrap();
+    assert_eq!(succeeded(files), "");
+}
+
+#[test]
 fn our_own_command_prints_the_report_and_opens_no_run() {
     let sandbox = Sandbox::new();
     let mut claude = sandbox.claude("s");

@@ -18,10 +18,7 @@ fn with_rules(more: &str) -> Sandbox {
 #[test]
 fn check_lists_the_edits_that_break_a_rule() {
     let sandbox = with_rules("");
-    assert_eq!(
-        sandbox.ok(&["check"]),
-        "0 sessions examined, 0 edits: 0 outside a skill (no rules apply)\n"
-    );
+    assert_eq!(sandbox.ok(&["check"]), "0 sessions examined, 0 edits: 0 against a rule\n");
     let claude = sandbox.claude("s");
     ["README.md", "src/generated/a.rs"].iter().for_each(|path| drop(claude.edit(path)));
     assert_eq!(sandbox.ok(&["check"]), "1 session examined, 2 edits: 0 against a rule\n");
@@ -45,6 +42,9 @@ fn check_lists_the_edits_that_break_a_rule() {
 fn with_no_rules_check_fails_on_edits_outside_and_names_what_went_untracked() {
     let sandbox = Sandbox::new();
     let claude = sandbox.claude("s");
+    sandbox.git(&["init", "-q", "../ruled"]);
+    sandbox.write("../ruled/.skill-audit.toml", RULES);
+    claude.edit("../ruled/README.md");
     claude.edit("a.rs");
     claude.call("Bash", json!({"command": "make", "run_in_background": true}), || json!({}));
     let said = sandbox.fails(1, &["check"]);

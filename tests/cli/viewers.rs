@@ -97,6 +97,7 @@ fn a_log_reads_the_same_however_it_was_saved() {
         format!("\u{feff}{clean}"),
         format!("\n\n{}", clean.replace('\n', "\n \n")),
         clean.trim_end().to_owned(),
+        clean.replace("\"file\"", "\"FILE\""),
         clean.replace("Z\"", ".250Z\""),
         clean
             .replace("T14", "T16")

@@ -60,6 +60,10 @@ fn it_follows_the_focus_and_each_session_keeps_its_folds() {
     {
         agent(&sandbox, &tmux, pane, dir, name);
     }
+    // A hook of the window's own hides the global ones.
+    tmux.run(&["set-hook", "-w", "window-pane-changed", "set -g @mine fired"]);
+    let own_hooks = || tmux.run(&["show-hooks", "-w"]) + &hooks(&tmux);
+    let before = own_hooks();
     from_pane(&sandbox, &tmux, "%0", &["pane"]);
     let side = &side(&tmux, "%0");
     let focus = |pane: &str, expected: &str| {
@@ -90,6 +94,8 @@ fn it_follows_the_focus_and_each_session_keeps_its_folds() {
     tmux.sees(side, "three-file");
     tmux.keys(side, &["s"]);
     tmux.sees(side, "● other #1");
+    from_pane(&sandbox, &tmux, "%0", &["pane", "close"]);
+    eventually(own_hooks, |now| *now == before);
 }
 
 #[test]
