@@ -29,7 +29,10 @@ pub fn run(args: &Args, context: &Context) -> Result<ExitCode> {
     let by_rules = match problem.map(str::to_owned).map_or(rules, Err) {
         Ok(rules) => !rules.rules.is_empty(),
         Err(problem) => {
-            return Err(hinted(problem, "fix that line; none of the file's rules apply until then"));
+            return Err(hinted(
+                problem,
+                "fix that line; none of the file's rules apply until then",
+            ));
         }
     };
 
