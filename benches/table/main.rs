@@ -15,6 +15,7 @@ mod measure;
 mod pane;
 mod record;
 mod shell;
+mod sweep;
 mod zellij;
 
 fn main() {
@@ -29,6 +30,7 @@ fn main() {
         ("history", history::run),
         ("guard", guard::run),
         ("handoff", handoff::run),
+        ("sweep", sweep::run),
     ];
     let wanted: Vec<String> =
         std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();

@@ -71,9 +71,9 @@ fi
 
 case ${1:-build} in
 build)
-    cargo build --release --locked --target $target $std
-    echo "$CARGO_TARGET_DIR/$target/release/skill-audit-zellij.wasm"
+    cargo build --examples --release --locked --target $target $std
+    echo "$CARGO_TARGET_DIR/$target/release/examples/skill-audit-zellij.wasm"
     ;;
-clippy) cargo clippy --release --locked --target $target $std -- -D warnings ;;
+clippy) cargo clippy --examples --release --locked --target $target $std -- -D warnings ;;
 *) echo "usage: build.sh [clippy]" >&2 && exit 2 ;;
 esac

@@ -1,0 +1,80 @@
+//! Every viewer on a small store, a usual one and ten times that, of a shape unlike the others here.
+
+use std::fmt::Write;
+
+use serde_json::json;
+
+use crate::measure::{ms, percentile, time};
+use crate::support::Sandbox;
+
+/// Sessions, and events in the largest; the others have a tenth of that.
+const SIZES: [(usize, usize); 3] = [(2, 50), (100, 2000), (1000, 2000)];
+/// Ten times the work may take this many times as long.
+const GROWTH: f64 = 12.0;
+
+/// Long non-ASCII paths that never repeat, many subagents and skills, days of pauses, escapes in the
+/// prompts, CRLF, and one event in fifty out of order.
+fn odd_log(session: usize, events: usize, sandbox: &Sandbox) -> String {
+    let mut log = String::new();
+    for n in 0..events {
+        let second = 1_770_000_000 + session * 5000 + n * 40 + n / 97 * 90_000
+            - if n % 50 == 49 { 3000 } else { 0 };
+        let ts = jiff::Timestamp::from_second(second as i64).unwrap();
+        let (agent, turn, cwd) =
+            (format!("agent-{}", n % 13), format!("t{}", n / 3), &sandbox.project);
+        let event = if n % 4 == 0 {
+            let trigger = "a \"long\"\nprompt 🤖 ".repeat(15);
+            json!({"branch": "main", "kind": "skill", "ts": ts, "name": format!("技能:{}", n % 311), "cwd": cwd, "agent": agent, "turn_id": turn, "trigger": trigger})
+        } else {
+            let path =
+                cwd.join(format!("源代码/très/深い/階層/の/中/{session}/{n}/fichier généré.tsx"));
+            json!({"branch": "main", "kind": "file", "ts": ts, "path": path, "tool": "Bash", "cwd": cwd, "agent": agent, "turn_id": turn})
+        };
+        write!(log, "{event}\r\n").unwrap();
+    }
+    log
+}
+
+pub fn run() {
+    let stores = SIZES.map(|(sessions, events)| {
+        let sandbox = Sandbox::new();
+        // The session that one-session commands look at grows tenfold too.
+        let largest = events * sessions.div_ceil(100);
+        sandbox.write(
+            ".skill-audit.toml",
+            "[[rule]]\npaths = ['**/*.rs', '源代码/**/0/']\nskills = ['0']",
+        );
+        for session in 0..sessions {
+            let events = if session == 0 { largest } else { events / 10 };
+            sandbox.write(sandbox.log(&format!("s{session}")), odd_log(session, events, &sandbox));
+        }
+        sandbox
+    });
+    for command in [
+        "status s0",
+        "report s0",
+        "report s0 --json",
+        "check s0",
+        "frame s0 --width 40 --height 50",
+        "segment",
+        "list",
+        "report --branch",
+        "check --branch",
+        "show",
+        "skills",
+        "stats",
+        "blame 源代码",
+        "export",
+        "export --format ndjson",
+        "dashboard --no-open -o ../page.html",
+    ] {
+        let args: Vec<&str> = command.split(' ').collect();
+        let [small, usual, large] = stores.each_ref().map(|sandbox| {
+            ms(percentile((0..5).map(|_| time(&mut sandbox.command(&args))).collect(), 50))
+        });
+        let (growth, met) = (large / usual, if large / usual <= GROWTH { "yes" } else { "NO" });
+        println!(
+            "| `{command}`, ten times usual | {large:.1} ms | usual: {usual:.1} ms; small: {small:.1} ms | {growth:.1} x | {GROWTH} x | {met} |"
+        );
+    }
+}
