@@ -131,7 +131,8 @@ impl Outline {
                 self.lines.truncate(hour + usize::from(last.is_some()));
             }
         }
-        if self.lines.len() == start + 1 && !(named && !sieve.flagged) {
+        let wanted_alone = named && !sieve.flagged;
+        if self.lines.len() == start + 1 && !wanted_alone {
             self.lines.truncate(start);
         } else if folded(Fold::Run, run.opener) {
             self.lines.truncate(start + 1);

@@ -69,11 +69,8 @@ pub fn run(mut pane: Pane, side: Option<Side>, colour: bool) -> Result<()> {
         }
         let wake = wake.clone();
         thread::spawn(move || {
-            looks
-                .iter()
-                .filter_map(|()| side.look())
-                .try_for_each(|seen| wake.send(Wake::Side(seen)))
-                .ok()
+            let seen = looks.iter().filter_map(|()| side.look());
+            seen.map(Wake::Side).all(|seen| wake.send(seen).is_ok())
         });
     }
     let terminal = Terminal::take(colour).context("cannot take over the terminal")?;

@@ -109,6 +109,7 @@ struct Tail {
 
 impl Tail {
     fn read(file: &File, size: u64, events: &[Event<'_>]) -> io::Result<Self> {
+        let events = if size == 0 { &[] } else { events };
         let mut calls = HashSet::new();
         calls.extend(events.iter().filter_map(Event::identity).map(|(_, call, _)| call));
         let finders: Vec<_> = calls.into_iter().map(memmem::Finder::new).collect();

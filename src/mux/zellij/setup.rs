@@ -9,8 +9,8 @@ use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 
 use crate::error::hinted;
 use crate::hosts::install::binary;
+use crate::hosts::install::bundle::replace;
 use crate::settings::Settings;
-use crate::store::files::create_private_dir;
 
 // Links to the files in integrations/zellij, a folder that cargo leaves out of this package.
 const LAYOUT: &str = include_str!("layout.kdl");
@@ -46,8 +46,8 @@ pub fn install(settings: &Settings) -> Result<String> {
         .replace("\"file:~/.local/share/skill-audit/zellij/skill-audit.wasm\"", &kdl(&url(&plugin)))
         .replace("binary \"skill-audit\"", &format!("binary {}", kdl(&encoded(&binary))));
     let keys = KEYS.replace("Run \"skill-audit\"", &format!("Run {}", kdl(&binary)));
-    put(&plugin, &wasm)?;
-    put(&layout, own_layout.as_bytes())?;
+    replace(&plugin, &wasm)?;
+    replace(&layout, own_layout.as_bytes())?;
     let layout = layout.to_string_lossy();
     Ok(format!(
         "zellij: installed the plugin as {}\n\n\
@@ -90,18 +90,6 @@ fn how_to_get_it() -> String {
          integrations/zellij/build.sh in the source; then set {VARIABLE} to its path",
         env!("CARGO_PKG_VERSION")
     )
-}
-
-/// Writes a file whole or not at all: a zellij may be loading it.
-fn put(file: &Path, content: &[u8]) -> Result<()> {
-    let write = || {
-        let dir = file.parent().unwrap_or(file);
-        create_private_dir(dir)?;
-        let mut new = tempfile::NamedTempFile::new_in(dir)?;
-        new.write_all(content)?;
-        new.persist(file).map(drop).map_err(|error| error.error)
-    };
-    write().with_context(|| format!("cannot write {}", file.display()))
 }
 
 pub fn url(wasm: &Path) -> String {
