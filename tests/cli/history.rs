@@ -1,6 +1,7 @@
 //! Backfills, and questions across sessions.
 
 mod clear;
+mod handoff;
 mod outputs;
 mod questions;
 mod scan;

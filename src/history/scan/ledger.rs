@@ -16,6 +16,9 @@ pub struct Mark {
     /// That, and the id of the call or turn.
     id: Option<u64>,
     reach: Reach,
+    /// So it may be a hand-off's work.
+    #[serde(skip)]
+    by_opencode: bool,
     at: Millis,
     until: Millis,
 }
@@ -29,6 +32,8 @@ enum Reach {
     Session,
     /// Such an id, from a hand-off that the hooks recorded in its caller's session.
     Relayed,
+    /// The hand-off's own: without our plugin, it saw only that the file had changed.
+    Inferred,
     Everywhere,
 }
 
@@ -54,6 +59,9 @@ impl Mark {
         let call = relayed.unwrap_or(if by_turn { &event.turn_id } else { &event.id });
         let claude = &*event.host == Host::Claude.name() && relayed.is_none();
         let reach = match () {
+            () if event.kind == Kind::File && !call.is_empty() && event.id == event.agent => {
+                Reach::Inferred
+            }
             () if call.is_empty() || (claude && Uuid::try_parse(&event.id).is_ok()) => {
                 Reach::Nowhere
             }
@@ -62,7 +70,8 @@ impl Mark {
             () => Reach::Session,
         };
         let id = (!call.is_empty()).then(|| digest(&[&subject.to_le_bytes(), call.as_bytes()]));
-        Some(Mark { subject, id, reach, at: event.at(), until: until.max(event.at()) })
+        let by_opencode = &*event.host == Host::Opencode.name();
+        Some(Mark { subject, id, reach, by_opencode, at: event.at(), until: until.max(event.at()) })
     }
 
     /// What a session that holds the event is known by, to every other.
@@ -72,6 +81,7 @@ impl Mark {
             // A fork's copy keeps the time too.
             Reach::Session => Some(digest(&[&self.id?.to_le_bytes(), &self.at.to_le_bytes()])),
             Reach::Relayed => self.relayed_at(self.at),
+            Reach::Inferred => Some(self.inferred_at(self.at)),
             Reach::Everywhere => self.id,
         }
     }
@@ -80,12 +90,16 @@ impl Mark {
         Some(digest(&[&self.id?.to_le_bytes(), b"relayed", &at.div_euclid(NEAR).to_le_bytes()]))
     }
 
+    fn inferred_at(&self, at: Millis) -> u64 {
+        digest(&[&self.subject.to_le_bytes(), b"inferred", &at.div_euclid(NEAR).to_le_bytes()])
+    }
+
     /// Whether the event is among those with these claims.
     pub fn is_in(&self, claims: &HashSet<u64>) -> bool {
         // A hook's time is a little later than its host's.
-        let times = [self.at, self.at + NEAR].into_iter().filter(|_| self.reach == Reach::Session);
-        let relayed = times.filter_map(|at| self.relayed_at(at));
-        self.claim().into_iter().chain(relayed).any(|claim| claims.contains(&claim))
+        let times = [self.at, self.at + NEAR].into_iter().filter(|_| self.by_opencode);
+        let handed_off = times.flat_map(|at| [self.relayed_at(at), Some(self.inferred_at(at))]);
+        self.claim().into_iter().chain(handed_off.flatten()).any(|claim| claims.contains(&claim))
     }
 }
 
