@@ -252,6 +252,16 @@ impl Walk {
             {
                 word.text.push_str(&format!("/usr/bin/{name}"));
             }
+            // What these print for `eval` only sets up the environment.
+            ["ssh-agent"]
+            | ["ssh-agent", "-s"]
+            | ["pyenv" | "rbenv" | "nodenv" | "goenv", "init", "-" | "--path"]
+            | ["pyenv" | "rbenv" | "nodenv" | "goenv", "init", "-", "bash" | "zsh"]
+            | ["fnm" | "opam" | "mise", "env"]
+            | ["mise", "activate", "bash" | "zsh"]
+            | ["direnv", "export", "bash" | "zsh"]
+            | ["conda", "shell.bash" | "shell.zsh", "hook"]
+            | ["brew" | "/opt/homebrew/bin/brew", "shellenv"] => word.text.push_str("export"),
             _ => word.text.push(HOLE),
         }
         Ok(())

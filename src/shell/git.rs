@@ -61,7 +61,7 @@ impl<'c> Git<'c> {
             return Some(Git { dir, globals, subcommand: Some(subcommand), args });
         }
         // A Mac's file system ignores case.
-        if !program.eq_ignore_ascii_case("git") {
+        if !["git", "git.exe", "hub"].iter().any(|git| program.eq_ignore_ascii_case(git)) {
             return None;
         }
         let (globals, rest) = Options::leading(command.args(), GLOBAL_VALUED);

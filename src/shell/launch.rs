@@ -20,7 +20,7 @@ const WRAPPERS: [(&str, &str, usize); 12] = [
     ("taskset chrt", "", 1),
     ("flock", "-w --timeout -E --conflict-exit-code", 1),
 ];
-const SHELLS: &str = "sh bash zsh dash ksh ash mksh fish";
+pub const SHELLS: &str = "sh bash zsh dash ksh ash mksh fish";
 /// Tools that run a command in a project's environment, after this word if there is one.
 const LAUNCHERS: [(&str, &str); 5] = [
     ("npx bunx pnpx uvx xvfb-run cross-env", ""),
@@ -33,6 +33,7 @@ const LAUNCHER_VALUED: &str = "-p --package -c --call --with --python --extra --
     --directory --from --env-file -n --name -e --environment -w --workspace";
 const XARGS_VALUED: &str = "-a --arg-file -d --delimiter -E -I -J -L -n --max-args -P --max-procs \
     -s --max-chars -j --jobs";
+const GRAVE: [&str; 4] = ["push", "commit", "skill-audit", "kanoniv"];
 const STDIN: &str = "- /dev/stdin /dev/fd/0 /dev/fd/63";
 
 impl Walk {
@@ -56,8 +57,15 @@ impl Walk {
     /// Walks a value that a shell will read as commands.
     pub fn evaluate(&mut self, text: &Word) -> Walked {
         if text.has_hole() {
-            // What fills the hole may hold further commands.
-            self.run_unknown();
+            // What fills the hole may hold further commands. Unless the text names something graver
+            // to fill it with, it counts as a script: `trap "rm $tmp" EXIT` is everyday work.
+            if text.starts_unknown() || GRAVE.iter().any(|word| self.whole.contains(word)) {
+                self.run_unknown();
+                return Ok(());
+            }
+            self.emit(Command { words: vec![Word::literal("eval")], ..Command::default() });
+            self.text(&text.text)?;
+            self.variables.clear();
             return Ok(());
         }
         self.text(&text.text)
@@ -76,7 +84,8 @@ impl Walk {
         if let Some(&(_, valued, skipped)) = WRAPPERS.iter().find(|(is, ..)| listed(is, program)) {
             return Ok(self.wrapper(program, args, valued, skipped, stdin)? || local);
         }
-        let after = |&(names, word): &(&str, &str)| match args.split_first() {
+        let tool_args = Options::leading(args, "-F --filter -w --workspace").1;
+        let after = |&(names, word): &(&str, &str)| match tool_args.split_first() {
             _ if !listed(names, program) => None,
             _ if word.is_empty() => Some(args),
             next => next.filter(|(next, _)| *next == word).map(|(_, rest)| rest),

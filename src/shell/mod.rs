@@ -15,6 +15,7 @@ mod word;
 use std::fmt;
 use std::path::PathBuf;
 
+pub use launch::SHELLS;
 pub use read_only::Doubts;
 pub use word::Word;
 

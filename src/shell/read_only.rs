@@ -11,9 +11,10 @@ const READERS: &str = "cat ls grep egrep fgrep zgrep zcat head tail wc cut tr nl
     which whereis type whoami id groups uname arch nproc uptime free ps pgrep lsof printenv locale \
     tty getconf md5sum sha1sum sha256sum sha512sum shasum cksum md5 jq bc cal numfmt tput clear \
     export declare typeset local readonly unset set shopt read shift exit return break continue \
-    wait jobs let alias hash umask ulimit getopts yes sw_vers";
+    wait jobs let alias hash umask ulimit getopts yes sw_vers netstat \
+    lscpu lsblk";
 /// Programs that only read without these options: the name, its valued options, the writing ones.
-const READERS_WITHOUT: [(&str, &str, &str); 10] = [
+const READERS_WITHOUT: [(&str, &str, &str); 13] = [
     ("sort", "-k -t -S -T", "-o --output --compress-program"),
     ("shuf base64", "-n -w", "-o --output"),
     ("rg", "-e -g -t -T -f -A -B -C -m -r --regexp --glob", "--pre --hostname-bin"),
@@ -24,6 +25,21 @@ const READERS_WITHOUT: [(&str, &str, &str); 10] = [
     ("fd fdfind", "-e -t -E -d", "-l"),
     ("bat batcat ag", "", "--pager"),
     ("mapfile readarray", "", "-C"),
+    ("iconv", "-f -t", "-o --output"),
+    ("ss", "", "-K --kill -D --diag"),
+    ("man", "", "-P --pager -H --html -C --config-file"),
+];
+/// Tools, and the words that follow them when they only report.
+const REPORTS: [(&str, &str); 9] = [
+    ("gh", "pr,issue,run,release,repo,workflow,auth view,list,diff,checks,status"),
+    ("npm pnpm", "ls,list,why,outdated"),
+    ("pip pip3", "list,show,freeze"),
+    ("docker podman", "ps,images,logs,inspect"),
+    ("go", "version"),
+    ("node npm pnpm yarn ruby", "-v"),
+    ("rustc", "-vV"),
+    ("java", "-version"),
+    ("unzip", "-l"),
 ];
 /// Programs whose `--version` and `--help` do nothing else.
 const TOOLS: &str = "cargo rustc rustup node npm pnpm yarn bun deno python python3 pip pip3 uv go \
@@ -103,14 +119,25 @@ impl Command {
             "less" | "more" => args.iter().all(|arg| !arg.text.starts_with(['+', '-'])),
             "hostname" => operands("").is_empty(),
             "tee" => operands("").iter().all(|file| listed("/dev/null /dev/stderr", &file.text)),
+            _ if reports(program, args) => true,
             _ if listed(TOOLS, program) => {
                 matches!(args, [only] if listed("--version -V --help", &only.text))
-                    || matches!((program, args), ("go", [only]) if only == "version")
-                    || matches!((program, args), ("node" | "npm", [only]) if only == "-v")
             }
             _ => Git::of(self).is_some_and(|git| git.only_reads()),
         }
     }
+}
+
+fn reports(program: &str, args: &[Word]) -> bool {
+    let mut known = REPORTS.iter().filter(|(tools, _)| listed(tools, program));
+    known.any(|(_, words)| {
+        let mut args = args.iter();
+        let mut is_next = |any: &str| args.next().is_some_and(|a| any.split(',').any(|w| a == w));
+        // With more after it, `-v` may mean "verbose".
+        let ends = words.starts_with('-') && program != "unzip";
+        words.split(' ').all(&mut is_next)
+            && args.all(|arg| !ends && !arg.text.starts_with("--log") && arg != "--python")
+    })
 }
 
 /// Whether a program is found on the PATH or in a system's `bin`, unlike a project's own `./ls`.
@@ -141,13 +168,35 @@ fn sed_script_only_prints(script: &str) -> Option<()> {
             }
         }
     }
+    /// Within `[…]` the end is an ordinary character.
+    fn skip_pattern(end: char, chars: &mut std::str::Chars<'_>) -> Option<()> {
+        loop {
+            match chars.next()? {
+                c if c == end => return Some(()),
+                '\\' => drop(chars.next()),
+                '[' => {
+                    let set = chars.as_str().strip_prefix('^').unwrap_or(chars.as_str());
+                    let mut set = set.strip_prefix(']').unwrap_or(set);
+                    // A class such as `[:space:]` has a bracket of its own.
+                    *chars = loop {
+                        let (inside, after) = set.split_once(']')?;
+                        if !["[:", "[.", "[="].iter().any(|class| inside.contains(class)) {
+                            break after.chars();
+                        }
+                        set = after;
+                    };
+                }
+                _ => {}
+            }
+        }
+    }
     let mut chars = script.chars();
     while let Some(c) = chars.next() {
         match c {
-            '/' => skip_past('/', &mut chars)?,
+            '/' => skip_pattern('/', &mut chars)?,
             's' | 'y' => {
                 let end = chars.next()?;
-                skip_past(end, &mut chars)?;
+                if c == 's' { skip_pattern(end, &mut chars) } else { skip_past(end, &mut chars) }?;
                 skip_past(end, &mut chars)?;
                 let mut flags = chars.by_ref().take_while(|c| !";}\n".contains(*c));
                 flags.all(|flag| flag.is_ascii_digit() || "gpiImM ".contains(flag)).then_some(())?;

@@ -16,6 +16,7 @@ use super::{Command, Script, Unreadable, Word, bounds, syntax};
 pub type Walked<T = ()> = Result<T, Unreadable>;
 
 const DEEPEST: usize = 48;
+const MOST_ROUNDS: usize = 16;
 const SINKS: [&str; 6] =
     ["/dev/null", "/dev/stdout", "/dev/stderr", "/dev/tty", "/dev/fd/1", "/dev/fd/2"];
 
@@ -224,15 +225,7 @@ impl Walk {
             }),
             Compound::BraceGroup(group) => self.list(&group.list),
             Compound::Subshell(subshell) => self.apart(|walk| walk.list(&subshell.list)),
-            Compound::ForClause(clause) => {
-                for value in clause.values.iter().flatten() {
-                    for value in self.fields(&value.value)? {
-                        self.assign(&clause.variable_name, value)?;
-                    }
-                }
-                self.variables.remove(&clause.variable_name);
-                self.repeatedly(|walk| walk.list(&clause.body.list))
-            }
+            Compound::ForClause(clause) => self.each(clause),
             Compound::CaseClause(clause) => {
                 self.value(&clause.value.value)?;
                 clause.cases.iter().try_for_each(|case| {
@@ -258,6 +251,33 @@ impl Walk {
                 self.deeper(|walk| walk.detached(|walk| walk.command(&coprocess.body)))
             }
         }
+    }
+
+    /// The body once or, where that leaves a program or a push unknown, once for each value.
+    fn each(&mut self, clause: &ast::ForClauseCommand) -> Walked {
+        let (name, mut values) = (&clause.variable_name, Vec::new());
+        for value in clause.values.iter().flatten() {
+            values.extend(self.fields(&value.value)?);
+        }
+        values.iter().try_for_each(|value| self.assign(name, value.clone()))?;
+        self.variables.remove(name);
+        let first = self.script.commands.len();
+        self.repeatedly(|walk| walk.list(&clause.body.list))?;
+        let untold = |command: &Command| {
+            let pushes = command.args().iter().any(|arg| arg == "push");
+            command.words.iter().any(Word::has_hole) && (pushes || command.program().is_none())
+        };
+        let spelled_out = (1..=MOST_ROUNDS).contains(&values.len()) && !self.repeats;
+        if spelled_out && self.script.commands[first..].iter().any(untold) {
+            self.script.commands.truncate(first);
+            for value in &values {
+                self.repeatedly(|walk| {
+                    walk.remember(name, value);
+                    walk.list(&clause.body.list)
+                })?;
+            }
+        }
+        Ok(())
     }
 
     fn test(&mut self, test: &Test) -> Walked {

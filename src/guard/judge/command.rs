@@ -4,10 +4,10 @@ use std::path::Path;
 
 use super::protected::Reach;
 use super::{Finding, Judge, Need, own, runners};
-use crate::guard::scope::EDIT;
+use crate::guard::scope::{EDIT, PUSH};
 use crate::shell::git::Git;
 use crate::shell::options::{Options, listed};
-use crate::shell::{Command, Doubts, Script, Word};
+use crate::shell::{Command, Doubts, SHELLS, Script, Word};
 
 /// Programs that never open the files that their arguments name.
 const NAMING: &str = "echo printf ls stat test [ du df cd pushd basename dirname realpath readlink \
@@ -60,15 +60,32 @@ impl Judge<'_> {
         for text in own::typed_into_terminals(command) {
             needs.extend(self.inner_text(&text, None));
         }
-        // A wrapper that we do not know, such as `strace git push`.
-        let wrapped = command.args().windows(2).position(|pair| {
-            pair[0].program() == Some("git") && listed("push commit -C -c", &pair[1].text)
-        });
-        if let Some(at) = wrapped.filter(|_| !listed("man tldr info", program)) {
-            let inner = Command { words: command.args()[at..].to_vec(), ..command.clone() };
-            needs.extend(self.program(&inner, script, doubts));
+        if !listed("man tldr info", program) {
+            needs.extend(self.wrapped(command, script, doubts));
+        }
+        if program == "gh" && publishes(command) {
+            needs.push(Need::scope(PUSH));
         }
         needs
+    }
+
+    /// What git needs behind a wrapper that we do not know, as in `strace git push`.
+    fn wrapped(&mut self, command: &Command, script: &Script, doubts: Doubts) -> Vec<Need> {
+        let args = command.args();
+        for (at, pair) in args.windows(2).enumerate() {
+            let (name, next) = (pair[0].program().unwrap_or_default(), &pair[1].text);
+            if name == "git" && listed("push commit -C -c -P --no-pager", next) {
+                let inner = Command { words: args[at..].to_vec(), ..command.clone() };
+                return self.program(&inner, script, doubts);
+            }
+            let is_shell = listed(SHELLS, name) && next.starts_with('-') && next.ends_with('c');
+            let is_nix = command.program() == Some("nix-shell") && listed("--run --command", name);
+            let text = args.get(at + 1 + usize::from(is_shell)).filter(|_| is_shell || is_nix);
+            if let Some(text) = text.filter(|text| text.text.contains("git ")) {
+                return self.inner_text(text, command.dir.as_deref());
+            }
+        }
+        Vec::new()
     }
 
     /// The refusal of a program that could change one of the guard's own files.
@@ -152,5 +169,15 @@ impl Judge<'_> {
         let mut given = options.given.iter().filter(|(name, _)| !prose(name));
         (files.iter().enumerate().find_map(|(index, file)| self.secret(file, dir, reach(index))))
             .or_else(|| given.find_map(|(_, file)| self.secret(file.as_ref()?, dir, Reach::Named)))
+    }
+}
+
+/// Whether `gh` is told to push. It chooses the repository and the branches itself.
+fn publishes(command: &Command) -> bool {
+    match command.args() {
+        [repo, create, rest @ ..] if repo == "repo" && create == "create" => {
+            rest.iter().any(|arg| arg == "--push")
+        }
+        _ => false,
     }
 }

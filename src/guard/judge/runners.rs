@@ -9,10 +9,10 @@ const RUNNERS: &str = "pytest py.test unittest doctest nose2 tox nox vitest jest
     jasmine karma rspec cucumber phpunit pest ctest bats prove gotestsum ginkgo busted";
 /// Tools with a test subcommand: their names, their options with a value, and how it is spelled.
 const SUBCOMMANDS: [(&str, &str, &str); 5] = [
-    ("cargo", "-Z -C --color --config", "test t nextest"),
+    ("cargo", "-Z -C --color --config", "test t nextest llvm-cov tarpaulin"),
     ("go", "-C", "test"),
-    ("dotnet swift mix deno dart flutter playwright bazel bazelisk stack cabal lein", "", "test"),
-    ("rails composer hatch meson forge ng sbt elm gleam", "", "test"),
+    ("dotnet swift mix dart flutter playwright bazel bazelisk stack cabal lein", "", "test"),
+    ("rails composer hatch meson forge ng sbt elm gleam nx", "", "test"),
     ("crystal", "", "spec"),
 ];
 const PACKAGE_VALUED: &str = "--prefix -w --workspace -C --dir --cwd -F --filter";
@@ -50,14 +50,14 @@ fn runs_tests(program: &str, command: &Command, words: &[&str]) -> bool {
         return operands(valued).first().is_some_and(|first| listed(names, first));
     }
     match program {
-        "npm" | "pnpm" | "yarn" | "bun" => {
+        "npm" | "pnpm" | "yarn" | "bun" | "deno" | "turbo" | "lerna" => {
             let operands = operands(PACKAGE_VALUED);
             let named = match &operands[..] {
                 ["workspace", _, rest @ ..] => rest,
                 all => all,
             };
             match named {
-                ["run" | "run-script", task, ..] | [task, ..] => {
+                ["run" | "run-script" | "task", task, ..] | [task, ..] => {
                     is_test_task(task) || *task == "t" || listed(RUNNERS, task)
                 }
                 [] => false,
@@ -68,18 +68,27 @@ fn runs_tests(program: &str, command: &Command, words: &[&str]) -> bool {
             tasks.retain(|task| !task.contains('=') && task.parse::<u32>().is_err());
             !tasks.is_empty() && tasks.iter().all(|task| is_test_task(task))
         }
-        "node" => words.contains(&"--test") && !words.iter().any(|word| listed("-e -p", word)),
+        "xcodebuild" => {
+            let actions = operands("");
+            actions.contains(&"test") && !actions.iter().any(|a| listed("archive install", a))
+        }
+        "node" | "tsx" => {
+            words.contains(&"--test") && !words.iter().any(|word| listed("-e -p", word))
+        }
         "zig" => matches!(words, ["test", ..] | ["build", "test", ..]),
         "php" => matches!(words, ["artisan", "test", ..]),
         "cypress" => matches!(words, ["run", ..]),
         "coverage" => matches!(words, ["run", "-m", module, ..] if listed(RUNNERS, module)),
         _ if program.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.') == "python" => {
-            let start = words.iter().position(|word| !listed("-u -B -I -s", word));
-            match words[start.unwrap_or(0)..] {
+            let mut words = words;
+            while let ["-W" | "-X", _, rest @ ..] | ["-u" | "-B" | "-I" | "-s", rest @ ..] = words {
+                words = rest;
+            }
+            match *words {
                 ["-m", "coverage", "run", "-m", module, ..] | ["-m", module, ..] => {
                     listed(RUNNERS, module)
                 }
-                ["manage.py", "test", ..] => true,
+                [script, "test", ..] => script.rsplit('/').next() == Some("manage.py"),
                 _ => false,
             }
         }
@@ -87,8 +96,11 @@ fn runs_tests(program: &str, command: &Command, words: &[&str]) -> bool {
     }
 }
 
-/// `test`, `test:unit`, `test-e2e`, and Gradle's `:app:test`.
+/// `test`, `test:unit`, `test-e2e`, and Gradle's `:app:test` and `testDebugUnitTest`.
 fn is_test_task(task: &str) -> bool {
     let first = task.split([':', '-', '_']).next().unwrap_or_default();
-    listed("test tests spec", first) || task == "check" || task.ends_with(":test")
+    listed("test tests spec", first)
+        || task == "check"
+        || task.ends_with(":test")
+        || task.ends_with("UnitTest")
 }
