@@ -1,5 +1,7 @@
 //! Expands words as far as the text allows, and walks the commands inside them.
 
+use std::cell::LazyCell;
+
 use brush_parser::ast::{Assignment, AssignmentName, AssignmentValue};
 use brush_parser::word::{
     self, BraceExpressionMember as Member, BraceExpressionOrText as Braced, Parameter,
@@ -16,6 +18,9 @@ const MOST_VARIABLES: usize = 64;
 const LONGEST_VALUE: usize = 4096;
 /// Separates the fields of an unquoted variable while a word is put together.
 const BREAK: char = '\u{1f}';
+
+/// What can set a variable whose name stands alone.
+const SETTERS: &str = "read ,readarray,mapfile,getopts,let ,printf -v,wait ,unset ,coproc,((";
 
 /// Variables that hold a command for some other program to run.
 const COMMAND_VARIABLES: &str = "PAGER GIT_PAGER MANPAGER EDITOR VISUAL GIT_EDITOR \
@@ -119,12 +124,18 @@ impl Walk {
         let fits = self.variables.len() < MOST_VARIABLES && value.text.len() < LONGEST_VALUE;
         let Some(value) = value.known().filter(|_| fits) else { return };
         let in_name = |c: char| c.is_ascii_alphanumeric() || c == '_';
+        let only_assigned = LazyCell::new(|| !SETTERS.split(',').any(|it| self.whole.contains(it)));
         let bare = self.whole.match_indices(name).filter(|&(at, _)| {
             let (before, after) = (&self.whole[..at], &self.whole[at + name.len()..]);
             let used = before.ends_with('$') || (before.ends_with("${") && after.starts_with('}'));
-            !used && !before.ends_with(in_name) && !after.starts_with(in_name)
+            // As in `git branch -a` or `echo "On branch: …"`.
+            let prose = before.ends_with([' ', '"'])
+                && after.trim_start_matches(':').starts_with(' ')
+                && !before.trim_end().ends_with("for")
+                && *only_assigned;
+            !used && !prose && !before.ends_with(in_name) && !after.starts_with(in_name)
         });
-        if bare.count() == 1 && !self.whole.contains("IFS") {
+        if bare.take(2).count() == 1 && !self.whole.contains("IFS") {
             self.variables.insert(name.to_owned(), value.to_owned());
         }
     }
@@ -240,7 +251,8 @@ impl Walk {
     fn substitute(&mut self, inner: &str, word: &mut Word) -> Walked {
         self.apart(|walk| walk.part(inner))?;
         // A few everyday substitutions mean the same as a plain word.
-        match inner.split_whitespace().take(5).collect::<Vec<_>>()[..] {
+        let words = inner.split_whitespace().filter(|word| !matches!(*word, "-q" | "2>/dev/null"));
+        match words.take(5).collect::<Vec<_>>()[..] {
             ["pwd"] | ["git", "rev-parse", "--show-toplevel"] if word.text.is_empty() => {
                 word.text.push('.');
             }

@@ -115,6 +115,9 @@ impl Command {
             "awk" | "gawk" | "mawk" => awk_only_reads(args),
             // A second operand is the output.
             "uniq" => operands("-f -s -w").len() < 2,
+            "python" | "python3" if matches!(args, [m, tool, ..] if m == "-m" && tool == "json.tool") => {
+                operands("-m --indent").len() < 2
+            }
             "xxd" => operands("-c -g -l -s -o").len() < 2,
             "less" | "more" => args.iter().all(|arg| !arg.text.starts_with(['+', '-'])),
             "hostname" => operands("").is_empty(),

@@ -31,8 +31,11 @@ impl Judge<'_> {
     pub(super) fn push(&self, git: &Git<'_>, project: Option<&Project>, by: &Command) -> Vec<Need> {
         let unknown = || vec![Need::unknown("the push target")];
         let options = Options::anywhere(git.args, VALUED);
-        // An unknown remote could also be several words, or an option.
-        let hidden = options.operands.iter().any(|word| word.has_hole())
+        // An unknown remote could also be several words, or an option; a URL may hold a token.
+        let url = options.operands.first().is_some_and(|remote| {
+            remote.text.starts_with("https://") && remote.text.ends_with(".git")
+        });
+        let hidden = options.operands.iter().skip(usize::from(url)).any(|word| word.has_hole())
             || options.given.iter().any(|(name, _)| name.contains('\0'));
         if hidden || git.dir.is_none() {
             return unknown();
