@@ -117,21 +117,22 @@ impl Catalog {
         }
         let mut newest = found.iter().map(|candidate| candidate.active).max();
         for index in 0..self.logs()?.len() {
-            let log = self.logs()?[index].clone();
+            let log = &self.logs.as_deref().unwrap_or_default()[index];
             if newest.is_some_and(|newest| newest - log.modified > self.idle) {
                 break;
             }
-            match self.knows(&log) {
+            match self.knows(log) {
                 true => {}
-                false if index < ONE_BY_ONE => self.origins.extend([origin(&self.store, &log)]),
+                false if index < ONE_BY_ONE => self.origins.extend([origin(&self.store, log)]),
                 false => self.survey()?,
             }
+            let log = &self.logs.as_deref().unwrap_or_default()[index];
             let Some((_, cwd, log_host)) = self.origins.get(&log.id) else { continue };
             if !cwd.is_empty() && project_of(&mut self.projects, cwd) == root {
                 newest = newest.max(Some(log.modified));
                 let attended = self.store.state(&log.id).is_none_or(|state| !state.unattended);
-                let preference = (of_host(*log_host), attended);
-                found.push(Candidate { id: log.id, active: log.modified, live: false, preference });
+                let (id, preference) = (log.id.clone(), (of_host(*log_host), attended));
+                found.push(Candidate { id, active: log.modified, live: false, preference });
             }
         }
         Ok(found)

@@ -1,7 +1,7 @@
 //! Puts the plugin and its layout in place, and says what to add to zellij's configuration.
 
 use std::fs;
-use std::io::{ErrorKind, Write};
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
