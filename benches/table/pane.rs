@@ -148,7 +148,7 @@ pub fn watch() {
 
         let keys = [
             "k", "g", "\r", "n", "i", "q", "f", "N", "f", "/", "f", "i", "7", "\r", "\x1b", "v",
-            "j", "b", "v", "s", "q", "?", "q", "G",
+            "j", "b", "j", "v", "s", "q", "?", "q", "G",
         ];
         let rounds: Vec<_> = (0..5).map(|_| keys.map(|key| pane.press(key))).collect();
         let medians = (0..keys.len()).map(|key| {

@@ -17,7 +17,7 @@ use crate::review::{Review, rulebook};
 
 pub fn run(args: &Args, context: &Context) -> Result<ExitCode> {
     let reviews = if args.branch {
-        args.branch_reviews(context)?.1
+        args.branch_review(context)?.sessions
     } else {
         let id = context.session(args.session.id.as_deref())?;
         Vec::from_iter(id.map(|id| context.review(id)).transpose()?)

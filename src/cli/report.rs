@@ -10,9 +10,8 @@ use super::Context;
 use super::context::Out;
 use crate::render::cells::escaped;
 use crate::render::text::Page;
-use crate::render::{Audit, counted, files, json, tilde};
-use crate::review::Review;
-use crate::review::branch::Branch;
+use crate::render::{Audit, counted, json, tilde};
+use crate::review::branch::{Branch, BranchReview};
 use crate::when::Edge;
 
 #[derive(clap::Args)]
@@ -37,12 +36,12 @@ pub struct Args {
 }
 
 impl Args {
-    /// The current branch, and its sessions.
-    pub fn branch_reviews(&self, context: &Context) -> Result<(Branch, Vec<Review>)> {
-        let branch = Branch::of(&context.cwd()?)?;
+    pub fn branch_review(&self, context: &Context) -> Result<BranchReview> {
         let since = context.bound(self.since.as_deref(), Edge::Start)?;
-        let reviews = branch.reviews(&context.store, since, context.settings.idle)?;
-        Ok((branch, reviews))
+        let mut review =
+            BranchReview::new(Branch::of(&context.cwd()?)?, since, context.settings.idle);
+        review.refresh(&context.store, &context.store.logs()?)?;
+        Ok(review)
     }
 }
 
@@ -54,9 +53,8 @@ pub fn run(args: &Args, context: &Context) -> Result<ExitCode> {
     if !args.branch {
         return show(&args.session, context, |page, audit| page.report(audit));
     }
-    let (branch, reviews) = args.branch_reviews(context)?;
-    let audits: Vec<Audit> = reviews.iter().map(Review::audit).collect();
-    let counts = files::total(&audits);
+    let review = args.branch_review(context)?;
+    let (branch, audits, counts) = (&review.branch, review.audits(), review.counts);
     if args.session.json {
         let sessions: Vec<_> = audits.iter().map(json::report).collect();
         let Branch { repo, name } = branch;

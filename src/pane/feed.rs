@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use foldhash::HashMap;
 
 use super::scene::{Scene, Summary, Waiting};
@@ -15,7 +15,7 @@ use crate::render::cells::file_name;
 use crate::render::clock::Clock;
 use crate::render::icons::Icons;
 use crate::review::Review;
-use crate::review::branch::Branch;
+use crate::review::branch::{Branch, BranchReview};
 use crate::settings::Settings;
 use crate::store::catalog::{Catalog, Focus};
 use crate::store::watch::Changed;
@@ -36,8 +36,7 @@ pub struct Feed {
     shown: Option<(Review, Summary)>,
     /// What the shown rows were laid out from, and a number for that.
     source: (Option<(SessionId, u32, u32)>, u64),
-    branch: Option<Result<Vec<Review>, String>>,
-    branch_is_stale: bool,
+    branch: Option<Result<BranchReview, String>>,
     sessions: Vec<Summary>,
     /// The picker's summaries, each with the log that it was made from.
     summaries: HashMap<SessionId, (Option<Log>, Summary)>,
@@ -61,7 +60,6 @@ impl Feed {
             shown: None,
             source: (None, 0),
             branch: None,
-            branch_is_stale: false,
             sessions: Vec::new(),
             summaries: HashMap::default(),
             waiting: Waiting::default(),
@@ -78,7 +76,6 @@ impl Feed {
             Changed::Other => {}
         }
         self.located = None;
-        self.branch_is_stale |= *changed != Changed::Other;
     }
 
     pub fn cannot_watch(&mut self, problem: Option<String>) {
@@ -142,11 +139,9 @@ impl Feed {
         }
         self.follow();
         self.grant = self.home().and_then(|home| guard::standing(home, &self.settings));
-        if state.view != View::Branch {
-            self.branch = None;
-        } else if self.branch.is_none() || std::mem::take(&mut self.branch_is_stale) {
-            self.branch = Some(self.read_branch().map_err(|error| format!("{error:#}")));
-            self.source.1 += 1;
+        let kept = self.branch.take().and_then(Result::ok);
+        if state.view == View::Branch {
+            self.branch = Some(self.read_branch(kept).map_err(|error| format!("{error:#}")));
         }
         if matches!(state.overlay, Some(Overlay::Picker(_))) {
             self.list_sessions();
@@ -157,9 +152,7 @@ impl Feed {
     pub fn follow(&mut self) {
         self.problems[1] = None;
         if let Some((mut review, _)) = self.shown.take() {
-            let edition = review.edition;
             self.problems[1] = review.refresh(&self.store).err().map(|error| format!("{error:#}"));
-            self.branch_is_stale |= review.edition != edition;
             let summary = self.summarise(&review);
             self.shown = Some((review, summary));
         }
@@ -188,7 +181,7 @@ impl Feed {
             session: self.shown.as_ref().map(|(review, summary)| (review.audit(), summary)),
             edition: self.source.1,
             branch: self.branch.as_ref().map(|branch| match branch {
-                Ok(reviews) => Ok(reviews.iter().map(Review::audit).collect()),
+                Ok(review) => Ok((review.audits(), review.counts)),
                 Err(problem) => Err(problem.as_str()),
             }),
             sessions: &self.sessions,
@@ -212,9 +205,9 @@ impl Feed {
     }
 
     /// The branch of the session's latest edit in its repository, else the one checked out there.
-    fn read_branch(&self) -> Result<Vec<Review>> {
+    fn read_branch(&mut self, kept: Option<BranchReview>) -> Result<BranchReview> {
         let (Some(home), Some((_, summary))) = (self.home(), &self.shown) else {
-            return Ok(Vec::new());
+            bail!("no session to take the branch from");
         };
         let branch = match summary.branch.as_str() {
             "" => Branch::of(home)?,
@@ -223,7 +216,12 @@ impl Feed {
                 name: name.into(),
             },
         };
-        branch.reviews(&self.store, Millis::MIN, self.settings.idle)
+        let kept = kept.filter(|kept| kept.branch == branch);
+        let is_new = kept.is_none();
+        let mut review =
+            kept.unwrap_or_else(|| BranchReview::new(branch, Millis::MIN, self.settings.idle));
+        self.source.1 += u64::from(review.refresh(&self.store, self.catalog.logs()?)? || is_new);
+        Ok(review)
     }
 
     fn list_sessions(&mut self) {

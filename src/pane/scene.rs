@@ -13,8 +13,8 @@ pub struct Scene<'s> {
     pub session: Option<(Audit<'s>, &'s Summary)>,
     /// Changes when rows that were laid out before may have changed. Otherwise they only grow.
     pub edition: u64,
-    /// The sessions on the branch, narrowed to it; `None` until they are read.
-    pub branch: Option<Result<Vec<Audit<'s>>, &'s str>>,
+    /// The sessions on the branch, narrowed to it, and their counts; `None` until they are read.
+    pub branch: Option<Result<(Vec<Audit<'s>>, Counts), &'s str>>,
     /// What the picker offers.
     pub sessions: &'s [Summary],
     pub waiting: &'s Waiting,
@@ -55,7 +55,7 @@ impl<'s> Scene<'s> {
     /// The sessions that a by-file view covers.
     pub fn audits(&self, branch: bool) -> &[Audit<'s>] {
         match &self.branch {
-            Some(Ok(audits)) if branch => audits,
+            Some(Ok((audits, _))) if branch => audits,
             _ if branch => &[],
             _ => self.audit().map_or(&[], std::slice::from_ref),
         }

@@ -55,7 +55,7 @@ fn play(script: &[String], icons: IconSet, mut look: impl FnMut(&Scene<'_>)) {
         look(&Scene {
             session: Some((audit(), &summary)),
             edition: timeline.generation().into(),
-            branch: Some(Ok(vec![audit()])),
+            branch: Some(Ok((vec![audit()], summary.counts))),
             sessions: std::slice::from_ref(&summary),
             waiting: &Waiting::default(),
             grant: None,

@@ -3,16 +3,17 @@
 use std::path::Path;
 
 use anyhow::Result;
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
 use super::Review;
 use crate::error::hinted;
-use crate::event::Millis;
+use crate::event::{Millis, SessionId};
 use crate::project::Project;
+use crate::render::{Audit, files};
 use crate::rules::relative;
-use crate::store::Store;
-use crate::timeline::{Entry, Timeline, What};
+use crate::store::{Log, Store};
+use crate::timeline::{Counts, Entry, Timeline, What};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Branch {
@@ -36,25 +37,26 @@ impl Branch {
         }
     }
 
-    /// The sessions that did something on the branch since then, narrowed to that, oldest first.
-    pub fn reviews(&self, store: &Store, since: Millis, idle: Millis) -> Result<Vec<Review>> {
-        let mut logs = store.logs()?;
-        logs.retain(|log| log.modified >= since);
-        let narrowed = logs.into_par_iter().rev().map(|log| {
-            let mut review = Review::new(store, log.id, idle);
-            review.follower.fold_into(&mut review.timeline)?;
-            let timeline = &review.timeline;
-            let wanted = timeline.items().filter(|(_, e)| e.at >= since && self.holds(timeline, e));
-            let keep: HashSet<u32> = wanted.map(|(index, _)| index).collect();
-            if keep.is_empty() {
-                return Ok(None);
-            }
-            review.judge();
-            review.timeline.narrow(&keep);
-            review.verdicts.recount(&review.timeline);
-            Ok(Some(review))
-        });
-        narrowed.filter_map(Result::transpose).collect()
+    /// The session narrowed to the branch; `None` if it did nothing there since then.
+    fn review(
+        &self,
+        store: &Store,
+        id: &SessionId,
+        since: Millis,
+        idle: Millis,
+    ) -> Result<Option<Review>> {
+        let mut review = Review::new(store, id.clone(), idle);
+        review.follower.fold_into(&mut review.timeline)?;
+        let timeline = &review.timeline;
+        let wanted = timeline.items().filter(|(_, e)| e.at >= since && self.holds(timeline, e));
+        let keep: HashSet<u32> = wanted.map(|(index, _)| index).collect();
+        if keep.is_empty() {
+            return Ok(None);
+        }
+        review.judge();
+        review.timeline.narrow(&keep);
+        review.verdicts.recount(&review.timeline);
+        Ok(Some(review))
     }
 
     fn holds(&self, timeline: &Timeline, entry: &Entry) -> bool {
@@ -67,5 +69,63 @@ impl Branch {
             What::Skill(_) => None,
         };
         timeline[entry.branch] == self.name && repo.is_some_and(|r| timeline.folder(r) == self.repo)
+    }
+}
+
+/// The sessions that did something on a branch, each narrowed to that, kept up to date.
+pub struct BranchReview {
+    pub branch: Branch,
+    /// Oldest first.
+    pub sessions: Vec<Review>,
+    pub counts: Counts,
+    since: Millis,
+    idle: Millis,
+    /// Each log's time and size when it was read.
+    read: HashMap<SessionId, (Millis, u64)>,
+}
+
+impl BranchReview {
+    /// Empty until [`refresh`](Self::refresh).
+    pub fn new(branch: Branch, since: Millis, idle: Millis) -> Self {
+        BranchReview {
+            branch,
+            sessions: Vec::new(),
+            counts: Counts::default(),
+            since,
+            idle,
+            read: HashMap::default(),
+        }
+    }
+
+    /// Reads the logs that changed, or whose rules did, and returns whether any had.
+    pub fn refresh(&mut self, store: &Store, logs: &[Log]) -> Result<bool> {
+        for stale in self.sessions.iter().filter(|review| review.rulebook.is_stale()) {
+            self.read.remove(&stale.id);
+        }
+        let logs = logs.iter().filter(|log| log.modified >= self.since);
+        let now: HashMap<_, _> =
+            logs.map(|log| (log.id.clone(), (log.modified, log.size))).collect();
+        if now == self.read {
+            return Ok(false);
+        }
+        let unchanged = |id: &SessionId| self.read.get(id) == now.get(id);
+        let changed: Vec<&SessionId> = now.keys().filter(|id| !unchanged(id)).collect();
+        let read =
+            changed.into_par_iter().map(|id| self.branch.review(store, id, self.since, self.idle));
+        let mut sessions: Vec<Review> =
+            read.filter_map(Result::transpose).collect::<Result<_>>()?;
+        sessions.extend(
+            self.sessions
+                .drain(..)
+                .filter(|review| now.contains_key(&review.id) && unchanged(&review.id)),
+        );
+        sessions.sort_by_cached_key(|review| (now[&review.id].0, review.id.clone()));
+        (self.sessions, self.read) = (sessions, now);
+        self.counts = files::total(&self.audits());
+        Ok(true)
+    }
+
+    pub fn audits(&self) -> Vec<Audit<'_>> {
+        self.sessions.iter().map(Review::audit).collect()
     }
 }

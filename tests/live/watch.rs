@@ -130,6 +130,23 @@ fn it_survives_what_happens_to_its_log_and_any_size() {
 }
 
 #[test]
+fn the_branch_view_follows_every_session_and_the_rules() {
+    let sandbox = Sandbox::new();
+    sandbox.claude("first").edit("a.rs");
+    sandbox.claude("second").edit("b.rs");
+    let tmux = Tmux::start(&sandbox, 40, 14, &[BIN, "watch", "second"]);
+    tmux.sees("%0", "b.rs");
+    tmux.keys("%0", &["b"]);
+    tmux.sees("%0", "a.rs");
+    sandbox.claude("third").edit("c.rs");
+    assert!(tmux.sees("%0", "c.rs").contains("main · 3 sessions"));
+    sandbox.write(".skill-audit.toml", "[[rule]]\npaths = ['a.rs']\nskills = ['tdd']");
+    tmux.sees("%0", "needs tdd");
+    fs::remove_file(sandbox.log("first")).unwrap();
+    assert!(tmux.loses("%0", "a.rs").contains("✎2 !2 "));
+}
+
+#[test]
 fn the_terminal_is_restored_on_quit_term_and_suspend() {
     let sandbox = Sandbox::new();
     let tmux = Tmux::start(&sandbox, 60, 12, &["bash", "--norc"]);

@@ -6,7 +6,7 @@ use crate::pane::scene::Scene;
 use crate::pane::state::{Overlay, State, View};
 use crate::pane::window::Subject;
 use crate::render::row::{Row, Tone};
-use crate::render::{cells, counted, files, segment};
+use crate::render::{cells, counted, segment};
 
 pub struct Frame {
     pub head: Vec<Row>,
@@ -41,7 +41,7 @@ fn title(state: &State, scene: &Scene<'_>) -> Row {
     let named = |name| marker.clone().with(name, Tone::Title);
     let Some(audit) = scene.audit() else { return named("Skill audit") };
     let counts = match &scene.branch {
-        Some(Ok(audits)) if state.view == View::Branch => files::total(audits),
+        Some(Ok((_, counts))) if state.view == View::Branch => *counts,
         _ => audit.counts(),
     };
     let flags = segment::flags(counts, icons);
@@ -73,7 +73,7 @@ fn origin(state: &State, scene: &Scene<'_>) -> Option<Row> {
     let (_, summary) = scene.session.as_ref()?;
     let (project, branch) = (&summary.project, &summary.branch);
     let who = match &scene.branch {
-        Some(Ok(audits)) if state.view == View::Branch => {
+        Some(Ok((audits, _))) if state.view == View::Branch => {
             let sessions = counted(audits.len(), "session");
             return Some(Row::of(
                 &format!("  {branch}{}{sessions}", scene.icons.separator),
