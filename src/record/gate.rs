@@ -11,14 +11,15 @@ use crate::review::rulebook;
 use crate::rules::{FILE_NAME, Invocations, Rule, Rules, Within, relative};
 use crate::store::state::Invoked;
 
-/// Holds the step's edits against their projects' rules, and tells of a mistake in those once.
+/// Holds the step's edits against their projects' rules, and tells of a mistake in those.
 pub fn check(recording: &mut Recording<'_>, reply: &mut Reply) {
     for action in &recording.step.actions {
         match action {
             Action::SessionStart => {
                 let home = Path::new(&recording.state.cwd).to_owned();
                 let root = recording.places.of_dir(&home).project.root.clone();
-                rules_at(recording, &root, reply);
+                // Easily missed in a host that is starting, so the first edit tells it again.
+                reply.notice = rulebook::load(&root).err().map(|problem| notice(&problem));
             }
             Action::Before(call @ Call { intent: Intent::Edit(edits), .. })
                 if reply.deny.is_none() =>
@@ -120,10 +121,13 @@ fn rules_at(recording: &mut Recording<'_>, root: &Path, reply: &mut Reply) -> Op
     let problem = rules.as_ref().err().cloned().unwrap_or_default();
     if problem != recording.state.told {
         if !problem.is_empty() {
-            reply.notice =
-                Some(format!("skill-audit: {problem}. Its rules are off until that is fixed."));
+            reply.notice = Some(notice(&problem));
         }
         recording.update_state(|state| state.told = problem);
     }
     rules.ok()
+}
+
+fn notice(problem: &str) -> String {
+    format!("skill-audit: {problem}. Its rules are off until that is fixed.")
 }

@@ -130,6 +130,7 @@ fn the_gate_holds_for_the_rules_file_and_symlinks_and_survives_a_lost_state() {
 fn a_mistake_is_reported_with_its_line_and_recording_goes_on() {
     let sandbox = with_rules("enforced = true\n");
     let claude = sandbox.claude("s");
+    assert!(claude.send("SessionStart", json!({})).contains("line 4"));
     let reply: Value = serde_json::from_str(&claude.edit("src/a.rs")).unwrap();
     assert!(
         reply["systemMessage"]

@@ -32,9 +32,18 @@ fn hooks_run_once_the_user_trusts_them_and_claim_no_pane_under_the_daemon() {
     let daemon = Daemon(&rig);
     let tmux = Tmux::start(&rig, 120, 40, &["env", "codex"]);
     tmux.sees("%0", "Trust all");
-    tmux.keys("%0", &["2"]);
-    tmux.keys("%0", &["Enter"]);
-    eventually(|| rig.read("../.codex/config.toml"), |config| config.contains("trusted_hash"));
+    // Codex drops keys that come just after it has drawn the question.
+    let trust = || {
+        let asking = || tmux.screen("%0").contains("Trust all");
+        for key in ["2", "Enter"] {
+            if asking() {
+                tmux.keys("%0", &[key]);
+                std::thread::sleep(std::time::Duration::from_millis(300));
+            }
+        }
+        rig.read("../.codex/config.toml")
+    };
+    eventually(trust, |config| config.contains("trusted_hash"));
     tmux.sees("%0", "Ask Codex");
     rig.script("GO", [write("a.txt", "x\n"), say("All finished.")]);
     submit(&tmux, "%0", "GO");
