@@ -4,10 +4,10 @@ use serde_json::json;
 
 use crate::logs::{fifty_rules, log, plain_log};
 use crate::measure::{bare_process, limit_row, peak_mb, ratio_row, side_by_side, time, time_fed};
-use crate::support::{Sandbox, fresh_id};
+use crate::support::{RELEASE_BINARY, Sandbox, fresh_id};
 
 /// The static release binary is held to more than one that `cargo install` links.
-const HOOK_TARGET: f64 = if cfg!(target_feature = "crt-static") { 1.3 } else { 2.0 };
+const HOOK_TARGET: f64 = if RELEASE_BINARY.is_some() { 1.3 } else { 2.0 };
 
 pub fn hook() {
     for events in [1000, 100_000] {

@@ -64,6 +64,10 @@ fn fitting<'t>(graphemes: impl Iterator<Item = &'t str>, cells: usize) -> usize 
 
 /// The start of `text` that fits in `cells`.
 pub fn head(text: &str, cells: usize) -> &str {
+    // No character takes more cells than bytes.
+    if text.len() <= cells {
+        return text;
+    }
     &text[..fitting(text.graphemes(true), cells)]
 }
 

@@ -73,9 +73,9 @@ impl Watcher {
     }
 
     /// Watches the store and `files`. For a folder that is missing, its nearest ancestor stands in.
-    /// Returns whether a watch is new, in which case whatever was read before must be read again.
+    /// Returns whether the watch on the logs is new, in which case they must be listed again.
     pub fn arm(&mut self, files: &[PathBuf]) -> Result<bool> {
-        let mut any_new = false;
+        let mut logs_are_new = false;
         loop {
             let targets = Targets {
                 logs: resolve(self.store.dir()),
@@ -86,14 +86,15 @@ impl Watcher {
             let folders = targets.folders.iter().chain([&targets.logs]).map(PathBuf::as_path);
             let wanted: BTreeMap<_, _> =
                 folders.chain(parents).filter_map(nearest_folder).collect();
+            let logs = nearest_folder(&targets.logs);
+            logs_are_new |= logs.is_none_or(|(dir, id)| self.watched.get(&dir) != Some(&id));
             if let Ok(mut shared) = self.targets.lock() {
                 *shared = targets;
             }
             // A folder may appear before the watch on its parent does, so go on until it is still.
             if wanted == self.watched {
-                return Ok(any_new);
+                return Ok(logs_are_new);
             }
-            any_new = true;
             self.watch_only(wanted)?;
         }
     }

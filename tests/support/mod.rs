@@ -11,7 +11,13 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
-pub const BIN: &str = env!("CARGO_BIN_EXE_skill-audit");
+/// `scripts/build-release bench` names the release binary; the harness itself stays dynamically
+/// linked, because a static one starts processes by `fork`, which inflates every floor.
+pub const RELEASE_BINARY: Option<&str> = option_env!("RELEASE_BINARY");
+pub const BIN: &str = match RELEASE_BINARY {
+    Some(binary) => binary,
+    None => env!("CARGO_BIN_EXE_skill-audit"),
+};
 
 pub struct Sandbox {
     _root: tempfile::TempDir,
