@@ -75,7 +75,9 @@ pub fn ratio_row(
 
 /// A row whose target is at most `target`, in `unit`.
 pub fn limit_row(work: &str, measured: f64, unit: &str, target: Option<f64>) {
-    println!("| {work} | {measured:.1} {unit} | | | {} |", verdict(measured, unit, target));
+    // Rounded first, so that nothing prints as -0.0.
+    let shown = (measured * 10.0).round() / 10.0 + 0.0;
+    println!("| {work} | {shown:.1} {unit} | | | {} |", verdict(measured, unit, target));
 }
 
 fn verdict(measured: f64, unit: &str, target: Option<f64>) -> String {
