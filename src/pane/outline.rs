@@ -54,8 +54,7 @@ impl Outline {
     /// Catches up with the state and the scene. After an append, only from the run that grew.
     pub fn sync(&mut self, state: &State, scene: &Scene<'_>) {
         let entries = scene.audit().map_or(&[][..], |audit| audit.timeline.entries());
-        // A branch's rows follow its own reading of the logs, which moves the edition.
-        let read = (scene.edition, if state.view == View::Branch { 0 } else { entries.len() });
+        let read = (scene.edition, entries.len());
         let same_source = self.view == Some(state.view) && self.read.0 == read.0;
         let same_shape =
             same_source && self.filter == state.filter && self.folds == state.place.folds;
