@@ -79,7 +79,7 @@ fn append(
     }
 
     let clock = now();
-    let mut lines = if tail.torn { vec![b'\n'] } else { Vec::new() };
+    let mut lines = if tail.torn && is_at_rest(file, before)? { vec![b'\n'] } else { Vec::new() };
     let mut newest = if before.len() > 0 { modified(before) } else { Millis::MIN };
     for event in events {
         if stamp == Stamp::Now {
@@ -96,6 +96,13 @@ fn append(
     let since_epoch = Duration::from_millis(newest.try_into().unwrap_or(0));
     let _ = file.set_modified(UNIX_EPOCH + since_epoch);
     Ok(())
+}
+
+/// Whether an unfinished last line stays so. Among writers that gave up on the lock, it may be a
+/// write that is under way; setting the file's time, to what it is, waits for such a write to end.
+fn is_at_rest(file: &File, before: &fs::Metadata) -> io::Result<bool> {
+    let _ = file.set_modified(before.modified()?);
+    Ok(file.metadata()?.len() == before.len())
 }
 
 /// What an append needs to know of a log's end.

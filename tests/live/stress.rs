@@ -72,14 +72,19 @@ fn writers_a_scan_a_clear_and_three_panes_lose_and_double_nothing() {
         writers.into_iter().flat_map(|writer| writer.join().unwrap()).collect()
     });
 
-    let events = SESSIONS.iter().flat_map(|session| sandbox.events(session).split_off(1));
+    // A writer that is killed in the middle of its write leaves a torn line.
+    let whole = |session: &str| -> Vec<serde_json::Value> {
+        let log = sandbox.read(sandbox.log(session));
+        log.lines().filter_map(|line| serde_json::from_str(line).ok()).collect()
+    };
+    let events = SESSIONS.iter().flat_map(|session| whole(session).split_off(1));
     let written: Vec<String> = events.map(|event| event["id"].as_str().unwrap().into()).collect();
     let distinct: BTreeSet<&String> = written.iter().collect();
     assert_eq!(distinct.len(), written.len());
     assert!((400..64 * 12).contains(&acknowledged.len()), "{}", acknowledged.len());
     assert!(acknowledged.iter().all(|name| distinct.contains(name)));
     sandbox.ok(&["scan", "--rescan"]);
-    assert!((0..200).all(|n| sandbox.events(&format!("old{n}")).len() == 1));
+    assert!((0..200).all(|n| whole(&format!("old{n}")).len() == 1));
     for (pane, session) in panes.iter().zip(SESSIONS) {
         let frame = sandbox.ok(&["frame", session, "--width", "50", "--height", "30"]);
         eventually(
