@@ -162,7 +162,7 @@ fn explain(hosts: &[Host], context: &Context) -> Result<()> {
     say(&format!("Stored in {dir}, for you alone: skill names, file paths and line counts."))?;
     say("File content and command output are never stored.")?;
     if settings.prompts {
-        say("With each skill go its arguments and the first 300 characters of your prompt.")?;
+        say("Also stored: skill arguments, and the first 300 characters of your prompts.")?;
         say(&format!("To store no prompt text, put `prompts = false` in {}.", file.display()))?;
     } else {
         say("Prompt excerpts are turned off.")?;
