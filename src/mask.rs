@@ -53,13 +53,11 @@ pub fn masked(text: &str, limit: usize) -> String {
     while !rest.is_empty() && count < limit {
         let (keep, hide) = next_piece(rest);
         let stars = if hide > 0 { "***" } else { "" };
-        for c in rest[..keep].chars().chain(stars.chars()).take(limit - count) {
-            shown.push(c);
-            count += 1;
-        }
+        shown.extend([&rest[..keep], stars]);
+        count += rest[..keep].chars().count() + stars.len();
         rest = &rest[keep + hide..];
     }
-    shown
+    if count > limit { shown.chars().take(limit).collect() } else { shown }
 }
 
 /// How many bytes at the start of `text` stay, and how many after those are a credential.
@@ -79,7 +77,10 @@ fn next_piece(text: &str) -> (usize, usize) {
     if is_token(word) {
         return (0, span(text, |c| is_word(c) || c == '.'));
     }
-    match value_of(&word.to_ascii_lowercase(), after) {
+    if let Some(length) = random_run(text) {
+        return (0, length);
+    }
+    match value_of(word, after) {
         Some((skip, hide)) => (word.len() + skip, hide),
         None => (word.len(), 0),
     }
@@ -91,13 +92,43 @@ fn is_token(word: &str) -> bool {
         && !word.starts_with("npm_config")
 }
 
-/// Where the credential that `name` introduces starts in `after`, and its length.
-fn value_of(name: &str, after: &str) -> Option<(usize, usize)> {
-    let scheme = matches!(name, "bearer" | "basic");
-    let login = matches!(name, "-u" | "--user");
-    if !(scheme || login || SECRET_NAMES.iter().any(|ending| name.ends_with(ending))) {
+/// The length of the key that `text` starts with, if it is one by its looks alone: hexadecimal but
+/// no commit's id, or base64 that changes between capitals, small letters and digits as no name does.
+fn random_run(text: &str) -> Option<usize> {
+    let is_base64 = |c: char| is_word(c) || c == '+' || c == '/';
+    // Each folder of a path starts a word, so looking to the end would take quadratic time.
+    let start = &text[..text.floor_char_boundary(200)];
+    let run = &start[..span(start, is_base64)];
+    if run.len() < 24 {
         return None;
     }
+    let hex = span(run, |c| c.is_ascii_hexdigit());
+    if hex >= 32 && hex != 40 && !run[hex..].starts_with(is_word) {
+        return Some(span(text, |c| c.is_ascii_hexdigit()));
+    }
+    let bytes = run.as_bytes();
+    let classes = [u8::is_ascii_uppercase, u8::is_ascii_lowercase, u8::is_ascii_digit];
+    let changes = bytes.array_windows().filter(|[a, b]| {
+        (a.is_ascii_lowercase() && b.is_ascii_uppercase())
+            || (a.is_ascii_alphabetic() && b.is_ascii_digit())
+            || (a.is_ascii_digit() && b.is_ascii_alphabetic())
+    });
+    let syllables = bytes.split(|byte| !byte.is_ascii_lowercase()).map(<[u8]>::len);
+    let is_random = classes.iter().all(|class| bytes.iter().any(class))
+        && changes.count() * 4 >= run.len()
+        && syllables.filter(|&length| length >= 3).sum::<usize>() * 2 < run.len();
+    is_random.then(|| span(text, is_base64))
+}
+
+/// Where the credential that `name` introduces starts in `after`, and its length.
+fn value_of(name: &str, after: &str) -> Option<(usize, usize)> {
+    let is = |word: &&str| name.eq_ignore_ascii_case(word);
+    let ends = |end: &&str| name[name.len().saturating_sub(end.len())..].eq_ignore_ascii_case(end);
+    let (scheme, login) = (["bearer", "basic"].iter().any(is), ["-u", "--user"].iter().any(is));
+    if !(scheme || login || SECRET_NAMES.iter().any(ends)) {
+        return None;
+    }
+    let name = name.to_ascii_lowercase();
     let blank = [' ', '\t'];
     let rest = after.strip_prefix(['"', '\'']).unwrap_or(after).trim_start_matches(blank);
     let separator = ["=", ":", "is "].into_iter().find(|s| rest.starts_with(s)).unwrap_or("");
@@ -153,6 +184,9 @@ mod tests {
             ("login --password swordfish now", "login --password *** now"),
             ("curl -u me:pw x?token=abc&page=2", "curl -u *** x?token=***&page=2"),
             ("my password is hunter22", "my password is ***"),
+            ("try q7Xk2mPz9RtV4bNw8LcY3hJd now", "try *** now"),
+            ("with wJ4lrXUt8FEMI/K7MDeNG+bPx2fiCY9aMpLe3Key.", "with ***."),
+            ("use 9f86d081884c7d659a2feaa0c55ad015 there", "use *** there"),
             ("-----BEGIN RSA PRIVATE KEY-----\nMIIE\nabc", "***"),
         ] {
             assert_eq!(masked(text, 300), shown);
@@ -165,6 +199,8 @@ mod tests {
             "fix the token refresh in src/auth/token.ts and token.v2.test.ts",
             "the password is wrong; add basic tests",
             "git push -u origin main",
+            "revert 2fd4e1c67a2d28fced849ee1bb76e7391b93eb12 in 8f4ffabb-c225-400a-ba9d-1c67a2d28fce",
+            "rename getS3BucketForV2UploadHandler in src/Api/V2/OAuth2/Sha256Base64Codec.test.ts",
             "see https://example.com/a@b",
         ] {
             assert_eq!(masked(text, 300), text);
