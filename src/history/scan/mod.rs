@@ -1,18 +1,19 @@
 //! Backfills the logs from the hosts' transcripts.
 
 mod backfill;
+mod in_order;
 mod ledger;
 pub mod notes;
 
 use std::num::NonZero;
 use std::path::PathBuf;
-use std::sync::{Mutex, mpsc};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde::Serialize;
 
 use backfill::Backfill;
 pub use backfill::claims;
+use in_order::in_order;
 use notes::{Cleared, Notes, version};
 
 use crate::error::hinted;
@@ -131,38 +132,4 @@ fn concurrency(settings: &Settings) -> Result<Option<NonZero<usize>>> {
         })
     };
     settings.var("CC_SCAN_CONCURRENCY").map(parse).transpose()
-}
-
-/// Does `work` on several items at once, and hands the results to `take` in the items' order.
-/// Only a few results ever wait, so memory does not grow with the number of items.
-fn in_order<T: Sync, R: Send>(
-    items: &[T],
-    workers: Option<NonZero<usize>>,
-    work: impl Fn(&T) -> R + Sync,
-    mut take: impl FnMut(&T, R),
-) -> Result<()> {
-    /// By default; beyond it the one thread that writes is the limit.
-    const MOST_WORKERS: usize = 8;
-    let cores = || std::thread::available_parallelism().map_or(1, |n| n.get().min(MOST_WORKERS));
-    let workers = workers.map_or_else(cores, NonZero::get).min(items.len()).min(256);
-    let (queue, promises) = mpsc::sync_channel(2 * workers + 8);
-    let next = Mutex::new((items.iter(), queue));
-    let claim = || {
-        let (items, queue) = &mut *next.lock().ok()?;
-        let (item, (keep, promise)) = (items.next()?, mpsc::sync_channel(1));
-        queue.send(promise).ok().map(|()| (item, keep))
-    };
-    std::thread::scope(|scope| {
-        for _ in 0..workers {
-            scope.spawn(
-                || {
-                    while claim().is_some_and(|(item, keep)| keep.send(work(item)).is_ok()) {}
-                },
-            );
-        }
-        // Dropping the promises, as an error does, ends the workers.
-        (items.iter().zip(promises))
-            .try_for_each(|(item, promise)| promise.recv().map(|result| take(item, result)))
-            .context("a reader stopped")
-    })
 }

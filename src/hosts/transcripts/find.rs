@@ -9,6 +9,7 @@ use anyhow::{Context, Result};
 use foldhash::HashMap;
 use indexmap::IndexMap;
 use jiff::Timestamp;
+use rayon::prelude::*;
 
 use super::{Format, codex, lines, time};
 use crate::error::hinted;
@@ -47,6 +48,15 @@ impl Transcript {
             version = [version[0] + ahead.len().cast_signed(), latest, ahead.mtime_nsec()];
         }
         Transcript { path, format, size, modified: latest, version, born }
+    }
+
+    /// When it begins, and the session that its first row puts it in.
+    fn opening(&self) -> (Millis, Option<String>) {
+        // A file that cannot be opened is reported when it is read.
+        let head = lines::head(&self.path).unwrap_or_default();
+        let parent = (self.format == Format::Codex).then(|| codex::session_in(&head)).flatten();
+        let first = lines::first(&head, "\"timestamp\"").and_then(time);
+        (first.unwrap_or(self.born), parent.map(Into::into))
     }
 
     /// The session or thread that its path names.
@@ -177,15 +187,12 @@ pub fn families<'t>(changed: &[&'t Transcript], all: &'t [Transcript]) -> Vec<Ve
         by_name.entry(transcript.name()).or_default().push(transcript);
     }
     let mut families: IndexMap<String, (Millis, Vec<&Transcript>)> = IndexMap::new();
-    for &transcript in changed {
-        // A file that cannot be opened is reported when it is read.
-        let head = lines::head(&transcript.path).unwrap_or_default();
+    let heads: Vec<_> = changed.par_iter().map(|transcript| transcript.opening()).collect();
+    for (transcript, (first, parent)) in changed.iter().zip(&heads) {
         let own = transcript.name();
-        let parent = (transcript.format == Format::Codex).then(|| codex::session_in(&head));
-        let name = parent.flatten().unwrap_or(own);
+        let name = parent.as_deref().unwrap_or(own);
         let (began, family) = families.entry(name.into()).or_insert((Millis::MAX, Vec::new()));
-        let first = lines::first(&head, "\"timestamp\"").and_then(time);
-        *began = first.unwrap_or(transcript.born).min(*began);
+        *began = (*began).min(*first);
         for name in [name, own] {
             family.extend(by_name.remove(name).unwrap_or_default());
         }

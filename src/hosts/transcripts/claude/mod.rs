@@ -115,7 +115,7 @@ impl<'r> Reader<'r> {
         if !is_message(&row.r#type) {
             return Some(());
         }
-        let (blocks, at) = (row.blocks()?, time(&row.timestamp)?);
+        let (blocks, at) = (row.blocks(), time(&row.timestamp)?);
         if blocks.iter().any(|block| !block.tool_use_id.is_empty()) {
             // The row's details can be of only one result.
             let details = row.tool_use_result.filter(|_| blocks.len() == 1);
@@ -133,7 +133,7 @@ impl<'r> Reader<'r> {
         if &*row.r#type == "assistant" {
             blocks.iter().for_each(|block| self.called(block, self.moment(&row, at)));
         } else {
-            self.said(&row, &blocks, self.moment(&row, at));
+            self.said(&row, blocks, self.moment(&row, at));
         }
         Some(())
     }

@@ -1,10 +1,11 @@
 //! A row of a Claude Code transcript, and the quick look that tells whether to parse it.
 
+use std::fmt;
 use std::sync::LazyLock;
 
 use memchr::memchr_iter;
 use memchr::memmem::Finder;
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer, de};
 use serde_json::value::RawValue;
 
 use crate::event::same_skill;
@@ -44,8 +45,11 @@ pub struct Origin<'a> {
 #[derive(Default, Deserialize)]
 #[serde(default, bound = "'de: 'a")]
 pub struct Message<'a> {
-    content: Option<&'a RawValue>,
+    content: Option<Blocks<'a>>,
 }
+
+/// Plain text is one block.
+struct Blocks<'a>(Vec<Block<'a>>);
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound = "'de: 'a")]
@@ -61,15 +65,33 @@ pub struct Block<'a> {
 }
 
 impl<'a> Row<'a> {
-    /// The message's blocks; plain text is one.
-    pub fn blocks(&self) -> Option<Vec<Block<'a>>> {
-        let content = self.message.as_ref().and_then(|message| message.content);
-        match content.map_or("[]", RawValue::get) {
-            blocks if blocks.starts_with('[') => serde_json::from_str(blocks).ok(),
-            text => {
-                Some(vec![Block { text: serde_json::from_str(text).ok()?, ..Block::default() }])
-            }
-        }
+    pub fn blocks(&self) -> &[Block<'a>] {
+        let content = self.message.as_ref().and_then(|message| message.content.as_ref());
+        content.map_or(&[], |blocks| &blocks.0)
+    }
+}
+
+impl<'de: 'a, 'a> Deserialize<'de> for Blocks<'a> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        // As bytes, a string may hold a lone surrogate; an array is taken as ever.
+        deserializer.deserialize_bytes(Blocks(Vec::new()))
+    }
+}
+
+impl<'de: 'a, 'a> de::Visitor<'de> for Blocks<'a> {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a string or blocks")
+    }
+
+    fn visit_bytes<E>(self, bytes: &[u8]) -> Result<Self, E> {
+        let text = lines::text(bytes).into_owned().into();
+        Ok(Blocks(vec![Block { text, ..Block::default() }]))
+    }
+
+    fn visit_seq<A: de::SeqAccess<'de>>(self, blocks: A) -> Result<Self, A::Error> {
+        Vec::deserialize(de::value::SeqAccessDeserializer::new(blocks)).map(Blocks)
     }
 }
 

@@ -1,0 +1,66 @@
+//! Works on several items at once, and takes the results in the items' order.
+
+use std::collections::VecDeque;
+use std::num::NonZero;
+use std::sync::Mutex;
+use std::sync::mpsc::{self, SyncSender};
+
+use anyhow::{Context, Result};
+
+/// By default; beyond it the one thread that takes the results is the limit.
+const MOST_WORKERS: usize = 8;
+
+/// The calling thread does all the taking, and is one of the workers whenever it would have to
+/// wait. Only a few results are ever kept, so memory does not grow with the number of items.
+pub fn in_order<T: Sync, R: Send>(
+    items: &[T],
+    workers: Option<NonZero<usize>>,
+    work: impl Fn(&T) -> R + Sync,
+    mut take: impl FnMut(&T, R),
+) -> Result<()> {
+    let cores = || std::thread::available_parallelism().map_or(1, |n| n.get().min(MOST_WORKERS));
+    let workers = workers.map_or_else(cores, NonZero::get).min(items.len()).min(256);
+    let (post, jobs) = mpsc::channel();
+    let jobs = Mutex::new(jobs);
+    // After a failure, nobody waits for the result.
+    let run = |(item, keep): (&T, SyncSender<R>)| drop(keep.send(work(item)));
+    std::thread::scope(|scope| {
+        for _ in 1..workers {
+            scope.spawn(|| std::iter::from_fn(|| jobs.lock().ok()?.recv().ok()).for_each(run));
+        }
+        // Dropping this, and `post` with it, ends the other workers.
+        let mut posted = items.iter().map_while(move |item| {
+            let (keep, promise) = mpsc::sync_channel(1);
+            post.send((item, keep)).ok().map(|()| (item, promise))
+        });
+        let mut waiting: VecDeque<_> = posted.by_ref().take(2 * workers + 8).collect();
+        while let Some((item, promise)) = waiting.pop_front() {
+            let result = loop {
+                if let Ok(result) = promise.try_recv() {
+                    break result;
+                }
+                match jobs.try_lock().ok().and_then(|jobs| jobs.try_recv().ok()) {
+                    Some(job) => run(job),
+                    None => break promise.recv().context("a reader stopped")?,
+                }
+            };
+            waiting.extend(posted.next());
+            take(item, result);
+        }
+        Ok(())
+    })
+}
+
+#[test]
+fn results_come_in_order_whoever_is_slow() {
+    let items: Vec<u64> = (0..100).collect();
+    for workers in [1, 2, 7] {
+        let slowly = |item: &u64| {
+            std::thread::sleep(std::time::Duration::from_micros(item * 7919 % 300));
+            item * 2
+        };
+        let mut taken = Vec::new();
+        in_order(&items, NonZero::new(workers), slowly, |_, twice| taken.push(twice / 2)).unwrap();
+        assert_eq!(taken, items);
+    }
+}
