@@ -5,6 +5,7 @@ use std::io::{self, Read, Write};
 use std::panic::{self, AssertUnwindSafe};
 
 use anyhow::{Context, Result, bail, ensure};
+use rustix::process::{Resource, getrlimit};
 
 use crate::action::{Action, Reply};
 use crate::event::{Host, Source};
@@ -18,8 +19,12 @@ use crate::{guard, handoff, hosts};
 
 const LONGEST_PAYLOAD: u64 = 256 << 20;
 
-/// Reads stdin to its end, and prints nothing unless there is a reply. Failures go to a file.
-pub fn run(host: Option<&OsStr>) {
+/// Reads stdin to its end, prints nothing unless there is a reply, and exits 0. Failures go to a file.
+pub fn run(host: Option<&OsStr>) -> ! {
+    if getrlimit(Resource::Fsize).current.is_some() {
+        // At that limit, a write then fails instead of killing us.
+        let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Default::default());
+    }
     let settings = Settings::load();
     let store = Store::new(&settings.dir);
     panic::set_hook({
@@ -45,6 +50,8 @@ pub fn run(host: Option<&OsStr>) {
     }
     // With a full disk or an unwritable folder there is nowhere left to say so.
     failures.iter().for_each(|failure| drop(store.note_failure(failure)));
+    // Nothing is buffered, and the agent would wait for any tidying up.
+    signal_hook::low_level::exit(0)
 }
 
 fn caught<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {

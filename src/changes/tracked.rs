@@ -2,7 +2,6 @@
 
 use std::ffi::OsString;
 use std::fs;
-use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
@@ -10,6 +9,7 @@ use super::git::{ask, path, records};
 use super::key;
 use super::stamp::Stamp;
 use crate::project::Project;
+use crate::store::files::replace;
 
 /// The index's stamp, then its paths in order.
 #[derive(Default)]
@@ -25,10 +25,8 @@ impl Tracked {
             return Some(Tracked(kept));
         }
         bytes.append(&mut ask(project, &["ls-files", "-z"], &[])?);
-        if let Ok(mut file) = tempfile::NamedTempFile::new_in(cache) {
-            // Without a copy, git is asked again.
-            let _ = file.write_all(&bytes).map(|()| file.persist(copy));
-        }
+        // Without a copy, git is asked again.
+        let _ = replace(&copy, &bytes);
         Some(Tracked(bytes))
     }
 

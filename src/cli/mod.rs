@@ -38,6 +38,7 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// Open or close the live pane beside this tmux or zellij pane
     Pane(pane::Args),
@@ -92,10 +93,7 @@ pub fn main() -> ExitCode {
     if args.next().is_some_and(|command| command == "hook") {
         let host = args.next();
         if !host.as_ref().is_some_and(|host| host == "--help" || host == "-h") {
-            // At a limit on file size, a write then fails instead of killing us.
-            let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Default::default());
             crate::hook::run(host.as_deref());
-            return ExitCode::SUCCESS;
         }
     }
     // Laying out the grouped help would cost every command some of its start-up.
@@ -140,10 +138,7 @@ fn run(cli: Cli) -> Result<ExitCode> {
         Command::Doctor(args) => doctor::run(&args, context),
         Command::Completions(args) => manual::completions(&args, context),
         Command::Man(args) => manual::man(&args, context),
-        Command::Hook { host } => {
-            crate::hook::run(Some(host.name().as_ref()));
-            Ok(ExitCode::SUCCESS)
-        }
+        Command::Hook { host } => crate::hook::run(Some(host.name().as_ref())),
     }
 }
 

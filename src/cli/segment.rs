@@ -9,7 +9,6 @@ use serde_json::json;
 use super::Context;
 use crate::render::icons::Icons;
 use crate::render::segment::segment;
-use crate::review::glance::Glance;
 use crate::settings::IconSet;
 use crate::store::catalog::Catalog;
 use crate::{hosts, mux};
@@ -44,13 +43,16 @@ pub fn run(args: &Args, context: &Context) -> Result<ExitCode> {
     let Some(id) = id else {
         return if args.session.json { context.json(&()) } else { Ok(ExitCode::SUCCESS) };
     };
-    let Glance { counts, latest, .. } = Glance::of(&context.store, &id, context.settings.idle)?;
+    let review = context.review(id)?;
+    let (timeline, counts) = (&review.timeline, review.audit().counts());
+    let latest = timeline.runs().iter().rfind(|run| run.name.is_some());
+    let latest = latest.map_or("", |run| &timeline[run.name]);
     // Nothing lines up in a status line, so wide icons do no harm there.
     let set =
         if context.settings.icons == IconSet::Ascii { IconSet::Ascii } else { IconSet::Emoji };
-    let text = segment(counts, &latest, Icons::of(set)).text();
+    let text = segment(counts, latest, Icons::of(set)).text();
     if args.session.json {
-        return context.json(&json!({"session": id, "text": text, "counts": counts}));
+        return context.json(&json!({"session": review.id, "text": text, "counts": counts}));
     }
     writeln!(io::stdout(), "{}", if args.tmux { text.replace('#', "##") } else { text })?;
     Ok(ExitCode::SUCCESS)

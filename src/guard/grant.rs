@@ -1,8 +1,9 @@
 //! A repository's grant: where it is kept, what it holds, and how the user changes it.
 
 use std::fs;
-use std::io::ErrorKind;
+use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Path, PathBuf};
+use std::time::UNIX_EPOCH;
 
 use anyhow::{Context, Result, ensure};
 use sha2::{Digest, Sha256};
@@ -14,6 +15,7 @@ use crate::error::hinted;
 use crate::event::{Millis, now};
 use crate::project::Project;
 use crate::settings::{Settings, read_typed};
+use crate::store::files::remove;
 
 pub const DEFAULT_NAME: &str = "claude-code";
 const SESSION_TOKEN: &str = "session-token";
@@ -48,18 +50,37 @@ impl<'s> Slot<'s> {
         self.repo.file_name().unwrap_or_default().to_string_lossy().into_owned()
     }
 
+    /// Named after the repository's path, or after the one that it had when the grant was made.
     pub fn file(&self) -> PathBuf {
         let digest = Sha256::digest(self.repo.as_os_str().as_encoded_bytes());
-        keys::folder(self.settings).join(format!("grants/{}.token", hex::encode(&digest[..16])))
+        let file = grants(self.settings).join(format!("{}.token", hex::encode(&digest[..16])));
+        let moved = || Some(file.with_file_name(self.link()?.read_link().ok()?));
+        (!file.exists()).then(moved).flatten().filter(|moved| moved.exists()).unwrap_or(file)
+    }
+
+    /// A symlink to the grant, named after what stays the same when the folder is moved.
+    fn link(&self) -> Option<PathBuf> {
+        let folder = self.repo.metadata().ok()?;
+        let born = folder.created().ok().and_then(|born| born.duration_since(UNIX_EPOCH).ok());
+        let name = format!("{:x}-{:x}.folder", folder.ino(), born.unwrap_or_default().as_nanos());
+        Some(grants(self.settings).join(name))
+    }
+
+    fn keep(&self, token: &Token) -> Result<()> {
+        let file = self.file();
+        keys::write_private(&file, &token.without_key().encode())?;
+        let Some((link, name)) = self.link().zip(file.file_name()) else { return Ok(()) };
+        remove(&link)?;
+        symlink(name, &link).with_context(|| format!("cannot write {}", link.display()))
     }
 
     /// `None` if there is no grant, and so no guard.
     pub fn load(&self) -> Option<Checked> {
+        // The guard was never used, or this is a home that we may not enter.
+        keys::folder(self.settings).symlink_metadata().ok()?;
         let file = self.file();
         match read_typed(&file) {
             Ok(text) => Some(self.check(&text?)),
-            // A home that we may not enter holds no grant of this user's.
-            Err(_) if fs::symlink_metadata(keys::folder(self.settings)).is_err() => None,
             Err(error) => Some(Err(format!("cannot read {}: {error}", file.display()))),
         }
     }
@@ -123,7 +144,7 @@ impl<'s> Slot<'s> {
             return Err(hinted("the token has expired", hint));
         }
         let _lock = keys::lock(self.settings)?;
-        keys::write_private(&self.file(), &token.without_key().encode())?;
+        self.keep(&token)?;
         self.log("adopt", &claims)?;
         Ok(claims)
     }
@@ -132,7 +153,10 @@ impl<'s> Slot<'s> {
     pub fn revoke(&self) -> Result<bool> {
         let Some(checked) = self.load() else { return Ok(false) };
         let _lock = keys::lock(self.settings)?;
-        remove(&self.file())?;
+        [self.file()]
+            .into_iter()
+            .chain(self.link())
+            .try_for_each(|file| remove(&file).map(drop))?;
         let held = checked.ok();
         if let Some((token, claims)) = &held {
             self.withdraw_copies(token, claims)?;
@@ -155,7 +179,7 @@ impl<'s> Slot<'s> {
         if let Some(Ok((old, claims))) = self.load() {
             self.withdraw_copies(&old, &claims)?;
         }
-        keys::write_private(&self.file(), &token.without_key().encode())?;
+        self.keep(&token)?;
         for copy in self.copies(&claims) {
             keys::write_private(&copy, &token.encode())?;
         }
@@ -174,7 +198,7 @@ impl<'s> Slot<'s> {
 
     fn withdraw_copies(&self, token: &Token, claims: &Claims) -> Result<()> {
         let is_ours = |copy: &&PathBuf| same_token(copy, token);
-        self.copies(claims).iter().filter(is_ours).try_for_each(|copy| remove(copy))
+        self.copies(claims).iter().filter(is_ours).try_for_each(|copy| remove(copy).map(drop))
     }
 
     fn log(&self, action: &str, claims: &Claims) -> Result<()> {
@@ -189,21 +213,18 @@ impl<'s> Slot<'s> {
 pub fn unadopted_token(settings: &Settings) -> Option<PathBuf> {
     let file = keys::folder(settings).join(SESSION_TOKEN);
     let text = read_typed(&file).ok()?.filter(|text| !text.trim().is_empty())?;
-    let grants = fs::read_dir(keys::folder(settings).join("grants")).into_iter().flatten();
+    let grants = fs::read_dir(grants(settings)).into_iter().flatten();
     let token = Token::decode(&text).ok();
     let adopted =
         token.is_some_and(|token| grants.flatten().any(|g| same_token(&g.path(), &token)));
     (!adopted).then_some(file)
 }
 
+fn grants(settings: &Settings) -> PathBuf {
+    keys::folder(settings).join("grants")
+}
+
 fn same_token(file: &Path, token: &Token) -> bool {
     let found = read_typed(file).ok().flatten().and_then(|text| Token::decode(&text).ok());
     found.is_some_and(|found| found.without_key().encode() == token.without_key().encode())
-}
-
-fn remove(file: &Path) -> Result<()> {
-    match fs::remove_file(file) {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
-        other => other.with_context(|| format!("cannot remove {}", file.display())),
-    }
 }

@@ -1,7 +1,6 @@
 //! The private files under `~/.kanoniv`: the root key, and the key that each name keeps.
 
 use std::fs::File;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
@@ -13,7 +12,7 @@ use super::token::{did, from_base64, to_base64};
 use crate::error::hinted;
 use crate::project::resolve;
 use crate::settings::{Settings, read_typed};
-use crate::store::files::{create_private_dir, open_private};
+use crate::store::files::{open_private, replace_with};
 
 pub fn folder(settings: &Settings) -> PathBuf {
     settings.home.join(".kanoniv")
@@ -66,15 +65,8 @@ pub fn random<const N: usize>() -> Result<[u8; N]> {
 
 /// Replaces a file in one step, for this user only, so that no reader sees half of it.
 pub fn write_private(path: &Path, text: &str) -> Result<()> {
-    let write = |path: &Path| -> std::io::Result<()> {
-        let dir = path.parent().unwrap_or(path);
-        create_private_dir(dir)?;
-        let mut fresh = tempfile::NamedTempFile::new_in(dir)?;
-        fresh.write_all(text.as_bytes())?;
-        fresh.as_file().sync_all()?;
-        Ok(fresh.persist(path).map(drop)?)
-    };
-    write(&resolve(path)).with_context(|| format!("cannot write {}", path.display()))
+    replace_with(&resolve(path), text.as_bytes(), File::sync_all)
+        .with_context(|| format!("cannot write {}", path.display()))
 }
 
 fn record(key: &SigningKey, private: String) -> Value {

@@ -60,11 +60,11 @@ pub fn salvage(
 
 /// A reply in the form that the host obeys; `None` for silence.
 pub fn reply(host: Host, reply: &Reply) -> Option<String> {
-    match host {
+    (*reply != Reply::default()).then(|| match host {
         // Codex speaks the same protocol, but runs the call if it meets a key that it does not know.
         Host::Claude | Host::Codex => claude::reply(reply),
         Host::Opencode => opencode::reply(reply),
-    }
+    })
 }
 
 /// Whether a file is one of the host's own plan, memory or scratch files.

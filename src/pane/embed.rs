@@ -19,8 +19,8 @@ use super::state::{Overlay, State, View};
 use crate::event::{Millis, SessionId, now};
 use crate::render::clock::Clock;
 use crate::render::row::Row;
-use crate::review::rulebook::stamp;
 use crate::settings::Settings;
+use crate::store::files::stamp;
 use crate::store::watch::{Changed, Watcher};
 
 #[derive(Serialize)]

@@ -130,7 +130,7 @@ impl Feed {
                 let kept = self.earlier.iter().position(|review| review.id == id);
                 let review = kept.map(|index| self.earlier.remove(index));
                 let review =
-                    review.unwrap_or_else(|| Review::new(&self.store, id, self.settings.idle));
+                    review.unwrap_or_else(|| Review::open(&self.store, id, self.settings.idle));
                 let summary = self.summarise(&review);
                 (review, summary)
             });
@@ -238,7 +238,7 @@ impl Feed {
                 (_, Some((_, shown))) if shown.id == *id => shown.clone(),
                 (Some((then, summary)), _) if then == log => summary,
                 _ => {
-                    let mut review = Review::new(&self.store, id.clone(), self.settings.idle);
+                    let mut review = Review::open(&self.store, id.clone(), self.settings.idle);
                     // A log that cannot be read is listed empty, and says why when it is picked.
                     let _ = review.refresh(&self.store);
                     self.summarise(&review)

@@ -190,7 +190,7 @@ impl Recorder<'_> {
         if !self.state.invoked.contains(&invoked) {
             self.state.invoked.push(invoked);
         }
-        let branch = self.places.of_dir(&self.step.cwd).branch.clone();
+        let branch = self.places.of_dir(&self.step.cwd).branch();
         Some(Event {
             name: name.into(),
             args: Some(call.args.into()),
@@ -245,7 +245,7 @@ impl Recorder<'_> {
         Event {
             tool: call.tool.clone().into(),
             id: call.id.clone().into(),
-            branch: place.branch.clone().into(),
+            branch: place.branch().into(),
             worktree: unless_cwd(&place.project.root),
             repo: unless_cwd(&place.repo),
             ..self.event(kind)

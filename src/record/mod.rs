@@ -115,6 +115,7 @@ impl<'r> Recording<'r> {
         }
         if self.step.actions.iter().any(|action| matches!(action, Action::SessionStart)) {
             self.store.sweep_live(self.settings.idle);
+            self.store.sweep_checkpoints();
             let in_tmux = |pane: &TerminalPane| pane.tmux.is_some();
             if self.state.presence.iter().flat_map(|presence| &presence.pane).any(in_tmux) {
                 let opened = mux::tmux::open_if_wanted(self.settings);

@@ -1,5 +1,6 @@
 //! Where a file or directory is: its real path, worktree, repository and branch.
 
+use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -13,7 +14,13 @@ pub struct Place {
     pub dir: PathBuf,
     pub project: Project,
     pub repo: PathBuf,
-    pub branch: Option<String>,
+    branch: OnceCell<Option<String>>,
+}
+
+impl Place {
+    pub fn branch(&self) -> Option<String> {
+        self.branch.get_or_init(|| self.project.branch()).clone()
+    }
 }
 
 /// Looks each directory up once.
@@ -39,7 +46,7 @@ impl Places {
         }
         let resolved = resolve(dir);
         let project = Project::of_resolved(&resolved);
-        let branch = self.live.then(|| project.branch()).flatten();
+        let branch = if self.live { OnceCell::new() } else { None.into() };
         let place = Rc::new(Place { dir: resolved, repo: project.repo(), branch, project });
         self.known.insert(dir.to_owned(), Rc::clone(&place));
         place

@@ -1,18 +1,17 @@
 //! Records the files that a shell command changed, and those that a failed patch did.
 
 pub mod calls;
+mod edits;
 pub mod reach;
 pub mod settle;
-
-use std::path::PathBuf;
 
 use anyhow::Context;
 
 use super::Recording;
-use crate::action::{Action, Call, FileEdit, Intent, Outcome};
-use crate::changes::{Snapshot, Stamp};
-use crate::event::{Change, Host, Millis, now};
-use crate::project::resolve;
+use crate::action::{Action, Call, Intent, Outcome};
+use crate::changes::Snapshot;
+use crate::event::{Host, Millis, now};
+use crate::store::files::sweep;
 use calls::{Calls, Key, News, Opened, Sort};
 use reach::Reach;
 
@@ -30,7 +29,8 @@ pub fn observe(recording: &mut Recording<'_>) {
             Action::After(call, outcome) => observer.after(call, *outcome),
             Action::Prompt { .. } if step.agent.is_none() => observer.pass(Pause::Unknown),
             Action::SessionStart => {
-                observer.calls.sweep();
+                // What sessions that died have left behind.
+                sweep(&observer.calls.dir);
                 observer.pass(Pause::Unknown);
             }
             Action::TurnEnd | Action::AgentStop => observer.end(false),
@@ -61,11 +61,12 @@ impl Observer<'_, '_> {
     fn before(&mut self, call: &Call) {
         match &call.intent {
             Intent::Edit(edits) => {
-                // A host that finds a patch in a shell command applies it in the command's place.
-                self.calls.close(self.edit_key(call).as_sort(Sort::Shell));
+                if let Some(id) = call.id.as_ref().filter(|_| edits::is_patch(&call.tool)) {
+                    // A host that finds a patch in a shell command applies it in the command's place.
+                    self.calls.close(self.key(id, Sort::Shell));
+                }
                 self.pass(Pause::None);
-                let files = self.stamped(edits);
-                self.open(self.edit_key(call), Opened { files, ..self.opened(call) });
+                self.begin_edit(call, edits);
             }
             Intent::Shell { command, .. } => {
                 let key = self.shell_key(call, command);
@@ -94,12 +95,7 @@ impl Observer<'_, '_> {
                 self.calls.close(self.shell_key(call, command));
             }
             Intent::Unknown if was_refused => self.pass(Pause::None),
-            Intent::Edit(edits) if outcome.ok => {
-                let own = self.key("", Sort::Edit).agent;
-                self.announce(|_| true, |observer| News::Edited(own, observer.stamped(edits)));
-                self.calls.close(self.edit_key(call));
-            }
-            Intent::Edit(_) => self.close_edit(self.edit_key(call)),
+            Intent::Edit(edits) => self.end_edit(call, edits, outcome.ok),
             Intent::Shell { command, background } => {
                 let Some(reach) = Reach::of(command) else { return };
                 let ran = outcome.duration_ms.and_then(|ms| Millis::try_from(ms).ok());
@@ -130,7 +126,7 @@ impl Observer<'_, '_> {
             match key.sort {
                 Sort::Task if key.session == own.session => self.close_if_killed(key),
                 _ if (key.session, key.agent) != (own.session, own.agent) => {}
-                Sort::Edit if pause == Pause::None => self.close_edit(key),
+                Sort::Edit if pause == Pause::None => self.give_up_edit(key),
                 Sort::Edit | Sort::Done => self.calls.close(key),
                 Sort::Shell => self.pass_shell(key, pause),
                 Sort::Task => {}
@@ -164,7 +160,10 @@ impl Observer<'_, '_> {
         for key in self.calls.list().into_iter().filter(|key| key.session == own.session) {
             let is_over = whole_session || key.agent == own.agent;
             match key.sort {
-                Sort::Edit if is_over => self.close_edit(key),
+                Sort::Edit if is_over => {
+                    self.give_up_edit(key);
+                    self.calls.close(key);
+                }
                 Sort::Done if is_over => self.calls.close(key),
                 Sort::Shell if is_over => self.close_shell(key),
                 Sort::Task => self.close_if_killed(key),
@@ -205,41 +204,6 @@ impl Observer<'_, '_> {
                 state.agents.retain(|agent, _| Some(agent) != task.agent.as_ref());
             });
         }
-    }
-
-    /// An edit that failed changed nothing, but a patch may have applied its first files.
-    fn close_edit(&mut self, key: Key) {
-        if let Some(patch) = self.calls.read(key).filter(|call| call.tool.ends_with("patch")) {
-            let applied = patch.files.iter().filter_map(|(path, before)| {
-                let after = Stamp::at(path);
-                let change = match (before, after) {
-                    _ if *before == after || patch.recorded.get(path) == Some(&after) => None,
-                    (None, _) => Some(Change::Create),
-                    (_, None) => Some(Change::Delete),
-                    _ => Some(Change::Modify),
-                };
-                Some(FileEdit { path: path.clone(), change: Some(change?), ..FileEdit::default() })
-            });
-            let applied: Vec<FileEdit> = applied.collect();
-            self.record(&patch, &applied);
-            self.announce(|_| true, |observer| News::Edited(key.agent, observer.stamped(&applied)));
-        }
-        self.calls.close(key);
-    }
-
-    fn stamped(&mut self, edits: &[FileEdit]) -> Vec<calls::Stamped> {
-        let Recording { step, places, .. } = &mut *self.recording;
-        let real = |edit: &FileEdit| -> PathBuf {
-            let (path, _) = places.of_file(&step.cwd.join(&edit.path));
-            // An edit through a symlink changes the file that it points to.
-            if path.is_symlink() { resolve(&path) } else { path }
-        };
-        let stamp = |path: PathBuf| (Stamp::at(&path), path);
-        edits.iter().map(real).map(stamp).map(|(stamp, path)| (path, stamp)).collect()
-    }
-
-    fn edit_key(&self, call: &Call) -> Key {
-        self.key(call.id.as_ref().unwrap_or(&call.tool), Sort::Edit)
     }
 
     fn shell_key(&self, call: &Call, command: &str) -> Key {

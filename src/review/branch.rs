@@ -12,7 +12,7 @@ use crate::event::{Millis, SessionId};
 use crate::project::Project;
 use crate::render::{Audit, files};
 use crate::rules::relative;
-use crate::store::{Log, Store};
+use crate::store::{Follower, Log, Store};
 use crate::timeline::{Counts, Entry, Timeline, What};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -45,7 +45,8 @@ impl Branch {
         since: Millis,
         idle: Millis,
     ) -> Result<Option<Review>> {
-        let mut review = Review::new(store, id.clone(), idle);
+        let mut review =
+            Review::of(id.clone(), Follower::new(store.log_path(id)), Timeline::new(idle));
         review.follower.fold_into(&mut review.timeline)?;
         let timeline = &review.timeline;
         let wanted = timeline.items().filter(|(_, e)| e.at >= since && self.holds(timeline, e));

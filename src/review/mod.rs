@@ -1,7 +1,6 @@
 //! A session's timeline together with the verdicts of its projects' rules, kept up to date.
 
 pub mod branch;
-pub mod glance;
 pub mod rulebook;
 
 use std::path::Path;
@@ -29,21 +28,19 @@ pub struct Review {
 }
 
 impl Review {
-    /// Empty until [`refresh`](Self::refresh).
-    pub fn new(store: &Store, id: SessionId, idle: Millis) -> Self {
-        Review {
-            timeline: Timeline::new(idle),
-            verdicts: Verdicts::default(),
-            rulebook: Rulebook::default(),
-            edition: 0,
-            started_in: String::new(),
-            follower: Follower::new(store.log_path(&id)),
-            id,
-        }
+    /// Unjudged until [`refresh`](Self::refresh), which also reports a log that cannot be read.
+    pub fn open(store: &Store, id: SessionId, idle: Millis) -> Self {
+        let (follower, timeline) = store.catch_up(&id, idle);
+        Review::of(id, follower, timeline)
+    }
+
+    fn of(id: SessionId, follower: Follower, timeline: Timeline) -> Self {
+        let (verdicts, rulebook, started_in) = Default::default();
+        Review { id, timeline, verdicts, rulebook, edition: 0, started_in, follower }
     }
 
     pub fn load(store: &Store, id: SessionId, idle: Millis) -> Result<Self> {
-        let mut review = Review::new(store, id, idle);
+        let mut review = Review::open(store, id, idle);
         review.refresh(store)?;
         Ok(review)
     }

@@ -1,18 +1,11 @@
 //! Loads the rules files of the projects that a session touches, and notices when they change.
 
 use std::collections::BTreeMap;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use crate::rules::{FILE_NAME, Rules};
 use crate::settings::read_typed;
-
-/// Enough of a file's metadata to tell that it changed; `None` if it is missing.
-pub type FileStamp = Option<(u64, u64, i64, i64)>;
-
-pub fn stamp(file: &Path) -> FileStamp {
-    file.metadata().ok().map(|file| (file.ino(), file.len(), file.ctime(), file.ctime_nsec()))
-}
+use crate::store::files::{FileStamp, stamp};
 
 /// The rules at a project's root; none if there is no file. The error names the file and line.
 pub fn load(root: &Path) -> Result<Rules, String> {

@@ -8,8 +8,8 @@ use foldhash::HashMap;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use super::files::{read_whole, replace};
 use super::live::{self, Live};
-use super::memo::ORIGINS;
 use super::state::TerminalPane;
 use super::{Log, Store, read};
 use crate::event::{Host, Millis, SessionId};
@@ -48,6 +48,13 @@ struct Candidate {
     live: bool,
     /// Whether it is of the host in focus, and whether it is attended.
     preference: (bool, bool),
+}
+
+impl Store {
+    /// Where each log's [`Origin`] is kept for the next process.
+    pub(super) fn origins_path(&self) -> PathBuf {
+        self.state_dir().join("memos/origins")
+    }
 }
 
 impl Catalog {
@@ -148,7 +155,8 @@ impl Catalog {
             return Ok(());
         }
         if self.origins.len() <= ONE_BY_ONE {
-            self.origins = self.store.recall(ORIGINS).unwrap_or_default();
+            let kept = read_whole(&self.store.origins_path()).unwrap_or_default();
+            self.origins = serde_json::from_slice(&kept).unwrap_or_default();
         }
         let unknown: Vec<&Log> =
             self.logs.iter().flatten().filter(|log| !self.knows(log)).collect();
@@ -161,7 +169,8 @@ impl Catalog {
         };
         self.origins.extend(read);
         if many {
-            self.store.memorise(ORIGINS, &self.origins);
+            // A folder that does not take it only costs the next process some time.
+            let _ = replace(&self.store.origins_path(), &serde_json::to_vec(&self.origins)?);
         }
         Ok(())
     }

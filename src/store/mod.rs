@@ -2,10 +2,10 @@
 
 mod append;
 pub mod catalog;
+mod checkpoint;
 pub mod failures;
 pub mod files;
 pub mod live;
-mod memo;
 mod read;
 pub mod state;
 #[cfg(test)]

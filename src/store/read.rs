@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use memchr::memmem;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::files::{file_id, open_to_read};
 use crate::event::{Event, Kind};
@@ -20,7 +20,7 @@ const LONGEST_RECORD: usize = 16 << 20;
 const MARK: u64 = 256;
 
 /// A place in a log.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Follower {
     path: PathBuf,
     file: Option<(u64, u64)>,
@@ -45,6 +45,10 @@ pub enum Progress {
 impl Follower {
     pub fn new(path: PathBuf) -> Self {
         Follower { path, file: None, offset: 0, mark: Vec::new(), damaged: 0, torn: false }
+    }
+
+    pub fn offset(&self) -> u64 {
+        self.offset
     }
 
     pub fn damaged(&self) -> usize {

@@ -2,14 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::io::Read;
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::files::{open_locked, open_to_read};
+use super::files::{open_locked, read_whole};
 use super::{Store, read};
 use crate::event::{Host, Millis, SessionId};
 
@@ -123,9 +122,7 @@ impl Store {
 
     /// A session's state as last saved.
     pub(crate) fn state(&self, id: &SessionId) -> Option<State> {
-        let mut bytes = Vec::new();
-        open_to_read(&self.state_path(id)).ok()?.0.read_to_end(&mut bytes).ok()?;
-        serde_json::from_slice(&bytes).ok()
+        serde_json::from_slice(&read_whole(&self.state_path(id)).ok()?).ok()
     }
 
     /// Takes a session's state to change it. This cannot fail, so that events are recorded even
@@ -148,10 +145,11 @@ impl Store {
     }
 
     pub(crate) fn forget(&self, id: &SessionId) {
-        // Most sessions of other loggers have no state.
-        let _ = fs::remove_file(self.state_path(id));
+        for file in [self.state_path(id), self.checkpoint_path(id), self.origins_path()] {
+            // There may be none.
+            let _ = fs::remove_file(file);
+        }
         self.unmark_live(id);
-        self.drop_memos(id);
     }
 }
 

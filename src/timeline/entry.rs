@@ -1,10 +1,12 @@
 //! An event as a timeline keeps it: small, and with its texts shared.
 
+use serde::{Deserialize, Serialize};
+
 use super::texts::{Sym, Texts};
 use crate::event::{Change, Event, Kind, Millis, Source};
 
 /// One event of a timeline.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
     /// When it happened.
     pub at: Millis,
@@ -25,7 +27,7 @@ pub struct Entry {
 }
 
 /// The part of an entry that depends on its kind.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum What {
     /// A skill was invoked.
     Skill(Skill),
@@ -36,7 +38,7 @@ pub enum What {
 }
 
 /// An invocation of a skill.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Skill {
     /// Its full name.
     pub name: Sym,
@@ -53,7 +55,7 @@ pub struct Skill {
 }
 
 /// A change of one file.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Edit {
     /// The file's absolute path.
     pub path: Sym,
@@ -80,7 +82,7 @@ pub struct Edit {
 }
 
 /// An `untracked`, `denied` or `handoff` event; its fields are the [`Event`]'s.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[allow(missing_docs)]
 pub struct Note {
     pub kind: Kind,

@@ -10,6 +10,7 @@ use std::hash::BuildHasher;
 use std::ops::Index;
 
 use foldhash::HashSet;
+use serde::Serialize;
 
 pub use entry::{Edit, Entry, Note, Skill, What};
 pub use fold::{Counts, Run};
@@ -36,10 +37,23 @@ pub struct Timeline {
     generation: u32,
 }
 
+/// A timeline less what follows from it: its directory, entries, texts and identities.
+pub(crate) type Contents = (String, Vec<Entry>, texts::Texts, HashSet<u64>);
+
 impl Timeline {
     /// An empty timeline, in which a skill's claim ends after more than `idle` of silence.
     pub fn new(idle: Millis) -> Self {
         Timeline { idle, ..Timeline::default() }
+    }
+
+    /// Serialises as [`Contents`].
+    pub(crate) fn contents(&self) -> impl Serialize {
+        (&self.cwd, &self.entries, &self.texts, &self.seen)
+    }
+
+    /// To be [settled](Self::settle).
+    pub(crate) fn with_contents((cwd, entries, texts, seen): Contents, idle: Millis) -> Self {
+        Timeline { cwd, entries, texts, seen, disordered: true, ..Timeline::new(idle) }
     }
 
     /// Adds an event, unless it is a repeat or of an unknown kind.

@@ -1,9 +1,12 @@
 //! Keeps each distinct text of a session once.
 
 use indexmap::IndexSet;
+use serde::{Deserialize, Serialize};
 
 /// A text of a timeline; index the timeline with it. Equal texts have equal symbols.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize,
+)]
 pub struct Sym(u32);
 
 impl Sym {
@@ -16,8 +19,8 @@ impl Sym {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
-pub(super) struct Texts(IndexSet<Box<str>, foldhash::fast::RandomState>);
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Texts(IndexSet<Box<str>, foldhash::fast::RandomState>);
 
 impl Texts {
     pub fn keep(&mut self, text: &str) -> Sym {

@@ -208,7 +208,8 @@ fn what_is_remembered_of_large_stores_follows_every_change() {
         first
     };
     assert_eq!(segment(&sandbox), "⚡1 ✎1 x\n");
-    assert_eq!(fs::read_dir(sandbox.logs.join("state/memos")).unwrap().count(), 2);
+    let checkpoint = sandbox.logs.join("state/checkpoints/s");
+    assert!(sandbox.logs.join("state/memos/origins").exists() && checkpoint.exists());
     sandbox.write(".skill-audit.toml", "[[rule]]\npaths = ['a']\nskills = ['y']");
     assert_eq!(segment(&sandbox), "⚡1 ✎1 x ✗1000\n");
     sandbox.set("SKILL_AUDIT_IDLE_MINUTES", "1");
@@ -217,6 +218,56 @@ fn what_is_remembered_of_large_stores_follows_every_change() {
     assert_eq!(segment(&sandbox), "⚡1 ✎1 y ⚠1000\n");
     sandbox.write(sandbox.log("s"), line("skill", &sandbox.home));
     assert_eq!(segment(&sandbox), "");
+}
+
+#[test]
+fn a_checkpoint_changes_no_answer() {
+    let sandbox = Sandbox::new();
+    let checkpoint = sandbox.logs.join("state/checkpoints/s");
+    let line = |n: usize| {
+        let (ts, kind) =
+            (format!("2026-07-10T14:{:02}:00Z", n / 50), ["skill", "file", "file"][n % 3]);
+        let (name, id) = (format!("name{}", n % 7), format!("id{n}"));
+        format!(
+            "{}\n",
+            json!({"ts": ts, "kind": kind, "name": name, "path": name, "id": id, "cwd": "/"})
+        )
+    };
+    let report = || sandbox.ok(&["report", "s", "--json"]);
+    let first: String = (500..2000).map(line).collect();
+    let saved = |log: String| {
+        sandbox.write(sandbox.log("s"), &first);
+        report();
+        assert!(checkpoint.exists());
+        sandbox.write(sandbox.log("s"), log);
+    };
+    let afresh = || {
+        let _ = fs::remove_file(&checkpoint);
+        report()
+    };
+    for log in [
+        first.clone() + &line(2000),
+        // A backfill, a repeat and a torn line.
+        first.clone() + &line(1) + &line(600) + "{\"ts\":",
+        first.replacen("name3", "other", 1),
+        first[..first.len() / 2].to_owned(),
+    ] {
+        saved(log);
+        assert_eq!(report(), afresh());
+    }
+    saved(first.clone());
+    let kept = fs::read(&checkpoint).unwrap();
+    let at = kept.windows(5).position(|bytes| bytes == b"name3").unwrap();
+    sandbox.write(&checkpoint, [&kept[..at], b"wrong", &kept[at + 5..]].concat());
+    assert_eq!(report(), afresh());
+
+    let long_ago = std::time::SystemTime::UNIX_EPOCH;
+    File::open(&checkpoint).unwrap().set_modified(long_ago).unwrap();
+    sandbox.claude("other").send("SessionStart", json!({}));
+    assert!(!checkpoint.exists());
+    report();
+    sandbox.ok(&["clear", "--yes"]);
+    assert!(!checkpoint.exists());
 }
 
 #[test]

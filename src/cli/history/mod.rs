@@ -17,6 +17,7 @@ use anyhow::Result;
 use super::Context;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Add the skills and edits in the hosts' transcripts to the logs, back to before the install
     Scan(scan::Args),

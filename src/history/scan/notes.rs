@@ -1,7 +1,7 @@
 //! What scans remember between runs: the files that were read, and what was cleared.
 
 use std::fs::{self, File};
-use std::io::{ErrorKind, Write};
+use std::io::ErrorKind;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
@@ -13,7 +13,7 @@ use super::ledger::{Mark, digest};
 use crate::event::{Millis, SessionId};
 use crate::hosts::transcripts::Transcript;
 use crate::store::Store;
-use crate::store::files::open_private;
+use crate::store::files::{open_private, replace};
 
 const READ: &str = "read.json";
 const LEARNED: &str = "learned.json";
@@ -93,12 +93,9 @@ impl Notes {
         loaded.with_context(|| format!("cannot read {}", path.display()))
     }
 
-    /// The whole file or none of it, should we be killed.
     fn save(&self, name: &str, value: &impl Serialize) -> Result<()> {
-        let (path, draft) = (self.dir.join(name), self.dir.join("draft"));
-        let saved = open_private(&draft, File::options().write(true).truncate(true))
-            .and_then(|(mut file, _)| file.write_all(&serde_json::to_vec(value)?))
-            .and_then(|()| fs::rename(&draft, &path));
-        saved.with_context(|| format!("cannot write {}", path.display()))
+        let path = self.dir.join(name);
+        replace(&path, &serde_json::to_vec(value)?)
+            .with_context(|| format!("cannot write {}", path.display()))
     }
 }

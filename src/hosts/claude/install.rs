@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::{home, settings_files, skills};
-use crate::hosts::install::bundle::{self, Bundle, quoted};
+use crate::hosts::install::bundle::{Bundle, quoted};
 use crate::hosts::install::{Problem, Site, is_namesake};
 use crate::hosts::read_json;
 use crate::project::Project;
+use crate::store::files;
 
 /// The `project` scope would put this machine's paths into a file that the team shares.
 fn scope(site: &Site<'_>) -> &'static str {
@@ -51,12 +52,12 @@ pub fn uninstall(site: &Site<'_>) -> Result<bool> {
     } else if enabled {
         site.run(&["plugin", "uninstall", &site.plugin(), "--scope", scope(site)])?;
     }
-    bundle::remove(&plugins.join("cache").join(&marketplace))?;
+    files::remove(&plugins.join("cache").join(&marketplace))?;
     // Where the in-app pane remembers that it was toggled: `<plugin>_<marketplace>-<hash>.json`.
     for file in plugins.join("store").read_dir().into_iter().flatten().flatten() {
         let name = file.file_name().to_string_lossy().into_owned();
         if name.rsplit_once('-').is_some_and(|(id, _)| id == format!("skill-audit_{marketplace}")) {
-            bundle::remove(&file.path())?;
+            files::remove(&file.path())?;
         }
     }
     Ok(known || enabled)

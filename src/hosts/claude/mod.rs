@@ -24,7 +24,7 @@ pub fn settings_files(root: &Path, settings: &Settings) -> [PathBuf; 3] {
     [user, root.join(".claude/settings.json"), root.join(".claude/settings.local.json")]
 }
 
-pub fn reply(reply: &Reply) -> Option<String> {
+pub fn reply(reply: &Reply) -> String {
     let mut answer = serde_json::Map::new();
     if let Some(reason) = &reply.deny {
         // Without `hookEventName` the host ignores the decision and runs the call.
@@ -45,13 +45,13 @@ pub fn reply(reply: &Reply) -> Option<String> {
         answer.insert("continue".into(), json!(false));
         answer.insert("stopReason".into(), json!(text));
     }
-    (!answer.is_empty()).then(|| json!(answer).to_string())
+    json!(answer).to_string()
 }
 
 /// Plans and memory in its folder, and the scratchpad in its temporary one.
 pub fn is_scratch(file: &Path, settings: &Settings) -> bool {
-    let has = |name: &str| file.iter().any(|part| part == name);
-    if has("plans") || has("memory") || has("agent-memory") {
+    let text = file.to_string_lossy();
+    if text.contains("/plans/") || text.contains("memory/") {
         let inside = file.strip_prefix(resolve(&home(settings))).unwrap_or(Path::new(""));
         let parts: Vec<_> = inside.iter().filter_map(|part| part.to_str()).collect();
         if matches!(parts[..], ["plans" | "agent-memory", _, ..] | ["projects", _, "memory", _, ..])
@@ -64,6 +64,7 @@ pub fn is_scratch(file: &Path, settings: &Settings) -> bool {
         let uid = dir.file_name().and_then(|name| name.to_str()?.strip_prefix("claude-"));
         uid.is_some_and(|uid| uid.parse::<u32>().is_ok())
     };
-    (file.ancestors().skip(1))
-        .any(|dir| dir.ends_with("scratchpad") && dir.ancestors().nth(3).is_some_and(is_own))
+    let is_pad =
+        |dir: &Path| dir.ends_with("scratchpad") && dir.ancestors().nth(3).is_some_and(is_own);
+    text.contains("/scratchpad/") && file.ancestors().skip(1).any(is_pad)
 }

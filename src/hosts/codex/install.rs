@@ -5,9 +5,10 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::{config, home, trust};
-use crate::hosts::install::bundle::{self, Bundle, quoted};
+use crate::hosts::install::bundle::{Bundle, quoted};
 use crate::hosts::install::{Problem, Site, is_namesake};
 use crate::project::resolve;
+use crate::store::files;
 
 pub fn install(site: &Site<'_>, bundle: &Bundle) -> Result<()> {
     let (config, marketplace) = (config(site.settings)?, site.marketplace());
@@ -37,7 +38,7 @@ pub fn uninstall(site: &Site<'_>) -> Result<bool> {
     if known {
         site.run(&["plugin", "marketplace", "remove", &marketplace])?;
     }
-    bundle::remove(&home(site.settings).join("plugins/cache").join(&marketplace))?;
+    files::remove(&home(site.settings).join("plugins/cache").join(&marketplace))?;
     Ok(added || known)
 }
 

@@ -1,8 +1,7 @@
 //! The plugins that are embedded in the binary, made to name it by its absolute path.
 
 use std::collections::BTreeMap;
-use std::fs;
-use std::io::{self, ErrorKind, Write};
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -13,6 +12,7 @@ use serde_json::{Value, json};
 use super::{Feature, Site};
 use crate::event::Host;
 use crate::project::resolve;
+use crate::store::files::{remove, replace_with};
 
 static CLAUDE: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/integrations/claude-code");
 static CODEX: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/integrations/codex");
@@ -134,29 +134,15 @@ pub fn quoted(text: &str) -> String {
 
 /// Gives a file this content in one step. It keeps its mode, and a symlink to it stays one.
 pub fn replace(file: &Path, content: impl AsRef<[u8]>) -> Result<()> {
-    let write = |file: &Path| -> io::Result<()> {
-        if fs::read(file).is_ok_and(|found| found == content.as_ref()) {
-            return Ok(());
-        }
-        let dir = file.parent().unwrap_or(file);
-        fs::create_dir_all(dir)?;
-        let mut fresh = tempfile::NamedTempFile::new_in(dir)?;
-        fresh.write_all(content.as_ref())?;
-        if let Ok(found) = fs::metadata(file) {
-            fresh.as_file().set_permissions(found.permissions())?;
-            fresh.as_file().sync_all()?;
-        }
-        fresh.persist(file).map(drop).map_err(io::Error::from)
+    if fs::read(file).is_ok_and(|found| found == content.as_ref()) {
+        return Ok(());
+    }
+    let as_before = |fresh: &File| match fs::metadata(file) {
+        Ok(found) => fresh.set_permissions(found.permissions()).and_then(|()| fresh.sync_all()),
+        Err(_) => Ok(()),
     };
     // The target of a link may not exist yet.
     let target = fs::read_link(file).map_or(file.to_owned(), |target| file.with_file_name(target));
-    write(&resolve(&target)).with_context(|| format!("cannot write {}", file.display()))
-}
-
-/// Removes a file or folder of ours, and returns whether it was there.
-pub fn remove(path: &Path) -> Result<bool> {
-    match if path.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) } {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(false),
-        other => other.map(|()| true).with_context(|| format!("cannot remove {}", path.display())),
-    }
+    replace_with(&resolve(&target), content.as_ref(), as_before)
+        .with_context(|| format!("cannot write {}", file.display()))
 }

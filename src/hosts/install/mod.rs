@@ -15,6 +15,7 @@ use crate::event::{Host, Millis};
 use crate::project::resolve;
 use crate::settings::Settings;
 use crate::store;
+use crate::store::files;
 use bundle::{Bundle, Receipt};
 pub use health::{Problem, is_namesake};
 
@@ -109,7 +110,7 @@ impl<'s> Site<'s> {
             Host::Codex => codex::install::uninstall(self)?,
             Host::Opencode => opencode::install::uninstall(self)?,
         };
-        let unpacked = bundle::remove(&self.dir())?;
+        let unpacked = files::remove(&self.dir())?;
         // It stays while it holds another host's plugin.
         let _ = std::fs::remove_dir(self.settings.plugin_dir());
         Ok(registered || unpacked)

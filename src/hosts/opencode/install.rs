@@ -14,6 +14,7 @@ use crate::hosts::install::bundle::{self, Bundle, PLUGIN, quoted};
 use crate::hosts::install::{Problem, Site};
 use crate::hosts::unusable;
 use crate::settings::Settings;
+use crate::store::files;
 
 const MARK: &str = "// Written by `skill-audit install opencode`.";
 /// Ends our plugin file if `tui.json` was not there before, so that it may go again.
@@ -94,12 +95,12 @@ pub fn uninstall(site: &Site<'_>) -> Result<bool> {
         }
         listed = true;
         if document.is_bare() && made_tui(site.settings) && !file.is_symlink() {
-            bundle::remove(&file)?;
+            files::remove(&file)?;
         } else {
             bundle::replace(&file, document.text())?;
         }
     }
-    let placed = is_registered(site.settings) && bundle::remove(&plugin_file(site.settings))?;
+    let placed = is_registered(site.settings) && files::remove(&plugin_file(site.settings))?;
     if placed {
         // It stays while it holds another plugin.
         let _ = fs::remove_dir(home(site.settings).join("plugins"));

@@ -31,10 +31,9 @@ pub fn is_installed(settings: &Settings) -> bool {
 }
 
 /// The reply as our plugin reads it.
-pub fn reply(reply: &Reply) -> Option<String> {
+pub fn reply(reply: &Reply) -> String {
     let Reply { deny, notice, context, answer } = reply;
-    let fields = json!({"deny": deny, "notice": notice, "context": context, "answer": answer});
-    (*reply != Reply::default()).then(|| fields.to_string())
+    json!({"deny": deny, "notice": notice, "context": context, "answer": answer}).to_string()
 }
 
 /// The plans of its plan agent.

@@ -1,24 +1,26 @@
 //! The tool calls of all sessions that have started and not reported back, a small file each.
 //!
 //! A call's file is a line of JSON on the call, then a line for each thing learnt since. Hooks of
-//! other calls only ever append to it, so it needs no lock.
+//! other calls only ever append to it, so it needs no lock. An agent's direct edits take turns in
+//! one file, because making and removing one for each would be a tenth of the hook's time.
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
-use std::path::{Path, PathBuf};
+use std::os::unix::fs::FileExt;
+use std::path::PathBuf;
+use std::time::Duration;
 
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
+use crate::action::Call;
 use crate::changes::{Snapshot, Stamp, digest};
-use crate::event::{Millis, SessionId, now};
-use crate::store::files::open_private;
-use crate::store::{Store, modified};
+use crate::event::SessionId;
+use crate::store::Store;
+use crate::store::files::{age, open_private};
 
-/// After this long, a call's session is taken to have died.
-const ABANDONED: Millis = 24 * 60 * 60_000;
 /// An edit that has not reported back after this long is no longer under way.
-const LONGEST_EDIT: Millis = 10 * 60_000;
+const LONGEST_EDIT: Duration = Duration::from_mins(10);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Sort {
@@ -67,6 +69,12 @@ pub struct Opened {
     /// A hand-off's model, once its process holds the call's lock.
     #[serde(skip)]
     pub held: Option<String>,
+}
+
+impl Opened {
+    pub fn is(&self, call: &Call) -> bool {
+        (&self.id, &self.tool) == (&call.id, &call.tool)
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -133,6 +141,14 @@ impl Calls {
         }
     }
 
+    /// Puts an edit in its agent's file, or leaves that blank.
+    pub fn note_edit(&self, key: Key, edit: Option<&Opened>) -> io::Result<()> {
+        let (file, before) = open_private(&self.path(key), File::options().write(true))?;
+        let mut line = edit.map(serde_json::to_vec).transpose()?.unwrap_or_default();
+        line.resize((line.len() + 1).max(before.len() as usize), b'\n');
+        file.write_all_at(&line, 0)
+    }
+
     /// Adds to a call's file, unless it was closed meanwhile.
     pub fn tell(&self, key: Key, news: &News) -> io::Result<()> {
         match File::options().append(true).open(self.path(key)) {
@@ -143,7 +159,7 @@ impl Calls {
 
     pub fn read(&self, key: Key) -> Option<Opened> {
         let bytes = fs::read(self.path(key)).ok()?;
-        let lines = bytes.split(|&byte| byte == b'\n');
+        let lines = bytes.split(|&byte| byte == b'\n').filter(|line| !line.is_empty());
         let mut call: Opened = lines.clone().find_map(|line| serde_json::from_slice(line).ok())?;
         for news in lines.filter_map(|line| serde_json::from_slice(line).ok()) {
             match news {
@@ -212,16 +228,6 @@ impl Calls {
         }
         let _ = fs::remove_file(self.path(key));
     }
-
-    /// Removes what sessions that died left behind.
-    pub fn sweep(&self) {
-        let paths = fs::read_dir(&self.dir).into_iter().flatten().flatten().map(|e| e.path());
-        paths.filter(|path| age(path) > ABANDONED).for_each(|path| drop(fs::remove_file(path)));
-    }
-}
-
-fn age(path: &Path) -> Millis {
-    fs::metadata(path).map_or(0, |file| now() - modified(&file))
 }
 
 fn append(mut file: File, line: &impl Serialize) -> io::Result<()> {

@@ -90,8 +90,22 @@ fn parallel_grants_keep_every_identity_in_private_files() {
     assert_eq!(agents.as_object().unwrap().len(), 20);
     assert_eq!(sandbox.read("../.kanoniv/audit.log").lines().count(), 20);
     assert_has(sandbox.ok(&["guard", "status"]), "ACTIVE");
-    for entry in ignore::WalkBuilder::new(sandbox.home.join(".kanoniv")).hidden(false).build() {
+    let mut walk = ignore::WalkBuilder::new(sandbox.home.join(".kanoniv"));
+    for entry in walk.hidden(false).follow_links(true).build() {
         let entry = entry.unwrap();
         assert_eq!(entry.metadata().unwrap().permissions().mode() & 0o077, 0, "{entry:?}");
     }
+}
+
+#[test]
+fn a_grant_follows_its_repository_when_that_is_moved() {
+    let mut sandbox = granted("code.edit");
+    let moved = sandbox.home.join("renamed");
+    std::fs::rename(&sandbox.project, &moved).unwrap();
+    sandbox.project = moved;
+    assert_has(asks_shell(&sandbox.claude("s"), "git commit -m x"), "git.commit.renamed");
+    sandbox.ok(&["guard", "scope", "dev"]);
+    assert_eq!(asks_shell(&sandbox.claude("s"), "git commit -m x"), "");
+    assert_eq!(sandbox.json(&["guard", "revoke", "--json"])["revoked"], true);
+    assert_eq!(std::fs::read_dir(sandbox.home.join(".kanoniv/grants")).unwrap().count(), 0);
 }

@@ -1,0 +1,73 @@
+//! Direct edits that are under way: no command is blamed for them, and a failed patch is recorded.
+
+use std::path::PathBuf;
+
+use anyhow::Context;
+
+use super::Observer;
+use super::calls::{Key, News, Opened, Sort, Stamped};
+use crate::action::{Call, FileEdit};
+use crate::changes::Stamp;
+use crate::event::Change;
+use crate::project::resolve;
+use crate::record::Recording;
+
+pub fn is_patch(tool: &str) -> bool {
+    tool.ends_with("patch")
+}
+
+impl Observer<'_, '_> {
+    pub(super) fn begin_edit(&mut self, call: &Call, edits: &[FileEdit]) {
+        let edit = Opened { files: self.stamped(edits), ..self.opened(call) };
+        self.note_edit(self.key("", Sort::Edit), Some(&edit));
+    }
+
+    pub(super) fn end_edit(&mut self, call: &Call, edits: &[FileEdit], ok: bool) {
+        let key = self.key("", Sort::Edit);
+        if ok {
+            self.announce(|_| true, |observer| News::Edited(key.agent, observer.stamped(edits)));
+        }
+        match self.calls.read(key).filter(|edit| edit.is(call)) {
+            Some(_) if ok => self.note_edit(key, None),
+            Some(_) => self.give_up_edit(key),
+            None => {} // The agent has begun another.
+        }
+    }
+
+    /// An edit that failed changed nothing, but a patch may have applied its first files.
+    pub(super) fn give_up_edit(&mut self, key: Key) {
+        let Some(edit) = self.calls.read(key) else { return };
+        if is_patch(&edit.tool) {
+            let applied: Vec<FileEdit> = edit.files.iter().filter_map(applied).collect();
+            self.record(&edit, &applied);
+            self.announce(|_| true, |observer| News::Edited(key.agent, observer.stamped(&applied)));
+        }
+        self.note_edit(key, None);
+    }
+
+    fn note_edit(&mut self, key: Key, edit: Option<&Opened>) {
+        self.recording.note(self.calls.note_edit(key, edit).context("cannot note an open edit"));
+    }
+
+    fn stamped(&mut self, edits: &[FileEdit]) -> Vec<Stamped> {
+        let Recording { step, places, .. } = &mut *self.recording;
+        let real = |edit: &FileEdit| -> PathBuf {
+            let (path, _) = places.of_file(&step.cwd.join(&edit.path));
+            // An edit through a symlink changes the file that it points to.
+            if path.is_symlink() { resolve(&path) } else { path }
+        };
+        let stamp = |path: PathBuf| (Stamp::at(&path), path);
+        edits.iter().map(real).map(stamp).map(|(stamp, path)| (path, stamp)).collect()
+    }
+}
+
+/// What has become of a file since it was stamped.
+fn applied((path, before): &Stamped) -> Option<FileEdit> {
+    let change = match (before, &Stamp::at(path)) {
+        (before, after) if before == after => return None,
+        (None, _) => Change::Create,
+        (_, None) => Change::Delete,
+        _ => Change::Modify,
+    };
+    Some(FileEdit { path: path.clone(), change: Some(change), ..FileEdit::default() })
+}
