@@ -1,5 +1,7 @@
-//! What changed in a tree while a command ran: a snapshot before, and a comparison after.
+//! What changed in a tree while a command ran: a snapshot before, and a comparison after. Also
+//! which changes came along onto a branch.
 
+mod carried;
 mod compare;
 mod git;
 mod lines;
@@ -16,6 +18,7 @@ use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 
+pub use carried::Carried;
 pub use compare::{Changed, Findings};
 pub use git::GitUse;
 pub use stamp::{Stamp, digest};
@@ -73,7 +76,7 @@ struct Tree {
 
 impl Snapshot {
     /// `cache` is a folder for what a later snapshot can use again.
-    pub fn take(scope: Scope, cache: &Path) -> Self {
+    pub fn take(mut scope: Scope, cache: &Path) -> Self {
         let mut snapshot = Snapshot { taken: now(), ..Snapshot::default() };
         let deadline = Instant::now() + walk::LONGEST;
         let mut waiting = scope.roots.clone();
@@ -83,6 +86,11 @@ impl Snapshot {
             }
             let project = Project::of_resolved(&root);
             let mark = git::Mark::of(&project, scope.git);
+            if scope.git.stashes {
+                // Git writes these again, and cannot vouch for them.
+                let dirty = git::status(&project, &[]).unwrap_or_default().into_keys();
+                scope.likely.extend(dirty.map(|file| root.join(file)));
+            }
             let (walked, tracked) = std::thread::scope(|threads| {
                 let tracked = (project.git_dir.is_some() && scope.roots.contains(&root))
                     .then(|| threads.spawn(|| Tracked::of(&project, cache)));

@@ -57,7 +57,7 @@ pub fn run(args: &Args, context: &Context) -> Result<ExitCode> {
     let (branch, audits, counts) = (&review.branch, review.audits(), review.counts);
     if args.session.json {
         let sessions: Vec<_> = audits.iter().map(json::report).collect();
-        let Branch { repo, name } = branch;
+        let Branch { repo, name, .. } = branch;
         return context
             .json(&json!({"repo": repo, "branch": name, "counts": counts, "sessions": sessions}));
     }

@@ -211,10 +211,7 @@ impl Feed {
         };
         let branch = match summary.branch.as_str() {
             "" => Branch::of(home)?,
-            name => Branch {
-                repo: Project::of(home).repo().to_string_lossy().into_owned(),
-                name: name.into(),
-            },
+            name => Branch::named(name.into(), Project::of(home)),
         };
         let kept = kept.filter(|kept| kept.branch == branch);
         let is_new = kept.is_none();

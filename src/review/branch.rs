@@ -7,6 +7,7 @@ use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
 use super::Review;
+use crate::changes::Carried;
 use crate::error::hinted;
 use crate::event::{Millis, SessionId};
 use crate::project::Project;
@@ -20,56 +21,26 @@ pub struct Branch {
     /// The repository's main worktree.
     pub repo: String,
     pub name: String,
+    /// The worktree that it is looked at from.
+    pub project: Project,
 }
 
 impl Branch {
+    pub fn named(name: String, project: Project) -> Self {
+        Branch { repo: project.repo().to_string_lossy().into_owned(), name, project }
+    }
+
     /// The branch that is checked out in `dir`.
     pub fn of(dir: &Path) -> Result<Self> {
         let project = Project::of(dir);
-        let repo = project.repo().to_string_lossy().into_owned();
-        match (project.branch(), project.git_dir) {
-            (Some(name), _) => Ok(Branch { repo, name }),
+        match (project.branch(), &project.git_dir) {
+            (Some(name), _) => Ok(Branch::named(name, project)),
             (None, Some(_)) => Err(hinted("HEAD is not on a branch", "check one out first")),
             (None, None) => Err(hinted(
                 format!("{} is not in a git repository", dir.display()),
                 "a branch review needs one",
             )),
         }
-    }
-
-    /// The session narrowed to the branch; `None` if it did nothing there since then.
-    fn review(
-        &self,
-        store: &Store,
-        id: &SessionId,
-        since: Millis,
-        idle: Millis,
-    ) -> Result<Option<Review>> {
-        let mut review =
-            Review::of(id.clone(), Follower::new(store.log_path(id)), Timeline::new(idle));
-        review.follower.fold_into(&mut review.timeline)?;
-        let timeline = &review.timeline;
-        let wanted = timeline.items().filter(|(_, e)| e.at >= since && self.holds(timeline, e));
-        let keep: HashSet<u32> = wanted.map(|(index, _)| index).collect();
-        if keep.is_empty() {
-            return Ok(None);
-        }
-        review.judge();
-        review.timeline.narrow(&keep);
-        review.verdicts.recount(&review.timeline);
-        Ok(Some(review))
-    }
-
-    fn holds(&self, timeline: &Timeline, entry: &Entry) -> bool {
-        let repo = match &entry.what {
-            What::Edit(edit) => {
-                let inside = relative(&timeline[edit.path], timeline.folder(edit.worktree));
-                inside.map(|_| edit.repo)
-            }
-            What::Note(note) => Some(note.repo),
-            What::Skill(_) => None,
-        };
-        timeline[entry.branch] == self.name && repo.is_some_and(|r| timeline.folder(r) == self.repo)
     }
 }
 
@@ -79,6 +50,7 @@ pub struct BranchReview {
     /// Oldest first.
     pub sessions: Vec<Review>,
     pub counts: Counts,
+    carried: Carried,
     since: Millis,
     idle: Millis,
     /// Each log's time and size when it was read.
@@ -89,6 +61,7 @@ impl BranchReview {
     /// Empty until [`refresh`](Self::refresh).
     pub fn new(branch: Branch, since: Millis, idle: Millis) -> Self {
         BranchReview {
+            carried: Carried::onto(&branch.name, &branch.project),
             branch,
             sessions: Vec::new(),
             counts: Counts::default(),
@@ -111,8 +84,7 @@ impl BranchReview {
         }
         let unchanged = |id: &SessionId| self.read.get(id) == now.get(id);
         let changed: Vec<&SessionId> = now.keys().filter(|id| !unchanged(id)).collect();
-        let read =
-            changed.into_par_iter().map(|id| self.branch.review(store, id, self.since, self.idle));
+        let read = changed.into_par_iter().map(|id| self.review(store, id));
         let mut sessions: Vec<Review> =
             read.filter_map(Result::transpose).collect::<Result<_>>()?;
         sessions.extend(
@@ -124,6 +96,49 @@ impl BranchReview {
         (self.sessions, self.read) = (sessions, now);
         self.counts = files::total(&self.audits());
         Ok(true)
+    }
+
+    /// The session narrowed to the branch; `None` if it did nothing there since then.
+    fn review(&self, store: &Store, id: &SessionId) -> Result<Option<Review>> {
+        let (follower, timeline) = (Follower::new(store.log_path(id)), Timeline::new(self.idle));
+        let mut review = Review::of(id.clone(), follower, timeline);
+        review.follower.fold_into(&mut review.timeline)?;
+        let timeline = &review.timeline;
+        let wanted = timeline.items().filter(|(_, entry)| {
+            entry.at >= self.since
+                && (self.was_on_it(timeline, entry) || self.came_along(timeline, entry))
+        });
+        let keep: HashSet<u32> = wanted.map(|(index, _)| index).collect();
+        if keep.is_empty() {
+            return Ok(None);
+        }
+        review.judge();
+        review.timeline.narrow(&keep);
+        review.verdicts.recount(&review.timeline);
+        Ok(Some(review))
+    }
+
+    fn was_on_it(&self, timeline: &Timeline, entry: &Entry) -> bool {
+        let repo = match &entry.what {
+            What::Edit(edit) => {
+                let inside = relative(&timeline[edit.path], timeline.folder(edit.worktree));
+                inside.map(|_| edit.repo)
+            }
+            What::Note(note) => Some(note.repo),
+            What::Skill(_) => None,
+        };
+        let name = &timeline[entry.branch];
+        (name == self.branch.name || self.carried.was_named(name, entry.at))
+            && repo.is_some_and(|repo| timeline.folder(repo) == self.branch.repo)
+    }
+
+    fn came_along(&self, timeline: &Timeline, entry: &Entry) -> bool {
+        /// A command's edits are logged when it ends, which may be after it has committed them.
+        const LATE: Millis = 60_000;
+        entry.edit().is_some_and(|edit| {
+            let earliest = if edit.inferred { entry.at - LATE } else { entry.at };
+            self.carried.holds(Path::new(&timeline[edit.path]), earliest..=entry.at)
+        })
     }
 
     pub fn audits(&self) -> Vec<Audit<'_>> {

@@ -57,6 +57,40 @@ fn with_no_rules_check_fails_on_edits_outside_and_names_what_went_untracked() {
 }
 
 #[test]
+fn a_branch_review_holds_the_edits_that_came_along_onto_the_branch() {
+    let mut sandbox = with_rules("");
+    let (mut log, project) = (String::new(), sandbox.project.clone());
+    let story = [
+        "git add . && git commit -qm rules",
+        "thrown-away",
+        "git stash -uq && git checkout -qb one && git checkout -q main",
+        "on-main",
+        "git add . && git commit -qm main",
+        "committed",
+        "uncommitted",
+        "git checkout -qb draft",
+        "touch src/thrown-away; echo more >> src/on-main; git add src/[cto]*; git commit -qm work",
+        "old-name",
+        "git stash -uq -- src/old-name && git branch -m work",
+    ];
+    for (minute, step) in story.into_iter().enumerate() {
+        let ts = format!("2026-07-10T14:{minute:02}:00Z");
+        sandbox.set("GIT_COMMITTER_DATE", &ts);
+        if step.contains(' ') {
+            crate::shell::sh(&sandbox, step);
+            continue;
+        }
+        let (path, branch) = (format!("src/{step}"), sandbox.git(&["branch", "--show-current"]));
+        let event = json!({"ts": ts, "kind": "file", "path": sandbox.write(path, step), "cwd": project, "branch": branch.trim()});
+        log += &format!("{event}\n");
+    }
+    sandbox.write(sandbox.log("s"), log);
+    let said = sandbox.fails(1, &["check", "--branch"]);
+    let files: Vec<_> = said.split_whitespace().filter_map(|w| w.strip_prefix("src/")).collect();
+    assert_eq!(files, ["committed", "uncommitted", "old-name"]);
+}
+
+#[test]
 fn a_branch_review_spans_sessions_and_worktrees_and_nothing_else() {
     let sandbox = with_rules("");
     sandbox.git(&["add", "."]);
