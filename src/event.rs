@@ -211,6 +211,9 @@ pub struct Event<'a> {
     /// Whether the file is one of the host's own plan, memory or scratch files.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub scratch: bool,
+    /// Marks an inferred change whose tool is no shell; see [`Event::is_inferred`].
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub inferred: bool,
     /// Why changes went untracked, a call was denied or a hand-off failed.
     #[serde(borrow, default, skip_serializing_if = "Text::is_empty")]
     pub reason: Text<'a>,
@@ -254,9 +257,9 @@ impl Event<'_> {
         (!call.is_empty()).then_some((self.kind, call, subject))
     }
 
-    /// Whether the change was inferred from what a shell command left behind.
+    /// Whether the change was inferred from what a shell command or an MCP tool left behind.
     pub fn is_inferred(&self) -> bool {
-        matches!(&*self.tool, "Bash" | "bash" | "Monitor")
+        self.inferred || matches!(&*self.tool, "Bash" | "bash" | "Monitor")
     }
 }
 

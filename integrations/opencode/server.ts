@@ -10,8 +10,10 @@ import type { Config, Hooks, Plugin, PluginModule } from "@opencode-ai/plugin"
 const BINARY = "skill-audit"
 const REPORT = "skill-audit"
 const PATIENCE_MS = 30_000
-/** The tools whose end matters. Every tool's start does, since it can be refused. */
-const RECORDED = new Set(["skill", "edit", "write", "multiedit", "patch", "apply_patch", "bash"])
+/** Tools whose end tells nothing. Every tool's start matters, since it can be refused. */
+const UNRECORDED = new Set(["read", "grep", "glob", "list", "task", "todowrite", "webfetch", "websearch"])
+/** Other tools' metadata may hold all their output. */
+const EDITING = new Set(["edit", "write", "multiedit", "patch", "apply_patch"])
 
 type Typed = { skill?: string; arguments: string; text: string }
 
@@ -130,13 +132,13 @@ const server: Plugin = async ({ client, directory }): Promise<Hooks> => {
     "tool.execute.before": async ({ tool, sessionID, callID }, { args }) => {
       const { deny } = await send(sessionID, { event: "before", tool, id: callID, args })
       if (deny) throw new Error(deny)
-      if (RECORDED.has(tool)) running.add(callID)
+      if (!UNRECORDED.has(tool)) running.add(callID)
     },
 
     "tool.execute.after": async ({ tool, sessionID, callID, args }, output) => {
       running.delete(callID)
-      if (!RECORDED.has(tool)) return
-      const metadata: unknown = tool === "bash" ? undefined : output?.metadata
+      if (UNRECORDED.has(tool)) return
+      const metadata: unknown = EDITING.has(tool) ? output?.metadata : undefined
       await send(sessionID, { event: "after", tool, id: callID, args, metadata })
     },
 

@@ -62,6 +62,7 @@ impl Snapshot {
         }
         roots.retain(|root| self.trees.iter().all(|tree| tree.root != *root));
         findings.files.extend(roots.iter().filter_map(|root| self.in_new(root)).flatten());
+        findings.files.extend(self.moved_to(&roots, deadline));
 
         let nowhere = Path::new("");
         let now = list(nowhere, self.scope.files.iter());
@@ -69,8 +70,10 @@ impl Snapshot {
         let single = single.filter(|file| self.is_rewrite(&file.path, file) != Some(true));
         findings.files.extend(single.map(|file| Changed::new(nowhere, file)));
 
-        for root in self.scope.files.iter().filter(|path| path.is_dir() && !path.is_symlink()) {
-            match self.in_new_folder(root, deadline) {
+        // Paths outside any project that the command named, and made folders of.
+        let folders = self.scope.files.iter().filter(|path| path.is_dir() && !path.is_symlink());
+        for root in folders.filter(|root| Project::of_resolved(root).git_dir.is_none()) {
+            match self.all_in(root, deadline) {
                 Ok(files) => findings.files.extend(files),
                 Err(bound) => findings.gaps.push(format!("{bound} in {}", root.display())),
             }
@@ -90,9 +93,11 @@ impl Snapshot {
         nested: &mut Vec<PathBuf>,
     ) -> Result<Vec<Changed>, String> {
         let before = self.listing(listing.as_ref()?);
-        // A worktree that was removed is not a deletion of each file that the repository holds.
+        // A worktree that was removed, or a submodule that git emptied, is not a deletion of each
+        // file that the repository holds.
         let project = Project::of_resolved(root);
-        if project.root != *root && mark.linked {
+        let is_empty = || root.read_dir().is_ok_and(|mut entries| entries.next().is_none());
+        if project.root != *root && (mark.linked || (self.scope.git.moves && is_empty())) {
             return Ok(Vec::new());
         }
         let project = if project.root == *root {
@@ -140,15 +145,22 @@ impl Snapshot {
         }
     }
 
-    /// For a path outside any project that the command named, and made a folder of.
-    fn in_new_folder(&self, root: &Path, deadline: Instant) -> Result<Vec<Changed>, String> {
+    /// Every file of a project, as new.
+    fn all_in(&self, root: &Path, deadline: Instant) -> Result<Vec<Changed>, String> {
         let project = Project::of_resolved(root);
-        if project.git_dir.is_some() {
-            return Ok(Vec::new());
-        }
         let walked = walk::walk(&project, &self.scope.skipped, &walk::Known::default(), deadline)?;
         let files = Listing(&[]).differences(Listing(&walked.listing));
         Ok(files.into_iter().map(|file| Changed::new(root, file)).collect())
+    }
+
+    /// The files of repositories that are gone, where they turn up under one of the new `roots`.
+    fn moved_to(&self, roots: &[PathBuf], deadline: Instant) -> Vec<Changed> {
+        let gone = self.trees.iter().filter(|tree| !tree.mark.linked && !tree.root.exists());
+        let listings = gone.flat_map(|tree| &tree.listing).map(|range| self.listing(range));
+        let stamps: HashSet<Stamp> = listings.flat_map(Listing::files).map(|f| f.2).collect();
+        let roots = roots.iter().filter(|_| !stamps.is_empty());
+        let files = roots.filter_map(|root| self.all_in(root, deadline).ok()).flatten();
+        files.filter(|file| file.stamp.is_some_and(|stamp| stamps.contains(&stamp))).collect()
     }
 
     /// For a repository with no snapshot, mostly one that the command made: what is not as

@@ -13,7 +13,7 @@ use crate::event::Millis;
 use crate::store::files::open_to_read;
 
 /// Differs after any write, even one that puts the modification time back.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Stamp {
     /// The inode's change time, in nanoseconds.
     pub touched: u64,

@@ -13,7 +13,7 @@ use super::Context;
 use crate::handoff::run::Task;
 use crate::handoff::switches::{self, Switches};
 use crate::handoff::totals::{self, Price, Totals};
-use crate::handoff::{self, ledger, report};
+use crate::handoff::{self, front, ledger, report};
 use crate::render::row::{Row, Tone};
 use crate::when::Edge;
 
@@ -146,15 +146,17 @@ fn hand_off(args: Run, context: &Context) -> Result<ExitCode> {
     let dir = dir.canonicalize().with_context(|| format!("cannot use {}", dir.display()))?;
     ensure!(dir.is_dir(), "{} is not a folder", dir.display());
     let mut prompt = prompt.into_encoded_bytes();
-    if prompt == b"-" {
+    let front = context.settings.var(front::VARIABLE).and_then(|pid| pid.parse().ok());
+    if prompt == b"-" || front.is_some() {
         prompt.clear();
         if io::stdin().take(LONGEST_PROMPT + 1).read_to_end(&mut prompt)? as u64 > LONGEST_PROMPT {
             bail!("the prompt is longer than the limit of {} MB", LONGEST_PROMPT >> 20);
         }
     }
     ensure!(!prompt.trim_ascii().is_empty(), "the prompt is empty");
+    let Some(front) = front else { return front::stand_in(&prompt).map(Into::into) };
     let approve_all = approve_all || context.settings.approve_all;
-    let task = Task { dir, prompt, timeout, model, approve_all };
+    let task = Task { dir, prompt, timeout, model, approve_all, front };
     // A reader that has gone changes neither the run nor its exit code.
     let show = |row: Row| drop((!json).then(|| row.write(&mut io::stdout(), context.colour())));
     let summary = handoff::run::run(&task, &context.settings, show)?;

@@ -1,7 +1,7 @@
 //! `~/.kanoniv/audit.log`: a row for each verdict and each change of a grant.
 
 use std::fs::File;
-use std::io::{ErrorKind, Write};
+use std::io::ErrorKind;
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 
@@ -17,7 +17,7 @@ use crate::event::Millis;
 use crate::mask::masked;
 use crate::render::cells::escaped;
 use crate::settings::Settings;
-use crate::store::files::{open_locked, open_to_read};
+use crate::store::files::{append_lines, open_locked, open_to_read};
 
 const TIME: &str = "%Y-%m-%d %H:%M:%S";
 const LONGEST_CELL: usize = 300;
@@ -57,16 +57,11 @@ pub fn append(
     let did = if did.len() > 24 { format!("{did:.20}...") } else { did.to_owned() };
     let [name, did, action] = [name, &did, action].map(cell);
     let (time, detail) = (Timestamp::now().strftime(TIME), cell(&masked(detail, LONGEST_CELL)));
-    let row = format!("\n{time}  {name:16}  {did:24}  {action:12}  {detail:40}  {result}\n");
+    let row = format!("{time}  {name:16}  {did:24}  {action:12}  {detail:40}  {result}\n");
     let path = file(settings);
-    let write = || {
-        let (mut log, found) = open_locked(&path, File::options().read(true).append(true))?;
-        let mut last = [b'\n'];
-        log.read_at(&mut last, found.len().saturating_sub(1))?;
-        // The first line break stays only to end a torn row.
-        log.write_all(&row.as_bytes()[usize::from(last == [b'\n'])..])
-    };
-    write().with_context(|| format!("cannot write {}", path.display()))
+    open_locked(&path, File::options().read(true).append(true))
+        .and_then(|(log, found)| append_lines(&log, found.len(), row.as_bytes()))
+        .with_context(|| format!("cannot write {}", path.display()))
 }
 
 /// Two spaces end a column, and a line break a row.

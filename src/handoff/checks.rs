@@ -97,6 +97,18 @@ fn script_or_module(file: &Path) -> Result<(), Verdict> {
     if (at_tag(&as_module) || at_tag(&as_script)) && (text.contains("</") || text.contains("/>")) {
         return Err(Verdict::Skipped("node cannot check JSX".into()));
     }
+    let at_decorator = |verdict: &Verdict| {
+        let Verdict::Error(words) = verdict else { return None };
+        let line: usize = words.strip_prefix("line ")?.split(':').next()?.parse().ok()?;
+        let line = text.lines().nth(line.checked_sub(1)?)?.trim_start();
+        Some(line.trim_start_matches("export ").strip_prefix('@')?.starts_with(char::is_alphabetic))
+    };
+    if [&as_module, &as_script].into_iter().any(|verdict| at_decorator(verdict) == Some(true)) {
+        return Err(Verdict::Skipped("node cannot check decorators".into()));
+    }
+    if text.lines().any(|line| line.trim_start_matches(['/', '*', ' ']).starts_with("@flow")) {
+        return Err(Verdict::Skipped("node cannot check Flow".into()));
+    }
     Err(as_module)
 }
 

@@ -1,8 +1,7 @@
 //! `delegate-runs.jsonl`: a line per hand-off, shared with other tools that hand work off.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, ErrorKind, Write};
-use std::os::unix::fs::FileExt;
+use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -19,7 +18,8 @@ use super::switches::shared_dir;
 use crate::event::Millis;
 use crate::render::cells::file_name;
 use crate::settings::Settings;
-use crate::store::files::{open_locked, open_to_read};
+use crate::store::files::{append_lines, open_locked, open_to_read};
+use crate::store::records::{Records, first};
 use crate::text::Text;
 
 pub fn path(settings: &Settings) -> PathBuf {
@@ -64,18 +64,12 @@ fn line(task: &Task, run: &Summary) -> Value {
 }
 
 pub fn append(ledger: &Path, task: &Task, run: &Summary) -> Result<()> {
-    let appended = open_locked(ledger, File::options().read(true).append(true)).and_then(
-        |(mut file, found)| {
-            let mut last = [b'\n'];
-            file.read_at(&mut last, found.len().saturating_sub(1))?;
-            let mut bytes = if last == [b'\n'] { Vec::new() } else { vec![b'\n'] };
-            line(task, run)
-                .serialize(&mut serde_json::Serializer::with_formatter(&mut bytes, Spaced))?;
-            bytes.push(b'\n');
-            file.write_all(&bytes)
-        },
-    );
-    appended.with_context(|| format!("cannot log the run in {}", ledger.display()))
+    let mut bytes = Vec::new();
+    line(task, run).serialize(&mut serde_json::Serializer::with_formatter(&mut bytes, Spaced))?;
+    bytes.push(b'\n');
+    open_locked(ledger, File::options().read(true).append(true))
+        .and_then(|(file, found)| append_lines(&file, found.len(), &bytes))
+        .with_context(|| format!("cannot log the run in {}", ledger.display()))
 }
 
 /// JSON as the other writers spell it: ASCII only, with a space after `:` and `,`.
@@ -164,25 +158,13 @@ pub struct Entry<'l> {
 }
 
 /// Calls `each` with every entry, and returns how many lines were damaged. No file is no entry.
-pub fn read(ledger: &Path, each: impl FnMut(&Entry<'_>)) -> Result<u64> {
-    let read = match open_to_read(ledger) {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(0),
-        opened => {
-            opened.and_then(|(file, _)| entries(BufReader::with_capacity(1 << 16, file), each))
-        }
-    };
-    read.with_context(|| format!("cannot read {}", ledger.display()))
-}
-
-pub fn entries(mut lines: impl BufRead, mut each: impl FnMut(&Entry<'_>)) -> io::Result<u64> {
-    let (mut line, mut damaged) = (Vec::new(), 0);
-    while lines.read_until(b'\n', &mut line)? > 0 {
-        let text = encoding_rs::UTF_8.decode_with_bom_removal(line.trim_ascii()).0;
-        match serde_json::from_str(&text) {
-            Ok(entry) if text.starts_with('{') => each(&entry),
-            _ => damaged += u64::from(!text.is_empty()),
-        }
-        line.clear();
+pub fn read(ledger: &Path, mut each: impl FnMut(&Entry<'_>)) -> Result<u64> {
+    let mut records = Records::default();
+    let take = |text: &[u8]| first(text).inspect(|(entry, _)| each(entry)).map(|(_, used)| used);
+    match open_to_read(ledger) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+        opened => opened.and_then(|(file, found)| records.advance(&file, found.len(), take)),
     }
-    Ok(damaged)
+    .with_context(|| format!("cannot read {}", ledger.display()))?;
+    Ok(records.damaged() as u64)
 }

@@ -2,6 +2,7 @@
 
 mod caller;
 mod checks;
+pub mod front;
 pub mod ledger;
 mod process;
 pub mod progress;

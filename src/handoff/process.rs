@@ -7,7 +7,7 @@ use std::ffi::OsString;
 use std::fs::File;
 use std::io;
 use std::os::unix::fs::FileExt;
-use std::os::unix::process::CommandExt;
+use std::os::unix::process::{CommandExt, parent_id};
 use std::process::{Command, ExitStatus};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -17,13 +17,14 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail};
 use memchr::memchr_iter;
 use rustix::process::{self, Signal};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGKILL, SIGTERM};
 use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 
 const TICK: Duration = Duration::from_millis(20);
 /// From asking processes to end to making them.
 const GRACE: Duration = Duration::from_millis(500);
 pub const LONGEST_LINE: usize = 16 << 20;
+pub const STOPPING: [i32; 3] = [SIGINT, SIGTERM, SIGHUP];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Ending {
@@ -49,20 +50,27 @@ pub struct Leash {
 }
 
 /// The signal that asked us to stop. From its making on, such a signal no longer ends us.
-#[derive(Clone, Default)]
-pub struct Interrupt(Arc<AtomicUsize>);
+#[derive(Clone)]
+pub struct Interrupt {
+    signal: Arc<AtomicUsize>,
+    /// Our parent, which passes on every signal but SIGKILL.
+    front: u32,
+}
 
 impl Interrupt {
-    pub fn listen() -> io::Result<Self> {
-        let interrupt = Interrupt::default();
-        for signal in [SIGINT, SIGTERM, SIGHUP] {
-            signal_hook::flag::register_usize(signal, Arc::clone(&interrupt.0), signal as usize)?;
+    pub fn listen(front: u32) -> io::Result<Self> {
+        let signal = Arc::default();
+        for number in STOPPING {
+            signal_hook::flag::register_usize(number, Arc::clone(&signal), number as usize)?;
         }
-        Ok(interrupt)
+        Ok(Interrupt { signal, front })
     }
 
     pub fn received(&self) -> Option<u8> {
-        u8::try_from(self.0.load(Ordering::Relaxed)).ok().filter(|&signal| signal != 0)
+        match self.signal.load(Ordering::Relaxed) {
+            0 => (parent_id() != self.front).then_some(SIGKILL as u8),
+            signal => u8::try_from(signal).ok(),
+        }
     }
 }
 

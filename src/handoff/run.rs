@@ -9,11 +9,11 @@ use rayon::prelude::*;
 
 use super::caller::{Caller, VARIABLE};
 use super::checks::{self, Verdict};
-use super::ledger;
 use super::process::{self, Ending, Interrupt, Leash, Source};
 use super::progress::Progress;
 use super::summary::{self, FileChange, Outcome, Summary};
 use super::switches::{self, Switches};
+use super::{front, ledger};
 use crate::changes::{Changed, GitUse, Scope, Snapshot};
 use crate::error::hinted;
 use crate::guard;
@@ -37,6 +37,8 @@ pub struct Task {
     pub timeout: Duration,
     pub model: Option<String>,
     pub approve_all: bool,
+    /// The process that the caller started.
+    pub front: u32,
 }
 
 /// Fails only if opencode could not be run. `show` gets each line of progress as it comes.
@@ -55,7 +57,7 @@ pub fn run(task: &Task, settings: &Settings, mut show: impl FnMut(Row)) -> Resul
     }
     show(summary::opening(task, model.as_deref().map(|model| (model, chosen_by)), &settings.home));
 
-    let (started, signal) = (Instant::now(), Interrupt::listen()?);
+    let (started, signal) = (Instant::now(), Interrupt::listen(task.front)?);
     let roots = vec![Project::of_resolved(&task.dir).root];
     let skipped = reach::never_counted(&roots, settings);
     let git = GitUse { stages: true, ..GitUse::default() };
@@ -65,6 +67,7 @@ pub fn run(task: &Task, settings: &Settings, mut show: impl FnMut(Row)) -> Resul
 
     let mut command =
         opencode::run::command(&program, &task.dir, model.as_deref(), task.approve_all);
+    command.env_remove(front::VARIABLE);
     let value = caller.as_ref().map_or(id.clone(), |caller| format!("{id} {}", caller.session()));
     let leash = Leash { signal: signal.clone(), marker: format!("{VARIABLE}={value}").into() };
     let model = model.unwrap_or("default".into());

@@ -260,7 +260,9 @@ mod tests {
                 *at.get_mut(&mut bytes) = *byte;
             }
             let mut totals = Totals::new("3,15".parse().unwrap());
-            ledger::entries(&bytes[..], |entry| totals.take(entry, entry.ts.time())).unwrap();
+            let file = tempfile::NamedTempFile::new().unwrap();
+            std::fs::write(&file, bytes).unwrap();
+            ledger::read(file.path(), |entry| totals.take(entry, entry.ts.time())).unwrap();
             totals.finish(10);
             prop_assert!(totals.overview.runs as usize + 2 * edits.len() >= LEDGER.lines().count());
             report::whole(&totals, &Clock::new(jiff::tz::TimeZone::UTC));

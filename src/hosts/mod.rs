@@ -16,6 +16,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use foldhash::HashMap;
+use heck::ToSnakeCase;
 use serde_json::Value;
 use serde_json::value::RawValue;
 pub use skills::installed_skills;
@@ -24,6 +25,7 @@ use crate::action::{Reply, Step};
 use crate::error::hinted;
 use crate::event::{Host, SessionId};
 use crate::settings::{Settings, read_typed};
+use crate::shell::options::listed;
 use crate::store::Store;
 use crate::text::Text;
 
@@ -74,6 +76,22 @@ pub fn is_scratch(host: Host, file: &Path, settings: &Settings) -> bool {
         Host::Codex => codex::is_scratch(file, settings),
         Host::Opencode => opencode::is_scratch(file, settings),
     }
+}
+
+/// Whether a tool that we do not know is an MCP or a plugin's tool, and not plainly one that reads.
+pub fn may_write(host: Host, tool: &str) -> bool {
+    const READING: &str = "get list read search find fetch query view describe lookup";
+    const WRITING: &str = "and replace write edit save create update delete apply set add remove";
+    // The server's name comes first.
+    let own_name = match host {
+        Host::Claude | Host::Codex => tool.strip_prefix("mcp__").and_then(|t| t.split_once("__")),
+        Host::Opencode => tool.split_once('_').or(Some(("", tool))),
+    };
+    own_name.is_some_and(|(_, name)| {
+        let words = name.to_snake_case();
+        let has = |verbs| words.split('_').any(|word| listed(verbs, word));
+        !has(READING) || has(WRITING)
+    })
 }
 
 /// Tells the model how it invokes a skill on this host.

@@ -1,4 +1,4 @@
-//! Records the files that a shell command changed, and those that a failed patch did.
+//! Records the files that a shell command or an MCP tool changed, and those that a failed patch did.
 
 pub mod calls;
 mod edits;
@@ -11,6 +11,7 @@ use super::Recording;
 use crate::action::{Action, Call, Intent, Outcome};
 use crate::changes::Snapshot;
 use crate::event::{Host, Millis, now};
+use crate::hosts;
 use crate::store::files::sweep;
 use calls::{Calls, Key, News, Opened, Sort};
 use reach::Reach;
@@ -68,19 +69,9 @@ impl Observer<'_, '_> {
                 self.pass(Pause::None);
                 self.begin_edit(call, edits);
             }
-            Intent::Shell { command, .. } => {
-                let key = self.shell_key(call, command);
-                if self.calls.exists(key) {
-                    return;
-                }
-                self.pass(Pause::None);
-                let Some(reach) = Reach::of(command) else { return };
-                let opened = Opened { may_linger: !reach.is_patch, ..self.opened(call) };
-                if self.open(key, opened) {
-                    let snapshot = Snapshot::take(reach.scope(self.recording), &self.calls.dir);
-                    let kept = self.calls.keep_snapshot(key, &snapshot);
-                    self.recording.note(kept.context("cannot keep the list of files"));
-                }
+            Intent::Shell { command, .. } => self.begin_command(call, command, Reach::of(command)),
+            Intent::Unknown if self.may_write(call) => {
+                self.begin_command(call, "", Some(Reach::default()));
             }
             Intent::Skill { .. } | Intent::Agent { .. } => self.pass(Pause::None),
             Intent::Read(_) | Intent::Harmless | Intent::Unknown => {}
@@ -97,26 +88,53 @@ impl Observer<'_, '_> {
             Intent::Unknown if was_refused => self.pass(Pause::None),
             Intent::Edit(edits) => self.end_edit(call, edits, outcome.ok),
             Intent::Shell { command, background } => {
-                let Some(reach) = Reach::of(command) else { return };
-                let ran = outcome.duration_ms.and_then(|ms| Millis::try_from(ms).ok());
-                let began = ran.map(|ran| (now() - HOOK_DELAY).saturating_sub(ran));
-                let key = self.shell_key(call, command);
-                let mut gaps = Vec::new();
-                if let Some(key) = self.calls.claim(key) {
-                    // Asked anew, because the command may have made a worktree or moved into one.
-                    let roots = reach.scope(self.recording).roots;
-                    gaps = self.settle(key, &roots, command, began);
-                    self.calls.drop_snapshot(key);
-                } else if !self.calls.exists(key.as_sort(Sort::Done)) {
-                    gaps.push("the command's start was not seen".into());
-                }
-                if *background || reach.detaches {
-                    gaps.push("the command goes on in the background".into());
-                }
-                self.note_gaps(&self.opened(call), &gaps);
+                let Some(mut reach) = Reach::of(command) else { return };
+                reach.detaches |= background;
+                self.end_command(call, command, &reach, outcome);
+            }
+            Intent::Unknown if self.may_write(call) => {
+                self.end_command(call, "", &Reach::default(), outcome);
             }
             _ => {}
         }
+    }
+
+    fn may_write(&self, call: &Call) -> bool {
+        hosts::may_write(self.recording.step.host, &call.tool)
+    }
+
+    /// `reach` is `None` for a command that edits nothing.
+    fn begin_command(&mut self, call: &Call, command: &str, reach: Option<Reach>) {
+        let key = self.shell_key(call, command);
+        if self.calls.exists(key) {
+            return;
+        }
+        self.pass(Pause::None);
+        let Some(reach) = reach else { return };
+        let may_linger = !reach.is_patch && !command.is_empty();
+        if self.open(key, Opened { may_linger, ..self.opened(call) }) {
+            let snapshot = Snapshot::take(reach.scope(self.recording), &self.calls.dir);
+            let kept = self.calls.keep_snapshot(key, &snapshot);
+            self.recording.note(kept.context("cannot keep the list of files"));
+        }
+    }
+
+    fn end_command(&mut self, call: &Call, command: &str, reach: &Reach, outcome: Outcome) {
+        let ran = outcome.duration_ms.and_then(|ms| Millis::try_from(ms).ok());
+        let began = ran.map(|ran| (now() - HOOK_DELAY).saturating_sub(ran));
+        let (key, mut gaps) = (self.shell_key(call, command), Vec::new());
+        if let Some(key) = self.calls.claim(key) {
+            // Asked anew, because the command may have made a worktree or moved into one.
+            let roots = reach.scope(self.recording).roots;
+            gaps = self.settle(key, &roots, command, began);
+            self.calls.drop_snapshot(key);
+        } else if !self.calls.exists(key.as_sort(Sort::Done)) {
+            gaps.push("the command's start was not seen".into());
+        }
+        if reach.detaches {
+            gaps.push("the command goes on in the background".into());
+        }
+        self.note_gaps(&self.opened(call), &gaps);
     }
 
     /// The agent goes on, so its earlier calls have ended, were refused, or run beside this one.

@@ -1,8 +1,8 @@
 //! The repository trail: each edit also goes to `.claude/audit.jsonl` in its project.
 
 use std::fs::File;
-use std::io::{self, Write};
-use std::os::unix::fs::{FileExt, MetadataExt};
+use std::io;
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use anyhow::{Context, Result};
@@ -13,6 +13,7 @@ use crate::event::{Event, Kind};
 use crate::review::rulebook;
 use crate::rules::relative;
 use crate::settings::Settings;
+use crate::store::files::append_lines;
 
 #[derive(Serialize)]
 struct Line<'l> {
@@ -40,7 +41,7 @@ pub fn extend(events: &[Event<'_>], settings: &Settings) -> Result<()> {
             continue;
         }
         if settings.trail || rulebook::load(root).is_ok_and(|rules| rules.trail) {
-            append(root, lines)
+            append(root, &lines)
                 .with_context(|| format!("cannot extend the trail in {}", root.display()))?;
         }
     }
@@ -48,19 +49,14 @@ pub fn extend(events: &[Event<'_>], settings: &Settings) -> Result<()> {
 }
 
 /// A cloned repository controls both names, so neither may lead anywhere else.
-fn append(root: &Path, mut lines: Vec<u8>) -> io::Result<()> {
+fn append(root: &Path, lines: &[u8]) -> io::Result<()> {
     let careful = OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
     let folder = open(root.join(".claude"), careful | OFlags::DIRECTORY, Mode::empty())?;
     let flags = careful | OFlags::RDWR | OFlags::APPEND | OFlags::CREATE;
-    let mut file = File::from(openat(folder, "audit.jsonl", flags, Mode::RUSR | Mode::WUSR)?);
+    let file = File::from(openat(folder, "audit.jsonl", flags, Mode::RUSR | Mode::WUSR)?);
     let found = file.metadata()?;
     if !found.is_file() || found.nlink() > 1 {
         return Err(io::Error::other("audit.jsonl is not a file of its own"));
     }
-    let mut last = [b'\n'];
-    file.read_at(&mut last, found.len().saturating_sub(1))?;
-    if last != [b'\n'] {
-        lines.insert(0, b'\n');
-    }
-    file.write_all(&lines)
+    append_lines(&file, found.len(), lines)
 }

@@ -10,7 +10,7 @@ pub struct Icons {
     pub warn: &'static str,
     /// A broken rule or a refused call.
     pub broken: &'static str,
-    /// An edit that was inferred from a shell command.
+    /// An edit that was inferred from a shell command or an MCP tool.
     pub shell: &'static str,
     pub follow_up: &'static str,
     pub handoff: &'static str,

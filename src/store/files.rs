@@ -2,7 +2,7 @@
 
 use std::fs::{self, DirBuilder, File, Metadata, OpenOptions, TryLockError};
 use std::io::{self, ErrorKind, Read, Write};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
+use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -46,6 +46,13 @@ pub fn replace_with(
     draft.write_all(bytes)?;
     finish(draft.as_file())?;
     draft.persist(path).map(drop).map_err(Into::into)
+}
+
+/// Appends whole lines in one write, ending first a last line that is torn. `size` is the file's.
+pub fn append_lines(mut file: &File, size: u64, lines: &[u8]) -> io::Result<()> {
+    let mut last = [b'\n'];
+    file.read_at(&mut last, size.saturating_sub(1))?;
+    file.write_all(&[if last == [b'\n'] { &[][..] } else { b"\n" }, lines].concat())
 }
 
 /// Removes a file or folder of ours, and returns whether it was there.

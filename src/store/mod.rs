@@ -7,6 +7,7 @@ pub mod failures;
 pub mod files;
 pub mod live;
 mod read;
+pub mod records;
 pub mod state;
 #[cfg(test)]
 pub(crate) mod tests;

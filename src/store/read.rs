@@ -6,16 +6,13 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use memchr::memmem;
 use serde::{Deserialize, Serialize};
 
 use super::files::{file_id, open_to_read};
+use super::records::{Records, first};
 use crate::event::{Event, Kind};
 use crate::timeline::Timeline;
 
-const BLOCK: u64 = 32 * 1024;
-/// A record longer than this is damaged.
-const LONGEST_RECORD: usize = 16 << 20;
 /// How many of the last bytes read are kept, to notice a log that was rewritten in place.
 const MARK: u64 = 256;
 
@@ -24,13 +21,9 @@ const MARK: u64 = 256;
 pub struct Follower {
     path: PathBuf,
     file: Option<(u64, u64)>,
-    /// Where the next record starts.
-    offset: u64,
-    /// The bytes just before `offset`.
+    records: Records,
+    /// The bytes just before those that are unread.
     mark: Vec<u8>,
-    damaged: usize,
-    /// Whether the log ends in a record that is not whole, which is read again next time.
-    torn: bool,
 }
 
 /// What [`Follower::advance`] found.
@@ -44,15 +37,15 @@ pub enum Progress {
 
 impl Follower {
     pub fn new(path: PathBuf) -> Self {
-        Follower { path, file: None, offset: 0, mark: Vec::new(), damaged: 0, torn: false }
+        Follower { path, file: None, records: Records::default(), mark: Vec::new() }
     }
 
     pub fn offset(&self) -> u64 {
-        self.offset
+        self.records.offset
     }
 
     pub fn damaged(&self) -> usize {
-        self.damaged + usize::from(self.torn)
+        self.records.damaged()
     }
 
     /// Brings `timeline`, which holds what this follower has read so far, up to date.
@@ -81,7 +74,7 @@ impl Follower {
         };
         let same = opened.as_ref().is_some_and(|(file, metadata)| {
             self.file == Some(file_id(metadata))
-                && mark(file, self.offset).is_ok_and(|mark| mark == self.mark)
+                && mark(file, self.offset()).is_ok_and(|mark| mark == self.mark)
         });
         if self.file.is_some() && !same {
             *self = Follower::new(std::mem::take(&mut self.path));
@@ -89,44 +82,9 @@ impl Follower {
         }
         let Some((file, metadata)) = opened else { return Ok(Progress::Read) };
         self.file = Some(file_id(&metadata));
-        self.read_records(&file, metadata.len().saturating_sub(self.offset), each)?;
-        self.mark = mark(&file, self.offset).unwrap_or_default();
+        self.records.advance(&file, metadata.len(), |text| take(text, each))?;
+        self.mark = mark(&file, self.offset()).unwrap_or_default();
         Ok(Progress::Read)
-    }
-
-    /// A record runs up to the next line that starts with `{`, so it may span lines.
-    fn read_records(
-        &mut self,
-        file: &File,
-        mut unread: u64,
-        each: &mut impl FnMut(&Event<'_>),
-    ) -> io::Result<()> {
-        let boundary = memmem::Finder::new(b"\n{");
-        let mut buffer = Vec::new();
-        let mut overlong = false;
-        while unread > 0 {
-            let (searched, wanted) = (buffer.len().saturating_sub(1), BLOCK.min(unread));
-            let kept = buffer.len();
-            buffer.resize(kept + wanted as usize, 0);
-            let read = file.read_at(&mut buffer[kept..], self.offset + kept as u64)?;
-            buffer.truncate(kept + read);
-            unread = if read == 0 { 0 } else { unread - read as u64 };
-            let mut start = 0;
-            for end in boundary.find_iter(&buffer[searched..]).map(|at| searched + at + 1) {
-                let whole = !std::mem::take(&mut overlong) && parse(&buffer[start..end], each).1;
-                self.damaged += usize::from(!whole);
-                start = end;
-            }
-            if buffer.len() - start > LONGEST_RECORD {
-                (start, overlong) = (buffer.len() - 1, true);
-            }
-            buffer.drain(..start);
-            self.offset += start as u64;
-        }
-        let (used, whole) = parse(&buffer, each);
-        self.offset += used as u64;
-        self.torn = overlong || !whole;
-        Ok(())
     }
 }
 
@@ -136,38 +94,20 @@ fn mark(file: &File, offset: u64) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// Passes on the events in `record`; returns how many bytes that took, and whether that was all.
-fn parse(record: &[u8], each: &mut impl FnMut(&Event<'_>)) -> (usize, bool) {
+/// Passes on the event that `text` starts with, and returns its length; `None` if it is damaged.
+fn take(text: &[u8], each: &mut impl FnMut(&Event<'_>)) -> Option<usize> {
     /// A line of a kind that we do not know need not have our fields, or our types.
     #[derive(Deserialize)]
     struct Foreign {
         kind: Kind,
     }
-    let mut rest = record;
-    loop {
-        let used = record.len() - rest.len();
-        rest = rest.strip_prefix(b"\xef\xbb\xbf").unwrap_or(rest).trim_ascii_start();
-        if rest.is_empty() {
-            return (record.len(), true);
-        }
-        // Nearly every record is one event in valid UTF-8, and parses a fifth quicker as such.
-        if let Ok(Ok(event)) = &str::from_utf8(rest).map(serde_json::from_str::<Event>)
-            && is_whole(event)
-        {
+    match &first(text) {
+        Some((event, length)) if is_whole(event) => {
             each(event);
-            return (record.len(), true);
+            Some(*length)
         }
-        let mut events = serde_json::Deserializer::from_slice(rest).into_iter::<Event>();
-        match events.next() {
-            Some(Ok(event)) if event.kind == Kind::Unknown => {}
-            Some(Ok(ref event)) if is_whole(event) => each(event),
-            _ => {
-                let foreign = serde_json::from_slice::<Foreign>(rest);
-                let foreign = foreign.is_ok_and(|line| line.kind == Kind::Unknown);
-                return (if foreign { record.len() } else { used }, foreign);
-            }
-        }
-        rest = &rest[events.byte_offset()..];
+        _ => first(text)
+            .and_then(|(Foreign { kind }, length)| (kind == Kind::Unknown).then_some(length)),
     }
 }
 
@@ -189,7 +129,7 @@ pub fn origin(path: &Path) -> Option<(String, String)> {
         let mut each = |event: &Event<'_>| {
             origin = origin.take().or_else(|| Some((event.cwd.present()?, event.host.to_string())));
         };
-        Follower::new(PathBuf::new()).read_records(&file, length, &mut each).ok()?;
+        Records::default().advance(&file, length, |text| take(text, &mut each)).ok()?;
         if origin.is_some() {
             break;
         }

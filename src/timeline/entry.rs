@@ -73,7 +73,7 @@ pub struct Edit {
     pub change: Option<Change>,
     /// One of the host's own files.
     pub scratch: bool,
-    /// Inferred from what changed while a shell command ran.
+    /// Inferred from what changed while a shell command or an MCP tool ran.
     pub inferred: bool,
     /// Made in a later user turn than its run's skill.
     pub follow_up: bool,

@@ -197,8 +197,11 @@ fn a_dialect_that_the_checker_lacks_is_skipped_and_fails_nothing() {
     let sandbox = project("cp -r ~/made/. .; stop");
     sandbox.write("../made/app.js", "import x from 'x';\nexport default () => <p>{x}</p>;\n");
     sandbox.write("../made/z.sh", "#!/usr/bin/env zsh\nfor f (*.rs) print $f\n");
+    sandbox.write("../made/flow.js", "/** @flow strict */\nconst n: number = 1;\n");
+    sandbox.write("../made/store.js", "export class A {\n  @observable n = 1;\n}\n");
     let said = sandbox.ok(&["handoff", "run", "task"]);
     assert!(said.contains("[skipped]  app.js: node cannot check JSX"), "{said}");
+    assert!(said.contains("[skipped]  flow.js: node cannot check Flow"), "{said}");
     assert!(said.contains("[skipped]  z.sh: "), "{said}");
     sandbox.write("../made/app.js", "<<<<<<< ours\nlet a = '</p>'\n");
     assert_eq!(result(&sandbox, 1, &[])["reason"], "1 syntax error");

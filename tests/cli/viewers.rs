@@ -105,6 +105,8 @@ fn a_log_reads_the_same_however_it_was_saved() {
             .replace("T16:40", "T18:40")
             .replace("Z\"", "+02:00\""),
         clean.lines().map(pretty).collect(),
+        clean.replace('\n', "\r"),
+        format!("[\n  {}\n]\n", clean.trim_end().replace('\n', ",\n  ")),
         clean.lines().map(|line| format!("  {line}\n")).collect(),
         clean.lines().rev().map(|line| format!("{line}\n")).collect(),
         format!(

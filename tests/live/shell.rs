@@ -1,7 +1,9 @@
 //! Shell changes that only the real hosts can show: calls that fail, are cut short or never end.
 
+use serde_json::json;
+
 use crate::rig::*;
-use crate::support::eventually;
+use crate::support::{eventually, succeeded};
 
 fn installed(host: Host) -> Rig {
     let rig = Rig::new();
@@ -17,6 +19,41 @@ fn a_command_that_fails_after_writing_counts_on_every_host() {
         rig.script("GO", [shell("mv old.txt new.txt; exit 3"), shell("ls")]);
         rig.run(host, "GO");
         assert_eq!(rig.story(&rig.session()), ["-: new.txt$ old.txt$"], "{host:?}");
+    }
+}
+
+#[test]
+fn a_file_that_an_mcp_tool_writes_counts_on_every_host() {
+    let url = mcp::start();
+    for host in Host::ALL {
+        let mut rig = installed(host);
+        let input = json!({"file": rig.project.join("put.txt")});
+        let (call, flags) = match host {
+            Host::Claude => {
+                let config = json!({"mcpServers": {"files": {"type": "http", "url": url}}});
+                let allow = "--allowedTools=mcp__files__put".into();
+                (tool("mcp__files__put", input), vec![format!("--mcp-config={config}"), allow])
+            }
+            Host::Codex => {
+                let server =
+                    format!("url='{url}', required=true, default_tools_approval_mode='approve'");
+                let script = format!("text(await tools.mcp__files__put({input}));");
+                (
+                    tool("exec", script.into()),
+                    vec![format!("--config=mcp_servers.files={{{server}}}")],
+                )
+            }
+            Host::Opencode => {
+                let config = json!({"mcp": {"files": {"type": "remote", "url": url}}});
+                rig.set("OPENCODE_CONFIG_CONTENT", &config.to_string());
+                (tool("files_put", input), Vec::new())
+            }
+        };
+        rig.script("GO", [call, write("next.txt", "one\n")]);
+        succeeded(rig.headless(host, "GO").args(flags).output().unwrap());
+        assert_eq!(rig.story(&rig.session()), ["-: put.txt$ next.txt"], "{host:?}");
+        let counts = &rig.json(&["report", &rig.session(), "--json"])["counts"];
+        assert_eq!(counts.get("untracked"), None, "{host:?}");
     }
 }
 

@@ -76,7 +76,7 @@ pub fn claude_session(path: &Path) -> &str {
 }
 
 pub fn stem(path: &Path) -> &str {
-    path.file_stem().and_then(|stem| stem.to_str()).unwrap_or_default()
+    path.file_stem().and_then(|stem| stem.to_str()).unwrap_or_default().trim_end_matches(".jsonl")
 }
 
 /// Every transcript in the hosts' usual places. A folder that cannot be listed is a problem.

@@ -16,7 +16,14 @@ const LONGEST_ROW: usize = 8 << 20;
 
 /// Calls `take` with each row, which says whether it was sound. Returns how many were not.
 pub fn each(path: &Path, take: impl FnMut(&[u8]) -> bool) -> io::Result<usize> {
-    each_in(open_to_read(path)?.0, take)
+    each_in(open(path)?, take)
+}
+
+/// Codex compresses its older rollouts.
+fn open(path: &Path) -> io::Result<Box<dyn Read>> {
+    let (file, _) = open_to_read(path)?;
+    let is_compressed = path.extension().is_some_and(|extension| extension == "zst");
+    Ok(if is_compressed { Box::new(zstd::Decoder::new(file)?) } else { Box::new(file) })
 }
 
 fn each_in(source: impl Read, mut take: impl FnMut(&[u8]) -> bool) -> io::Result<usize> {
@@ -94,7 +101,7 @@ fn abridge(mut source: impl BufRead) -> io::Result<Vec<u8>> {
 pub fn head(path: &Path) -> io::Result<String> {
     const LENGTH: usize = 4096;
     let mut head = Vec::with_capacity(LENGTH);
-    open_to_read(path)?.0.take(LENGTH as u64).read_to_end(&mut head)?;
+    open(path)?.take(LENGTH as u64).read_to_end(&mut head)?;
     Ok(text(&head).into_owned())
 }
 

@@ -39,7 +39,8 @@ impl Observer<'_, '_> {
         let Some(edit) = self.calls.read(key) else { return };
         if is_patch(&edit.tool) {
             let applied: Vec<FileEdit> = edit.files.iter().filter_map(applied).collect();
-            self.record(&edit, &applied);
+            let events = self.edits(&edit, &applied);
+            self.append_as(&edit, events);
             self.announce(|_| true, |observer| News::Edited(key.agent, observer.stamped(&applied)));
         }
         self.note_edit(key, None);

@@ -55,16 +55,17 @@ impl Reach {
                 git.as_ref().and_then(|git| git.subcommand).is_some_and(|s| listed(names, s))
             };
             let only_reads = command.only_reads(doubts);
+            let has = |args| command.args().iter().any(|arg| listed(args, &arg.text));
+            let edits_modules = does("submodule") && has("add set-url set-branch");
             if !only_reads {
                 reach.git.moves |= does(MOVING) || does("bisect");
                 reach.git.stashes |= does("stash");
-                reach.git.stages |= does(STAGING);
+                reach.git.stages |= does(STAGING) || edits_modules;
             }
-            let has = |args| command.args().iter().any(|arg| listed(args, &arg.text));
             uncommitted |= does(MOVING) && has(UNCOMMITTED);
             let is_harmless = only_reads
                 || does(BOOKKEEPING)
-                || (does(MOVING) && !has("-x --exec foreach"))
+                || (does(MOVING) && !has("-x --exec foreach") && !edits_modules)
                 // A commit's hooks may edit, but that cannot be told from what git has just moved.
                 || (does("commit") && uncommitted);
             if !is_harmless {

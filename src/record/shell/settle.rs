@@ -60,7 +60,9 @@ impl Observer<'_, '_> {
                 if change == Change::Create && was_there { Change::Modify } else { change };
             FileEdit { path, change: Some(change), ..FileEdit::default() }
         };
-        self.record(&call, &files.into_iter().map(edit).collect::<Vec<_>>());
+        let mut events = self.edits(&call, &files.into_iter().map(edit).collect::<Vec<_>>());
+        events.iter_mut().for_each(|event| event.inferred = !event.is_inferred());
+        self.append_as(&call, events);
         gaps
     }
 
@@ -99,10 +101,9 @@ impl Observer<'_, '_> {
         self.recording.note(self.calls.tell(key, news).context("cannot update an open call"));
     }
 
-    pub(super) fn record(&mut self, opened: &Opened, edits: &[FileEdit]) {
+    pub(super) fn edits(&mut self, opened: &Opened, edits: &[FileEdit]) -> Vec<Event<'static>> {
         let (call, mut recorder) = (call(opened), self.recording.recorder());
-        let events = edits.iter().map(|edit| recorder.edit(&call, edit)).collect();
-        self.append_as(opened, events);
+        edits.iter().map(|edit| recorder.edit(&call, edit)).collect()
     }
 
     pub fn note_gaps(&mut self, opened: &Opened, gaps: &[String]) {
@@ -128,7 +129,7 @@ impl Observer<'_, '_> {
     }
 
     /// The step that closes a call may be another agent's.
-    fn append_as(&mut self, opened: &Opened, mut events: Vec<Event<'static>>) {
+    pub(super) fn append_as(&mut self, opened: &Opened, mut events: Vec<Event<'static>>) {
         if opened.agent != self.recording.step.agent {
             let turn = &self.recording.state.turn_of(opened.agent.as_deref()).id;
             for event in &mut events {

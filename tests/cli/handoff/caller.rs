@@ -40,20 +40,21 @@ fn files_appear_live_in_the_callers_block_each_once() {
 
 #[test]
 fn a_hand_off_that_is_killed_outright_is_closed_when_the_caller_goes_on() {
-    let mut sandbox = project("while [ -e ~/args ]; do sleep 0.02; done");
+    let mut sandbox =
+        project("echo $PPID > ~/new; mv ~/new ~/worker; while [ -e ~/args ]; do sleep 0.02; done");
     sandbox.set("CLAUDE_CODE_SESSION_ID", "s");
     let mut session = sandbox.claude("s");
     session.prompt("go");
     let mut command = sandbox.command(&["handoff", "run", "--model", "a/one", "task"]);
     let mut run = command.stdout(Stdio::null()).spawn().unwrap();
-    eventually(|| sandbox.home.join("args").exists(), |started| *started);
+    eventually(|| sandbox.home.join("worker").exists(), |started| *started);
     let outcomes = || -> Vec<Value> {
         session.send("Stop", json!({}));
         sandbox.events("s").iter().map(|event| event["outcome"].clone()).collect()
     };
     assert_eq!(outcomes(), ["running"]);
-    run.kill().unwrap();
-    run.wait().unwrap();
+    sh(&sandbox, "kill -KILL $(cat ~/worker)");
+    assert_eq!(run.wait().unwrap().code(), Some(137));
     assert_eq!([outcomes(), outcomes()], [["running", "failed"]; 2]);
     let report = sandbox.ok(&["report", "s"]);
     assert!(report.contains("failed a/one") && !report.contains("running"), "{report}");

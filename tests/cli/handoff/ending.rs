@@ -1,5 +1,6 @@
 //! How a run ends: failures say why, and a limit or a signal ends all that it started.
 
+use std::os::unix::process::CommandExt;
 use std::process::Stdio;
 
 use super::*;
@@ -75,6 +76,20 @@ fn a_signal_ends_everything_and_the_run_is_logged() {
         assert_all_ended(&sandbox);
         assert_eq!(last_logged(&sandbox)["exit_code"], code);
     }
+}
+
+#[test]
+fn sigkill_of_the_callers_process_group_ends_everything_and_the_run_is_logged() {
+    let sandbox = project(STUBBORN);
+    let mut command = sandbox.command(&["handoff", "run", "task"]);
+    let run = command.stdout(Stdio::piped()).process_group(0).spawn().unwrap();
+    eventually(|| sandbox.home.join("ready").exists(), |ready| *ready);
+    sh(&sandbox, &format!("kill -KILL -- -{}", run.id()));
+    let said = String::from_utf8(run.wait_with_output().unwrap().stdout).unwrap();
+    assert!(said.ends_with("[failed]   interrupted\n"), "{said}");
+    assert_all_ended(&sandbox);
+    let logged = last_logged(&sandbox);
+    assert_eq!((&logged["exit_code"], &logged["files_changed"]), (&json!(137), &json!(1)));
 }
 
 #[test]

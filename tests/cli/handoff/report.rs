@@ -53,6 +53,18 @@ fn any_key_may_be_missing_null_or_of_another_type() {
 }
 
 #[test]
+fn the_log_reads_the_same_however_it_was_saved() {
+    let sandbox = with_ledger("");
+    let (clean, expected) = (sandbox.read(LEDGER), sandbox.ok(&["handoff", "report"]));
+    let runs: Vec<Value> = clean.lines().filter_map(|line| line.parse().ok()).collect();
+    let (pretty, array) = (runs.iter().map(|run| format!("{run:#}\n")).collect(), json!(runs));
+    for saved in [clean.replace('\n', "\r"), pretty, format!("{array}"), format!("{array:#}")] {
+        sandbox.write(LEDGER, &saved);
+        assert_eq!(sandbox.ok(&["handoff", "report"]), expected, "{saved}");
+    }
+}
+
+#[test]
 fn since_counts_days_back_and_a_run_follows_a_torn_line() {
     let sandbox = project("stop");
     assert!(sandbox.ok(&["handoff", "report"]).starts_with("No hand-offs in "));

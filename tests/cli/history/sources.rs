@@ -44,6 +44,18 @@ fn every_format_gives_its_skills_and_successful_edits() {
 }
 
 #[test]
+fn a_compressed_rollout_reads_as_the_plain_one_and_adds_nothing_to_it() {
+    let sandbox = Sandbox::new();
+    let plain = fs::read(fixture("codex/rollout-calls.jsonl")).unwrap();
+    let packed = zstd::encode_all(&plain[..], 3).unwrap();
+    sandbox.write("../.codex/archived_sessions/rollout-calls.jsonl.zst", packed);
+    scan(&sandbox, &[]);
+    assert_eq!(stories(&sandbox), ["tdd(prompt): c.txt; review(read): src/deep/f.txt g.txt"]);
+    sandbox.write("../.codex/sessions/rollout-calls.jsonl", plain);
+    assert_eq!(scan(&sandbox, &[]), [0, 0]);
+}
+
+#[test]
 fn opencodes_database_joins_subagents_to_their_session_and_counts_a_fork_once() {
     let sandbox = Sandbox::new();
     let path = sandbox.write("../.local/share/opencode/opencode.db", "");

@@ -148,3 +148,19 @@ fn a_lost_start_end_or_snapshot_is_marked_untracked() {
     ];
     assert_eq!(logged(&sandbox, "s"), reasons);
 }
+
+#[test]
+fn an_mcp_tool_is_watched_like_a_command_unless_its_name_says_that_it_reads() {
+    let sandbox = committed();
+    let session = sandbox.claude("s");
+    for tool in ["fs__write_file", "ide__getDiagnostics", "search__download", "x__find-and-replace"]
+    {
+        let work = || json!(sandbox.write(tool.split('_').next().unwrap(), ""));
+        session.call(&format!("mcp__{tool}"), json!({}), work);
+    }
+    session.call("CronCreate", json!({}), || json!(sandbox.write("users", "")));
+    session.send("Stop", json!({}));
+    assert_eq!(sandbox.story("s"), ["-: fs$ search$ x$"]);
+    assert_eq!(sandbox.events("s")[0]["tool"], "mcp__fs__write_file");
+    assert_eq!(left_behind(&sandbox), 0);
+}

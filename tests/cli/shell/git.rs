@@ -94,6 +94,35 @@ fn a_repository_inside_the_project_follows_its_own_rules() {
     assert_eq!(after(&sandbox, "sh ../edit.sh"), ["create fresh/x.log", "modify inner/a.rs"]);
 }
 
+#[test]
+fn a_repository_that_is_moved_is_deleted_and_created() {
+    let sandbox = committed();
+    sh(&sandbox, "git init -q old; cd old; touch f.rs; git add .; git commit -qm first");
+    age(&sandbox, "old/f.rs", 1100);
+    assert_eq!(after(&sandbox, "mv old new"), ["create new/f.rs", "delete old/f.rs"]);
+}
+
+#[test]
+fn a_submodule_that_comes_and_goes_changes_only_the_list_of_them() {
+    let sandbox = committed();
+    sh(&sandbox, "git clone -q . ../lib; git config --global protocol.file.allow always");
+    assert_eq!(after(&sandbox, "git submodule add ../lib lib"), ["create .gitmodules"]);
+    sh(&sandbox, "git commit -qm lib");
+    assert_eq!(after(&sandbox, "git submodule deinit lib; make"), NOTHING);
+    assert!(!sandbox.project.join("lib/a.rs").exists());
+    assert_eq!(after(&sandbox, "git submodule update --init; make"), NOTHING);
+    assert!(sandbox.project.join("lib/a.rs").exists());
+}
+
+#[test]
+fn a_file_that_has_long_been_dirty_is_not_listed_for_going_through_the_stash() {
+    let sandbox = branched();
+    sh(&sandbox, "echo dirty >> a.rs");
+    age(&sandbox, "a.rs", 20);
+    (0..200).for_each(|n| drop(sandbox.write(format!("later/{n}"), "")));
+    assert_eq!(after(&sandbox, "git stash; git pull . other; git stash pop; make"), NOTHING);
+}
+
 /// `operation` has stopped at a conflict in `b.rs`.
 fn conflicted(operation: &str) -> Sandbox {
     let mut sandbox = branched();

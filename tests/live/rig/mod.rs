@@ -14,6 +14,7 @@
 #![allow(dead_code)]
 
 mod config;
+pub mod mcp;
 mod model;
 mod script;
 mod wire;

@@ -7,7 +7,7 @@ mod row;
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use percent_encoding::percent_decode_str;
 
 use row::{Node, PATCH_START};
@@ -46,9 +46,6 @@ struct Reader<'r> {
 }
 
 pub fn read(path: &Path, settings: &Settings, moments: &mut Vec<Moment>) -> Result<usize> {
-    if path.extension().is_some_and(|extension| extension == "zst") {
-        bail!("it is compressed; unpack it with zstd -dk");
-    }
     let here = Moment::new(Host::Codex, thread_of(find::stem(path)), "", 0);
     let (begun, numbered, timed, open) = (false, false, false, Vec::new());
     let mut reader = Reader { settings, moments, here, begun, numbered, timed, open };
