@@ -37,6 +37,9 @@ mod record;
 
 // Entry.
 mod cli;
+#[cfg(any(test, feature = "fuzz"))]
+#[doc(hidden)]
+pub mod fuzz;
 mod hook;
 
 #[doc(hidden)]
