@@ -21,6 +21,17 @@ pub fn time_fed(sandbox: &Sandbox, command: &mut Command, input: impl ToString) 
     time(command.stdin(std::fs::File::open(file).unwrap()))
 }
 
+/// [`time`] of a viewer that has to parse the whole log.
+pub fn first_look(sandbox: &Sandbox, args: &[&str]) -> Duration {
+    forget_checkpoints(sandbox);
+    time(&mut sandbox.command(args))
+}
+
+pub fn forget_checkpoints(sandbox: &Sandbox) {
+    let kept = sandbox.logs.join("state/checkpoints").read_dir().into_iter().flatten();
+    kept.for_each(|file| std::fs::remove_file(file.unwrap().path()).unwrap());
+}
+
 /// The floor of anything that starts a process.
 pub fn bare_process(sandbox: &Sandbox) -> Duration {
     time(&mut sandbox.program("/usr/bin/true"))

@@ -1,9 +1,15 @@
 //! The rows for the hook and the one-shot viewers.
 
+use std::fs::File;
+use std::io::Write;
+
 use serde_json::json;
 
 use crate::logs::{fifty_rules, log, plain_log};
-use crate::measure::{bare_process, limit_row, peak_mb, ratio_row, side_by_side, time, time_fed};
+use crate::measure::{
+    bare_process, first_look, forget_checkpoints, limit_row, peak_mb, ratio_row, side_by_side,
+    time, time_fed,
+};
 use crate::support::{RELEASE_BINARY, Sandbox, fresh_id};
 
 /// The static release binary is held to more than one that `cargo install` links.
@@ -17,25 +23,28 @@ pub fn hook() {
         claude.prompt("go");
         let file = sandbox.write("src/part1/file20.rs", "");
         let patch = json!([{"newStart": 1, "lines": [" a", "-b", "+c"]}]);
-        let row = |work: &str, event: &str, target| {
-            let call = || {
-                let response =
+        // Both hooks of each edit run, as they do in a host, and one is timed.
+        let row = |work: &str, timed: &str, target| {
+            let edit = || {
+                let mut call = json!({"tool_name": "Edit", "tool_use_id": fresh_id(), "tool_input": {"file_path": file}});
+                let hook = |event, call| {
+                    let payload = claude.payload(event, call);
+                    time_fed(&sandbox, &mut sandbox.command(&["hook", "claude"]), payload)
+                };
+                let before = hook("PreToolUse", call.clone());
+                call["tool_response"] =
                     json!({"originalFile": "line of code\n".repeat(200), "structuredPatch": patch});
-                let call = json!({"tool_name": "Edit", "tool_use_id": fresh_id(), "tool_input": {"file_path": file}, "tool_response": response});
-                time_fed(
-                    &sandbox,
-                    &mut sandbox.command(&["hook", "claude"]),
-                    claude.payload(event, call),
-                )
+                let after = hook("PostToolUse", call);
+                if timed == "PreToolUse" { before } else { after }
             };
-            let times = side_by_side(400, call, || bare_process(&sandbox));
+            let times = side_by_side(400, edit, || bare_process(&sandbox));
             ratio_row(&format!("{work}, {events} events"), "`true`", times, Some(target));
         };
         row("`hook` after an edit", "PostToolUse", HOOK_TARGET);
         row("`hook` before an edit", "PreToolUse", HOOK_TARGET);
         sandbox.write(".skill-audit.toml", fifty_rules());
         row("`hook` enforcing 50 rules", "PreToolUse", 3.0);
-        assert_eq!(sandbox.events("s").len(), events + 400);
+        assert_eq!(sandbox.events("s").len(), events + 3 * 400);
     }
 }
 
@@ -46,12 +55,10 @@ pub fn viewers() {
     for (shape, make) in [("", log as fn(_, &_) -> _), (" of the shell logger", plain_log)] {
         let sandbox = Sandbox::new();
         let logs = [sandbox.write(sandbox.log("s"), make(100_000, &sandbox.project))];
-        let times = side_by_side(
-            7,
-            || time(&mut sandbox.command(&["report", "s"])),
-            || jq(&sandbox, &logs),
-        );
+        let times =
+            side_by_side(7, || first_look(&sandbox, &["report", "s"]), || jq(&sandbox, &logs));
         ratio_row(&format!("`report`, 100,000 events{shape}"), "`jq -c .`", times, Some(0.15));
+        forget_checkpoints(&sandbox);
         limit_row(
             "its peak memory",
             peak_mb(&sandbox, &sandbox.command(&["report", "s"])),
@@ -73,21 +80,29 @@ pub fn viewers() {
         );
     }
 
-    let sandbox = Sandbox::new();
-    let file = sandbox.write(sandbox.log("s"), log(1000, &sandbox.project));
-    let after_news = || {
-        std::fs::File::open(&file).unwrap().set_modified(std::time::SystemTime::now()).unwrap();
-        time(&mut sandbox.command(&["segment"]))
-    };
-    let times = side_by_side(200, after_news, || bare_process(&sandbox));
-    ratio_row("`segment`, 1,000 events, first call after a change", "`true`", times, Some(3.0));
-    for (args, target) in [
-        (&["segment"][..], Some(3.0)),
-        (&["status"], None),
-        (&["frame", "--json", "--width", "40", "--height", "50"], None),
+    let frame = ["frame", "--json", "--width", "40", "--height", "50"];
+    for (args, events, target) in [
+        (&["segment"][..], 1000, Some(3.0)),
+        (&["status"], 1000, None),
+        (&frame, 1000, None),
+        (&["segment"], 100_000, None),
+        (&frame, 100_000, None),
     ] {
-        let times =
-            side_by_side(200, || time(&mut sandbox.command(args)), || bare_process(&sandbox));
-        ratio_row(&format!("`{}`, 1,000 events", args[0]), "`true`", times, target);
+        let (sandbox, runs) = (Sandbox::new(), if events > 1000 { 20 } else { 300 });
+        // On average, the log has that many events.
+        let whole = log(events + runs / 2, &sandbox.project);
+        let mut lines = whole.split_inclusive('\n');
+        let start: String = lines.by_ref().take(events - runs / 2).collect();
+        let mut file =
+            File::options().append(true).open(sandbox.write(sandbox.log("s"), start)).unwrap();
+        let after_an_event = || {
+            file.write_all(lines.next().unwrap().as_bytes()).unwrap();
+            time(&mut sandbox.command(args))
+        };
+        let work = format!("`{}`, {events} events", args[0]);
+        let times = side_by_side(runs, after_an_event, || bare_process(&sandbox));
+        ratio_row(&format!("{work}, after each new one"), "`true`", times, target);
+        let times = side_by_side(runs, || first_look(&sandbox, args), || bare_process(&sandbox));
+        ratio_row(&format!("{work}, first look at the log"), "`true`", times, None);
     }
 }

@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use serde_json::json;
 
-use crate::measure::{ms, percentile};
+use crate::measure::{forget_checkpoints, ms, percentile};
 use crate::support::Sandbox;
 
 /// Sessions, and events in the largest; the others have a tenth of that.
@@ -72,6 +72,7 @@ pub fn run() {
     ] {
         let args: Vec<&str> = command.split(' ').collect();
         let timed = |sandbox: &Sandbox| {
+            forget_checkpoints(sandbox);
             let start = Instant::now();
             let status = sandbox.command(&args).stdout(Stdio::null()).status().unwrap();
             assert_eq!(status.code(), Some((args[0] == "check").into()), "{command}");

@@ -44,15 +44,14 @@ pub fn run(args: &Args, context: &Context) -> Result<ExitCode> {
         return if args.session.json { context.json(&()) } else { Ok(ExitCode::SUCCESS) };
     };
     let review = context.review(id)?;
-    let (timeline, counts) = (&review.timeline, review.audit().counts());
-    let latest = timeline.runs().iter().rfind(|run| run.name.is_some());
-    let latest = latest.map_or("", |run| &timeline[run.name]);
+    let audit = review.audit();
     // Nothing lines up in a status line, so wide icons do no harm there.
     let set =
         if context.settings.icons == IconSet::Ascii { IconSet::Ascii } else { IconSet::Emoji };
-    let text = segment(counts, latest, Icons::of(set)).text();
+    let text = segment(&audit, Icons::of(set)).text();
     if args.session.json {
-        return context.json(&json!({"session": review.id, "text": text, "counts": counts}));
+        return context
+            .json(&json!({"session": review.id, "text": text, "counts": audit.counts()}));
     }
     writeln!(io::stdout(), "{}", if args.tmux { text.replace('#', "##") } else { text })?;
     Ok(ExitCode::SUCCESS)

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::fmt::Write;
 
 use unicode_segmentation::UnicodeSegmentation;
-use unicode_width::UnicodeWidthStr;
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 /// `text` with control and bidi characters spelled out, so that it stays text on one line.
 pub fn escaped(text: &str) -> Cow<'_, str> {
@@ -49,7 +49,16 @@ fn is_active(c: char) -> bool {
 
 /// The cells that [`aligned`] text takes.
 pub fn width(text: &str) -> usize {
-    if text.is_ascii() { text.len() } else { text.graphemes(true).map(|g| g.width()).sum() }
+    if text.is_ascii() {
+        return text.len();
+    }
+    let quickly: Option<usize> = text.chars().map(width_alone).sum();
+    quickly.unwrap_or_else(|| text.graphemes(true).map(|grapheme| grapheme.width()).sum())
+}
+
+/// The cells of a character that takes as many whatever stands beside it, as most do.
+fn width_alone(c: char) -> Option<usize> {
+    c.width().filter(|&cells| cells > 0 && c <= '\u{ffff}')
 }
 
 /// How many bytes of `graphemes` fit in `cells`.
@@ -142,6 +151,18 @@ mod tests {
         assert_eq!(at(9), "token.ts");
         assert_eq!(at(7), "token.…");
         assert_eq!(cut_path("文档/设计说明", 6, "…"), "设计…");
+    }
+
+    #[test]
+    fn the_quick_width_is_that_of_the_graphemes() {
+        for c in ('\0'..='\u{ffff}').filter(|&c| width_alone(c).is_some()) {
+            let text = format!("é{c}{c}漢{c}");
+            assert_eq!(
+                width(&text),
+                text.graphemes(true).map(|g| g.width()).sum::<usize>(),
+                "{c:?}"
+            );
+        }
     }
 
     #[test]

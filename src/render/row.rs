@@ -110,7 +110,9 @@ impl Row {
 
     /// No wider than `width`, ending in `ellipsis` if anything was lost.
     pub fn cut(mut self, width: usize, ellipsis: &str) -> Self {
-        if self.width() <= width {
+        // No character takes more cells than bytes.
+        let bytes: usize = self.spans.iter().map(|span| span.text.len()).sum();
+        if bytes <= width || self.width() <= width {
             return self;
         }
         let ellipsis = if width > cells::width(ellipsis) { ellipsis } else { "" };

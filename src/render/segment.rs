@@ -1,8 +1,8 @@
 //! A session in a few cells, for a status line or a heading.
 
-use super::cells;
 use super::icons::Icons;
 use super::row::{Row, Tone};
+use super::{Audit, cells};
 use crate::event::bare_name;
 use crate::timeline::Counts;
 
@@ -27,8 +27,14 @@ pub fn flags(counts: Counts, icons: &Icons) -> Row {
 }
 
 /// `⚡2 ✎5 tdd ⚠1`.
-pub fn segment(counts: Counts, latest: &str, icons: &Icons) -> Row {
-    let name = cells::aligned(bare_name(latest));
+pub fn segment(audit: &Audit<'_>, icons: &Icons) -> Row {
+    let (timeline, counts) = (audit.timeline, audit.counts());
+    let latest = timeline.runs().iter().rfind(|run| run.name.is_some());
+    let name = cells::aligned(latest.map_or("", |run| bare_name(&timeline[run.name])));
     let name = format!(" {}", cells::cut(&name, LONGEST_NAME, icons.ellipsis));
-    totals(counts, icons).with(name.trim_end(), Tone::Plain).then(&flags(counts, icons))
+    let row = totals(counts, icons).with(name.trim_end(), Tone::Plain).then(&flags(counts, icons));
+    // Without these, counts that are too low would pass for the truth.
+    let doubts = [(!audit.rule_problems.is_empty(), "rules"), (timeline.damaged > 0, "log")];
+    let doubts = doubts.into_iter().filter(|(holds, _)| *holds);
+    doubts.fold(row, |row, (_, what)| row.with(&format!(" {}{what}", icons.broken), Tone::Error))
 }

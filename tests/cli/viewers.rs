@@ -187,6 +187,9 @@ fn the_segment_has_counts_and_the_latest_skill() {
     };
     assert_eq!(from_stdin("s"), "⚡1 ✎2 #{tdd} ⚠1\n");
     assert_eq!(from_stdin("unrecorded"), "");
+    sandbox.write(".skill-audit.toml", "[[rule]");
+    sandbox.write(sandbox.log("s"), sandbox.read(sandbox.log("s")) + "{torn\n");
+    assert_eq!(from_stdin("s"), "⚡1 ✎2 #{tdd} ⚠1 ✗rules ✗log\n");
 }
 
 #[test]
