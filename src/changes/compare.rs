@@ -20,6 +20,7 @@ pub struct Changed {
     pub change: Change,
     /// As it is now; `None` once deleted.
     pub stamp: Option<Stamp>,
+    pub(super) before: Option<Stamp>,
     new_folders: usize,
 }
 
@@ -38,8 +39,8 @@ impl Changed {
             (None, _) => Change::Create,
             _ => Change::Modify,
         };
-        let Difference { path, after: stamp, new_folders, .. } = file;
-        Changed { path: root.join(path), change, stamp, new_folders }
+        let Difference { path, before, after: stamp, new_folders } = file;
+        Changed { path: root.join(path), change, stamp, before, new_folders }
     }
 
     /// Whether the change may have been made at or after `time`.
@@ -182,6 +183,7 @@ impl Snapshot {
                 path,
                 change: stamp.map_or(Change::Delete, |_| change),
                 stamp,
+                before: None,
                 new_folders: 0,
             }
         });

@@ -240,6 +240,16 @@ pub fn line_counts(project: &Project, commit: &str, paths: &[&Path]) -> Vec<(Pat
     records(&answer.unwrap_or_default()).filter_map(entry).collect()
 }
 
+/// The sizes of files in a commit.
+pub fn sizes(project: &Project, commit: &str, paths: &[&Path]) -> HashMap<PathBuf, u64> {
+    let entry = |record: &[u8]| {
+        let (about, name) = record.split_at(memchr::memchr(b'\t', record)?);
+        Some((path(&name[1..]), str::from_utf8(about).ok()?.rsplit(' ').next()?.parse().ok()?))
+    };
+    let answer = ask(project, &["ls-tree", "-rlz", commit], paths);
+    records(&answer.unwrap_or_default()).filter_map(entry).collect()
+}
+
 /// A file's content in a commit.
 pub fn blob(project: &Project, commit: &str, file: &Path) -> Option<Vec<u8>> {
     let name = [commit.as_ref(), file.as_os_str()].join(OsStr::new(":"));

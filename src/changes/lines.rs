@@ -6,7 +6,7 @@ use std::time::Duration;
 use foldhash::HashMap;
 use similar::{DiffTag, TextDiff};
 
-use super::{Changed, Snapshot, git};
+use super::{Changed, Snapshot, Stamp, git};
 use crate::event::Change;
 use crate::project::Project;
 
@@ -16,7 +16,7 @@ const PATIENCE: Duration = Duration::from_millis(200);
 
 impl Snapshot {
     /// Lines added and removed, for each file that is text and whose earlier content is known:
-    /// from `earlier`, else from the commit that was checked out.
+    /// from `earlier`, else from the commit that was checked out, if the file had its size there.
     pub fn line_counts(
         &self,
         files: &[Changed],
@@ -34,13 +34,18 @@ impl Snapshot {
             let project = Project::of_resolved(&tree.root);
             if !paths.is_empty() && project.git_dir.is_some() {
                 let left = tree.mark.history(&project).and_then(|history| history.left);
-                let counts = git::line_counts(&project, left.as_deref().unwrap_or("HEAD"), &paths);
-                by_git
-                    .extend(counts.into_iter().map(|(path, lines)| (tree.root.join(path), lines)));
+                let commit = left.as_deref().unwrap_or("HEAD");
+                let sizes = git::sizes(&project, commit, &paths);
+                for (path, lines) in git::line_counts(&project, commit, &paths) {
+                    by_git.insert(tree.root.join(&path), (sizes.get(&path).copied(), lines));
+                }
             }
         }
         let count = |file: &Changed| match (before(file), file.change) {
-            (None, _) => by_git.get(&file.path).copied(),
+            (None, _) => {
+                let &(size, lines) = by_git.get(&file.path)?;
+                (size == file.before.map(Stamp::size)).then_some(lines)
+            }
             (Some(before), Change::Delete) => between(before, &[]),
             (Some(before), _) => between(
                 before,

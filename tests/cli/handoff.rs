@@ -132,13 +132,15 @@ fn dirty_untracked_staged_and_committed_files_all_count_and_are_checked() {
 }
 
 #[test]
-fn an_old_file_gets_its_line_counts_from_git() {
-    let sandbox = project("echo two >> a.rs; git commit -qam x; rm b.rs; stop");
-    let old = sandbox.project.join("src/c.rs").metadata().unwrap().modified().unwrap();
+fn an_old_file_gets_its_line_counts_from_git_unless_it_was_dirty() {
+    let sandbox = project("echo two | tee -a h.rs >> a.rs; git commit -qm x a.rs; rm b.rs; stop");
+    sh(&sandbox, "echo mine >> h.rs");
+    let old = sandbox.project.join("h.rs").metadata().unwrap().modified().unwrap();
     crate::support::eventually(|| old.elapsed().unwrap().as_millis(), |age| *age > 20);
     sh(&sandbox, "touch {1..200}.txt");
     let said = sandbox.ok(&["handoff", "run", "task"]);
-    assert!(said.contains("[modified] a.rs +1 -0\n[deleted]  b.rs +0 -1\n"), "{said}");
+    let files = "[modified] a.rs +1 -0\n[deleted]  b.rs +0 -1\n[modified] h.rs\n";
+    assert!(said.contains(files), "{said}");
 }
 
 #[test]
