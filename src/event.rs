@@ -121,7 +121,7 @@ pub enum Kind {
 pub enum Source {
     /// The user typed it.
     Prompt,
-    /// The model read its `SKILL.md`.
+    /// The model read its `SKILL.md`, or a subagent started with it.
     Read,
     /// The model called it.
     #[serde(other)]

@@ -72,7 +72,7 @@ fn next_piece(text: &str) -> (usize, usize) {
     }
     let (word, after) = text.split_at(span(text, is_word));
     if word.is_empty() {
-        return (text.chars().next().map_or(0, char::len_utf8), 0);
+        return (text.ceil_char_boundary(1), 0);
     }
     if is_token(word) {
         return (0, span(text, |c| is_word(c) || c == '.'));
@@ -97,8 +97,7 @@ fn is_token(word: &str) -> bool {
 fn random_run(text: &str) -> Option<usize> {
     let is_base64 = |c: char| is_word(c) || c == '+' || c == '/';
     // Each folder of a path starts a word, so looking to the end would take quadratic time.
-    let start = &text[..text.floor_char_boundary(200)];
-    let run = &start[..span(start, is_base64)];
+    let run = &text[..text.bytes().take(200).take_while(|&byte| is_base64(byte.into())).count()];
     if run.len() < 24 {
         return None;
     }
@@ -123,7 +122,10 @@ fn random_run(text: &str) -> Option<usize> {
 /// Where the credential that `name` introduces starts in `after`, and its length.
 fn value_of(name: &str, after: &str) -> Option<(usize, usize)> {
     let is = |word: &&str| name.eq_ignore_ascii_case(word);
-    let ends = |end: &&str| name[name.len().saturating_sub(end.len())..].eq_ignore_ascii_case(end);
+    let ends = |end: &&str| {
+        let mut pairs = name.bytes().rev().zip(end.bytes().rev());
+        name.len() >= end.len() && pairs.all(|(a, b)| a.to_ascii_lowercase() == b)
+    };
     let (scheme, login) = (["bearer", "basic"].iter().any(is), ["-u", "--user"].iter().any(is));
     if !(scheme || login || SECRET_NAMES.iter().any(ends)) {
         return None;

@@ -62,10 +62,19 @@ pub fn declared_name(file: &Path) -> String {
     name_in(&text).map_or_else(|| folder_name(file), str::to_owned)
 }
 
-pub(super) fn name_in(text: &str) -> Option<&str> {
-    let mut lines = text.trim_start().lines().map(str::trim_end);
-    lines.next().filter(|line| *line == "---")?;
-    let value = lines.take_while(|line| *line != "---").find_map(|l| l.strip_prefix("name:"))?;
-    let name = value.split(" #").next()?.trim().trim_matches(['"', '\'']);
+pub fn name_in(text: &str) -> Option<&str> {
+    let name = front_matter(text, "name").next()?.trim_matches(['"', '\'']);
     (!name.is_empty()).then_some(name)
+}
+
+/// The lines of one value in a front matter, without comments. Hosts take descriptions that are not
+/// valid YAML, so no parser of the whole would do.
+pub fn front_matter<'t>(text: &'t str, key: &str) -> impl Iterator<Item = &'t str> {
+    let mut lines = text.trim_start().lines().map(str::trim_end);
+    let opens = lines.next() == Some("---");
+    let mut lines = lines.take_while(move |line| opens && *line != "---");
+    let first = lines.find_map(|line| line.strip_prefix(key)?.strip_prefix(':'));
+    let more = lines.take_while(|line| !line.starts_with(char::is_alphabetic));
+    let lines = first.into_iter().chain(more).filter(|line| !line.starts_with('#'));
+    lines.filter_map(|line| Some(line.split(" #").next()?.trim()))
 }

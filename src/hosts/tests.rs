@@ -78,6 +78,9 @@ fn a_hosts_command_line_tells_how_it_runs() {
 #[test]
 fn only_front_matter_names_a_skill() {
     assert_eq!(skills::name_in("\r\n---\r\nname: \"tdd\" # why\r\n---\r\n"), Some("tdd"));
+    let listed =
+        skills::front_matter("---\nskills: [a,\n# no\n  b] # c\nmodel: d\n---\n", "skills");
+    assert_eq!(listed.collect::<Vec<_>>(), ["[a,", "b]"]);
     assert_eq!(skills::name_in("---\nmetadata:\n  name: inner\n---\nname: body\n"), None);
 }
 

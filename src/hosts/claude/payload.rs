@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::tools;
+use super::{skills, tools};
 use crate::action::{Action, Call, Intent, Outcome, Process, Step};
 use crate::event::{Host, SessionId, Source};
 use crate::settings::Settings;
@@ -20,6 +20,7 @@ struct Payload<'a> {
     hook_event_name: Text<'a>,
     prompt_id: Text<'a>,
     agent_id: Text<'a>,
+    agent_type: Text<'a>,
     prompt: Text<'a>,
     reason: Text<'a>,
     command_name: Text<'a>,
@@ -35,6 +36,8 @@ pub fn parse(payload: &[u8], settings: &Settings) -> Result<Option<Step>> {
     let payload: Payload = serde_json::from_slice(payload).context("the payload is not valid")?;
     let call =
         || tools::call(&payload.tool_name, payload.tool_use_id.present(), payload.tool_input);
+    let cwd = PathBuf::from(payload.cwd.present().unwrap_or_else(|| ".".into()));
+    let start_dir = settings.path_var("CLAUDE_PROJECT_DIR");
     let duration_ms = payload.duration_ms.map(|ms| ms as u64);
     let prompt = || Action::Prompt { text: payload.prompt.to_string() };
     let actions = match &*payload.hook_event_name {
@@ -53,7 +56,15 @@ pub fn parse(payload: &[u8], settings: &Settings) -> Result<Option<Step>> {
             vec![Action::After(call, Outcome { ok, duration_ms })]
         }
         "PostToolUseFailure" => vec![Action::After(call()?, Outcome { ok: false, duration_ms })],
-        "SubagentStart" => vec![Action::AgentStart],
+        "SubagentStart" => {
+            let names = skills::preloaded(
+                &payload.agent_type,
+                start_dir.as_ref().unwrap_or(&cwd),
+                settings,
+            );
+            let loads = names.into_iter().map(|name| preload(name, &payload.agent_id));
+            [Action::AgentStart].into_iter().chain(loads).collect()
+        }
         "SubagentStop" if !payload.agent_id.is_empty() => vec![Action::AgentStop],
         "Interrupt" if &*payload.reason != "permission_denied" => vec![Action::TurnEnd],
         // No command was cut short, so a call that has not reported back was refused.
@@ -67,8 +78,8 @@ pub fn parse(payload: &[u8], settings: &Settings) -> Result<Option<Step>> {
         host: Host::Claude,
         session: SessionId::new(&payload.session_id),
         agent: payload.agent_id.present(),
-        cwd: PathBuf::from(payload.cwd.present().unwrap_or_else(|| ".".into())),
-        start_dir: settings.path_var("CLAUDE_PROJECT_DIR"),
+        cwd,
+        start_dir,
         turn: payload.prompt_id.present(),
         process: Process {
             pid: settings.var("CLAUDE_PID").and_then(|pid| pid.parse().ok()),
@@ -77,6 +88,11 @@ pub fn parse(payload: &[u8], settings: &Settings) -> Result<Option<Step>> {
         },
         actions,
     }))
+}
+
+/// A skill that a subagent starts with. It has no call, so it goes by the agent's id.
+pub fn preload(name: String, agent: &str) -> Action {
+    Action::Skill { name, args: String::new(), source: Source::Read, id: Some(agent.to_owned()) }
 }
 
 /// The host also submits a prompt of its own when a background task ends.

@@ -1,23 +1,31 @@
 //! Where Claude Code finds skills, and the commands that it treats as skills.
 
+use std::cell::LazyCell;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
 use super::{home, settings_files};
+use crate::event::{bare_name, same_skill};
 use crate::hosts::read_json;
-use crate::hosts::skills::{FILE_NAME, InstalledSkill, files_under, folder_name, project_folders};
+use crate::hosts::skills::{
+    FILE_NAME, InstalledSkill, files_under, folder_name, front_matter, name_in, project_folders,
+};
 use crate::project::Project;
-use crate::settings::Settings;
+use crate::settings::{Settings, read_typed};
 
-pub fn installed(dir: &Path, settings: &Settings) -> Vec<InstalledSkill> {
+/// The folders that hold skills, commands and agents, with the prefix of their names.
+fn roots(dir: &Path, settings: &Settings) -> impl Iterator<Item = (String, PathBuf)> {
     let own = project_folders(dir, &[".claude"]).into_iter().chain([home(settings)]);
     let plugins = enabled_plugins(&Project::of(dir).root, settings).into_iter();
     let plugins =
         plugins.filter_map(|(id, root)| Some((format!("{}:", id.split_once('@')?.0), root)));
-    let roots = own.map(|root| (String::new(), root)).chain(plugins);
+    own.map(|root| (String::new(), root)).chain(plugins)
+}
+
+pub fn installed(dir: &Path, settings: &Settings) -> Vec<InstalledSkill> {
     let mut found = Vec::new();
-    for (prefix, root) in roots {
+    for (prefix, root) in roots(dir, settings) {
         let mut add = |name: String, file| {
             found.push(InstalledSkill { name: format!("{prefix}{name}"), file });
         };
@@ -34,6 +42,28 @@ pub fn installed(dir: &Path, settings: &Settings) -> Vec<InstalledSkill> {
         }
     }
     found
+}
+
+/// The skills that an agent's definition has the host load when it starts. No hook tells of those.
+pub fn preloaded(agent_type: &str, dir: &Path, settings: &Settings) -> Vec<String> {
+    let read = |file: &Path| read_typed(file).ok().flatten();
+    let definition = roots(dir, settings).find_map(|(prefix, root)| {
+        let name = bare_name(agent_type.strip_prefix(&prefix)?);
+        let mut texts = files_under(&root.join("agents"), 4).filter_map(|file| read(&file));
+        texts.find(|text| {
+            name_in(text) == Some(name) && prefix.is_empty() != agent_type.contains(':')
+        })
+    });
+    let lines = definition.iter().flat_map(|text| front_matter(text, "skills"));
+    let words = lines.flat_map(|line| line.split([' ', '\t', ',', '[', ']', '"', '\'']));
+    let installed = LazyCell::new(|| installed(dir, settings));
+    let loaded = words.filter(|word| !matches!(*word, "" | "-")).filter_map(|word| {
+        let skill = installed.iter().find(|skill| same_skill(&skill.name, word))?;
+        let text = read(&skill.file)?;
+        let is_barred = front_matter(&text, "disable-model-invocation").next() == Some("true");
+        (!is_barred).then(|| skill.name.clone())
+    });
+    loaded.collect()
 }
 
 /// The id and folder of each plugin that is enabled in the project at `root`.

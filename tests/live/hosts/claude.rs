@@ -109,6 +109,39 @@ fn what_the_user_changes_before_refusing_a_command_is_not_listed() {
 }
 
 #[test]
+fn a_subagent_runs_under_the_skills_that_its_definition_preloads_and_a_scan_agrees() {
+    let mut rig = Rig::new();
+    rig.ok(&["install", "claude"]);
+    ["style", "tdd"].into_iter().for_each(|name| rig.add_skill(name));
+    let skill = |name: &str, key: &str| {
+        let text = format!("---\ndescription: Helps.\n{key}\n---\nFORK\n");
+        rig.write(format!(".claude/skills/{name}/SKILL.md"), text);
+    };
+    skill("manual", "disable-model-invocation: true");
+    skill("forked", "context: fork\nagent: coder");
+    let definition = "---\nname: coder\ndescription: Codes.\nskills:\n  - style # first\n  - \"manual\"\n  \
+                      - missing\n  - tdd\nmodel: inherit\n---\nCode.\n";
+    rig.write(".claude/agents/team/any.md", definition);
+    rig.write(
+        ".skill-audit.toml",
+        "[[rule]]\npaths = ['a.txt']\nskills = ['style']\nenforce = true",
+    );
+    let input = json!({"description": "Part", "prompt": "SUB", "subagent_type": "coder", "run_in_background": false});
+    rig.script("GO", [tool("Agent", input), write("b.txt", "x\n"), crate::rig::skill("forked")]);
+    rig.script("SUB", [write("a.txt", "x\n")]);
+    rig.script("FORK", [write("c.txt", "x\n")]);
+    rig.run(Host::Claude, "GO");
+
+    let (session, recorded) = (rig.session(), rig.story(&rig.session()));
+    assert_eq!(recorded[..3], ["style(read):", "tdd(read): a.txt", "-: b.txt"]);
+    assert_eq!(recorded[3..], ["forked(tool):", "style(read):", "tdd(read): c.txt"]);
+    assert!(rig.ok(&["scan"]).contains("Nothing new"));
+    rig.set("SKILL_AUDIT_DIR", "~/empty");
+    rig.ok(&["scan"]);
+    assert_eq!(rig.story(&session), recorded);
+}
+
+#[test]
 fn it_outlives_the_binary() {
     outlives_the_binary(Host::Claude);
 }

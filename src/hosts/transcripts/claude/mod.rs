@@ -229,7 +229,11 @@ impl<'r> Reader<'r> {
         let first = typed.next();
         if row.is_meta == Some(true) {
             let Some(body) = first else { return };
-            if let Some(command) = doubtful.filter(|_| body.starts_with(SKILL_BODY)) {
+            let preloaded = typed_command(body).filter(|_| body.contains("<skill-format>true"));
+            if let Some((skill, agent)) = preloaded.zip(here.step.agent.clone()) {
+                here.tokens = typed.next().and_then(tokens);
+                self.moments.push(here.with(payload::preload(skill.name, &agent)));
+            } else if let Some(command) = doubtful.filter(|_| body.starts_with(SKILL_BODY)) {
                 self.moments.push(Moment { tokens: tokens(body), ..command });
             } else if let Some(skill) = unmeasured.and_then(|index| self.moments.get_mut(index)) {
                 skill.tokens = tokens(body);
