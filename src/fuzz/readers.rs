@@ -98,6 +98,10 @@ pub fn transcript(input: &[u8], scratch: &Scratch) {
 /// The text is judged, and never run.
 pub fn shell(input: &[u8], Scratch { settings }: &Scratch) {
     let (text, home) = (String::from_utf8_lossy(input), &settings.home);
+    // Deeper nesting runs into the parser's deadline, whose threads would pile up in this process.
+    if text.matches(['{', '(', '[']).count() > 12 {
+        return;
+    }
     Judge::new(Host::Claude, home, home, settings).text(&text);
     Reach::of(&text);
 }

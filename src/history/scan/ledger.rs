@@ -134,7 +134,12 @@ pub fn new_among(found: &[Mark], logged: &[Mark]) -> Vec<bool> {
         });
         partner.map(|(_, free)| *free = false).is_some()
     };
-    found.iter().map(|mark| mark.id.is_none_or(|id| ids.insert(id)) && !pair_off(mark)).collect()
+    // Those with no id go first, as they have no other way to be known again.
+    let alone: Vec<bool> = found.iter().map(|mark| mark.id.is_none() && !pair_off(mark)).collect();
+    let is_new = |(mark, alone): (&Mark, bool)| {
+        mark.id.map_or(alone, |id| ids.insert(id) && !pair_off(mark))
+    };
+    found.iter().zip(alone).map(is_new).collect()
 }
 
 #[cfg(test)]
@@ -155,6 +160,11 @@ mod tests {
         assert_eq!(new_among(&found, &logged), [false, true, false, true]);
         logged.extend([found[1], found[3]]);
         assert_eq!(new_among(&found, &logged), [false; 4]);
+    }
+
+    #[test]
+    fn an_event_that_another_session_holds_does_not_take_the_line_of_one_without_an_id() {
+        assert_eq!(new_among(&[edit(10, "a"), edit(10, "")], &[edit(10, "")]), [true, false]);
     }
 
     #[test]
