@@ -94,15 +94,17 @@ fn folders_whose_names_are_not_utf8_work() {
     assert!(run(&["frame", "--width", "40"], "").contains("✎ a.rs"));
 }
 
+/// What a script prints, in which `$0` is the binary, with 1 GB of memory and 20 s of processor time.
+fn capped(sandbox: &Sandbox, script: &str) -> String {
+    let memory = if cfg!(target_os = "linux") { "ulimit -v 1000000; " } else { "" };
+    let script = format!("ulimit -t 20; {memory}{script}");
+    succeeded(sandbox.program("sh").args(["-c", &script, BIN]).output().unwrap())
+}
+
 #[test]
-fn input_past_the_limits_is_refused_under_a_cap_on_memory() {
+fn logs_payloads_and_rules_past_the_limits_are_refused_under_a_cap() {
     let sandbox = Sandbox::new();
-    let capped = |script: &str| {
-        let cap = if cfg!(target_os = "linux") { "ulimit -v 1000000; " } else { "" };
-        succeeded(
-            sandbox.program("sh").args(["-c", &format!("{cap}{script}"), BIN]).output().unwrap(),
-        )
-    };
+    let capped = |script: &str| capped(&sandbox, script);
     assert_eq!(capped("head -c 300000000 /dev/zero | \"$0\" hook claude"), "");
     assert!(failures(&sandbox).contains("over 256 MB"));
 
@@ -120,4 +122,38 @@ fn input_past_the_limits_is_refused_under_a_cap_on_memory() {
     assert!(capped("\"$0\" report s").contains("larger than the limit of 1 MB"));
     sandbox.write(".skill-audit.toml", format!("a = {}", "[".repeat(500_000)));
     assert!(capped("\"$0\" report s").contains(".skill-audit.toml: line 1"));
+}
+
+#[test]
+fn commands_tokens_prompts_and_transcripts_past_the_limits_are_refused_under_a_cap() {
+    let sandbox = Sandbox::new();
+    let refused = |script: &str, cause: &str| {
+        let said = capped(&sandbox, &format!("{script} 2>&1 || [ $? = 1 ]"));
+        assert!(said.contains(cause), "{script}: {said:.300}");
+    };
+    sandbox.ok(&["guard", "grant", "--scopes", "dev"]);
+    for (command, cause) in [
+        ("ls; ".repeat(1 << 18), "limit of 512 KB"),
+        ("$(".repeat(100_000), "too deeply nested"),
+        ("a".to_owned() + &"{".repeat(60) + ",", "too deeply nested"),
+    ] {
+        let call = json!({"tool_name": "Bash", "tool_input": {"command": command}});
+        sandbox.write("payload", sandbox.claude("s").payload("PreToolUse", call).to_string());
+        refused("\"$0\" hook claude <payload", cause);
+    }
+    sandbox.write("../.kanoniv/session-token", "e".repeat(300 << 10));
+    refused("\"$0\" guard grant --token", "limit of 256 KB");
+    refused("head -c 17000000 /dev/zero | \"$0\" handoff run -", "limit of 16 MB");
+    sandbox.write(
+        "../.local/share/delegate-runs.jsonl",
+        format!("{{\"a\":\"{}\"}}\n{{}}\n", "x".repeat(17 << 20)),
+    );
+    refused("\"$0\" handoff report", "1 damaged line");
+
+    let export = sandbox.write("export.json", "{\"info\":");
+    File::options().write(true).open(export).unwrap().set_len(300 << 20).unwrap();
+    refused("\"$0\" scan export.json", "256 MB");
+    let endless = std::io::Read::take(std::io::repeat(b'x'), 1200 << 20);
+    sandbox.write("rollout-a.jsonl.zst", zstd::encode_all(endless, 1).unwrap());
+    refused("\"$0\" scan rollout-a.jsonl.zst", "1 damaged row");
 }
