@@ -73,6 +73,9 @@ impl Sheet<'_> {
                 let how = match skill.source {
                     Source::Prompt => "typed by the user",
                     Source::Tool => "automatic: called by the model",
+                    Source::Read if skill.id.is_some() && skill.id == opener.agent => {
+                        "automatic: the subagent started with it"
+                    }
                     Source::Read => "automatic: the model read it",
                 };
                 self.field("invoked", how, Tone::Plain);
