@@ -45,34 +45,23 @@ struct Logged {
 
 impl Backfill<'_> {
     /// Takes moments that are in time order. `hearsay` is another tracker's.
-    pub fn take(
-        &mut self,
-        moments: Vec<Moment>,
-        hearsay: bool,
-        scanned: &mut Scanned,
-    ) -> Result<()> {
-        let mut sessions: IndexMap<SessionId, Vec<Moment>> = IndexMap::new();
-        let first = moments.first().map(|moment| moment.step.session.clone());
-        match first.filter(|first| moments.iter().all(|moment| moment.step.session == *first)) {
-            Some(only) => drop(sessions.insert(only, moments)),
-            None => {
-                for moment in moments {
-                    sessions.entry(moment.step.session.clone()).or_default().push(moment);
-                }
-            }
+    pub fn take(&mut self, moments: &[Moment], hearsay: bool, scanned: &mut Scanned) -> Result<()> {
+        let mut sessions: IndexMap<&SessionId, Vec<&Moment>> = IndexMap::new();
+        for run in moments.chunk_by(|a, b| a.step.session == b.step.session) {
+            sessions.entry(&run[0].step.session).or_default().extend(run);
         }
         for (id, moments) in sessions {
-            let mut logged = self.logged(&id)?;
-            let (mut events, mut marks) = self.events(&id, moments, logged.cwd, hearsay);
+            let mut logged = self.logged(id)?;
+            let (mut events, mut marks) = self.events(id, moments, logged.cwd, hearsay);
             if hearsay {
-                logged.marks.extend(self.learned.refused.get(&id).into_iter().flatten());
+                logged.marks.extend(self.learned.refused.get(id).into_iter().flatten());
                 let distinct = distinct(&marks);
                 keep(&mut events, &distinct);
                 keep(&mut marks, &distinct);
             }
             let found = events.len();
-            keep(&mut events, &self.wanted(&id, &marks, &logged.marks)?);
-            self.store.append(&id, &mut events, Stamp::Keep)?;
+            keep(&mut events, &self.wanted(id, &marks, &logged.marks)?);
+            self.store.append(id, &mut events, Stamp::Keep)?;
             let skills = events.iter().filter(|event| event.kind == Kind::Skill).count();
             scanned.skills += skills;
             scanned.edits += events.len() - skills;
@@ -122,7 +111,7 @@ impl Backfill<'_> {
     fn events(
         &mut self,
         id: &SessionId,
-        moments: Vec<Moment>,
+        moments: Vec<&Moment>,
         cwd: String,
         hearsay: bool,
     ) -> (Vec<Event<'static>>, Vec<Mark>) {
@@ -131,10 +120,10 @@ impl Backfill<'_> {
         let (mut events, mut marks) =
             (Vec::with_capacity(moments.len()), Vec::with_capacity(moments.len()));
         for moment in moments {
-            self.note_refusals(&moment);
-            let Moment { at, until, branch, tokens, row, step } = moment;
+            self.note_refusals(moment);
+            let &Moment { at, until, ref branch, tokens, ref row, ref step } = moment;
             let (settings, places) = (self.settings, &mut self.places);
-            let mut recorder = Recorder { step: &step, settings, state: &mut state, places };
+            let mut recorder = Recorder { step, settings, state: &mut state, places };
             for mut event in recorder.take_step() {
                 let row = row.as_ref().map(|row| digest(&[row.as_bytes(), &at.to_le_bytes()]));
                 if row.is_some_and(|row| !self.owns(id, row)) {

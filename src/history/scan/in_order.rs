@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::num::NonZero;
 use std::sync::Mutex;
-use std::sync::mpsc::{self, SyncSender};
+use std::sync::mpsc::{self, Sender, SyncSender};
 
 use anyhow::{Context, Result};
 
@@ -16,17 +16,27 @@ pub fn in_order<T: Sync, R: Send>(
     items: &[T],
     workers: Option<NonZero<usize>>,
     work: impl Fn(&T) -> R + Sync,
-    mut take: impl FnMut(&T, R),
+    mut take: impl FnMut(&T, &R),
 ) -> Result<()> {
     let cores = || std::thread::available_parallelism().map_or(1, |n| n.get().min(MOST_WORKERS));
     let workers = workers.map_or_else(cores, NonZero::get).min(items.len()).min(256);
     let (post, jobs) = mpsc::channel();
     let jobs = Mutex::new(jobs);
-    // After a failure, nobody waits for the result.
-    let run = |(item, keep): (&T, SyncSender<R>)| drop(keep.send(work(item)));
+    let run = |(item, keep): (&T, SyncSender<_>), maker: Option<Sender<R>>| {
+        // After a failure, nobody waits for the result.
+        drop(keep.send((work(item), maker)));
+    };
     std::thread::scope(|scope| {
         for _ in 1..workers {
-            scope.spawn(|| std::iter::from_fn(|| jobs.lock().ok()?.recv().ok()).for_each(run));
+            scope.spawn(|| {
+                // Results come back to be freed: another thread would contend for our allocator,
+                // which can double the time of a scan.
+                let (maker, taken) = mpsc::channel();
+                while let Some(job) = jobs.lock().ok().and_then(|jobs| jobs.recv().ok()) {
+                    taken.try_iter().for_each(drop);
+                    run(job, Some(maker.clone()));
+                }
+            });
         }
         // Dropping this, and `post` with it, ends the other workers.
         let mut posted = items.iter().map_while(move |item| {
@@ -35,17 +45,18 @@ pub fn in_order<T: Sync, R: Send>(
         });
         let mut waiting: VecDeque<_> = posted.by_ref().take(2 * workers + 8).collect();
         while let Some((item, promise)) = waiting.pop_front() {
-            let result = loop {
+            let (result, maker) = loop {
                 if let Ok(result) = promise.try_recv() {
                     break result;
                 }
                 match jobs.try_lock().ok().and_then(|jobs| jobs.try_recv().ok()) {
-                    Some(job) => run(job),
+                    Some(job) => run(job, None),
                     None => break promise.recv().context("a reader stopped")?,
                 }
             };
             waiting.extend(posted.next());
-            take(item, result);
+            take(item, &result);
+            drop(maker.map(|maker| maker.send(result)));
         }
         Ok(())
     })

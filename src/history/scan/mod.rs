@@ -95,9 +95,9 @@ pub fn run(
         let (mut done, total) = (0, families.iter().flatten().map(|file| file.size).sum());
         let read = |family: &Vec<&Transcript>| transcripts::read(family, settings);
         in_order(&families, workers, read, |family, reading| {
-            problems.extend(reading.problems);
+            problems.extend_from_slice(&reading.problems);
             let hearsay = family.iter().any(|file| file.format == Format::Tracker);
-            match backfill.take(reading.moments, hearsay, &mut scanned) {
+            match backfill.take(&reading.moments, hearsay, &mut scanned) {
                 // One log that cannot be written holds up no other.
                 Err(error) => written = Err(error),
                 Ok(()) if reading.failed => {}
