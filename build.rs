@@ -19,8 +19,8 @@ fn main() {
         println!("cargo::rustc-link-lib=static:-bundle=gcc_eh");
     }
     // A linker of the user's own choice, such as mold, may not take a script.
-    let own_linker =
-        var("CARGO_ENCODED_RUSTFLAGS").contains("link") || !var("RUSTC_LINKER").is_empty();
+    let flags = var("CARGO_ENCODED_RUSTFLAGS").replace("link-arg=-fuse-ld=bfd", "");
+    let own_linker = flags.contains("link") || !var("RUSTC_LINKER").is_empty();
     if var("PROFILE") == "release" && !own_linker {
         println!("cargo::rustc-link-arg-bins=-T{}/link-order.ld", var("CARGO_MANIFEST_DIR"));
     }

@@ -14,7 +14,7 @@ pub fn run() {
         let call =
             json!({"tool_name": tool, "tool_input": {key: value}, "tool_use_id": fresh_id()});
         let payload = sandbox.claude("guarded").payload("PreToolUse", call);
-        time_fed(&sandbox, &mut sandbox.command(&["hook", "claude"]), payload)
+        time_fed(&mut sandbox.command(&["hook", "claude"]), payload)
     };
     for (work, tool, key, value) in [
         ("guard: allow `git log \\| head`", "Bash", "command", "git log --oneline | head -5"),

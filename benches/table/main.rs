@@ -34,6 +34,7 @@ fn main() {
     ];
     let wanted: Vec<String> =
         std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
+    measure::read_binary_from_disk();
     measure::heading();
     for (name, run) in areas {
         if wanted.is_empty() || wanted.iter().any(|area| area == name) {

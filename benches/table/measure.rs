@@ -1,9 +1,10 @@
 //! Times work beside its floor, and prints the rows of the table.
 
+use std::io::Write;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use crate::support::Sandbox;
+use crate::support::{BIN, Sandbox};
 
 /// Runs a command that must succeed, discarding its output, and returns how long that took.
 pub fn time(command: &mut Command) -> Duration {
@@ -15,10 +16,26 @@ pub fn time(command: &mut Command) -> Duration {
     took
 }
 
-/// [`time`], with `input` waiting on stdin.
-pub fn time_fed(sandbox: &Sandbox, command: &mut Command, input: impl ToString) -> Duration {
-    let file = sandbox.write("../stdin", input.to_string());
-    time(command.stdin(std::fs::File::open(file).unwrap()))
+/// [`time`], with `input` in a pipe on stdin, as hosts give it.
+pub fn time_fed(command: &mut Command, input: impl ToString) -> Duration {
+    const FITS: usize = 16 << 10;
+    let ((reader, mut writer), input) = (std::io::pipe().unwrap(), input.to_string());
+    if input.len() <= FITS {
+        writer.write_all(input.as_bytes()).unwrap();
+        drop(writer);
+    } else {
+        std::thread::spawn(move || writer.write_all(input.as_bytes()).unwrap());
+    }
+    time(command.stdin(reader))
+}
+
+/// Has the binary read from disk anew, as after a boot. A fresh copy of it is cached in larger
+/// pages, and starts a fifth of a bare process quicker than users would see.
+pub fn read_binary_from_disk() {
+    let binary = std::fs::File::open(BIN).unwrap();
+    binary.sync_all().unwrap();
+    #[cfg(target_os = "linux")]
+    rustix::fs::fadvise(&binary, 0, None, rustix::fs::Advice::DontNeed).unwrap();
 }
 
 /// [`time`] of a viewer that has to parse the whole log.

@@ -29,7 +29,7 @@ pub fn hook() {
                 let mut call = json!({"tool_name": "Edit", "tool_use_id": fresh_id(), "tool_input": {"file_path": file}});
                 let hook = |event, call| {
                     let payload = claude.payload(event, call);
-                    time_fed(&sandbox, &mut sandbox.command(&["hook", "claude"]), payload)
+                    time_fed(&mut sandbox.command(&["hook", "claude"]), payload)
                 };
                 let before = hook("PreToolUse", call.clone());
                 call["tool_response"] =

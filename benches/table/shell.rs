@@ -31,7 +31,7 @@ fn hooks(sandbox: &Sandbox, command: &str, work: impl FnOnce()) -> Duration {
         json!({"tool_name": "Bash", "tool_input": {"command": command}, "tool_use_id": fresh_id()});
     let hook = |event| {
         let payload = sandbox.claude("s").payload(event, call.clone());
-        time_fed(sandbox, &mut sandbox.command(&["hook", "claude"]), payload)
+        time_fed(&mut sandbox.command(&["hook", "claude"]), payload)
     };
     let before = hook("PreToolUse");
     work();

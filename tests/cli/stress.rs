@@ -77,6 +77,23 @@ fn a_write_that_runs_out_of_room_costs_only_its_own_event() {
 }
 
 #[test]
+fn a_host_that_hangs_up_or_gives_no_streams_gets_exit_0_and_no_reply_in_a_log() {
+    let sandbox = Sandbox::new();
+    sandbox.ok(&["guard", "grant", "--scopes", "readonly"]);
+    let call = json!({"tool_name": "Edit", "tool_input": {"file_path": "a.rs"}});
+    let payload =
+        sandbox.write("../payload", sandbox.claude("s").payload("PreToolUse", call).to_string());
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let mut hook = sandbox.command(&["hook", "claude"]);
+    succeeded(hook.stdin(File::open(payload).unwrap()).stdout(writer).output().unwrap());
+    assert!(failures(&sandbox).contains("Broken pipe"));
+    capped(&sandbox, "\"$0\" hook claude <../payload >&- 2>&- && \"$0\" hook claude <&- >&- 2>&-");
+    let kinds: Vec<_> = sandbox.events("s").iter().map(|event| event["kind"].clone()).collect();
+    assert_eq!(kinds, ["denied"; 2]);
+}
+
+#[test]
 #[cfg_attr(target_os = "macos", ignore = "its file system takes only UTF-8 names")]
 fn folders_whose_names_are_not_utf8_work() {
     let sandbox = Sandbox::new();
