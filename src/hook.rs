@@ -1,6 +1,7 @@
 //! One payload through record, guard and rules. With no grant, no failure disturbs the agent.
 
 use std::ffi::OsStr;
+use std::fs::File;
 use std::io::{self, Read, Write};
 use std::panic::{self, AssertUnwindSafe};
 
@@ -59,6 +60,7 @@ fn caught<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
 }
 
 /// Under a grant, a call on which the hook failed may not run.
+#[inline(never)]
 fn refusal(host: Host, payload: &[u8], cause: &str, settings: &Settings) -> Option<String> {
     let (session, dir) = hosts::salvage(host, payload, settings)?;
     let dir = dir.unwrap_or_else(|| ".".into());
@@ -91,12 +93,17 @@ fn answer(
 }
 
 fn read_payload(payload: &mut Vec<u8>) -> Result<()> {
-    let mut stdin = io::stdin().lock();
-    (&mut stdin).take(LONGEST_PAYLOAD).read_to_end(payload)?;
-    if payload.len() as u64 == LONGEST_PAYLOAD {
-        // The host must be able to finish writing.
-        ensure!(io::copy(&mut stdin, &mut io::sink())? == 0, "the payload is over 256 MB");
-    }
+    // Not `io::stdin`, whose buffer would only cost fresh memory.
+    let stdin = File::from(rustix::stdio::stdin().try_clone_to_owned()?);
+    (&stdin).take(LONGEST_PAYLOAD).read_to_end(payload)?;
+    if payload.len() as u64 == LONGEST_PAYLOAD { drain(stdin) } else { Ok(()) }
+}
+
+/// The host must be able to finish writing.
+#[cold]
+#[inline(never)]
+fn drain(mut stdin: File) -> Result<()> {
+    ensure!(io::copy(&mut stdin, &mut io::sink())? == 0, "the payload is over 256 MB");
     Ok(())
 }
 
@@ -104,6 +111,7 @@ fn asks_for_report(action: &Action) -> bool {
     matches!(action, Action::Skill { name, source: Source::Prompt, .. } if name == "skill-audit:skill-audit")
 }
 
+#[inline(never)]
 fn report(recording: &Recording<'_>) -> Result<String> {
     let settings = recording.settings;
     let review = Review::load(&recording.store, recording.step.session.clone(), settings.idle)?;

@@ -51,7 +51,10 @@ pub fn standing(dir: &Path, settings: &Settings) -> Option<Standing> {
 pub fn check(recording: &mut Recording<'_>, reply: &mut Reply) {
     for action in &recording.step.actions {
         match action {
-            Action::Before(call) if reply.deny.is_none() => reply.deny = decide(call, recording),
+            Action::Before(call) if reply.deny.is_none() => {
+                let grant = slot_of(&recording.state, recording.settings).load();
+                reply.deny = grant.and_then(|grant| decide(call, &grant, recording));
+            }
             Action::Skill { name, args, source: Source::Prompt, .. } => {
                 let slot = slot_of(&recording.state, recording.settings);
                 reply.answer = typed::answer(name, args, &slot, recording).or(reply.answer.take());
@@ -87,19 +90,19 @@ fn claims(grant: &Checked) -> Option<&Claims> {
 }
 
 /// The reason to give the agent, if the call may not run.
-fn decide(call: &Call, recording: &mut Recording<'_>) -> Option<String> {
+#[inline(never)]
+fn decide(call: &Call, grant: &Checked, recording: &mut Recording<'_>) -> Option<String> {
     let (step, settings) = (recording.step, recording.settings);
-    let grant = slot_of(&recording.state, settings).load()?;
     let start = Path::new(&recording.state.cwd);
     let findings = Judge::new(step.host, &step.cwd, start, settings).call(call);
-    let mut refusal = Refusal::of(&findings, &grant, now());
+    let mut refusal = Refusal::of(&findings, grant, now());
 
     let action = format!("tool:{}", call.tool.to_lowercase());
     let (detail, result) = match &refusal {
         Some(refusal) => (format!("{}: {}", refusal.short, subject(call)), "DENIED"),
         None => (subject(call), "ok"),
     };
-    let logged = audit::append(claims(&grant), &action, &detail, result, settings);
+    let logged = audit::append(claims(grant), &action, &detail, result, settings);
     if let Err(failure) = logged {
         let reads = findings.iter().all(|finding| finding.needs.is_empty());
         refusal = refusal.or((!reads).then(|| Refusal::outright(format!("{failure:#}"))));
@@ -116,7 +119,7 @@ fn decide(call: &Call, recording: &mut Recording<'_>) -> Option<String> {
     let installed = || Site::user(Host::Claude, settings).receipt();
     let slash = step.host == Host::Claude
         && installed().is_some_and(|receipt| receipt.features.contains(&Feature::Guard));
-    Some(refusal.message(&grant, now(), slash))
+    Some(refusal.message(grant, now(), slash))
 }
 
 /// What a call is about, for the log.

@@ -104,6 +104,7 @@ impl Observer<'_, '_> {
     }
 
     /// `reach` is `None` for a command that edits nothing.
+    #[inline(never)]
     fn begin_command(&mut self, call: &Call, command: &str, reach: Option<Reach>) {
         let key = self.shell_key(call, command);
         if self.calls.exists(key) {
@@ -119,6 +120,7 @@ impl Observer<'_, '_> {
         }
     }
 
+    #[inline(never)]
     fn end_command(&mut self, call: &Call, command: &str, reach: &Reach, outcome: Outcome) {
         let ran = outcome.duration_ms.and_then(|ms| Millis::try_from(ms).ok());
         let began = ran.map(|ran| (now() - HOOK_DELAY).saturating_sub(ran));
@@ -152,6 +154,7 @@ impl Observer<'_, '_> {
         }
     }
 
+    #[inline(never)]
     fn pass_shell(&mut self, key: Key, pause: Pause) {
         let Some(call) = self.calls.read(key).filter(|call| !call.stale) else { return };
         let reports = self.reports_every_end();
@@ -173,6 +176,7 @@ impl Observer<'_, '_> {
         self.recording.step.host != Host::Codex
     }
 
+    #[inline(never)]
     fn end(&mut self, whole_session: bool) {
         let own = self.key("", Sort::Done);
         for key in self.calls.list().into_iter().filter(|key| key.session == own.session) {
@@ -214,6 +218,7 @@ impl Observer<'_, '_> {
     }
 
     /// A hand-off that got SIGKILL could not say that it had ended.
+    #[inline(never)]
     fn close_if_killed(&mut self, key: Key) {
         if let Some(task) = self.calls.take_if_dead(key) {
             let model = task.held.as_deref().unwrap_or_default();

@@ -64,6 +64,7 @@ struct RuleText {
 
 impl Rules {
     /// The error starts with the line of the mistake.
+    #[inline(never)]
     pub fn parse(text: &str) -> Result<Self, String> {
         let file: FileText = toml::from_str(text).map_err(|error| toml_problem(text, &error))?;
         let (mut line, mut counted) = (1, 0);
