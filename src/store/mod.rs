@@ -20,6 +20,7 @@ use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 use jiff::Timestamp;
+use rayon::prelude::*;
 
 pub use append::Stamp;
 pub use read::Follower;
@@ -81,12 +82,18 @@ impl Store {
 
     /// Every log, newest first.
     pub fn logs(&self) -> Result<Vec<Log>> {
-        let mut logs: Vec<Log> = (self.entries()?)
-            .filter_map(|(id, entry)| match entry.metadata() {
-                Ok(file) if !file.is_symlink() => Some(Log::new(id, &file)),
-                _ => self.log(&id),
-            })
-            .collect();
+        /// Fewer are looked up in less time than it takes to start threads.
+        const MANY: usize = 1000;
+        let entries: Vec<_> = self.entries()?.collect();
+        let log = |(id, entry): (SessionId, fs::DirEntry)| match entry.metadata() {
+            Ok(file) if !file.is_symlink() => Some(Log::new(id, &file)),
+            _ => self.log(&id),
+        };
+        let mut logs: Vec<Log> = if entries.len() > MANY {
+            entries.into_par_iter().filter_map(log).collect()
+        } else {
+            entries.into_iter().filter_map(log).collect()
+        };
         logs.sort_unstable_by(|a, b| b.modified.cmp(&a.modified).then_with(|| a.id.cmp(&b.id)));
         Ok(logs)
     }
