@@ -19,8 +19,20 @@ pub fn now() -> Millis {
 
 /// A session's id in the form that names its files, so it is never a path.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(transparent)]
+#[serde(try_from = "String")]
 pub struct SessionId(String);
+
+/// Takes an id that was already encoded: a log's file name, or an id from a saved state.
+impl TryFrom<String> for SessionId {
+    type Error = String;
+
+    fn try_from(stem: String) -> Result<Self, String> {
+        if matches!(stem.as_str(), "" | "." | "..") || stem.contains(['/', '\0']) {
+            return Err(format!("{stem:?} is not a session id"));
+        }
+        Ok(Self(stem))
+    }
+}
 
 impl SessionId {
     /// Takes a host's id. Anything but letters, digits and `-_.` is percent-encoded.
@@ -38,11 +50,6 @@ impl SessionId {
             stem.push_str(&hex::encode(Sha256::digest(id)));
         }
         Self(stem)
-    }
-
-    /// Takes the name of a file that is in the store, less its extension.
-    pub(crate) fn from_stem(stem: &str) -> Self {
-        Self(stem.to_owned())
     }
 
     /// The whole id.

@@ -20,8 +20,7 @@ pub const VARIABLE: &str = "SKILL_AUDIT_HANDOFF";
 
 fn inherited(settings: &Settings) -> Option<(&str, SessionId)> {
     let (agent, session) = settings.var(VARIABLE)?.split_once(' ')?;
-    let is_file_name = !session.starts_with('.') && !session.contains('/');
-    is_file_name.then(|| (agent, SessionId::from_stem(session)))
+    Some((agent, session.to_owned().try_into().ok()?))
 }
 
 /// Makes a step of a handed-off agent one of a subagent of the calling session.

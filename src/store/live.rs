@@ -39,7 +39,9 @@ impl Store {
 
     pub(super) fn marked_live(&self) -> Vec<SessionId> {
         let markers = fs::read_dir(self.live_dir()).into_iter().flatten().flatten();
-        markers.map(|marker| SessionId::from_stem(&marker.file_name().to_string_lossy())).collect()
+        markers
+            .filter_map(|marker| marker.file_name().into_string().ok()?.try_into().ok())
+            .collect()
     }
 
     /// Drops the markers of hosts that went without a word.

@@ -72,7 +72,7 @@ impl Store {
     /// The session whose log has this file name.
     pub(crate) fn session_of(file_name: &std::ffi::OsStr) -> Option<SessionId> {
         let name = file_name.to_string_lossy();
-        name.strip_suffix(LOG_SUFFIX).filter(|stem| !stem.is_empty()).map(SessionId::from_stem)
+        name.strip_suffix(LOG_SUFFIX)?.to_owned().try_into().ok()
     }
 
     /// The sessions that have a log, in no order.

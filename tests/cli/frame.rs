@@ -266,3 +266,20 @@ fn clear_moves_the_pane_on_and_an_agent_that_an_agent_started_does_not() {
     sandbox.claude("old").send("SessionStart", json!({"source": "resume"}));
     assert_eq!(shown(&sandbox), "old");
 }
+
+#[test]
+fn an_id_in_a_saved_state_never_names_a_file_outside_the_store() {
+    use base64::Engine;
+    let sandbox = busy();
+    let notes = sandbox.write("notes.txt", "a file that is longer than a checkpoint's seal");
+    sandbox.write(sandbox.logs.join("state/checkpoints/other"), "");
+    for id in [text(&notes), "../../../../Web/notes.txt", "..", ""] {
+        for key in ["pinned", "shown"] {
+            let state = json!({key: id}).to_string();
+            let state = base64::engine::general_purpose::URL_SAFE_NO_PAD.encode(state);
+            let said = sandbox.fails(1, &["frame", "--width", "40", "--state", &state]);
+            assert!(said.contains("is not a session id"), "{said}");
+        }
+    }
+    assert!(notes.exists());
+}
