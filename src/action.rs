@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use crate::event::{Change, Host, SessionId, Source};
+use crate::event::{Change, SessionId, Source};
+use crate::host::Host;
 
 /// One hook payload or transcript row: who acted, where, and what they did.
 #[derive(Clone, Debug)]
@@ -49,8 +50,10 @@ pub enum Action {
     },
     /// A tool call that is about to run, and can still be refused.
     Before(Call),
-    /// A tool call that ran.
+    /// A tool call that has ended.
     After(Call, Outcome),
+    /// No call was cut short, so each one that has not reported its end was refused.
+    OpenCallsRefused,
     /// The subagent named by the step starts.
     AgentStart,
     /// The subagent named by the step is done.
@@ -102,11 +105,34 @@ pub struct FileEdit {
     pub line: Option<u32>,
 }
 
-#[derive(Clone, Copy, Debug)]
-pub struct Outcome {
-    pub ok: bool,
-    /// How long the tool itself ran, without any permission prompt.
-    pub duration_ms: Option<u64>,
+/// How a tool call ended.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Outcome {
+    Ran {
+        ok: bool,
+        /// How long the tool itself ran, without any permission prompt.
+        duration_ms: Option<u64>,
+    },
+    /// The user or the host did not let it run.
+    Refused,
+}
+
+impl Outcome {
+    /// For a call that ran, when the host does not say for how long.
+    pub fn ran(ok: bool) -> Self {
+        Outcome::Ran { ok, duration_ms: None }
+    }
+
+    pub fn is_ok(self) -> bool {
+        matches!(self, Outcome::Ran { ok: true, .. })
+    }
+
+    pub fn duration_ms(self) -> Option<u64> {
+        match self {
+            Outcome::Ran { duration_ms, .. } => duration_ms,
+            Outcome::Refused => None,
+        }
+    }
 }
 
 /// What the hook tells the host. The default is silence.

@@ -69,37 +69,6 @@ impl fmt::Display for SessionId {
     }
 }
 
-/// A coding agent that we record.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, clap::ValueEnum)]
-#[serde(rename_all = "lowercase")]
-pub enum Host {
-    /// Claude Code
-    Claude,
-    /// Codex CLI
-    Codex,
-    /// opencode
-    Opencode,
-}
-
-impl Host {
-    /// Every host.
-    pub const ALL: [Host; 3] = [Host::Claude, Host::Codex, Host::Opencode];
-
-    /// Its name in logs and on the command line, which is also its program's.
-    pub fn name(self) -> &'static str {
-        match self {
-            Host::Claude => "claude",
-            Host::Codex => "codex",
-            Host::Opencode => "opencode",
-        }
-    }
-
-    /// The host of that name.
-    pub fn named(name: &str) -> Option<Host> {
-        Host::ALL.into_iter().find(|host| host.name() == name)
-    }
-}
-
 /// What an event says happened.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -185,7 +154,7 @@ pub struct Event<'a> {
     /// The subagent; empty for the main agent.
     #[serde(borrow, default, skip_serializing_if = "Text::is_empty")]
     pub agent: Text<'a>,
-    /// The [`Host`]'s name.
+    /// The [`Host`](crate::Host)'s name.
     #[serde(borrow, default, skip_serializing_if = "Text::is_empty")]
     pub host: Text<'a>,
     /// The git branch where it happened.

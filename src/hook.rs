@@ -9,7 +9,8 @@ use anyhow::{Context, Result, bail, ensure};
 use rustix::process::{Resource, getrlimit};
 
 use crate::action::{Action, Reply};
-use crate::event::{Host, Source};
+use crate::event::Source;
+use crate::host::Host;
 use crate::record::{Recording, gate, shell};
 use crate::render::clock::Clock;
 use crate::render::text::Page;

@@ -9,6 +9,7 @@
 mod action;
 mod error;
 mod event;
+mod host;
 mod mask;
 mod project;
 mod settings;
@@ -44,8 +45,9 @@ mod hook;
 
 #[doc(hidden)]
 pub use cli::main;
-pub use event::{Change, Event, Host, Kind, Millis, SessionId, Source};
+pub use event::{Change, Event, Kind, Millis, SessionId, Source};
 pub use history::api::*;
+pub use host::Host;
 pub use store::{Log, Stamp, Store};
 pub use text::Text;
 pub use timeline::{Counts, Edit, Entry, Note, Run, Skill, Sym, Timeline, What};

@@ -9,13 +9,14 @@ use serde_json::{Value, json};
 
 use super::Context;
 use crate::error::hinted;
-use crate::event::{Host, now};
+use crate::event::now;
 use crate::guard::audit::{self, Filter};
 use crate::guard::grant::{DEFAULT_NAME, Slot};
 use crate::guard::judge::{Finding, Judge, Need};
 use crate::guard::scope::{self, parse_ttl};
 use crate::guard::show;
 use crate::guard::verdict::Refusal;
+use crate::host::Host;
 use crate::project::Project;
 use crate::when::Edge;
 

@@ -8,7 +8,7 @@ use clap::ValueEnum;
 
 use super::Context;
 use crate::error::hinted;
-use crate::event::Host;
+use crate::host::Host;
 use crate::hosts::install::{Feature, Problem, Site, projects};
 use crate::mux::zellij;
 use crate::project::Project;

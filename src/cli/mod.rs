@@ -22,7 +22,7 @@ use anyhow::Result;
 use clap::{FromArgMatches, Parser, Subcommand};
 
 use crate::error::Hinted;
-use crate::event::Host;
+use crate::host::Host;
 use crate::render::cells::escaped;
 use context::Context;
 

@@ -7,13 +7,14 @@ use jiff::tz::TimeZone;
 
 use super::Scratch;
 use crate::action::FileEdit;
-use crate::event::{Event, Host, SessionId};
+use crate::event::{Event, SessionId};
 use crate::guard::judge::Judge;
 use crate::guard::token::{Delegate, Token, from_base64, to_base64};
 use crate::handoff::progress::Progress;
 use crate::handoff::totals::Totals;
 use crate::handoff::{ledger, report};
 use crate::history::scan::{self, Scan};
+use crate::host::Host;
 use crate::hosts::opencode::tui_config::Document;
 use crate::hosts::{self, patch};
 use crate::mask;

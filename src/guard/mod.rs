@@ -13,7 +13,8 @@ pub mod verdict;
 use std::path::{Path, PathBuf};
 
 use crate::action::{Action, Call, Intent, Reply};
-use crate::event::{Host, Kind, Millis, SessionId, Source, now};
+use crate::event::{Kind, Millis, SessionId, Source, now};
+use crate::host::Host;
 use crate::hosts::install::{Feature, Site};
 use crate::record::Recording;
 use crate::settings::Settings;

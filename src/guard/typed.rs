@@ -11,7 +11,7 @@ use super::grant::{DEFAULT_NAME, Slot};
 use super::scope::{self, DEFAULT_TTL, PRESETS};
 use super::show;
 use crate::error::{Hinted, hinted};
-use crate::event::Host;
+use crate::host::Host;
 use crate::project::Project;
 use crate::record::Recording;
 use crate::render::clock::Clock;

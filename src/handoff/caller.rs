@@ -7,7 +7,8 @@ use anyhow::Context;
 
 use crate::action::{Action, Call, Intent, Process, Step};
 use crate::changes::{Changed, Findings};
-use crate::event::{Host, SessionId};
+use crate::event::SessionId;
+use crate::host::Host;
 use crate::hosts;
 use crate::record::Recording;
 use crate::record::shell::calls::{Calls, Sort};
@@ -36,7 +37,7 @@ pub fn adopt(step: &mut Step, settings: &Settings) {
             call.id = call.id.as_ref().map(|id| format!("{agent}:{id}"));
             true
         }
-        Action::Skill { .. } => true,
+        Action::Skill { .. } | Action::OpenCallsRefused => true,
         Action::TurnEnd => !is_own_subagent,
         Action::SessionStart
         | Action::SessionEnd

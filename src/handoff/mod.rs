@@ -17,7 +17,8 @@ use anyhow::Result;
 pub use caller::adopt;
 
 use crate::action::{Action, Reply};
-use crate::event::{Host, Source};
+use crate::event::Source;
+use crate::host::Host;
 use crate::record::Recording;
 use crate::settings::Settings;
 use switches::Switches;

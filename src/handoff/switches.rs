@@ -10,7 +10,7 @@ use anyhow::{Context, Result, bail};
 
 use super::process::{self, Ending, Source};
 use crate::error::hinted;
-use crate::event::Host;
+use crate::host::Host;
 use crate::hosts::install::program;
 use crate::render::cells::escaped;
 use crate::settings::{Settings, read_typed};

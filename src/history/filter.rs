@@ -1,6 +1,7 @@
 //! The one set of filters that every question takes.
 
-use crate::event::{Host, Millis};
+use crate::event::Millis;
+use crate::host::Host;
 
 /// Which events a question is about. The default is all of them.
 #[derive(Clone, Debug, Default)]

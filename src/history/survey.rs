@@ -10,7 +10,8 @@ use rayon::prelude::*;
 
 use super::filter::Filter;
 use super::repository::Repository;
-use crate::event::{Host, Millis, SessionId, same_skill};
+use crate::event::{Millis, SessionId, same_skill};
+use crate::host::Host;
 use crate::project::Project;
 use crate::render::cells::file_name;
 use crate::store::Store;

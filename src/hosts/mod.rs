@@ -23,7 +23,8 @@ pub use skills::installed_skills;
 
 use crate::action::{Reply, Step};
 use crate::error::hinted;
-use crate::event::{Host, SessionId};
+use crate::event::SessionId;
+use crate::host::Host;
 use crate::settings::{Settings, read_typed};
 use crate::shell::options::listed;
 use crate::store::Store;

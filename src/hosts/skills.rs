@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use ignore::WalkBuilder;
 
 use super::{claude, codex, opencode};
-use crate::event::Host;
+use crate::host::Host;
 use crate::project::{Project, resolve};
 use crate::settings::{Settings, read_typed};
 

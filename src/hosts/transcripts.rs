@@ -17,7 +17,8 @@ use jiff::Timestamp;
 pub use find::{Transcript, families, find, named};
 
 use crate::action::{Action, Process, Step};
-use crate::event::{Host, Millis, SessionId};
+use crate::event::{Millis, SessionId};
+use crate::host::Host;
 use crate::render::counted;
 use crate::settings::Settings;
 

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, anyhow};
 use clap::ValueEnum;
 
 use super::{Edge, Placement, Switch, Width, own_command, run};
-use crate::event::Host;
+use crate::host::Host;
 use crate::settings::Settings;
 use crate::store::catalog::Focus;
 use crate::store::state::TerminalPane;

@@ -49,7 +49,7 @@ impl Recorder<'_> {
     fn take(&mut self, action: &Action, events: &mut Vec<Event<'static>>) {
         let agent = &self.step.agent;
         match action {
-            Action::SessionStart => {}
+            Action::SessionStart | Action::OpenCallsRefused => {}
             Action::SessionEnd => {
                 self.state.pending.clear();
                 self.state.forked.clear();
@@ -66,7 +66,7 @@ impl Recorder<'_> {
                 }
             }
             Action::Before(call) => self.before(call),
-            Action::After(call, outcome) => self.after(call, outcome.ok, events),
+            Action::After(call, outcome) => self.after(call, outcome.is_ok(), events),
             Action::AgentStart => {
                 // An agent that we know of was launched by a call for that; another is a fork.
                 if self.adopt(agent.as_deref())

@@ -10,7 +10,8 @@ use anyhow::Context;
 use super::Recording;
 use crate::action::{Action, Call, Intent, Outcome};
 use crate::changes::Snapshot;
-use crate::event::{Host, Millis, now};
+use crate::event::{Millis, now};
+use crate::host::Host;
 use crate::hosts;
 use crate::store::files::sweep;
 use calls::{Calls, Key, News, Opened, Sort};
@@ -28,6 +29,7 @@ pub fn observe(recording: &mut Recording<'_>) {
         match action {
             Action::Before(call) => observer.before(call),
             Action::After(call, outcome) => observer.after(call, *outcome),
+            Action::OpenCallsRefused => observer.pass(Pause::None),
             Action::Prompt { .. } if step.agent.is_none() => observer.pass(Pause::Unknown),
             Action::SessionStart => {
                 // What sessions that died have left behind.
@@ -80,13 +82,13 @@ impl Observer<'_, '_> {
 
     fn after(&mut self, call: &Call, outcome: Outcome) {
         // Whatever changed since a refused call was asked for is not its doing.
-        let was_refused = !outcome.ok && outcome.duration_ms == Some(0);
+        let was_refused = outcome == Outcome::Refused;
         match &call.intent {
             Intent::Shell { command, .. } if was_refused => {
                 self.calls.close(self.shell_key(call, command));
             }
             Intent::Unknown if was_refused => self.pass(Pause::None),
-            Intent::Edit(edits) => self.end_edit(call, edits, outcome.ok),
+            Intent::Edit(edits) => self.end_edit(call, edits, outcome.is_ok()),
             Intent::Shell { command, background } => {
                 let Some(mut reach) = Reach::of(command) else { return };
                 reach.detaches |= background;
@@ -122,7 +124,7 @@ impl Observer<'_, '_> {
 
     #[inline(never)]
     fn end_command(&mut self, call: &Call, command: &str, reach: &Reach, outcome: Outcome) {
-        let ran = outcome.duration_ms.and_then(|ms| Millis::try_from(ms).ok());
+        let ran = outcome.duration_ms().and_then(|ms| Millis::try_from(ms).ok());
         let began = ran.map(|ran| (now() - HOOK_DELAY).saturating_sub(ran));
         let (key, mut gaps) = (self.shell_key(call, command), Vec::new());
         if let Some(key) = self.calls.claim(key) {

@@ -12,7 +12,8 @@ use super::files::{read_whole, replace};
 use super::live::{self, Live};
 use super::state::TerminalPane;
 use super::{Log, Store, read};
-use crate::event::{Host, Millis, SessionId};
+use crate::event::{Millis, SessionId};
+use crate::host::Host;
 use crate::project::Project;
 
 /// Where the user is.

@@ -10,7 +10,8 @@ use serde::{Deserialize, Serialize};
 
 use super::files::{open_locked, read_whole};
 use super::{Store, read};
-use crate::event::{Host, Millis, SessionId};
+use crate::event::{Millis, SessionId};
+use crate::host::Host;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

@@ -5,7 +5,8 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::{Check, Context};
-use crate::event::{Host, now};
+use crate::event::now;
+use crate::host::Host;
 use crate::hosts::install::{Problem, Site};
 use crate::project::Project;
 use crate::render::clock::span;

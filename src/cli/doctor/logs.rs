@@ -5,7 +5,8 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use super::{Check, Context};
-use crate::event::{Host, Kind, Millis, now};
+use crate::event::{Kind, Millis, now};
+use crate::host::Host;
 use crate::hosts::install::bundle::quoted;
 use crate::hosts::install::{Problem, Site};
 use crate::render::clock::span;

@@ -3,8 +3,9 @@
 use std::path::Path;
 
 use super::{Check, Context};
-use crate::event::{Host, Kind, same_skill};
+use crate::event::{Kind, same_skill};
 use crate::guard;
+use crate::host::Host;
 use crate::hosts::install::Problem;
 use crate::hosts::install::bundle::quoted;
 use crate::hosts::installed_skills;

@@ -11,10 +11,10 @@ use serde::Serialize;
 
 use super::{Context, scan};
 use crate::error::hinted;
-use crate::event::Host;
 use crate::history::filter::Filter;
 use crate::history::survey::Survey;
 use crate::history::views::View;
+use crate::host::Host;
 use crate::project::resolve;
 use crate::render::icons::Icons;
 use crate::render::row::Row;

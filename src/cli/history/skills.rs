@@ -6,9 +6,10 @@ use anyhow::Result;
 
 use super::Context;
 use super::question::{Question, pretty, print, view};
-use crate::event::{Host, same_skill};
+use crate::event::same_skill;
 use crate::history::filter::Filter;
 use crate::history::usage::{Gather, Usage};
+use crate::host::Host;
 use crate::hosts;
 use crate::record::memory::is_own_command;
 

@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 
 use super::scope::{self, COMMIT, EDIT, TOOL};
 use crate::action::{Call, Intent};
-use crate::event::Host;
+use crate::host::Host;
 use crate::hosts::{self, install::bundle};
 use crate::project::Project;
 use crate::settings::Settings;

@@ -1,8 +1,8 @@
 //! Commands that act on the guard itself: ours, Kanoniv's, the hosts', and terminals to type into.
 
 use super::{Need, as_text};
-use crate::event::Host;
 use crate::guard::scope::EDIT;
+use crate::host::Host;
 use crate::shell::options::{Options, listed};
 use crate::shell::{Command, Script, Word};
 

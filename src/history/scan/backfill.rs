@@ -12,7 +12,7 @@ use rayon::prelude::*;
 use super::Scanned;
 use super::ledger::{Mark, digest, distinct, new_among};
 use super::notes::{Cleared, Learned};
-use crate::action::{Action, Call, Intent, Outcome};
+use crate::action::{Action, Call, Intent};
 use crate::event::{Event, Kind, Millis, SessionId};
 use crate::hosts::transcripts::Moment;
 use crate::record::memory::Recorder;
@@ -164,9 +164,10 @@ impl Backfill<'_> {
 
     fn note_refusals(&mut self, moment: &Moment) {
         for action in &moment.step.actions {
-            let Action::After(Call { id, intent, .. }, Outcome { ok: false, .. }) = action else {
+            let Action::After(Call { id, intent, .. }, outcome) = action else { continue };
+            if outcome.is_ok() {
                 continue;
-            };
+            }
             let Intent::Skill { name, .. } = intent else { continue };
             let (name, id, host) =
                 (name.as_str().into(), id.clone().into(), moment.step.host.name().into());

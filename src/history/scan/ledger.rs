@@ -3,7 +3,8 @@
 use foldhash::HashSet;
 use uuid::Uuid;
 
-use crate::event::{Event, Host, Kind, Millis, Source, bare_name};
+use crate::event::{Event, Kind, Millis, Source, bare_name};
+use crate::host::Host;
 
 /// Two records without a usable id are one event if they are no further apart than this.
 const NEAR: Millis = 5000;

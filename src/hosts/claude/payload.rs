@@ -7,8 +7,9 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::{skills, tools};
-use crate::action::{Action, Call, Intent, Outcome, Process, Step};
-use crate::event::{Host, SessionId, Source};
+use crate::action::{Action, Outcome, Process, Step};
+use crate::event::{SessionId, Source};
+use crate::host::Host;
 use crate::settings::Settings;
 use crate::text::Text;
 
@@ -38,7 +39,11 @@ pub fn parse(payload: &[u8], settings: &Settings) -> Result<Option<Step>> {
         || tools::call(&payload.tool_name, payload.tool_use_id.present(), payload.tool_input);
     let cwd = PathBuf::from(payload.cwd.present().unwrap_or_else(|| ".".into()));
     let start_dir = settings.path_var("CLAUDE_PROJECT_DIR");
-    let duration_ms = payload.duration_ms.map(|ms| ms as u64);
+    let outcome = |ok| match (ok, payload.duration_ms.map(|ms| ms as u64)) {
+        // A call that failed without taking any time never ran.
+        (false, Some(0)) => Outcome::Refused,
+        (ok, duration_ms) => Outcome::Ran { ok, duration_ms },
+    };
     let prompt = || Action::Prompt { text: payload.prompt.to_string() };
     let actions = match &*payload.hook_event_name {
         "SessionStart" => vec![Action::SessionStart],
@@ -53,9 +58,9 @@ pub fn parse(payload: &[u8], settings: &Settings) -> Result<Option<Step>> {
         "PostToolUse" => {
             let mut call = call()?;
             let ok = tools::complete(&mut call, payload.tool_response);
-            vec![Action::After(call, Outcome { ok, duration_ms })]
+            vec![Action::After(call, outcome(ok))]
         }
-        "PostToolUseFailure" => vec![Action::After(call()?, Outcome { ok: false, duration_ms })],
+        "PostToolUseFailure" => vec![Action::After(call()?, outcome(false))],
         "SubagentStart" => {
             let names = skills::preloaded(
                 &payload.agent_type,
@@ -67,11 +72,7 @@ pub fn parse(payload: &[u8], settings: &Settings) -> Result<Option<Step>> {
         }
         "SubagentStop" if !payload.agent_id.is_empty() => vec![Action::AgentStop],
         "Interrupt" if &*payload.reason != "permission_denied" => vec![Action::TurnEnd],
-        // No command was cut short, so a call that has not reported back was refused.
-        "Stop" | "Interrupt" => {
-            let call = Call { id: None, tool: String::new(), intent: Intent::Unknown };
-            vec![Action::After(call, Outcome { ok: false, duration_ms: Some(0) }), Action::TurnEnd]
-        }
+        "Stop" | "Interrupt" => vec![Action::OpenCallsRefused, Action::TurnEnd],
         _ => return Ok(None),
     };
     Ok(Some(Step {

@@ -8,7 +8,8 @@ use serde_json::value::RawValue;
 
 use super::skills;
 use crate::action::{Action, Call, Intent, Outcome, Step};
-use crate::event::{Host, SessionId, Source};
+use crate::event::{SessionId, Source};
+use crate::host::Host;
 use crate::hosts::process::Modes;
 use crate::hosts::{REPORT_SKILL, patch};
 use crate::settings::Settings;
@@ -82,7 +83,7 @@ pub fn parse(payload: &[u8], settings: &Settings) -> Result<Option<Step>> {
             let call = payload.call(Some(&cwd))?;
             let ok = !matches!(call.intent, Intent::Edit(_)) || payload.patch_applied();
             let mut actions = reads(&call, &cwd, settings);
-            actions.push(Action::After(call, Outcome { ok, duration_ms: None }));
+            actions.push(Action::After(call, Outcome::ran(ok)));
             actions
         }
         "SubagentStart" => vec![Action::AgentStart],

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{Feature, Site};
-use crate::event::Host;
+use crate::host::Host;
 use crate::project::resolve;
 use crate::store::files::{remove, replace_with};
 

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::bundle::{Bundle, LAUNCH, PLUGIN, quoted};
 use super::{Site, binary, program};
 use crate::error::Hinted;
-use crate::event::Host;
+use crate::host::Host;
 use crate::hosts::{claude, codex, opencode, read_json};
 use crate::project::resolve;
 

@@ -11,7 +11,8 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::{claude, codex, opencode};
-use crate::event::{Host, Millis};
+use crate::event::Millis;
+use crate::host::Host;
 use crate::project::resolve;
 use crate::settings::Settings;
 use crate::store;

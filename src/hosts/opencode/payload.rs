@@ -8,7 +8,8 @@ use serde_json::value::RawValue;
 
 use super::tools;
 use crate::action::{Action, Outcome, Step};
-use crate::event::{Host, SessionId, Source};
+use crate::event::{SessionId, Source};
+use crate::host::Host;
 use crate::hosts::REPORT_SKILL;
 use crate::hosts::process::Modes;
 use crate::text::Text;
@@ -59,7 +60,11 @@ pub fn parse(payload: &[u8]) -> Result<Option<Step>> {
             } else {
                 tools::complete(&mut call, payload.metadata);
                 let refused = REFUSALS.iter().any(|words| payload.text.starts_with(words));
-                let outcome = Outcome { ok: event == "after", duration_ms: refused.then_some(0) };
+                let outcome = if refused && event == "error" {
+                    Outcome::Refused
+                } else {
+                    Outcome::ran(event == "after")
+                };
                 vec![Action::After(call, outcome)]
             }
         }

@@ -13,7 +13,8 @@ use serde_json::value::RawValue;
 
 use super::{Moment, lines, tokens};
 use crate::action::{Action, Intent, Outcome};
-use crate::event::{Host, Millis, Source};
+use crate::event::{Millis, Source};
+use crate::host::Host;
 use crate::hosts::opencode::tools;
 use crate::hosts::skills::{FILE_NAME, declared_name};
 use crate::store::files::open_to_read;
@@ -163,9 +164,7 @@ fn moment(thread: &Moment, message: &Info<'_>, part: &[u8]) -> Option<Option<Mom
             Intent::Edit(_) => {}
             _ => return Some(None),
         }
-        return Some(Some(
-            moment.with(Action::After(call, Outcome { ok: true, duration_ms: None })),
-        ));
+        return Some(Some(moment.with(Action::After(call, Outcome::ran(true)))));
     }
     if (&*part.r#type, &*message.role) != ("text", "user") || part.synthetic == Some(true) {
         return Some(None);

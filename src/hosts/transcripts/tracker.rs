@@ -7,7 +7,8 @@ use serde::Deserialize;
 
 use super::{Moment, lines, time};
 use crate::action::Action;
-use crate::event::{Host, Source};
+use crate::event::Source;
+use crate::host::Host;
 use crate::text::Text;
 
 #[derive(Default, Deserialize)]

@@ -11,7 +11,7 @@ use sysinfo::{Pid, Process, ProcessRefreshKind, ProcessesToUpdate, Signal, Syste
 
 use super::client::PaneId;
 use super::{PATIENCE, within};
-use crate::event::Host;
+use crate::host::Host;
 use crate::mux::run;
 use crate::store::catalog::Focus;
 

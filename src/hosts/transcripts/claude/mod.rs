@@ -14,7 +14,8 @@ use row::{Block, Row, Typed};
 
 use super::{Moment, find, lines, time, tokens};
 use crate::action::{Action, Call, Intent, Outcome};
-use crate::event::{Change, Host, Millis, Source};
+use crate::event::{Change, Millis, Source};
+use crate::host::Host;
 use crate::hosts::claude::{payload, tools};
 use crate::settings::Settings;
 use crate::text::Text;
@@ -218,7 +219,7 @@ impl<'r> Reader<'r> {
             }
             _ => None,
         };
-        let after = Action::After(call, Outcome { ok, duration_ms: None });
+        let after = Action::After(call, Outcome::ran(ok));
         self.moments.push(moment.with(action.unwrap_or(after)));
     }
 

@@ -14,7 +14,8 @@ use row::{Node, PATCH_START};
 
 use super::{Moment, find, lines, tagged, time, tokens};
 use crate::action::{Action, Call, FileEdit, Intent, Outcome};
-use crate::event::{Host, Source};
+use crate::event::Source;
+use crate::host::Host;
 use crate::hosts::codex::skills;
 use crate::hosts::patch;
 use crate::settings::Settings;
@@ -189,8 +190,7 @@ impl Reader<'_> {
 
     fn patched(&mut self, id: Option<String>, edits: Vec<FileEdit>, dir: &Path) {
         let call = Call { id, tool: "apply_patch".into(), intent: Intent::Edit(edits) };
-        let mut moment =
-            self.now().with(Action::After(call, Outcome { ok: true, duration_ms: None }));
+        let mut moment = self.now().with(Action::After(call, Outcome::ran(true)));
         moment.step.cwd.push(dir);
         self.push(moment);
     }
