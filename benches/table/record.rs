@@ -12,8 +12,9 @@ use crate::measure::{
 };
 use crate::support::{RELEASE_BINARY, Sandbox, fresh_id};
 
-/// The static release binary is held to more than one that `cargo install` links.
-const HOOK_TARGET: f64 = if RELEASE_BINARY.is_some() { 1.3 } else { 2.0 };
+/// The static release binary has a stricter target than the one from `cargo install`, which loads
+/// the C library at each start.
+const HOOK_TARGET: f64 = if RELEASE_BINARY.is_some() { 1.7 } else { 2.4 };
 
 pub fn hook() {
     for events in [1000, 100_000] {

@@ -91,7 +91,6 @@ fn claims(grant: &Checked) -> Option<&Claims> {
 }
 
 /// The reason to give the agent, if the call may not run.
-#[inline(never)]
 fn decide(call: &Call, grant: &Checked, recording: &mut Recording<'_>) -> Option<String> {
     let (step, settings) = (recording.step, recording.settings);
     let start = Path::new(&recording.state.cwd);

@@ -19,7 +19,6 @@ use crate::store::live;
 use crate::when::{self, Edge};
 
 /// `None` for a skill that is not one of these commands.
-#[inline(never)]
 pub fn answer(name: &str, args: &str, slot: &Slot<'_>, by: &Recording<'_>) -> Option<String> {
     let (clock, args) = (|| Clock::new(TimeZone::system()), args.trim());
     let answer = match name.strip_prefix("skill-audit:")? {
