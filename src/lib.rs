@@ -9,6 +9,7 @@
 mod action;
 mod error;
 mod event;
+mod git;
 mod host;
 mod mask;
 mod project;

@@ -5,15 +5,16 @@ use std::path::{Path, PathBuf};
 
 use foldhash::HashMap;
 
-use super::git::{ask, path, records, status};
 use crate::event::Millis;
+use crate::git::reflog::Entry;
 use crate::project::Project;
 
-const MOST_ENTRIES: &str = "--max-count=1000";
-/// Enough for a stash that goes by way of the trunk. An edit from further back was thrown away.
+/// An edit may be stashed and taken to `main` and then to a new branch, which is two checkouts.
+/// After more than that, we assume that it was discarded.
 const MOST_CHECKOUTS: usize = 2;
 
-/// What a worktree's reflog tells of the way onto one branch. Its times are ends of seconds.
+/// The history of one branch, from a worktree's reflog. That has whole seconds, so each time here
+/// is the last millisecond of its second.
 #[derive(Debug, Default)]
 pub struct Carried {
     /// The branch's earlier names, and until when it had each.
@@ -26,28 +27,23 @@ pub struct Carried {
 }
 
 impl Carried {
-    /// Where git cannot tell, nothing was carried.
+    /// Empty if git has no reflog.
     pub fn onto(branch: &str, project: &Project) -> Self {
         let (mut carried, mut on) = (Carried::default(), project.branch().unwrap_or_default());
         if on == branch {
-            // What is uncommitted is as good as committed here.
-            let files = status(project, &[]).unwrap_or_default().into_keys();
+            // Uncommitted changes belong to the branch that is checked out.
+            let files = project.git().status(&[]).unwrap_or_default().into_keys();
             carried
                 .commits
                 .extend(files.map(|f| (project.root.join(f), vec![(Millis::MAX, true)])));
         }
-        let listing = ["-z", "--name-only", "--no-renames", "--no-show-signature"];
-        let log = ["log", "-g", MOST_ENTRIES, "--date=unix", "--format=%x01%gd %gs"];
-        let log = ask(project, &[log.as_slice(), &listing].concat(), &[]).unwrap_or_default();
-        let (mut name, mut commit) = (branch.to_owned(), None);
-        for record in records(&log) {
-            let Some((at, what)) = entry(record) else {
-                let file = project.root.join(path(record.trim_ascii_start()));
-                carried.commits.entry(file).or_default().extend(commit);
-                continue;
-            };
-            carried.known_from = at - 999;
-            commit = what.starts_with("commit").then_some((at, on == name));
+        let mut name = branch.to_owned();
+        for Entry { second, message: what, files, .. } in project.git().reflog_with_files() {
+            carried.known_from = Millis::from(second) * 1000;
+            let at = carried.known_from + 999;
+            for file in files.into_iter().filter(|_| what.starts_with("commit")) {
+                carried.commits.entry(project.root.join(file)).or_default().push((at, on == name));
+            }
             let between = |start, middle| what.strip_prefix(start)?.split_once(middle);
             if let Some((from, _)) = between("checkout: moving from ", " to ") {
                 carried.checkouts.push(at);
@@ -79,11 +75,4 @@ impl Carried {
             is_ours && at >= self.known_from && checkouts.count() <= MOST_CHECKOUTS
         })
     }
-}
-
-/// The time and subject of a reflog entry; `None` for one of its files.
-fn entry(record: &[u8]) -> Option<(Millis, String)> {
-    let text = String::from_utf8_lossy(record.strip_prefix(b"\x01HEAD@{")?);
-    let (second, subject) = text.split_once("} ")?;
-    Some((Millis::from(second.parse::<u32>().ok()?) * 1000 + 999, subject.to_owned()))
 }

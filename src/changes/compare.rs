@@ -1,4 +1,4 @@
-//! Holds a snapshot against the files as they are now.
+//! Compares a snapshot with the files as they are now.
 
 use std::path::{Path, PathBuf};
 use std::time::Instant;
@@ -7,11 +7,12 @@ use foldhash::HashSet;
 
 use super::listing::{Difference, Listing};
 use super::stamp::{Stamp, digest, touched_at};
-use super::{Snapshot, Tree, git, key, list, walk};
+use super::{Baseline, Snapshot, Tree, key, list, walk};
 use crate::event::{Change, Millis};
+use crate::git;
 use crate::project::Project;
 
-/// How far a file's time may lag behind the clock: kernels stamp files by a coarser one.
+/// How far a file's time may lag behind the clock: the kernel uses a coarser one for files.
 const LAG: Millis = 20;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -51,14 +52,15 @@ impl Changed {
 }
 
 impl Snapshot {
-    /// What changed since it was taken. `roots` are projects that the command turned out to reach.
+    /// What changed since it was taken. `roots` are the projects that the command names now,
+    /// which may include one that it made.
     pub fn changes(&self, roots: &[PathBuf]) -> Findings {
-        let deadline = Instant::now() + walk::LONGEST;
+        let deadline = Instant::now() + walk::TIMEOUT;
         let (mut findings, mut roots) = (Findings::default(), roots.to_vec());
         for tree in &self.trees {
             match self.in_tree(tree, deadline, &mut roots) {
                 Ok(files) => findings.files.extend(files),
-                Err(bound) => findings.gaps.push(format!("{bound} in {}", tree.root.display())),
+                Err(limit) => findings.gaps.push(format!("{limit} in {}", tree.root.display())),
             }
         }
         roots.retain(|root| self.trees.iter().all(|tree| tree.root != *root));
@@ -76,7 +78,7 @@ impl Snapshot {
         for root in folders.filter(|root| Project::of_resolved(root).git_dir.is_none()) {
             match self.all_in(root, deadline) {
                 Ok(files) => findings.files.extend(files),
-                Err(bound) => findings.gaps.push(format!("{bound} in {}", root.display())),
+                Err(limit) => findings.gaps.push(format!("{limit} in {}", root.display())),
             }
         }
 
@@ -89,7 +91,7 @@ impl Snapshot {
 
     fn in_tree(
         &self,
-        Tree { root, mark, listing, forced, ignored }: &Tree,
+        Tree { root, baseline, listing, forced, ignored }: &Tree,
         deadline: Instant,
         nested: &mut Vec<PathBuf>,
     ) -> Result<Vec<Changed>, String> {
@@ -98,7 +100,7 @@ impl Snapshot {
         // file that the repository holds.
         let project = Project::of_resolved(root);
         let is_empty = || root.read_dir().is_ok_and(|mut entries| entries.next().is_none());
-        if project.root != *root && (mark.linked || (self.scope.git.moves && is_empty())) {
+        if project.root != *root && (baseline.linked || (self.scope.git.moves && is_empty())) {
             return Ok(Vec::new());
         }
         let project = if project.root == *root {
@@ -114,9 +116,9 @@ impl Snapshot {
         let forced = self.listing(forced);
         files.extend(forced.differences(Listing(&list(root, forced.files().map(|file| file.1)))));
 
-        // New rules take files out of the listing, and put others in, that did not change.
+        // If a `.gitignore` changed, files enter and leave the listing without having changed.
         let new_rules = files.iter().any(|file| file.path.ends_with(".gitignore"));
-        let mut doubtful = HashSet::default();
+        let mut maybe_same = HashSet::default();
         files.retain_mut(|file| {
             let path = root.join(&file.path);
             file.after = file.after.or_else(|| Stamp::at(&path));
@@ -124,12 +126,12 @@ impl Snapshot {
                 return !new_rules || Changed::new(root, file.clone()).is_since(self.taken);
             }
             let rewrite = self.is_rewrite(&path, file);
-            doubtful.extend(rewrite.is_none().then(|| file.path.clone()));
+            maybe_same.extend(rewrite.is_none().then(|| file.path.clone()));
             rewrite != Some(true)
         });
         if project.git_dir.is_some() && !files.is_empty() {
             let digest_of = |file: &Path| self.digests.get(&key(&root.join(file))).copied();
-            mark.sift(&project, self.scope.git, &mut files, &doubtful, digest_of);
+            baseline.keep_edits(project.git(), self.scope.git, &mut files, &maybe_same, digest_of);
         }
         Ok(files.into_iter().map(|file| Changed::new(root, file)).collect())
     }
@@ -156,7 +158,7 @@ impl Snapshot {
 
     /// The files of repositories that are gone, where they turn up under one of the new `roots`.
     fn moved_to(&self, roots: &[PathBuf], deadline: Instant) -> Vec<Changed> {
-        let gone = self.trees.iter().filter(|tree| !tree.mark.linked && !tree.root.exists());
+        let gone = self.trees.iter().filter(|tree| !tree.baseline.linked && !tree.root.exists());
         let listings = gone.flat_map(|tree| &tree.listing).map(|range| self.listing(range));
         let stamps: HashSet<Stamp> = listings.flat_map(Listing::files).map(|f| f.2).collect();
         let roots = roots.iter().filter(|_| !stamps.is_empty());
@@ -164,18 +166,18 @@ impl Snapshot {
         files.filter(|file| file.stamp.is_some_and(|stamp| stamps.contains(&stamp))).collect()
     }
 
-    /// For a repository with no snapshot, mostly one that the command made: what is not as
-    /// checked out, or was committed, and has been touched since.
+    /// The changes in a repository that has no snapshot, mostly because the command made it.
+    /// They are the dirty and the newly committed files that were touched after the command began.
     fn in_new(&self, root: &Path) -> Option<Vec<Changed>> {
         let project = Project::of_resolved(root);
-        let mut files = git::status(project.git_dir.as_ref().map(|_| &project)?, &[])?;
-        let history = git::Mark::default().history(&project).unwrap_or_default();
-        let history = history.since(self.taken);
-        for path in history.committed(&project)?.into_keys() {
+        let mut files = project.git_dir.as_ref().and_then(|_| project.git().status(&[]))?;
+        let head = Baseline::default().head_moves(project.git()).unwrap_or_default();
+        let head = head.since(self.taken);
+        for path in head.committed(project.git())?.into_keys() {
             files.entry(path).or_insert(*b"M ");
         }
         let changed = files.into_iter().map(|(path, state)| {
-            let is_new = history.is_from_nothing() || matches!(state, [b'?' | b'A', _]);
+            let is_new = head.begins_repository() || matches!(state, [b'?' | b'A', _]);
             let path = root.join(path);
             let stamp = Stamp::at(&path);
             let change = if is_new { Change::Create } else { Change::Modify };

@@ -6,13 +6,14 @@ use std::time::Duration;
 use foldhash::HashMap;
 use similar::{DiffTag, TextDiff};
 
-use super::{Changed, Snapshot, Stamp, git};
+use super::git_moves::HeadMoves;
+use super::{Changed, Snapshot, Stamp};
 use crate::event::Change;
 use crate::project::Project;
 
 const LARGEST: u64 = 16 << 20;
-/// After this long on one file, the count is that of a longer diff than need be.
-const PATIENCE: Duration = Duration::from_millis(200);
+/// After this long on one file, the diff is approximate and the counts may be too high.
+const DIFF_TIMEOUT: Duration = Duration::from_millis(200);
 
 impl Snapshot {
     /// Lines added and removed, for each file that is text and whose earlier content is known:
@@ -33,10 +34,10 @@ impl Snapshot {
                 unknown.filter_map(|f| f.path.strip_prefix(&tree.root).ok()).collect();
             let project = Project::of_resolved(&tree.root);
             if !paths.is_empty() && project.git_dir.is_some() {
-                let left = tree.mark.history(&project).and_then(|history| history.left);
+                let left = tree.baseline.head_moves(project.git()).and_then(|head| head.left);
                 let commit = left.as_deref().unwrap_or("HEAD");
-                let sizes = git::sizes(&project, commit, &paths);
-                for (path, lines) in git::line_counts(&project, commit, &paths) {
+                let sizes = project.git().sizes(commit, &paths);
+                for (path, lines) in project.git().line_counts(commit, &paths) {
                     by_git.insert(tree.root.join(&path), (sizes.get(&path).copied(), lines));
                 }
             }
@@ -57,8 +58,9 @@ impl Snapshot {
 
     /// The short id and subject of each commit that was made since.
     pub fn commits(&self) -> Vec<String> {
-        let of_tree = |tree: &super::Tree| tree.mark.history(&Project::of_resolved(&tree.root));
-        self.trees.iter().filter_map(of_tree).flat_map(git::History::subjects).collect()
+        let of_tree =
+            |tree: &super::Tree| tree.baseline.head_moves(Project::of_resolved(&tree.root).git());
+        self.trees.iter().filter_map(of_tree).flat_map(HeadMoves::subjects).collect()
     }
 }
 
@@ -66,7 +68,7 @@ fn between(before: &[u8], after: &[u8]) -> Option<(u32, u32)> {
     if before.contains(&0) || after.contains(&0) {
         return None;
     }
-    let diff = TextDiff::configure().timeout(PATIENCE).diff_lines(before, after);
+    let diff = TextDiff::configure().timeout(DIFF_TIMEOUT).diff_lines(before, after);
     let edits = diff.ops().iter().filter(|op| op.tag() != DiffTag::Equal);
     Some(edits.fold((0, 0), |(added, removed), op| {
         (added + op.new_range().len() as u32, removed + op.old_range().len() as u32)

@@ -3,11 +3,11 @@
 
 mod carried;
 mod compare;
-mod git;
+mod git_moves;
+mod index;
 mod lines;
 mod listing;
 mod stamp;
-mod tracked;
 mod walk;
 
 use std::collections::BTreeMap;
@@ -20,16 +20,17 @@ use serde::{Deserialize, Serialize};
 
 pub use carried::Carried;
 pub use compare::{Changed, Findings};
-pub use git::GitUse;
+pub use git_moves::GitUse;
 pub use stamp::{Stamp, digest};
 
 use crate::event::{Millis, now};
 use crate::project::Project;
+use git_moves::Baseline;
+use index::Tracked;
 use listing::{Listing, pack};
-use tracked::Tracked;
 
-/// The latest files get a digest, to tell an edit from a rewrite of the same bytes. They are the
-/// ones that git cannot vouch for, because they are likely to differ from its own copy.
+/// The most recently changed files get a digest, to tell an edit from a rewrite of the same bytes.
+/// Older files mostly equal their committed version, so `git status` can tell for them.
 const MOST_DIGESTS: usize = 128;
 const MOST_DIGESTED: u64 = 4 << 20;
 
@@ -38,9 +39,9 @@ const MOST_DIGESTED: u64 = 4 << 20;
 pub struct Scope {
     /// The roots of projects.
     pub roots: Vec<PathBuf>,
-    /// Single files besides, which need not exist.
+    /// Single files outside those projects. They need not exist.
     pub files: Vec<PathBuf>,
-    /// Files that are likely to change. They come from a command's text, so they are not kept.
+    /// Files that are likely to change. They come from a command's text, so they are not stored.
     #[serde(skip)]
     pub likely: Vec<PathBuf>,
     /// Files and folders that never count.
@@ -54,9 +55,9 @@ pub struct Snapshot {
     pub taken: Millis,
     scope: Scope,
     trees: Vec<Tree>,
-    /// Where the listing of the scope's single files is.
+    /// The scope's single files. Each range here is a part of `listings`.
     files: Range<usize>,
-    /// By the digest of the file's path.
+    /// Digests of contents, by the digest of the path.
     digests: BTreeMap<u64, u64>,
     #[serde(skip)]
     listings: Vec<u8>,
@@ -65,30 +66,30 @@ pub struct Snapshot {
 #[derive(Serialize, Deserialize)]
 struct Tree {
     root: PathBuf,
-    mark: git::Mark,
-    /// Where its listing is, or the bound that it is past.
+    baseline: Baseline,
+    /// Its files, or the limit that kept them from being listed.
     listing: Result<Range<usize>, String>,
-    /// Where the listing of the files is that git tracks although the walk ignores them.
+    /// The files that git tracks although an ignore rule matches them.
     forced: Range<usize>,
-    /// Where the paths are that a rule left out, each ending in NUL.
+    /// The paths that an ignore rule left out, each ending in NUL.
     ignored: Range<usize>,
 }
 
 impl Snapshot {
-    /// `cache` is a folder for what a later snapshot can use again.
+    /// Each project's list of tracked files is cached in the folder `cache`.
     pub fn take(mut scope: Scope, cache: &Path) -> Self {
         let mut snapshot = Snapshot { taken: now(), ..Snapshot::default() };
-        let deadline = Instant::now() + walk::LONGEST;
+        let deadline = Instant::now() + walk::TIMEOUT;
         let mut waiting = scope.roots.clone();
         while let Some(root) = waiting.pop() {
             if snapshot.trees.iter().any(|tree| tree.root == root) {
                 continue;
             }
             let project = Project::of_resolved(&root);
-            let mark = git::Mark::of(&project, scope.git);
+            let baseline = Baseline::of(project.git(), scope.git);
             if scope.git.stashes {
-                // Git writes these again, and cannot vouch for them.
-                let dirty = git::status(&project, &[]).unwrap_or_default().into_keys();
+                // A stash and its pop rewrite these, and only a digest shows that they are the same.
+                let dirty = project.git().status(&[]).unwrap_or_default().into_keys();
                 scope.likely.extend(dirty.map(|file| root.join(file)));
             }
             let (walked, tracked) = std::thread::scope(|threads| {
@@ -110,7 +111,7 @@ impl Snapshot {
                 snapshot.keep(walked.listing)
             });
             let (forced, ignored) = (snapshot.keep(forced), snapshot.keep(ignored));
-            snapshot.trees.push(Tree { root, mark, listing, forced, ignored });
+            snapshot.trees.push(Tree { root, baseline, listing, forced, ignored });
         }
         snapshot.files = snapshot.keep(list(Path::new(""), scope.files.iter()));
         snapshot.scope = scope;

@@ -77,12 +77,12 @@ fn nanoseconds(seconds: i64, fraction: i64) -> u64 {
     seconds.wrapping_mul(1_000_000_000).wrapping_add(fraction).cast_unsigned()
 }
 
-/// When a file or folder was last written, renamed or, for a folder, given or relieved of an entry.
+/// When a file was last written or renamed, or a folder last gained or lost an entry.
 pub fn touched_at(path: &Path) -> Option<Millis> {
     Some((touched(&fs::symlink_metadata(path).ok()?) / 1_000_000).cast_signed())
 }
 
-/// The same in every process of one build, which is as long as a snapshot lives.
+/// A quick hash. It is stable only within one build, so never keep it for longer than a call.
 pub fn digest(bytes: impl AsRef<[u8]>) -> u64 {
     FixedState::default().hash_one(bytes.as_ref())
 }

@@ -1,4 +1,4 @@
-//! Lists a tree's files that git would not ignore, on several threads and within bounds.
+//! Lists a tree's files that git would not ignore, on several threads and within limits.
 //!
 //! Each file is looked up through its open folder, not by its whole path, which is what keeps
 //! two walks near the cost of one `git status`.
@@ -20,7 +20,7 @@ use crate::project::Project;
 
 const MOST_IN_GIT: usize = 500_000;
 const MOST_OUTSIDE_GIT: usize = 20_000;
-pub const LONGEST: Duration = Duration::from_secs(5);
+pub const TIMEOUT: Duration = Duration::from_secs(5);
 const MOST_THREADS: usize = 8;
 
 /// Outside git there is often no `.gitignore` to say that these are not the user's files.
@@ -35,7 +35,7 @@ pub struct Walked {
     pub ignored: Vec<OsString>,
 }
 
-/// What an earlier walk found, which is not held against the rules again.
+/// What an earlier walk found, so that those paths need not be tested against the rules again.
 #[derive(Default)]
 pub struct Known<'k> {
     /// With their packed files.
@@ -54,7 +54,7 @@ struct Rules {
     /// Compiled on first use, so that other threads list folders meanwhile.
     here: OnceLock<Gitignore>,
     file: Option<PathBuf>,
-    /// How much of a path from the root is that folder's own.
+    /// The length of the folder's path, which is cut off before a path is matched.
     prefix: usize,
     outer: Option<Arc<Rules>>,
 }
@@ -69,7 +69,7 @@ struct Walk<'w> {
     found: mpsc::Sender<Found>,
 }
 
-/// Fails with the bound that the tree is past. `skipped` are whole paths to leave out.
+/// Fails with the limit that the tree exceeds. `skipped` are whole paths to leave out.
 pub fn walk(
     project: &Project,
     skipped: &[PathBuf],
@@ -87,11 +87,11 @@ pub fn walk(
     let (entries, stopped) = (AtomicUsize::new(0), OnceLock::new());
 
     let walk = Walk { project, skipped, known, deadline, entries, stopped, found };
-    let file = project.common_dir().map(|git| git.join("info/exclude"));
+    let file = project.git().common_dir().map(|git| git.join("info/exclude"));
     let rules = Arc::new(Rules { here: OnceLock::new(), file, prefix: 0, outer: None });
     threads.as_ref()?.scope(|scope| walk.folder(scope, PathBuf::new(), rules));
-    if let Some(bound) = walk.stopped.into_inner() {
-        return Err(bound);
+    if let Some(limit) = walk.stopped.into_inner() {
+        return Err(limit);
     }
     let mut walked = Walked::default();
     for found in received.try_iter() {
@@ -113,7 +113,7 @@ impl Walk<'_> {
         let has = |wanted: &str| entries.iter().any(|(name, _)| name == wanted);
         let (is_root, in_git) = (folder.as_os_str().is_empty(), self.project.git_dir.is_some());
         if !is_root && has(".git") {
-            // Another worktree is someone else's place of work, unless the command names it.
+            // A linked worktree is left out, since another agent may be working in it.
             if Project::of_resolved(&dir).repo() == dir {
                 let _ = self.found.send(Found::Nested(dir));
             }
@@ -170,7 +170,7 @@ impl Walk<'_> {
             let outside = if self.project.git_dir.is_some() { "" } else { " outside git" };
             self.stopped.get_or_init(|| format!("over {} files{outside}", self.most()));
         } else if Instant::now() > self.deadline {
-            self.stopped.get_or_init(|| format!("listing took over {} s", LONGEST.as_secs()));
+            self.stopped.get_or_init(|| format!("listing took over {} s", TIMEOUT.as_secs()));
         }
         self.stopped.get().is_none()
     }

@@ -1,6 +1,5 @@
 //! A repository with all its worktrees, and where a logged path lies in them.
 
-use std::fs;
 use std::path::Path;
 
 use crate::project::{Project, resolve};
@@ -21,11 +20,7 @@ impl Repository {
     pub fn of(project: &Project) -> Self {
         let text = |path: &Path| path.to_string_lossy().into_owned();
         let main = text(&project.repo());
-        let linked = project.common_dir().and_then(|git| fs::read_dir(git.join("worktrees")).ok());
-        let linked = linked.into_iter().flatten().flatten().filter_map(|entry| {
-            let dot_git = fs::read_to_string(entry.path().join("gitdir")).ok()?;
-            Some(text(&resolve(entry.path().join(dot_git.trim_end()).parent()?)))
-        });
+        let linked = project.git().linked_worktrees().map(|root| text(&resolve(&root)));
         let mut roots: Vec<String> = linked.chain([main.clone(), text(&project.root)]).collect();
         roots.sort_by_key(|root| std::cmp::Reverse(root.len()));
         Repository { main, roots }

@@ -16,7 +16,7 @@ use crate::render::cells::{escaped, file_name};
 use crate::settings::Settings;
 
 impl Opening {
-    /// The command that does it, in whichever terminal it is given.
+    /// Our own `open` command for this file, which a multiplexer runs in a popup.
     pub fn argv(&self, settings: &Settings) -> Result<Vec<String>> {
         let how = if self.how == How::Diff { "diff" } else { "edit" };
         let (line, since) = (self.line.to_string(), self.since.to_string());
@@ -26,7 +26,8 @@ impl Opening {
         )
     }
 
-    /// This runs in a popup that closes at once, so it waits for a key over anything left to read.
+    /// The popup closes when this returns. So if there is an error, or the pager printed a short
+    /// diff and quit at once, this waits for a key.
     pub fn run(&self, settings: &Settings) -> Result<()> {
         let (started, cursor_was) = (Instant::now(), cursor::position().ok());
         let shown = if self.how == How::Diff { self.diff(settings) } else { self.edit(settings) };
@@ -63,33 +64,30 @@ impl Opening {
 
     fn diff(&self, settings: &Settings) -> Result<()> {
         let project = self.project();
-        let git = |args: &[&str]| project.git().args(args).output().map(|output| output.stdout);
-        let word =
-            |args: &[&str]| git(args).map(|out| String::from_utf8_lossy(&out).trim().to_owned());
+        let git = project.git();
         let before = format!("--before=@{} +0000", self.since / 1000);
-        let base = word(&["rev-list", "-1", "--first-parent", &before, "HEAD"])
-            .context("cannot run git")?;
-        let base = if base.is_empty() { "HEAD" } else { &base };
+        let base = git.text(&["rev-list", "-1", "--first-parent", &before, "HEAD"]);
+        let base = base.as_deref().unwrap_or("HEAD");
         let colour =
             if settings.var("NO_COLOR").is_some() { "--color=never" } else { "--color=always" };
         let path = self.path.as_str();
         let within =
             Path::new(path).strip_prefix(&project.root).map_or(path.into(), Path::to_string_lossy);
-        // All since the first edit, committed or not; else its last commit; else it is new to git.
+        // The first that is not empty is shown: all changes since the first edit, committed or not;
+        // the file's last commit; or, for a file that git does not know, all of it.
         let ways: [&[&str]; 3] = [
             &["diff", colour, base, "--", path],
             &["log", colour, "-1", "--patch", "--", path],
             &["diff", colour, "--no-index", "--", "/dev/null", &within],
         ];
-        let Some(diff) =
-            ways.into_iter().filter_map(|args| git(args).ok()).find(|diff| !diff.is_empty())
-        else {
+        let mut diffs = ways.into_iter().map(|args| git.run(args).map(|output| output.stdout));
+        let Some(diff) = diffs.find(|diff| !diff.as_ref().is_ok_and(Vec::is_empty)) else {
             bail!("git has no change to show for {path}");
         };
+        let diff = diff.context("cannot run git")?;
 
-        let pager = word(&["var", "GIT_PAGER"])?;
-        let mut command =
-            users_command(if pager.is_empty() { "less" } else { &pager }, &project.root);
+        let pager = git.text(&["var", "GIT_PAGER"]).unwrap_or("less".into());
+        let mut command = users_command(&pager, &project.root);
         let mut child = command
             .env("LESS", settings.var("LESS").unwrap_or("R"))
             .stdin(Stdio::piped())
@@ -106,7 +104,7 @@ impl Opening {
     }
 }
 
-/// A command that the user configured, which by custom is shell text. Arguments stay arguments.
+/// Runs a setting such as `$EDITOR`, which is shell text. Arguments added later are not expanded.
 fn users_command(text: &str, dir: &Path) -> Command {
     let mut command = Command::new("sh");
     command.args(["-c", &format!("{text} \"$@\""), "sh"]);

@@ -26,7 +26,7 @@ impl Place {
 /// Looks each directory up once.
 pub struct Places {
     known: HashMap<PathBuf, Rc<Place>>,
-    /// Whether the branch that is checked out now is the one that the step happened on.
+    /// Whether the steps are happening now, so that the checked-out branch is theirs.
     live: bool,
 }
 

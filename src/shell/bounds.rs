@@ -8,14 +8,15 @@ use std::time::{Duration, Instant};
 use super::Unreadable;
 
 const LONGEST: usize = 512 << 10;
-pub const PATIENCE: Duration =
+pub const TIMEOUT: Duration =
     Duration::from_millis(if cfg!(debug_assertions) { 1500 } else { 250 });
 const DEEPEST_BRACKETS: usize = 256;
+/// An opener is a bracket or keyword that starts a nested part.
 const MOST_OPENERS: usize = 32_000;
 const STACK_PER_OPENER: usize = if cfg!(debug_assertions) { 32 << 10 } else { 8 << 10 };
 /// How many times over the parser may read what follows an opener.
 const BACKTRACKING: usize = 6;
-/// The characters that it may read, at that rate, without a deadline.
+/// If the worst case reads at most this many characters, the parser needs no deadline.
 const QUICK: usize = 500_000;
 const KEYWORDS: [&str; 6] = ["if", "while", "until", "for", "case", "coproc"];
 
@@ -28,8 +29,8 @@ pub fn within<T: Send + 'static>(
     if text.len() > LONGEST {
         return Err(Unreadable::TooLong);
     }
-    let patience = deadline.checked_duration_since(Instant::now());
-    let patience = patience.ok_or(Unreadable::TooIntricate)?;
+    let time_left = deadline.checked_duration_since(Instant::now());
+    let time_left = time_left.ok_or(Unreadable::TooIntricate)?;
     let work = || {
         let crashed = |_| Err(Unreadable::Syntax("the parser gave up".into()));
         panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(crashed)
@@ -64,10 +65,10 @@ pub fn within<T: Send + 'static>(
         .stack_size((2 << 20) + (openers + links) * STACK_PER_OPENER)
         .spawn(move || drop(done.send(work())))
         .map_err(|_| Unreadable::TooIntricate)?;
-    result.recv_timeout(patience).unwrap_or(Err(Unreadable::TooIntricate))
+    result.recv_timeout(time_left).unwrap_or(Err(Unreadable::TooIntricate))
 }
 
-/// Blind to quotes, so only a quick way to refuse what would run into the deadline.
+/// An estimate that ignores quotes. It only serves to refuse early what would time out anyway.
 fn bracket_depth(text: &str) -> usize {
     let depths = text.bytes().scan(0usize, |depth, byte| {
         match byte {

@@ -19,7 +19,7 @@ const LONGEST_VALUE: usize = 4096;
 /// Separates the fields of an unquoted variable while a word is put together.
 const BREAK: char = '\u{1f}';
 
-/// What can set a variable whose name stands alone.
+/// Commands that can set a variable without `=`, such as `read name`.
 const SETTERS: &str = "read ,readarray,mapfile,getopts,let ,printf -v,wait ,unset ,coproc,((";
 
 /// Variables that hold a command for some other program to run.
@@ -56,7 +56,8 @@ impl Walk {
         Ok(())
     }
 
-    /// Where bash takes a value for a name or a sum, it runs what `a[$(…)]` holds, even if quoted.
+    /// When bash uses a value as a name or in arithmetic, it runs the command in `a[$(…)]`, even
+    /// if the value was quoted.
     pub fn subscripts(&mut self, word: &Word) {
         let subscript = word.text.split_once('[').map_or("", |(_, rest)| rest);
         let subscript = subscript.rsplit_once(']').map_or("", |(inside, _)| inside);
@@ -80,7 +81,7 @@ impl Walk {
         Ok(word)
     }
 
-    /// `lasting` if it stands alone, and so outlives its command.
+    /// `lasting` is true for `A=1` alone, and false for `A=1 command`.
     pub fn assignment(&mut self, assignment: &Assignment, lasting: bool) -> Walked {
         let name = match &assignment.name {
             AssignmentName::VariableName(name) => name,
@@ -113,7 +114,7 @@ impl Walk {
         } else if name == "PS4" && value.text.contains(['(', '`']) {
             self.run_unknown();
         } else if super::options::listed(COMMAND_VARIABLES, name) {
-            self.apart(|walk| walk.evaluate(&value))?;
+            self.in_subshell(|walk| walk.evaluate(&value))?;
         }
         self.script.assignments.push((name.to_owned(), value));
         Ok(())
@@ -249,7 +250,7 @@ impl Walk {
     }
 
     fn substitute(&mut self, inner: &str, word: &mut Word) -> Walked {
-        self.apart(|walk| walk.part(inner))?;
+        self.in_subshell(|walk| walk.part(inner))?;
         // A few everyday substitutions mean the same as a plain word.
         let words = inner.split_whitespace().filter(|word| !matches!(*word, "-q" | "2>/dev/null"));
         match words.take(5).collect::<Vec<_>>()[..] {

@@ -1,4 +1,4 @@
-//! Opens the commands that run other commands, and follows those that change the shell itself.
+//! Looks inside commands that run other commands, and follows those that change the shell itself.
 
 use super::options::{Options, listed};
 use super::walk::{Walk, Walked};
@@ -33,7 +33,8 @@ const LAUNCHER_VALUED: &str = "-p --package -c --call --with --python --extra --
     --directory --from --env-file -n --name -e --environment -w --workspace";
 const XARGS_VALUED: &str = "-a --arg-file -d --delimiter -E -I -J -L -n --max-args -P --max-procs \
     -s --max-chars -j --jobs";
-const GRAVE: [&str; 4] = ["push", "commit", "skill-audit", "kanoniv"];
+/// Words of the commands that need a permission of their own under a grant.
+const GUARDED_WORDS: [&str; 4] = ["push", "commit", "skill-audit", "kanoniv"];
 const STDIN: &str = "- /dev/stdin /dev/fd/0 /dev/fd/63";
 
 impl Walk {
@@ -42,7 +43,7 @@ impl Walk {
         let words = std::mem::take(&mut command.words);
         let before = self.script.commands.len();
         let dir = self.dir.clone();
-        let stays = self.deeper(|walk| walk.open(&words, stdin))?;
+        let stays = self.deeper(|walk| walk.unwrap_command(&words, stdin))?;
         if stays {
             command.words = words;
         }
@@ -57,9 +58,9 @@ impl Walk {
     /// Walks a value that a shell will read as commands.
     pub fn evaluate(&mut self, text: &Word) -> Walked {
         if text.has_hole() {
-            // What fills the hole may hold further commands. Unless the text names something graver
-            // to fill it with, it counts as a script: `trap "rm $tmp" EXIT` is everyday work.
-            if text.starts_unknown() || GRAVE.iter().any(|word| self.whole.contains(word)) {
+            // The unknown part may hold further commands. But `trap "rm $tmp" EXIT` is common, so it
+            // counts as an ordinary script unless the text has one of the guarded words.
+            if text.starts_unknown() || GUARDED_WORDS.iter().any(|word| self.whole.contains(word)) {
                 self.run_unknown();
                 return Ok(());
             }
@@ -76,10 +77,10 @@ impl Walk {
     }
 
     /// Lists what the words run in turn, and returns whether they are a command in their own right.
-    fn open(&mut self, words: &[Word], stdin: Option<&Word>) -> Walked<bool> {
+    fn unwrap_command(&mut self, words: &[Word], stdin: Option<&Word>) -> Walked<bool> {
         let Some((first, args)) = words.split_first() else { return Ok(false) };
         let Some(program) = first.program() else { return Ok(true) };
-        // A script of the project's own may have any name, and do more than its namesake.
+        // A script of the project's own may have any name, and do more than the program of that name.
         let local = !super::read_only::is_installed(first);
         if let Some(&(_, valued, skipped)) = WRAPPERS.iter().find(|(is, ..)| listed(is, program)) {
             return Ok(self.wrapper(program, args, valued, skipped, stdin)? || local);
@@ -98,12 +99,14 @@ impl Walk {
             "eval" => self.evaluate(&joined(args)).map(|()| false)?,
             "watch" => {
                 let (_, rest) = Options::leading(args, "-n --interval");
-                self.apart(|walk| walk.evaluate(&joined(rest))).map(|()| false)?
+                self.in_subshell(|walk| walk.evaluate(&joined(rest))).map(|()| false)?
             }
             "su" | "script" | "runuser" => {
                 let options = Options::anywhere(args, "-c --command");
                 let mut texts = options.values("-c --command");
-                texts.try_for_each(|text| self.apart(|walk| walk.evaluate(text))).map(|()| true)?
+                texts
+                    .try_for_each(|text| self.in_subshell(|walk| walk.evaluate(text)))
+                    .map(|()| true)?
             }
             "trap" => {
                 if let (_, [action, _, ..]) = Options::leading(args, "")
@@ -134,12 +137,12 @@ impl Walk {
         if program == "command" && options.has("-v -V") {
             return Ok(false);
         }
-        // These reach past a function to the program of the same name.
+        // A wrapper runs the program, even if a function has the same name.
         let functions = std::mem::take(&mut self.functions);
         if matches!(program, "builtin" | "command") {
             self.run_words(rest, stdin)?;
         } else {
-            self.apart(|walk| {
+            self.in_subshell(|walk| {
                 if matches!(program, "env" | "sudo") {
                     for dir in options.values("-C -D --chdir") {
                         walk.dir = dir.path_from(walk.dir.as_deref());
@@ -182,7 +185,7 @@ impl Walk {
 
     fn launcher(&mut self, args: &[Word], stdin: Option<&Word>) -> Walked<bool> {
         let (options, rest) = Options::leading(args, LAUNCHER_VALUED);
-        self.apart(|walk| {
+        self.in_subshell(|walk| {
             walk.launched = true;
             for dir in options.values("--directory") {
                 walk.dir = dir.path_from(walk.dir.as_deref());
@@ -219,7 +222,7 @@ impl Walk {
             Some(file) if !options.has("-s") && !listed(STDIN, &file.text) => return Ok(true),
             _ => stdin,
         };
-        self.apart(|walk| {
+        self.in_subshell(|walk| {
             // Only exported variables reach the new shell.
             walk.variables.clear();
             walk.functions.clear();
@@ -240,9 +243,9 @@ impl Walk {
         let mut piped = self.script.commands.iter().rev().take_while(|c| c.chain == self.chain);
         let printed =
             stdin.is_some() || piped.any(|c| matches!(c.program(), Some("echo" | "printf")));
-        self.apart(
-            |walk| if printed { walk.run_words(&words, None) } else { walk.run_found(&words) },
-        )
+        self.in_subshell(|walk| {
+            if printed { walk.run_words(&words, None) } else { walk.run_found(&words) }
+        })
     }
 
     /// The commands that `find` and `fd` run on each file.
@@ -252,7 +255,7 @@ impl Walk {
             args = &args[at + 1..];
             let end = args.iter().position(|arg| arg == ";" || arg == "+").unwrap_or(args.len());
             let words = filled(&args[..end], "{}", "./\0");
-            self.apart(|walk| {
+            self.in_subshell(|walk| {
                 walk.dir.take_if(|_| elsewhere);
                 walk.run_found(&words)
             })?;
@@ -292,10 +295,10 @@ impl Walk {
                     }
                     _ => None,
                 };
-                self.forget_what_moves();
+                self.forget_dir_and_branch();
             }
             "git" if args.iter().any(|arg| listed("checkout switch", &arg.text)) => {
-                self.forget_what_moves();
+                self.forget_dir_and_branch();
             }
             "export" | "declare" | "typeset" | "local" | "readonly" => {
                 let (options, rest) = Options::leading(args, "");
@@ -332,8 +335,8 @@ impl Walk {
         Ok(true)
     }
 
-    /// A variable that was set to the directory or branch of the moment no longer names it.
-    fn forget_what_moves(&mut self) {
+    /// After a `cd` or a checkout, forgets the variables that held `$PWD` or the current branch.
+    fn forget_dir_and_branch(&mut self) {
         self.variables.retain(|_, value| !value.contains("HEAD") && !value.starts_with('.'));
     }
 }

@@ -1,4 +1,4 @@
-//! Command text to the simple commands that it would run, and whether they only read.
+//! Parses shell text into the simple commands that it would run, and tells whether they only read.
 
 mod bounds;
 mod expand;
@@ -19,7 +19,7 @@ pub use launch::SHELLS;
 pub use read_only::Doubts;
 pub use word::Word;
 
-/// Everything that a text would run, in order, with wrappers such as `env` and `bash -c` opened.
+/// Everything that a text would run, in order, in place of wrappers such as `env` and `bash -c`.
 #[derive(Clone, Debug, Default)]
 pub struct Script {
     pub commands: Vec<Command>,
@@ -36,7 +36,7 @@ pub struct Command {
     pub dir: Option<PathBuf>,
     /// The files that `<` reads.
     pub inputs: Vec<Word>,
-    /// The files that `>` and its kin write, without `/dev/null` and the like.
+    /// The files that `>`, `>>` and `&>` write, without `/dev/null` and the like.
     pub outputs: Vec<Word>,
     /// Commands of one chain are joined by `&&` alone: each runs only if the earlier ones worked.
     pub chain: usize,

@@ -7,7 +7,7 @@ pub fn listed(list: &str, name: &str) -> bool {
     list.split(' ').any(|listed| listed == name)
 }
 
-/// Arguments, sorted.
+/// A command's arguments, split into options and operands.
 #[derive(Debug, Default)]
 pub struct Options<'w> {
     /// Each option as `-x` or `--name`, with its value.

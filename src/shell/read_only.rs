@@ -58,7 +58,7 @@ const LOADING: [&str; 9] = [
 ];
 
 impl Script {
-    /// What the text as a whole casts on each of its commands.
+    /// The reasons, anywhere in the text, to doubt that a reading command only reads.
     pub fn doubts(&self) -> Doubts {
         let printed = (self.commands.iter())
             .filter(|command| matches!(command.program(), Some("echo" | "printf")))
@@ -78,13 +78,15 @@ impl Script {
 
 #[derive(Clone, Copy, Debug)]
 pub struct Doubts {
-    /// The text stores or prints an option, so an argument that is unknown may be that option.
+    /// The text stores or prints an option, so an unknown argument may be that option.
+    /// For example, `X=-delete; find . $X`.
     loose_options: bool,
+    /// The text sets a variable such as `LD_PRELOAD`.
     loads_code: bool,
 }
 
 impl Command {
-    /// Whether the program changes nothing; its redirections are another matter.
+    /// Whether the program changes nothing; its redirections are not considered.
     pub fn only_reads(&self, doubts: Doubts) -> bool {
         let Some(first) = self.words.first() else { return true };
         let (Some(program), args) = (first.program(), self.args()) else { return false };
@@ -223,7 +225,7 @@ fn awk_only_reads(args: &[Word]) -> bool {
     });
     let runs = program.contains("system") || program.contains('@');
     let pipes_in = program.contains("getline") && program.contains('|');
-    // A quote inside a pattern would put the strings out of step.
+    // A quote inside a pattern would make us take code for a string.
     let unsure = program.contains("/\"") && program.contains(['>', '|']);
     options.only("-F -v") && !(redirects || runs || pipes_in || unsure)
 }

@@ -1,4 +1,4 @@
-//! brush-parser's syntax tree, with its tokens mended where it would read a text unlike bash.
+//! brush-parser's syntax tree, with its tokens corrected where it differs from bash.
 
 use brush_parser::ast::Program;
 use brush_parser::{ParserOptions, Token, parse_tokens, uncached_tokenize_str};
@@ -26,20 +26,20 @@ pub fn tree(text: &str) -> Result<Program, Unreadable> {
             return Err(unreadable("a here-document shares its line with nested expansions"));
         }
     }
-    parse_tokens(&part_parentheses(tokens), &options).map_err(unreadable)
+    parse_tokens(&separate_parentheses(tokens), &options).map_err(unreadable)
 }
 
 fn is_operator(token: &Token, wanted: &str) -> bool {
     matches!(token, Token::Operator(operator, _) if operator == wanted)
 }
 
-/// After `<<TAG` on the same line, the inside of `$(…)` and `${…}` spills out as tokens of its own.
+/// After `<<TAG` on the same line, the inside of `$(…)` and `${…}` wrongly becomes separate tokens.
 fn rejoin_expansions(tokens: Vec<Token>, text: &str) -> Vec<Token> {
     let offsets: Vec<usize> = text.char_indices().map(|(at, _)| at).chain([text.len()]).collect();
-    let mut mended: Vec<Token> = Vec::with_capacity(tokens.len());
+    let mut repaired: Vec<Token> = Vec::with_capacity(tokens.len());
     for mut token in tokens {
         // The operator is followed by its tag, the body and the tag again.
-        let in_document = (mended.iter().rev().take(3))
+        let in_document = (repaired.iter().rev().take(3))
             .any(|earlier| is_operator(earlier, "<<") || is_operator(earlier, "<<-"));
         if let Token::Word(word, span) = &mut token
             && !in_document
@@ -48,19 +48,19 @@ fn rejoin_expansions(tokens: Vec<Token>, text: &str) -> Vec<Token> {
                 (offsets.get(span.start.index), offsets.get(span.end.index))
             && let Some(source) = text.get(start..end)
         {
-            let inside = |spilled: &mut Token| {
-                let at = spilled.location();
+            let inside = |earlier: &mut Token| {
+                let at = earlier.location();
                 at.start.index > span.start.index && at.end.index <= span.end.index
             };
-            while mended.pop_if(inside).is_some() {}
+            while repaired.pop_if(inside).is_some() {}
             *word = source.trim_start().trim_start_matches("\\\n").trim_start().to_owned();
         }
-        mended.push(token);
+        repaired.push(token);
     }
-    mended
+    repaired
 }
 
-/// Whether the tokens hold all of the text but blanks and comments. A nested spill loses some.
+/// Whether the tokens hold all of the text but blanks and comments. Nested expansions can lose some.
 fn covers(tokens: &[Token], text: &str) -> bool {
     let mut rest: Vec<char> = text.chars().collect();
     for span in tokens.iter().map(Token::location) {
@@ -71,16 +71,16 @@ fn covers(tokens: &[Token], text: &str) -> bool {
 }
 
 /// `( (a) )` is two subshells, but the parser takes any two parentheses for arithmetic.
-fn part_parentheses(tokens: Vec<Token>) -> Vec<Token> {
-    let mut parted: Vec<Token> = Vec::with_capacity(tokens.len());
+fn separate_parentheses(tokens: Vec<Token>) -> Vec<Token> {
+    let mut separated: Vec<Token> = Vec::with_capacity(tokens.len());
     for token in tokens {
-        if let Some(last) = parted.last()
+        if let Some(last) = separated.last()
             && ["(", ")"].iter().any(|mark| is_operator(last, mark) && is_operator(&token, mark))
             && last.location().end.index != token.location().start.index
         {
-            parted.push(Token::Operator("\n".into(), token.location().clone()));
+            separated.push(Token::Operator("\n".into(), token.location().clone()));
         }
-        parted.push(token);
+        separated.push(token);
     }
-    parted
+    separated
 }

@@ -17,7 +17,7 @@ pub type Walked<T = ()> = Result<T, Unreadable>;
 
 const DEEPEST: usize = 48;
 const MOST_ROUNDS: usize = 16;
-const SINKS: [&str; 6] =
+const NOT_FILES: [&str; 6] =
     ["/dev/null", "/dev/stdout", "/dev/stderr", "/dev/tty", "/dev/fd/1", "/dev/fd/2"];
 
 #[derive(Default)]
@@ -47,13 +47,13 @@ impl Walk {
 
     /// Walks a text that runs in the present shell.
     pub fn text(&mut self, text: &str) -> Walked {
-        let deadline = *self.deadline.get_or_insert_with(|| Instant::now() + bounds::PATIENCE);
+        let deadline = *self.deadline.get_or_insert_with(|| Instant::now() + bounds::TIMEOUT);
         let (mut walk, source) = (mem::take(self), text.to_owned());
         *self = bounds::within(text, deadline, move || walk.part(&source).map(|()| walk))?;
         Ok(())
     }
 
-    /// Walks a part of the text at hand, which is within the same bounds.
+    /// Walks a part of the current text, whose limits were already checked.
     pub fn part(&mut self, text: &str) -> Walked {
         syntax::tree(text)?.complete_commands.iter().try_for_each(|list| self.list(list))
     }
@@ -68,8 +68,8 @@ impl Walk {
         Ok(visited)
     }
 
-    /// What happens in another process leaves this shell as it was.
-    pub fn apart(&mut self, visit: impl FnOnce(&mut Self) -> Walked) -> Walked {
+    /// Visits commands that run in another process, and so cannot change this shell's state.
+    pub fn in_subshell(&mut self, visit: impl FnOnce(&mut Self) -> Walked) -> Walked {
         let before = (self.dir.clone(), self.variables.clone(), self.launched, self.chain);
         let functions = self.functions.len();
         self.chain = self.new_chain();
@@ -79,16 +79,16 @@ impl Walk {
         Ok(())
     }
 
-    /// Like [`Walk::apart`], for what the shell does not wait for.
+    /// Like [`Walk::in_subshell`], for what the shell does not wait for.
     pub fn detached(&mut self, visit: impl FnOnce(&mut Self) -> Walked) -> Walked {
         let before = mem::replace(&mut self.background, true);
-        self.apart(visit)?;
+        self.in_subshell(visit)?;
         self.background = before;
         Ok(())
     }
 
-    /// What may or may not happen leaves unknown whatever it changes.
-    fn perhaps(&mut self, visit: impl FnOnce(&mut Self) -> Walked) -> Walked {
+    /// Visits commands that may not run. A directory or variable that they change becomes unknown.
+    fn conditionally(&mut self, visit: impl FnOnce(&mut Self) -> Walked) -> Walked {
         let (dir, variables, functions) =
             (self.dir.clone(), self.variables.clone(), self.functions.len());
         visit(self)?;
@@ -98,10 +98,10 @@ impl Walk {
         Ok(())
     }
 
-    /// A loop's second round starts where its first one ended.
+    /// Visits a loop's body. If that changes directory, the directory of all its commands is unknown.
     fn repeatedly(&mut self, visit: impl FnOnce(&mut Self) -> Walked) -> Walked {
         let (first, repeats) = (self.script.commands.len(), mem::replace(&mut self.repeats, true));
-        self.perhaps(visit)?;
+        self.conditionally(visit)?;
         if self.dir.is_none() {
             self.script.commands.iter_mut().skip(first).for_each(|command| command.dir = None);
         }
@@ -109,7 +109,7 @@ impl Walk {
         Ok(())
     }
 
-    /// A function or trap runs later, wherever the shell has moved to by then.
+    /// Visits a function or trap, which runs later and perhaps in another directory.
     pub fn later(&mut self, visit: impl FnOnce(&mut Self) -> Walked) -> Walked {
         let (dir, first) = (self.dir.clone(), self.script.commands.len());
         self.repeatedly(visit)?;
@@ -147,7 +147,7 @@ impl Walk {
         if list.additional.is_empty() {
             return Ok(());
         }
-        self.perhaps(|walk| {
+        self.conditionally(|walk| {
             list.additional.iter().try_for_each(|next| match next {
                 ast::AndOr::And(pipeline) => walk.pipeline(pipeline),
                 ast::AndOr::Or(pipeline) => {
@@ -156,7 +156,7 @@ impl Walk {
                     walk.dir.take_if(|now| Some(&*now) != start.as_ref());
                     let failed_in = walk.dir.clone();
                     walk.chain = walk.new_chain();
-                    walk.perhaps(|walk| walk.pipeline(pipeline))?;
+                    walk.conditionally(|walk| walk.pipeline(pipeline))?;
                     walk.chain = walk.new_chain();
                     let moved = walk.dir != failed_in || (failed_in.is_none() && moves(pipeline));
                     walk.dir = reached.filter(|_| !moved);
@@ -170,14 +170,14 @@ impl Walk {
         match &pipeline.seq[..] {
             [only] if !pipeline.bang => self.command(only),
             [negated] => {
-                self.perhaps(|walk| walk.command(negated))?;
+                self.conditionally(|walk| walk.command(negated))?;
                 self.chain = self.new_chain();
                 Ok(())
             }
             stages => {
                 let chain = self.chain;
                 stages.iter().try_for_each(|stage| {
-                    self.apart(|walk| {
+                    self.in_subshell(|walk| {
                         walk.chain = chain;
                         walk.command(stage)
                     })
@@ -224,21 +224,21 @@ impl Walk {
                 walk.list(&clause.body.list)
             }),
             Compound::BraceGroup(group) => self.list(&group.list),
-            Compound::Subshell(subshell) => self.apart(|walk| walk.list(&subshell.list)),
+            Compound::Subshell(subshell) => self.in_subshell(|walk| walk.list(&subshell.list)),
             Compound::ForClause(clause) => self.each(clause),
             Compound::CaseClause(clause) => {
                 self.value(&clause.value.value)?;
                 clause.cases.iter().try_for_each(|case| {
                     case.patterns.iter().try_for_each(|word| self.value(&word.value).map(drop))?;
-                    self.perhaps(|walk| case.cmd.iter().try_for_each(|list| walk.list(list)))
+                    self.conditionally(|walk| case.cmd.iter().try_for_each(|list| walk.list(list)))
                 })
             }
             Compound::IfClause(clause) => {
                 self.list(&clause.condition)?;
-                self.perhaps(|walk| walk.list(&clause.then))?;
+                self.conditionally(|walk| walk.list(&clause.then))?;
                 clause.elses.iter().flatten().try_for_each(|branch| {
                     let mut lists = branch.condition.iter().chain([&branch.body]);
-                    self.perhaps(|walk| lists.try_for_each(|list| walk.list(list)))
+                    self.conditionally(|walk| lists.try_for_each(|list| walk.list(list)))
                 })
             }
             Compound::WhileClause(clause) | Compound::UntilClause(clause) => {
@@ -253,7 +253,7 @@ impl Walk {
         }
     }
 
-    /// The body once or, where that leaves a program or a push unknown, once for each value.
+    /// Visits a `for` body once. If that leaves a program or a push unknown, visits it for each value.
     fn each(&mut self, clause: &ast::ForClauseCommand) -> Walked {
         let (name, mut values) = (&clause.variable_name, Vec::new());
         for value in clause.values.iter().flatten() {
@@ -263,12 +263,12 @@ impl Walk {
         self.variables.remove(name);
         let first = self.script.commands.len();
         self.repeatedly(|walk| walk.list(&clause.body.list))?;
-        let untold = |command: &Command| {
+        let is_unclear = |command: &Command| {
             let pushes = command.args().iter().any(|arg| arg == "push");
             command.words.iter().any(Word::has_hole) && (pushes || command.program().is_none())
         };
         let spelled_out = (1..=MOST_ROUNDS).contains(&values.len()) && !self.repeats;
-        if spelled_out && self.script.commands[first..].iter().any(untold) {
+        if spelled_out && self.script.commands[first..].iter().any(is_unclear) {
             self.script.commands.truncate(first);
             for value in &values {
                 self.repeatedly(|walk| {
@@ -314,7 +314,7 @@ impl Walk {
                     words.extend(self.fields(&word.value)?);
                 }
                 Item::ProcessSubstitution(_, subshell) => {
-                    self.apart(|walk| walk.list(&subshell.list))?;
+                    self.in_subshell(|walk| walk.list(&subshell.list))?;
                     words.push(Word::literal("/dev/fd/63"));
                 }
             }
@@ -345,7 +345,7 @@ impl Walk {
             IoRedirect::HereString(_, word) => return self.value(&word.value).map(Some),
             IoRedirect::File(_, _, Target::Fd(_)) => return Ok(None),
             IoRedirect::File(_, _, Target::ProcessSubstitution(_, subshell)) => {
-                return self.apart(|walk| walk.list(&subshell.list)).map(|()| None);
+                return self.in_subshell(|walk| walk.list(&subshell.list)).map(|()| None);
             }
             IoRedirect::File(_, _, Target::Duplicate(word))
                 if word.value.bytes().all(|byte| byte.is_ascii_digit() || byte == b'-') =>
@@ -358,7 +358,7 @@ impl Walk {
             IoRedirect::OutputAndError(word, _) => (false, word),
         };
         let files = self.fields(&file.value)?.into_iter();
-        let files = files.filter(|file| !SINKS.contains(&&*file.text));
+        let files = files.filter(|file| !NOT_FILES.contains(&&*file.text));
         if reads { &mut command.inputs } else { &mut command.outputs }.extend(files);
         Ok(None)
     }

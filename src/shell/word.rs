@@ -1,4 +1,4 @@
-//! A word after quote removal, with a hole wherever only running the text would tell.
+//! A word after quote removal, with a placeholder (a "hole") for each part that is known only at run time.
 
 use std::fmt;
 use std::path::{Path, PathBuf};

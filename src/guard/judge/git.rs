@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use super::git_config::Config;
 use super::protected::Reach;
 use super::{Judge, MOST_INNER_TEXTS, Need};
+use crate::git::Config;
 use crate::guard::scope::{COMMIT, EDIT, PUSH};
 use crate::project::Project;
 use crate::shell::git::{Git, READING};
@@ -163,7 +163,7 @@ impl Judge<'_> {
         let (Some("checkout"), [name]) = (git.subcommand, git.args) else { return false };
         let no_branch = |project: Project| {
             let full = format!("refs/heads/{}", name.text);
-            let found = project.git().args(["show-ref", "--verify", "--quiet", &full]).output();
+            let found = project.git().run(&["show-ref", "--verify", "--quiet", &full]);
             found.is_ok_and(|found| !found.status.success())
         };
         self.locate(name, git.dir.as_deref()).is_some_and(|file| file.exists())
@@ -210,8 +210,8 @@ impl Judge<'_> {
         self.inner_texts += 1;
         let readable = !self.git.reconfigured && self.inner_texts <= MOST_INNER_TEXTS;
         let Some(project) = project.filter(|_| readable) else { return unknown() };
-        let Some(config) = Config::read(git, project, &["alias", "autocorrect"], self.settings)
-        else {
+        let config = Config::read(project.git(), &["alias", "autocorrect"], self.settings);
+        let Some(config) = config.map(|config| config.with(git.settings())) else {
             return unknown();
         };
         let Some(meaning) = config.get(&format!("alias.{name}")) else {

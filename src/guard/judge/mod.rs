@@ -2,7 +2,6 @@
 
 mod command;
 mod git;
-mod git_config;
 mod own;
 mod protected;
 mod push;

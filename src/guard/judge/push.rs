@@ -1,7 +1,7 @@
 //! The branches that a `git push` would update.
 
-use super::git_config::Config;
 use super::{Judge, Need};
+use crate::git::Config;
 use crate::guard::scope::PUSH;
 use crate::project::Project;
 use crate::shell::Command;
@@ -13,7 +13,7 @@ const VALUED: &str = "-o --push-option --repo --receive-pack --exec --recurse-su
 /// What one refspec updates.
 enum Target {
     Branch(String),
-    /// Only a scope for the whole repository covers it.
+    /// Any branch, so that the push needs a scope for the whole repository.
     Any,
 }
 
@@ -23,15 +23,16 @@ struct Push<'p> {
     project: &'p Project,
     /// Each branch that may be the current one; `None` if that is not known.
     current: Option<Vec<String>>,
-    /// Whether the branches on disk, and what they track, are still as the push will find them.
-    settled: bool,
+    /// False if an earlier command in the same text may change the branches or what they track.
+    branches_unchanged: bool,
 }
 
 impl Judge<'_> {
     pub(super) fn push(&self, git: &Git<'_>, project: Option<&Project>, by: &Command) -> Vec<Need> {
         let unknown = || vec![Need::unknown("the push target")];
         let options = Options::anywhere(git.args, VALUED);
-        // An unknown remote could also be several words, or an option; a URL may hold a token.
+        // A variable could expand to anything, even an option. It is accepted only inside the
+        // remote's URL, as in `https://$TOKEN@host/repo.git`.
         let url = options.operands.first().is_some_and(|remote| {
             remote.text.starts_with("https://") && remote.text.ends_with(".git")
         });
@@ -43,12 +44,13 @@ impl Judge<'_> {
         let nested =
             options.values("--recurse-submodules").any(|how| how != "check" && how != "no");
         let Some(project) = project.filter(|_| !nested) else { return vec![Need::scope(PUSH)] };
-        let Some(config) = Config::read(git, project, &["push", "mirror"], self.settings) else {
+        let Some(config) = Config::read(project.git(), &["push", "mirror"], self.settings) else {
             return unknown();
         };
+        let config = config.with(git.settings());
         let exists = git.dir.as_ref().is_some_and(|dir| self.absolute(dir).is_dir());
         let current = self.git.branches(project, by).filter(|_| exists);
-        let push = Push { config, project, current, settled: !self.git.rebranched };
+        let push = Push { config, project, current, branches_unchanged: !self.git.rebranched };
         let spelled_out = options.operands.len() > 1
             && options.operands[1..].iter().all(|spec| spec.text.contains(':'));
         let targets = match push.targets(&options) {
@@ -65,7 +67,7 @@ impl Judge<'_> {
 }
 
 impl Push<'_> {
-    /// At least one; `None` if they are not known.
+    /// The branches that the push updates; `None` if they are not known.
     fn targets(&self, options: &Options<'_>) -> Option<Vec<Target>> {
         let mut words = options.operands.iter().map(|word| word.text.as_str());
         let named = words.next().or(options.values("--repo").last().map(|repo| &*repo.text));
@@ -131,7 +133,7 @@ impl Push<'_> {
                 (Some((from, to)), _) if from == to => branch(source),
                 (Some((_, to)), _) if to.contains('*') => Target::Any,
                 (Some((_, to)), _) => branch(to),
-                _ if follows && !self.settled => Target::Any,
+                _ if follows && !self.branches_unchanged => Target::Any,
                 (None, upstream) => branch(upstream.unwrap_or(source)),
             });
         }
@@ -139,11 +141,8 @@ impl Push<'_> {
     }
 
     fn all_branches(&self) -> Vec<Target> {
-        let mut git = self.project.git();
-        git.args(["for-each-ref", "--format=%(refname)", "refs/heads"]);
-        let listed = self.settled.then(|| git.output().ok()).flatten().map(|output| output.stdout);
-        match listed.filter(|listed| !listed.is_empty()) {
-            Some(listed) => String::from_utf8_lossy(&listed).lines().map(branch).collect(),
+        match self.branches_unchanged.then(|| self.project.git().branches()).flatten() {
+            Some(listed) => listed.lines().map(branch).collect(),
             None => vec![Target::Any],
         }
     }

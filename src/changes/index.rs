@@ -5,9 +5,9 @@ use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use super::git::{ask, path, records};
 use super::key;
 use super::stamp::Stamp;
+use crate::git::{path, records};
 use crate::project::Project;
 use crate::store::files::replace;
 
@@ -16,7 +16,7 @@ use crate::store::files::replace;
 pub struct Tracked(Vec<u8>);
 
 impl Tracked {
-    /// A copy in the folder `cache` spares asking git again while the index stays as it is.
+    /// The answer is cached in the folder `cache` until the index changes.
     pub fn of(project: &Project, cache: &Path) -> Option<Self> {
         let mut bytes = Vec::new();
         Stamp::at(&project.git_dir.as_ref()?.join("index"))?.write(&mut bytes);
@@ -24,13 +24,14 @@ impl Tracked {
         if let Some(kept) = fs::read(&copy).ok().filter(|kept| kept.starts_with(&bytes)) {
             return Some(Tracked(kept));
         }
-        bytes.append(&mut ask(project, &["ls-files", "-z"], &[])?);
+        bytes.append(&mut project.git().tracked()?);
         // Without a copy, git is asked again.
         let _ = replace(&copy, &bytes);
         Some(Tracked(bytes))
     }
 
-    /// Those that are, or are inside, one of `ignored`. Git's own answer costs a look at every file.
+    /// The tracked files that are, or are inside, one of `ignored`.
+    /// `git ls-files --ignored` gives the same, but tests every file against the rules.
     pub fn among(&self, ignored: &[OsString]) -> Vec<PathBuf> {
         let tracked: Vec<_> = records(self.0.get(Stamp::BYTES..).unwrap_or_default()).collect();
         let mut found = Vec::new();

@@ -1,42 +1,39 @@
-//! The git settings that decide what an alias means and where a push goes.
+//! Git's settings for one checkout, with includes followed.
 
 use std::io::ErrorKind;
 use std::path::PathBuf;
 
-use crate::project::Project;
+use super::Checkout;
 use crate::settings::Settings;
-use crate::shell::git::Git;
 
 const SYSTEM_FILES: [&str; 3] =
     ["/etc/gitconfig", "/usr/local/etc/gitconfig", "/opt/homebrew/etc/gitconfig"];
 const OVERRIDES: [&str; 4] =
     ["GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_COUNT", "GIT_CONFIG_PARAMETERS"];
 
-/// Keys in lower case and their values, the last one winning.
+/// Keys and their values. Where a key is repeated, the last one wins.
 pub struct Config(Vec<(String, String)>);
 
 impl Config {
-    /// The settings of one command; `None` if git cannot read them.
+    /// `None` if git cannot read the settings.
     ///
-    /// Asking git costs more than all the rest of a verdict, so it is asked only if one of its
-    /// files holds one of the `words`.
-    pub fn read(
-        git: &Git<'_>,
-        project: &Project,
-        words: &[&str],
-        settings: &Settings,
-    ) -> Option<Self> {
-        let mut entries = Vec::new();
-        if may_mention(words, project, settings) {
-            let listed = project.git().args(["config", "--list", "-z"]).output().ok()?;
-            let listed = listed.status.success().then_some(listed.stdout)?;
-            for entry in String::from_utf8_lossy(&listed).split_terminator('\0') {
-                let (key, value) = entry.split_once('\n').unwrap_or((entry, "true"));
-                entries.push((key.to_ascii_lowercase(), value.to_owned()));
-            }
+    /// Starting git costs more than the rest of a hook. So it is asked only if a config file
+    /// contains one of `words`, which are the lower-case names that the caller will look up.
+    pub fn read(git: Checkout<'_>, words: &[&str], settings: &Settings) -> Option<Self> {
+        if !may_mention(words, git, settings) {
+            return Some(Config(Vec::new()));
         }
-        entries.extend(git.settings().map(|(key, value)| (key, value.to_owned())));
-        Some(Config(entries))
+        let listed = git.output(&["config", "--list", "-z"], &[])?;
+        let listed = String::from_utf8_lossy(&listed);
+        let entries =
+            listed.split_terminator('\0').map(|e| e.split_once('\n').unwrap_or((e, "true")));
+        Some(Config(Vec::new()).with(entries.map(|(key, value)| (key.to_owned(), value))))
+    }
+
+    /// Adds settings that override the others, as `git -c` does.
+    pub fn with<'v>(mut self, entries: impl Iterator<Item = (String, &'v str)>) -> Self {
+        self.0.extend(entries.map(|(key, value)| (key, value.to_owned())));
+        self
     }
 
     pub fn get(&self, key: &str) -> Option<&str> {
@@ -54,11 +51,11 @@ impl Config {
     }
 }
 
-fn may_mention(words: &[&str], project: &Project, settings: &Settings) -> bool {
+fn may_mention(words: &[&str], git: Checkout<'_>, settings: &Settings) -> bool {
     let own = [settings.home.join(".gitconfig"), settings.config_home().join("git/config")];
     let mut files = (SYSTEM_FILES.map(PathBuf::from).into_iter().chain(own))
-        .chain(project.common_dir().map(|dir| dir.join("config")))
-        .chain(project.git_dir.iter().map(|dir| dir.join("config.worktree")));
+        .chain(git.common_dir().map(|dir| dir.join("config")))
+        .chain(git.git_dir.iter().map(|dir| dir.join("config.worktree")));
     let mentions = |file: PathBuf| match crate::settings::read_typed(&file) {
         Ok(text) => {
             let text = text.unwrap_or_default().to_ascii_lowercase();
