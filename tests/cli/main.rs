@@ -15,4 +15,5 @@ mod record;
 mod rules;
 mod shell;
 mod stress;
+mod upgrade;
 mod viewers;
