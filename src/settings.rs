@@ -149,10 +149,8 @@ impl Settings {
         };
         match key {
             "dir" => {
-                self.dir = match Path::new(value).strip_prefix("~") {
-                    Ok(rest) => self.home.join(rest),
-                    Err(_) => std::path::absolute(value).map_err(|_| wrong("a folder"))?,
-                };
+                let dir = expand_tilde(value.as_ref(), &self.home);
+                self.dir = std::path::absolute(dir).map_err(|_| wrong("a folder"))?;
             }
             "idle_minutes" => {
                 let minutes = value.trim().parse::<f64>().ok().filter(|m| (0.0..=1e9).contains(m));
@@ -173,6 +171,11 @@ impl Settings {
         }
         Ok(())
     }
+}
+
+/// `path` with the home folder in place of a leading `~`.
+pub fn expand_tilde(path: &Path, home: &Path) -> PathBuf {
+    path.strip_prefix("~").map_or_else(|_| path.to_owned(), |rest| home.join(rest))
 }
 
 /// Reads a small file that people write by hand; `None` if there is none.

@@ -11,7 +11,7 @@ use super::Context;
 use crate::error::hinted;
 use crate::event::now;
 use crate::guard::audit::{self, Filter};
-use crate::guard::grant::{DEFAULT_NAME, Slot};
+use crate::guard::grant::{DEFAULT_NAME, RepoGrant};
 use crate::guard::judge::{Finding, Judge, Need};
 use crate::guard::scope::{self, parse_ttl};
 use crate::guard::show;
@@ -99,28 +99,32 @@ enum Command {
 }
 
 /// What to print: the text, and the same for `--json`.
-type Said = (String, Value);
+type Output = (String, Value);
 
 pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let (cwd, settings, clock) = (context.cwd()?, &context.settings, context.clock());
-    let (project, slot) = (Project::of(&cwd), Slot::of(&cwd, settings));
-    let granted = |claims| -> Result<Said> {
-        Ok((show::granted(&claims, &slot, &clock), show::status(&slot, &clock)?.1))
+    let (project, repo_grant) = (Project::of(&cwd), RepoGrant::of(&cwd, settings));
+    let granted = |claims| -> Result<Output> {
+        Ok((show::granted(&claims, &repo_grant, &clock), show::status(&repo_grant, &clock)?.1))
     };
     let (text, json) = match args.command.unwrap_or(Command::Status { token: false }) {
-        Command::Grant { token: Some(None), .. } => granted(slot.adopt(&slot.session_token()?)?)?,
-        Command::Grant { token: Some(Some(token)), .. } => granted(slot.adopt(&given(token)?)?)?,
+        Command::Grant { token: Some(None), .. } => {
+            granted(repo_grant.adopt(&repo_grant.session_token()?)?)?
+        }
+        Command::Grant { token: Some(Some(token)), .. } => {
+            granted(repo_grant.adopt(&given(token)?)?)?
+        }
         Command::Grant { scopes, ttl, name, token: None } => {
             let scopes = scope::parse(&scopes.unwrap_or_default(), &project)?;
-            granted(slot.grant(&scopes, parse_ttl(&ttl)?, &name)?)?
+            granted(repo_grant.grant(&scopes, parse_ttl(&ttl)?, &name)?)?
         }
         Command::Scope { scopes } => {
-            granted(slot.change(Some(&scope::parse(&scopes.join(","), &project)?), None)?)?
+            granted(repo_grant.change(Some(&scope::parse(&scopes.join(","), &project)?), None)?)?
         }
-        Command::Ttl { ttl } => granted(slot.change(None, Some(parse_ttl(&ttl)?))?)?,
-        Command::Status { token: false } => show::status(&slot, &clock)?,
+        Command::Ttl { ttl } => granted(repo_grant.change(None, Some(parse_ttl(&ttl)?))?)?,
+        Command::Status { token: false } => show::status(&repo_grant, &clock)?,
         Command::Status { token: true } => {
-            let token = slot.required()?.0.without_key().encode();
+            let token = repo_grant.required()?.0.without_key().encode();
             (token.clone(), json!({"token": token}))
         }
         Command::Log { agent, action, since, limit } => {
@@ -128,14 +132,15 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
             let rows = audit::latest(&Filter { agent, action, since, limit }, settings)?;
             (show::log(&rows, &clock), json!(rows))
         }
-        Command::Explain { command } => {
-            explain(&Judge::new(Host::Claude, &cwd, &cwd, settings).text(&given(command)?), &slot)
-        }
-        Command::Verify { scope, token } => verify(&scope, token, &slot, context)?,
+        Command::Explain { command } => explain(
+            &Judge::new(Host::Claude, &cwd, &cwd, settings).text(&given(command)?),
+            &repo_grant,
+        ),
+        Command::Verify { scope, token } => verify(&scope, token, &repo_grant, context)?,
         Command::Revoke => {
-            let revoked = slot.revoke()?;
+            let revoked = repo_grant.revoke()?;
             let was = if revoked { "Revoked" } else { "There was no grant" };
-            let text = format!("{was}. The guard is off in {}.", slot.repo.display());
+            let text = format!("{was}. The guard is off in {}.", repo_grant.repo.display());
             (show::page(&[text]), json!({"revoked": revoked}))
         }
     };
@@ -146,7 +151,7 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// An argument, or stdin for `-`. What is longer than 1 MB is past every limit anyway.
+/// An argument, or stdin for `-`. It reads 1 MB, which is more than any limit allows.
 fn given(argument: String) -> Result<String> {
     if argument != "-" {
         return Ok(argument);
@@ -156,7 +161,7 @@ fn given(argument: String) -> Result<String> {
     Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
 }
 
-fn explain(findings: &[Finding], slot: &Slot<'_>) -> Said {
+fn explain(findings: &[Finding], repo_grant: &RepoGrant<'_>) -> Output {
     let (mut lines, mut commands) = (Vec::new(), Vec::new());
     for Finding { subject, needs } in findings {
         let (mut scopes, mut refused) = (Vec::new(), None);
@@ -174,7 +179,7 @@ fn explain(findings: &[Finding], slot: &Slot<'_>) -> Said {
         });
         commands.push(json!({"command": subject, "needs": scopes, "refused": refused}));
     }
-    let refusal = slot.load().map(|grant| Refusal::of(findings, &grant, now()));
+    let refusal = repo_grant.load().map(|grant| Refusal::of(findings, &grant, now()));
     let (verdict, line) = match refusal {
         None => ("unguarded", "NO TOKEN: the guard is off here, so it would run".into()),
         Some(None) => ("allowed", "ALLOWED by the grant".into()),
@@ -184,20 +189,25 @@ fn explain(findings: &[Finding], slot: &Slot<'_>) -> Said {
     (show::page(&lines), json!({"verdict": verdict, "commands": commands}))
 }
 
-fn verify(scope: &str, token: Option<String>, slot: &Slot<'_>, context: &Context) -> Result<Said> {
+fn verify(
+    scope: &str,
+    token: Option<String>,
+    repo_grant: &RepoGrant<'_>,
+    context: &Context,
+) -> Result<Output> {
     let checked = match token {
-        Some(token) => slot.check(&given(token)?),
-        None => Ok(slot.required()?),
+        Some(token) => repo_grant.check(&given(token)?),
+        None => Ok(repo_grant.required()?),
     };
     let claims = checked.as_ref().ok().map(|(_, claims)| claims);
     let passed = match &checked {
         Err(why) => Err(format!("INVALID: {why}")),
         Ok((_, claims)) if claims.has_ended(now()) => Err("EXPIRED: the token has ended".into()),
-        Ok((_, claims)) if claims.covers(scope, &slot.repo_name()) => Ok(claims),
+        Ok((_, claims)) if claims.covers(scope, &repo_grant.repo_name()) => Ok(claims),
         Ok((_, held)) => Err(format!("DENIED: {scope} is not within {}", held.scopes.join(", "))),
     };
     let result = if passed.is_ok() { "PASS" } else { "DENIED" };
-    audit::append(claims, "verify", &format!("scope={scope}"), result, slot.settings)?;
+    audit::append(claims, "verify", &format!("scope={scope}"), result, repo_grant.settings)?;
     let claims = passed.map_err(|why| hinted(why, "skill-audit guard grant makes a new grant"))?;
     let mut lines = vec!["VERIFIED".to_owned()];
     lines.extend(show::details(claims, &context.clock()));

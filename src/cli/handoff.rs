@@ -10,10 +10,10 @@ use anyhow::{Context as _, Result, bail, ensure};
 use serde_json::json;
 
 use super::Context;
-use crate::handoff::run::Task;
 use crate::handoff::switches::{self, Switches};
+use crate::handoff::task::Task;
 use crate::handoff::totals::{self, Price, Totals};
-use crate::handoff::{self, front, ledger, report};
+use crate::handoff::{self, launcher, ledger, report};
 use crate::render::row::{Row, Tone};
 use crate::when::Edge;
 
@@ -146,18 +146,18 @@ fn hand_off(args: Run, context: &Context) -> Result<ExitCode> {
     let dir = dir.canonicalize().with_context(|| format!("cannot use {}", dir.display()))?;
     ensure!(dir.is_dir(), "{} is not a folder", dir.display());
     let mut prompt = prompt.into_encoded_bytes();
-    let front = context.settings.var(front::VARIABLE).and_then(|pid| pid.parse().ok());
-    if prompt == b"-" || front.is_some() {
+    let launcher = context.settings.var(launcher::VARIABLE).and_then(|pid| pid.parse().ok());
+    if prompt == b"-" || launcher.is_some() {
         prompt.clear();
         if io::stdin().take(LONGEST_PROMPT + 1).read_to_end(&mut prompt)? as u64 > LONGEST_PROMPT {
             bail!("the prompt is longer than the limit of {} MB", LONGEST_PROMPT >> 20);
         }
     }
     ensure!(!prompt.trim_ascii().is_empty(), "the prompt is empty");
-    let Some(front) = front else { return front::stand_in(&prompt).map(Into::into) };
+    let Some(launcher) = launcher else { return launcher::run_worker(&prompt).map(Into::into) };
     let approve_all = approve_all || context.settings.approve_all;
-    let task = Task { dir, prompt, timeout, model, approve_all, front };
-    // A reader that has gone changes neither the run nor its exit code.
+    let task = Task { dir, prompt, timeout, model, approve_all, launcher };
+    // A closed stdout must change neither the run nor its exit code.
     let show = |row: Row| drop((!json).then(|| row.write(&mut io::stdout(), context.colour())));
     let summary = handoff::run::run(&task, &context.settings, show)?;
     summary.rows().into_iter().for_each(show);

@@ -24,7 +24,7 @@ Examples:
   skill-audit demo                 see the pane, with no set-up
   skill-audit install              record every agent that is found
   skill-audit pane                 open the pane beside this tmux or zellij pane
-  skill-audit check --branch       hold this branch's edits against .skill-audit.toml
+  skill-audit check --branch       check this branch's edits against .skill-audit.toml
   skill-audit blame src/auth       which sessions and skills changed this folder
   skill-audit guard grant --scopes code.edit,test.run --ttl 4h";
 
@@ -63,7 +63,8 @@ pub fn completions(args: &CompletionArgs, context: &Context) -> Result<ExitCode>
     // The generator panics on a closed pipe, so it writes to memory.
     let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut command(), "skill-audit", &mut script);
-    // For bash it spells a hyphen in the program's name in two ways, which then never match.
+    // For bash, the generator encodes the hyphen in our name in two different ways. Unless they are
+    // made the same, no subcommand is ever completed.
     let script = String::from_utf8(script)?.replace("skill__subcmd__audit", "skill__audit");
     print(script.as_bytes(), context)
 }

@@ -64,7 +64,7 @@ pub fn append(
         .with_context(|| format!("cannot write {}", path.display()))
 }
 
-/// Two spaces end a column, and a line break a row.
+/// Makes text fit for a column: two spaces would end the column, and a line break the row.
 fn cell(text: &str) -> String {
     let text: String = text.chars().take(LONGEST_CELL).collect();
     let text = escaped(&text).split_whitespace().collect::<Vec<_>>().join(" ");
@@ -106,7 +106,8 @@ fn starts_row(text: &[u8]) -> bool {
     text.len() > 21 && text[0].is_ascii_digit() && text[4] == b'-' && &text[19..21] == b"  "
 }
 
-/// Four columns from the left and the result from the right: a detail may hold anything.
+/// Takes four columns from the left and the result from the right, because the detail between
+/// them may itself hold two spaces in another tool's row.
 fn parse(text: &str, filter: &Filter) -> Option<Row> {
     let mut rest = text.trim_start_matches('\u{feff}').trim();
     let mut column = || {

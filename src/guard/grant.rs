@@ -20,11 +20,11 @@ use crate::store::files::remove;
 pub const DEFAULT_NAME: &str = "claude-code";
 const SESSION_TOKEN: &str = "session-token";
 
-/// A token that was checked, or why it counts for nothing.
+/// A verified token, or why it is invalid.
 pub type Checked = Result<(Token, Claims), String>;
 
-/// The place of one repository's grant, whether or not there is one.
-pub struct Slot<'s> {
+/// Reads and changes one repository's grant, which need not exist.
+pub struct RepoGrant<'s> {
     /// The main worktree.
     pub repo: PathBuf,
     pub settings: &'s Settings,
@@ -40,17 +40,18 @@ impl Claims {
     }
 }
 
-impl<'s> Slot<'s> {
+impl<'s> RepoGrant<'s> {
     /// For sessions that start in `dir`.
     pub fn of(dir: &Path, settings: &'s Settings) -> Self {
-        Slot { repo: Project::of(dir).repo(), settings }
+        RepoGrant { repo: Project::of(dir).repo(), settings }
     }
 
     pub fn repo_name(&self) -> String {
         self.repo.file_name().unwrap_or_default().to_string_lossy().into_owned()
     }
 
-    /// Named after the repository's path, or after the one that it had when the grant was made.
+    /// The grant's file, named after a hash of the repository's path. If the repository has moved
+    /// since the grant was made, [`Self::link`] leads to the file with the old name.
     pub fn file(&self) -> PathBuf {
         let digest = Sha256::digest(self.repo.as_os_str().as_encoded_bytes());
         let file = grants(self.settings).join(format!("{}.token", hex::encode(&digest[..16])));
@@ -58,7 +59,7 @@ impl<'s> Slot<'s> {
         (!file.exists()).then(moved).flatten().filter(|moved| moved.exists()).unwrap_or(file)
     }
 
-    /// A symlink to the grant, named after what stays the same when the folder is moved.
+    /// A symlink to the grant, named after the folder's inode and creation time, which a move keeps.
     fn link(&self) -> Option<PathBuf> {
         let folder = self.repo.metadata().ok()?;
         let born = folder.created().ok().and_then(|born| born.duration_since(UNIX_EPOCH).ok());
@@ -66,7 +67,7 @@ impl<'s> Slot<'s> {
         Some(grants(self.settings).join(name))
     }
 
-    fn keep(&self, token: &Token) -> Result<()> {
+    fn save(&self, token: &Token) -> Result<()> {
         let file = self.file();
         keys::write_private(&file, &token.without_key().encode())?;
         let Some((link, name)) = self.link().zip(file.file_name()) else { return Ok(()) };
@@ -76,7 +77,7 @@ impl<'s> Slot<'s> {
 
     /// `None` if there is no grant, and so no guard.
     pub fn load(&self) -> Option<Checked> {
-        // The guard was never used, or this is a home that we may not enter.
+        // Fails if the guard was never used, or if we may not read this home folder.
         keys::folder(self.settings).symlink_metadata().ok()?;
         let file = self.file();
         match read_typed(&file) {
@@ -85,7 +86,7 @@ impl<'s> Slot<'s> {
         }
     }
 
-    /// Holds a token against the user's root key.
+    /// Verifies a token with the user's root key.
     pub fn check(&self, text: &str) -> Checked {
         let check = || {
             let token = Token::decode(text)?;
@@ -119,7 +120,7 @@ impl<'s> Slot<'s> {
         self.issue(&delegate, scopes.unwrap_or(&claims.scopes), ttl)
     }
 
-    /// The grant, which may have ended; an error if there is none that can be believed.
+    /// The grant, even if it has expired. A missing or invalid grant is an error.
     pub fn required(&self) -> Result<(Token, Claims)> {
         let hint = "make one with skill-audit guard grant --scopes dev";
         let none = || hinted(format!("there is no grant for {}", self.repo.display()), hint);
@@ -144,7 +145,7 @@ impl<'s> Slot<'s> {
             return Err(hinted("the token has expired", hint));
         }
         let _lock = keys::lock(self.settings)?;
-        self.keep(&token)?;
+        self.save(&token)?;
         self.log("adopt", &claims)?;
         Ok(claims)
     }
@@ -179,7 +180,7 @@ impl<'s> Slot<'s> {
         if let Some(Ok((old, claims))) = self.load() {
             self.withdraw_copies(&old, &claims)?;
         }
-        self.keep(&token)?;
+        self.save(&token)?;
         for copy in self.copies(&claims) {
             keys::write_private(&copy, &token.encode())?;
         }

@@ -1,4 +1,4 @@
-//! The private files under `~/.kanoniv`: the root key, and the key that each name keeps.
+//! The private files under `~/.kanoniv`: the root key, and a key for each agent's name.
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -18,7 +18,7 @@ pub fn folder(settings: &Settings) -> PathBuf {
     settings.home.join(".kanoniv")
 }
 
-/// Holds the folder against our other commands, until the file is dropped.
+/// Locks the folder against our other commands, until the returned file is dropped.
 pub fn lock(settings: &Settings) -> Result<File> {
     let path = folder(settings).join(".lock");
     let locked = open_private(&path, File::options().append(true))

@@ -6,8 +6,8 @@ pub mod judge;
 mod keys;
 pub mod scope;
 pub mod show;
+mod slash_commands;
 pub mod token;
-mod typed;
 pub mod verdict;
 
 use std::path::{Path, PathBuf};
@@ -21,7 +21,7 @@ use crate::settings::Settings;
 use crate::store::Store;
 use crate::store::state::State;
 pub use grant::unadopted_token;
-use grant::{Checked, Slot};
+use grant::{Checked, RepoGrant};
 use judge::Judge;
 use token::Claims;
 use verdict::Refusal;
@@ -29,20 +29,20 @@ use verdict::Refusal;
 /// A grant as the pane shows it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Standing {
-    /// It may have ended by now.
+    /// It may have expired by now.
     Granted { scopes: Vec<String>, ends: Option<Millis> },
-    /// Damaged or foreign, for this reason.
+    /// Damaged, or not signed with this user's key; the text says which.
     Invalid(String),
 }
 
 /// The file that holds the grant for sessions that started in `dir`, whether or not there is one.
 pub fn grant_file(dir: &Path, settings: &Settings) -> PathBuf {
-    Slot::of(dir, settings).file()
+    RepoGrant::of(dir, settings).file()
 }
 
 /// The grant for sessions that started in `dir`.
 pub fn standing(dir: &Path, settings: &Settings) -> Option<Standing> {
-    Some(match Slot::of(dir, settings).load()? {
+    Some(match RepoGrant::of(dir, settings).load()? {
         Ok((_, Claims { scopes, ends, .. })) => Standing::Granted { scopes, ends },
         Err(why) => Standing::Invalid(why),
     })
@@ -53,19 +53,21 @@ pub fn check(recording: &mut Recording<'_>, reply: &mut Reply) {
     for action in &recording.step.actions {
         match action {
             Action::Before(call) if reply.deny.is_none() => {
-                let grant = slot_of(&recording.state, recording.settings).load();
+                let grant = grant_of(&recording.state, recording.settings).load();
                 reply.deny = grant.and_then(|grant| decide(call, &grant, recording));
             }
             Action::Skill { name, args, source: Source::Prompt, .. } => {
-                let slot = slot_of(&recording.state, recording.settings);
-                reply.answer = typed::answer(name, args, &slot, recording).or(reply.answer.take());
+                let repo_grant = grant_of(&recording.state, recording.settings);
+                reply.answer = slash_commands::answer(name, args, &repo_grant, recording)
+                    .or(reply.answer.take());
             }
             _ => {}
         }
     }
 }
 
-/// The refusal of a call on which the hook failed, if the session or else `dir` is under a grant.
+/// The refusal for a call on which the hook failed, or `None` if there is no grant. If the session
+/// is not known, the grant is that of `dir`.
 pub fn refuse_unjudged(
     session: Option<&SessionId>,
     dir: &Path,
@@ -74,16 +76,17 @@ pub fn refuse_unjudged(
 ) -> Option<String> {
     let state = session.and_then(|session| Store::new(&settings.dir).state(session));
     let state = state.filter(|state| !state.repo.is_empty());
-    let slot = state.map_or_else(|| Slot::of(dir, settings), |state| slot_of(&state, settings));
-    let grant = slot.load()?;
-    let refusal = Refusal::outright(format!("the call could not be judged ({cause})"));
-    // The refusal stands whether or not the log takes it.
+    let repo_grant =
+        state.map_or_else(|| RepoGrant::of(dir, settings), |state| grant_of(&state, settings));
+    let grant = repo_grant.load()?;
+    let refusal = Refusal::unconditional(format!("the call could not be judged ({cause})"));
+    // The call is refused even if the log cannot be written.
     drop(audit::append(claims(&grant), "tool:unknown", &refusal.short, "DENIED", settings));
     Some(refusal.message(&grant, now(), false))
 }
 
-fn slot_of<'s>(state: &State, settings: &'s Settings) -> Slot<'s> {
-    Slot { repo: PathBuf::from(&state.repo), settings }
+fn grant_of<'s>(state: &State, settings: &'s Settings) -> RepoGrant<'s> {
+    RepoGrant { repo: PathBuf::from(&state.repo), settings }
 }
 
 fn claims(grant: &Checked) -> Option<&Claims> {
@@ -105,7 +108,7 @@ fn decide(call: &Call, grant: &Checked, recording: &mut Recording<'_>) -> Option
     let logged = audit::append(claims(grant), &action, &detail, result, settings);
     if let Err(failure) = logged {
         let reads = findings.iter().all(|finding| finding.needs.is_empty());
-        refusal = refusal.or((!reads).then(|| Refusal::outright(format!("{failure:#}"))));
+        refusal = refusal.or((!reads).then(|| Refusal::unconditional(format!("{failure:#}"))));
         recording.failures.push(failure);
     }
 

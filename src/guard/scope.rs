@@ -30,7 +30,7 @@ pub fn covers(held: &str, wanted: &str, repo: &str) -> bool {
     }
     let in_repo = [PUSH, COMMIT].iter().find_map(|kind| held.strip_prefix(kind)?.strip_prefix('.'));
     let whole = |name: &str| {
-        // The name of the repository at hand may hold dots; any other is taken to end at the first.
+        // The current repository's name may hold dots. Any other name is taken to end at a dot.
         let here = wanted[held.len() - name.len()..].strip_prefix(repo);
         let here = here.is_some_and(|branch| branch.is_empty() || branch.starts_with('.'));
         if here { name == repo } else { !name.contains('.') }
@@ -72,20 +72,21 @@ pub fn parse(text: &str, project: &Project) -> Result<Vec<String>> {
     Ok(scopes)
 }
 
-/// Other tools share our tokens, so any dotted name passes but a slip in one of our own.
+/// Accepts any dotted name, such as `deploy.prod`, because other tools use our tokens too. A
+/// misspelling of one of our own scopes, such as `code.edits`, is an error.
 fn checked(scope: &str, repo: &str) -> Result<String> {
     let lower = scope.to_ascii_lowercase();
     let family = [EDIT, "code.read", TEST, COMMIT, PUSH, TOOL, "code", "test", "git"]
         .into_iter()
         .find(|family| covers(family, &lower, ""));
-    let slip = match family {
+    let misspelt = match family {
         Some(family @ ("code" | "test" | "git")) => family != lower,
         Some(_) => false,
         None => !scope.contains('.'),
     };
     // Only a repository's folder may have a space in its name.
-    let odd = scope.replace(repo, "").contains(|c: char| c.is_whitespace() || c == '*');
-    if slip || odd || scope.ends_with('.') || scope.contains(char::is_control) {
+    let malformed = scope.replace(repo, "").contains(|c: char| c.is_whitespace() || c == '*');
+    if misspelt || malformed || scope.ends_with('.') || scope.contains(char::is_control) {
         return Err(hinted(
             format!("{scope:?} is not a scope or a preset"),
             "join with commas any of code.read, code.edit, test.run, git.commit[.REPO], \
@@ -155,14 +156,14 @@ mod tests {
         let scopes = parse(" Test.Run, readonly,,Git.Push.my proj.Main,deploy.prod", &project);
         let tidy = ["code.read", "deploy.prod", "git.push.my proj.Main", "test.run"];
         assert_eq!(scopes.unwrap(), tidy);
-        for slip in ["", "code.edits", "edit", "git.push.*", "code.edit test.run", "repo"] {
-            assert!(parse(slip, &project).is_err(), "{slip}");
+        for misspelt in ["", "code.edits", "edit", "git.push.*", "code.edit test.run", "repo"] {
+            assert!(parse(misspelt, &project).is_err(), "{misspelt}");
         }
         for (text, shown) in [("4H", "4h"), ("90", "2m"), ("1.5 d", "36h"), ("1h30m", "1.5h")] {
             assert_eq!(show_ttl(parse_ttl(text).unwrap()), shown);
         }
-        for slip in ["0", "-1h", "nan", "inf", "soon", "1e30d", ""] {
-            assert!(parse_ttl(slip).is_err(), "{slip}");
+        for misspelt in ["0", "-1h", "nan", "inf", "soon", "1e30d", ""] {
+            assert!(parse_ttl(misspelt).is_err(), "{misspelt}");
         }
     }
 }

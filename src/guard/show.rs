@@ -4,20 +4,21 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::audit::{self, Filter, Row};
-use super::grant::Slot;
+use super::grant::RepoGrant;
 use super::scope::{COMMIT, EDIT, PUSH, TEST, TOOL, show_ttl};
 use super::token::Claims;
 use crate::event::now;
 use crate::render::cells::escaped;
 use crate::render::clock::Clock;
+use crate::render::row::{self, Column, Tone, table};
 
 /// A grant that was just made, and what it refuses.
-pub fn granted(claims: &Claims, slot: &Slot<'_>, clock: &Clock) -> String {
+pub fn granted(claims: &Claims, repo_grant: &RepoGrant<'_>, clock: &Clock) -> String {
     let mut lines = vec!["ACTIVE".to_owned()];
     lines.extend(details(claims, clock));
-    lines.push(format!("  Repo:   {}", slot.repo.display()));
+    lines.push(format!("  Repo:   {}", repo_grant.repo.display()));
     lines.push("Refused from the next tool call on:".into());
-    lines.extend(refused(claims, &slot.repo_name()).iter().map(|what| format!("  - {what}")));
+    lines.extend(refused(claims, &repo_grant.repo_name()).iter().map(|what| format!("  - {what}")));
     page(&lines)
 }
 
@@ -63,12 +64,12 @@ pub fn details(claims: &Claims, clock: &Clock) -> Vec<String> {
 }
 
 /// The grant and the last five rows of the log, as text and as JSON.
-pub fn status(slot: &Slot<'_>, clock: &Clock) -> Result<(String, Value)> {
-    let rows = audit::latest(&Filter { limit: 5, ..Filter::default() }, slot.settings)?;
-    let mut json = json!({"status": "", "repo": slot.repo.to_string_lossy()});
+pub fn status(repo_grant: &RepoGrant<'_>, clock: &Clock) -> Result<(String, Value)> {
+    let rows = audit::latest(&Filter { limit: 5, ..Filter::default() }, repo_grant.settings)?;
+    let mut json = json!({"status": "", "repo": repo_grant.repo.to_string_lossy()});
     let only_reading = "  Only reading is allowed until you grant again or revoke.".to_owned();
-    let (word, mut lines) = match slot.load() {
-        None => ("NO TOKEN", vec![format!("  The guard is off in {}.", slot.repo.display())]),
+    let (word, mut lines) = match repo_grant.load() {
+        None => ("NO TOKEN", vec![format!("  The guard is off in {}.", repo_grant.repo.display())]),
         Some(Err(why)) => {
             json["problem"] = json!(why);
             ("INVALID", vec![format!("  Cause:  {why}"), only_reading])
@@ -76,7 +77,7 @@ pub fn status(slot: &Slot<'_>, clock: &Clock) -> Result<(String, Value)> {
         Some(Ok((_, claims))) => {
             describe(&claims, &mut json);
             let (mut lines, ended) = (details(&claims, clock), claims.has_ended(now()));
-            lines.push(format!("  Repo:   {}", slot.repo.display()));
+            lines.push(format!("  Repo:   {}", repo_grant.repo.display()));
             lines.extend(ended.then_some(only_reading));
             (if ended { "EXPIRED" } else { "ACTIVE" }, lines)
         }
@@ -95,17 +96,15 @@ pub fn describe(claims: &Claims, json: &mut Value) {
 }
 
 pub fn log(rows: &[Row], clock: &Clock) -> String {
-    let widest = |cell: fn(&Row) -> &String| rows.iter().map(|row| cell(row).len().min(32)).max();
-    let agents = widest(|row| &row.agent).unwrap_or(0);
-    let actions = widest(|row| &row.action).unwrap_or(0);
-    let line = |Row { ts, agent, action, detail, result, .. }: &Row| {
-        let time = clock.format(ts.as_millisecond(), "%Y-%m-%d %H:%M:%S");
-        format!("{time}  {agent:agents$}  {action:actions$}  {result:6}  {detail}")
-    };
     if rows.is_empty() {
         return "No rows in the audit log match.".into();
     }
-    page(&rows.iter().map(line).collect::<Vec<_>>())
+    let line = |Row { ts, agent, action, detail, result, .. }: &Row| {
+        let time = clock.format(ts.as_millisecond(), "%Y-%m-%d %H:%M:%S");
+        [&time, agent, action, result, detail].map(|cell| row::Row::of(cell, Tone::Plain))
+    };
+    let lines = table(&[0, 0, 0, 6, 0].map(Column::Left), &Vec::from_iter(rows.iter().map(line)));
+    lines.iter().map(row::Row::text).collect::<Vec<_>>().join("\n")
 }
 
 pub fn page(lines: &[String]) -> String {

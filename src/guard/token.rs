@@ -1,4 +1,4 @@
-//! Kanoniv's delegation token: signing one, and believing only what its signatures cover.
+//! Kanoniv's delegation token: signs one, and verifies one, trusting only its signed fields.
 
 use anyhow::{Context, Result, ensure};
 use base64::Engine;
@@ -15,11 +15,11 @@ const LONGEST: usize = 256 << 10;
 const MOST_LINKS: usize = 32;
 const PRIVATE_KEY: &str = "agent_private_key";
 
-/// A token as it was read: nothing in it is believed yet.
+/// A token that has not been verified.
 #[derive(Clone, Debug)]
 pub struct Token(Value);
 
-/// What a chain that checks out says.
+/// What a verified token says.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Claims {
     /// A label for the log; no signature covers it.
@@ -114,7 +114,8 @@ impl Token {
         public
     }
 
-    /// Checks all but the time. `repo` tells where a repository's name ends in a scope.
+    /// Checks everything except whether it has expired.
+    /// `repo` tells where a repository's name ends in a scope.
     pub fn verify(&self, root: &VerifyingKey, repo: &str) -> Result<Claims> {
         let token = &self.0;
         let chain = token["chain"].as_array().context("the token has no chain")?;
@@ -213,7 +214,7 @@ fn signed_text(proof: &Value, payload: &Value) -> String {
     ascii(&signed)
 }
 
-/// Compact JSON as Python writes it, with every character past `~` escaped.
+/// Compact JSON with every character past `~` escaped. Kanoniv signs these exact bytes.
 fn ascii(value: &Value) -> String {
     let mut text = String::new();
     for unit in value.to_string().encode_utf16() {

@@ -1,4 +1,4 @@
-//! Holds what a call needs against a grant, and words the refusal.
+//! Compares what a call needs with what the grant holds, and writes the refusal.
 
 use super::grant::Checked;
 use super::judge::{Finding, Need};
@@ -16,7 +16,8 @@ pub struct Refusal {
 }
 
 impl Refusal {
-    pub fn outright(why: impl Into<String>) -> Self {
+    /// A refusal that no scope would lift.
+    pub fn unconditional(why: impl Into<String>) -> Self {
         Refusal { short: masked(&why.into(), 300), missing: Vec::new() }
     }
 
@@ -26,7 +27,7 @@ impl Refusal {
         let mut missing: Vec<String> = Vec::new();
         for need in findings.iter().flat_map(|finding| &finding.needs) {
             match need {
-                Need::Refused(why) => return Some(Refusal::outright(why)),
+                Need::Refused(why) => return Some(Refusal::unconditional(why)),
                 Need::Scope { scope, repo } => {
                     let covered = held.is_some_and(|held| held.covers(scope, repo));
                     if !covered && missing.len() < 8 && !missing.contains(scope) {
@@ -39,7 +40,7 @@ impl Refusal {
         (!missing.is_empty()).then_some(Refusal { short, missing })
     }
 
-    /// For the agent. `slash` if the user has the typed commands.
+    /// The text that the agent gets. `slash` says whether the user has the slash commands.
     pub fn message(&self, grant: &Checked, now: Millis, slash: bool) -> String {
         let can = |typed: &str, command: &str, value: &str| {
             let command = format!("skill-audit guard {command} {}", quoted(value));

@@ -20,15 +20,15 @@ except (SyntaxError, ValueError) as e:
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(tag = "result", content = "message", rename_all = "lowercase")]
-pub enum Verdict {
+pub enum Syntax {
     Ok,
     Error(String),
     Skipped(String),
 }
 
 /// `None` for a kind of file that has no check.
-pub fn check(file: &Path) -> Option<Verdict> {
-    let checker: fn(&Path) -> Result<(), Verdict> =
+pub fn check(file: &Path) -> Option<Syntax> {
+    let checker: fn(&Path) -> Result<(), Syntax> =
         match file.extension()?.to_ascii_lowercase().to_str()? {
             "py" => python,
             "js" => script_or_module,
@@ -40,17 +40,23 @@ pub fn check(file: &Path) -> Option<Verdict> {
             _ => return None,
         };
     if fs::symlink_metadata(file).ok().filter(fs::Metadata::is_file)?.len() > LARGEST {
-        return Some(Verdict::Skipped(format!("over {} MB", LARGEST >> 20)));
+        return Some(Syntax::Skipped(format!("over {} MB", LARGEST >> 20)));
     }
-    Some(checker(file).err().unwrap_or(Verdict::Ok))
+    Some(checker(file).err().unwrap_or(Syntax::Ok))
 }
 
-fn unreadable(error: std::io::Error) -> Verdict {
-    Verdict::Skipped(format!("cannot read it: {error}"))
+fn unreadable(error: std::io::Error) -> Syntax {
+    Syntax::Skipped(format!("cannot read it: {error}"))
 }
 
-/// Feeds the file to a program that exits with `code` on a syntax error, and returns its words then.
-fn ask(file: &Path, program: &str, args: &[&str], code: i32) -> Result<Option<String>, Verdict> {
+/// Feeds the file to a program that exits with `code` on a syntax error, and returns its
+/// output in that case.
+fn run_checker(
+    file: &Path,
+    program: &str,
+    args: &[&str],
+    code: i32,
+) -> Result<Option<String>, Syntax> {
     let mut command = Command::new(program);
     // From its folder, a version manager picks the project's interpreter.
     command.args(args).current_dir(file.parent().unwrap_or(file)).env_remove("NODE_OPTIONS");
@@ -59,76 +65,78 @@ fn ask(file: &Path, program: &str, args: &[&str], code: i32) -> Result<Option<St
         Ok(Output { status, stdout, stderr }) if status.code() == Some(code) => {
             Ok(Some(String::from_utf8_lossy(&[stdout, stderr].concat()).into_owned()))
         }
-        Ok(answer) => Err(Verdict::Skipped(format!("{program} ended with {}", answer.status))),
+        Ok(answer) => Err(Syntax::Skipped(format!("{program} ended with {}", answer.status))),
         Err(error) if error.kind() == ErrorKind::NotFound => {
-            Err(Verdict::Skipped(format!("{program} is not installed")))
+            Err(Syntax::Skipped(format!("{program} is not installed")))
         }
-        Err(error) => Err(Verdict::Skipped(format!("cannot start {program}: {error}"))),
+        Err(error) => Err(Syntax::Skipped(format!("cannot start {program}: {error}"))),
     }
 }
 
-fn error(words: &str) -> Verdict {
-    Verdict::Error(short(words, 200))
+fn error(output: &str) -> Syntax {
+    Syntax::Error(short(output, 200))
 }
 
-fn python(file: &Path) -> Result<(), Verdict> {
-    let words = ask(file, "python3", &["-I", "-S", "-B", "-W", "ignore", "-c", PYTHON], 3)?;
-    words.map_or(Ok(()), |words| Err(error(&words)))
+fn python(file: &Path) -> Result<(), Syntax> {
+    let output =
+        run_checker(file, "python3", &["-I", "-S", "-B", "-W", "ignore", "-c", PYTHON], 3)?;
+    output.map_or(Ok(()), |output| Err(error(&output)))
 }
 
-fn node(file: &Path, kind: &str) -> Result<(), Verdict> {
-    let Some(words) = ask(file, "node", &["--check", "--input-type", kind], 1)? else {
+fn node(file: &Path, kind: &str) -> Result<(), Syntax> {
+    let Some(output) = run_checker(file, "node", &["--check", "--input-type", kind], 1)? else {
         return Ok(());
     };
-    let line = words.lines().find_map(|line| line.strip_prefix("[stdin]:")).unwrap_or("1");
-    match words.lines().find_map(|line| line.strip_prefix("SyntaxError: ")) {
+    let line = output.lines().find_map(|line| line.strip_prefix("[stdin]:")).unwrap_or("1");
+    match output.lines().find_map(|line| line.strip_prefix("SyntaxError: ")) {
         Some(message) => Err(error(&format!("line {line}: {message}"))),
-        None => Err(Verdict::Skipped(format!("node failed: {}", short(&words, 100)))),
+        None => Err(Syntax::Skipped(format!("node failed: {}", short(&output, 100)))),
     }
 }
 
-/// A bundler decides what a `.js` file is, so either reading will do.
-fn script_or_module(file: &Path) -> Result<(), Verdict> {
+/// A bundler decides what a `.js` file is, so it passes if it parses as either a module or a script.
+fn script_or_module(file: &Path) -> Result<(), Syntax> {
     let Err(as_module) = node(file, "module") else { return Ok(()) };
     let Err(as_script) = node(file, "commonjs") else { return Ok(()) };
-    let at_tag =
-        |verdict: &Verdict| matches!(verdict, Verdict::Error(e) if e.ends_with("token '<'"));
+    let at_tag = |verdict: &Syntax| matches!(verdict, Syntax::Error(e) if e.ends_with("token '<'"));
     let text = text(file)?;
     if (at_tag(&as_module) || at_tag(&as_script)) && (text.contains("</") || text.contains("/>")) {
-        return Err(Verdict::Skipped("node cannot check JSX".into()));
+        return Err(Syntax::Skipped("node cannot check JSX".into()));
     }
-    let at_decorator = |verdict: &Verdict| {
-        let Verdict::Error(words) = verdict else { return None };
-        let line: usize = words.strip_prefix("line ")?.split(':').next()?.parse().ok()?;
+    let at_decorator = |verdict: &Syntax| {
+        let Syntax::Error(output) = verdict else { return None };
+        let line: usize = output.strip_prefix("line ")?.split(':').next()?.parse().ok()?;
         let line = text.lines().nth(line.checked_sub(1)?)?.trim_start();
         Some(line.trim_start_matches("export ").strip_prefix('@')?.starts_with(char::is_alphabetic))
     };
     if [&as_module, &as_script].into_iter().any(|verdict| at_decorator(verdict) == Some(true)) {
-        return Err(Verdict::Skipped("node cannot check decorators".into()));
+        return Err(Syntax::Skipped("node cannot check decorators".into()));
     }
     if text.lines().any(|line| line.trim_start_matches(['/', '*', ' ']).starts_with("@flow")) {
-        return Err(Verdict::Skipped("node cannot check Flow".into()));
+        return Err(Syntax::Skipped("node cannot check Flow".into()));
     }
     Err(as_module)
 }
 
-fn bash(file: &Path) -> Result<(), Verdict> {
+fn bash(file: &Path) -> Result<(), Syntax> {
     let text = text(file)?;
     let interpreter = text.lines().next().and_then(|line| line.strip_prefix("#!"));
     let is_known = |word| matches!(word, "sh" | "bash" | "dash" | "ash");
     if interpreter.is_some_and(|line| !line.split(['/', ' ', '\t']).any(is_known)) {
-        return Err(Verdict::Skipped("its first line names another shell than bash".into()));
+        return Err(Syntax::Skipped("its first line names another shell than bash".into()));
     }
-    let Some(words) = ask(file, "bash", &["-O", "extglob", "-n"], 2)? else { return Ok(()) };
-    let first = words.lines().next().unwrap_or_default();
+    let Some(output) = run_checker(file, "bash", &["-O", "extglob", "-n"], 2)? else {
+        return Ok(());
+    };
+    let first = output.lines().next().unwrap_or_default();
     Err(error(first.strip_prefix("bash: ").unwrap_or(first)))
 }
 
-fn text(file: &Path) -> Result<String, Verdict> {
+fn text(file: &Path) -> Result<String, Syntax> {
     Ok(encoding_rs::UTF_8.decode(&fs::read(file).map_err(unreadable)?).0.into_owned())
 }
 
-fn json(file: &Path) -> Result<(), Verdict> {
+fn json(file: &Path) -> Result<(), Syntax> {
     let text = text(file)?;
     let Err(problem) = serde_json::from_str::<serde::de::IgnoredAny>(&text) else { return Ok(()) };
     // The tools that own these files allow comments and trailing commas.
@@ -142,7 +150,7 @@ fn json(file: &Path) -> Result<(), Verdict> {
     Err(error(&problem.to_string()))
 }
 
-fn toml(file: &Path) -> Result<(), Verdict> {
+fn toml(file: &Path) -> Result<(), Syntax> {
     let text = text(file)?;
     text.parse::<toml::Table>().map(drop).map_err(|problem| error(&toml_problem(&text, &problem)))
 }

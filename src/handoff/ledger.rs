@@ -1,20 +1,20 @@
 //! `delegate-runs.jsonl`: a line per hand-off, shared with other tools that hand work off.
 
 use std::fs::File;
-use std::io::{self, ErrorKind, Write};
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::run::Task;
-use super::summary::{Outcome, Summary};
+use super::summary::{Outcome, Summary, rounded};
 use super::switches::shared_dir;
+use super::task::Task;
 use crate::event::Millis;
 use crate::render::cells::file_name;
 use crate::settings::Settings;
@@ -26,14 +26,9 @@ pub fn path(settings: &Settings) -> PathBuf {
     shared_dir(settings).join("delegate-runs.jsonl")
 }
 
-pub fn rounded(number: f64, digits: i32) -> f64 {
-    // Adding zero turns -0 into 0.
-    (number * 10_f64.powi(digits)).round() / 10_f64.powi(digits) + 0.0
-}
-
 fn line(task: &Task, run: &Summary) -> Value {
     let (tokens, timeout) = (run.tokens, task.timeout);
-    // The format fixes this price, and that it leaves out cached and reasoning tokens.
+    // Other tools read `cost_claude_eq` as this price, without cached and reasoning tokens.
     let at_claude = (3.0 * tokens.input as f64 + 15.0 * tokens.output as f64) / 1e6;
     let wrote_nothing = run.files.is_empty() && run.untracked.is_empty();
     json!({
@@ -64,49 +59,24 @@ fn line(task: &Task, run: &Summary) -> Value {
 }
 
 pub fn append(ledger: &Path, task: &Task, run: &Summary) -> Result<()> {
-    let mut bytes = Vec::new();
-    line(task, run).serialize(&mut serde_json::Serializer::with_formatter(&mut bytes, Spaced))?;
-    bytes.push(b'\n');
+    let line = format!("{}\n", line(task, run));
     open_locked(ledger, File::options().read(true).append(true))
-        .and_then(|(file, found)| append_lines(&file, found.len(), &bytes))
+        .and_then(|(file, found)| append_lines(&file, found.len(), line.as_bytes()))
         .with_context(|| format!("cannot log the run in {}", ledger.display()))
 }
 
-/// JSON as the other writers spell it: ASCII only, with a space after `:` and `,`.
-struct Spaced;
-
-impl serde_json::ser::Formatter for Spaced {
-    fn begin_object_key<W: Write + ?Sized>(&mut self, out: &mut W, first: bool) -> io::Result<()> {
-        out.write_all(if first { b"" } else { b", " })
-    }
-
-    fn begin_object_value<W: Write + ?Sized>(&mut self, out: &mut W) -> io::Result<()> {
-        out.write_all(b": ")
-    }
-
-    fn write_string_fragment<W: Write + ?Sized>(
-        &mut self,
-        out: &mut W,
-        text: &str,
-    ) -> io::Result<()> {
-        text.encode_utf16().try_for_each(|unit| match u8::try_from(unit) {
-            Ok(byte) if byte.is_ascii() => out.write_all(&[byte]),
-            _ => write!(out, "\\u{unit:04x}"),
-        })
-    }
-}
-
-/// A value of any type, or none: each writer has its own ideas.
+/// A JSON value of any type, or none. The tools that share the log disagree on types, so a count
+/// may be `3` or `"3"`.
 #[derive(Clone, Copy, Default)]
-pub struct Loose<'l>(&'l str);
+pub struct AnyValue<'l>(&'l str);
 
-impl<'de: 'l, 'l> Deserialize<'de> for Loose<'l> {
+impl<'de: 'l, 'l> Deserialize<'de> for AnyValue<'l> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        <&RawValue>::deserialize(deserializer).map(|raw| Loose(raw.get()))
+        <&RawValue>::deserialize(deserializer).map(|raw| AnyValue(raw.get()))
     }
 }
 
-impl<'l> Loose<'l> {
+impl<'l> AnyValue<'l> {
     pub fn number(self) -> Option<f64> {
         self.0.trim_matches('"').trim().parse().ok().filter(|number: &f64| number.is_finite())
     }
@@ -135,29 +105,29 @@ impl<'l> Loose<'l> {
 #[derive(Default, Deserialize)]
 #[serde(default, bound = "'de: 'l")]
 pub struct Entry<'l> {
-    pub ts: Loose<'l>,
-    pub delegate: Loose<'l>,
-    pub workdir: Loose<'l>,
-    pub project: Loose<'l>,
-    pub model: Loose<'l>,
-    pub exit_code: Loose<'l>,
-    pub timed_out: Loose<'l>,
-    pub syntax_errors: Loose<'l>,
-    pub duration_secs: Loose<'l>,
-    pub tokens_in: Loose<'l>,
-    pub tokens_out: Loose<'l>,
-    pub tokens_total: Loose<'l>,
-    pub tokens_reasoning: Loose<'l>,
-    pub tokens_cache_read: Loose<'l>,
-    pub tokens_cache_write: Loose<'l>,
-    pub cost_usd: Loose<'l>,
-    pub cost_estimated: Loose<'l>,
-    pub wrote_nothing: Loose<'l>,
-    pub warn_count: Loose<'l>,
-    pub search_replace_fails: Loose<'l>,
+    pub ts: AnyValue<'l>,
+    pub delegate: AnyValue<'l>,
+    pub workdir: AnyValue<'l>,
+    pub project: AnyValue<'l>,
+    pub model: AnyValue<'l>,
+    pub exit_code: AnyValue<'l>,
+    pub timed_out: AnyValue<'l>,
+    pub syntax_errors: AnyValue<'l>,
+    pub duration_secs: AnyValue<'l>,
+    pub tokens_in: AnyValue<'l>,
+    pub tokens_out: AnyValue<'l>,
+    pub tokens_total: AnyValue<'l>,
+    pub tokens_reasoning: AnyValue<'l>,
+    pub tokens_cache_read: AnyValue<'l>,
+    pub tokens_cache_write: AnyValue<'l>,
+    pub cost_usd: AnyValue<'l>,
+    pub cost_estimated: AnyValue<'l>,
+    pub wrote_nothing: AnyValue<'l>,
+    pub warn_count: AnyValue<'l>,
+    pub search_replace_fails: AnyValue<'l>,
 }
 
-/// Calls `each` with every entry, and returns how many lines were damaged. No file is no entry.
+/// Calls `each` with every entry, and returns how many lines were damaged. A missing file is empty.
 pub fn read(ledger: &Path, mut each: impl FnMut(&Entry<'_>)) -> Result<u64> {
     let mut records = Records::default();
     let take = |text: &[u8]| first(text).inspect(|(entry, _)| each(entry)).map(|(_, used)| used);

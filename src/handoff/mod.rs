@@ -2,7 +2,7 @@
 
 mod caller;
 mod checks;
-pub mod front;
+pub mod launcher;
 pub mod ledger;
 mod process;
 pub mod progress;
@@ -10,6 +10,7 @@ pub mod report;
 pub mod run;
 pub mod summary;
 pub mod switches;
+pub mod task;
 pub mod totals;
 
 use anyhow::Result;

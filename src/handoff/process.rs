@@ -21,10 +21,10 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGKILL, SIGTERM};
 use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 
 const TICK: Duration = Duration::from_millis(20);
-/// From asking processes to end to making them.
+/// The time between SIGTERM and SIGKILL.
 const GRACE: Duration = Duration::from_millis(500);
 pub const LONGEST_LINE: usize = 16 << 20;
-pub const STOPPING: [i32; 3] = [SIGINT, SIGTERM, SIGHUP];
+pub const STOP_SIGNALS: [i32; 3] = [SIGINT, SIGTERM, SIGHUP];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Ending {
@@ -35,40 +35,40 @@ pub enum Ending {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Source {
+pub enum Stream {
     Stdout,
     Stderr,
-    /// No line: all that was printed so far has been passed on.
-    Pause,
+    /// Comes with no line, when all the output so far has been passed on.
+    CaughtUp,
 }
 
-/// What makes a run one that the user can stop, and whose strays can be found.
-pub struct Leash {
+/// Lets a signal stop the program, and lets us find the orphaned processes that it leaves.
+pub struct Supervision {
     pub signal: Interrupt,
     /// `NAME=value`, in the environment of this run's processes and no others.
     pub marker: OsString,
 }
 
-/// The signal that asked us to stop. From its making on, such a signal no longer ends us.
+/// Catches the signals that ask us to stop, so that they no longer end this process at once.
 #[derive(Clone)]
 pub struct Interrupt {
     signal: Arc<AtomicUsize>,
-    /// Our parent, which passes on every signal but SIGKILL.
-    front: u32,
+    /// Our parent process. It forwards signals, so if it is gone it must have got SIGKILL.
+    launcher: u32,
 }
 
 impl Interrupt {
-    pub fn listen(front: u32) -> io::Result<Self> {
+    pub fn listen(launcher: u32) -> io::Result<Self> {
         let signal = Arc::default();
-        for number in STOPPING {
+        for number in STOP_SIGNALS {
             signal_hook::flag::register_usize(number, Arc::clone(&signal), number as usize)?;
         }
-        Ok(Interrupt { signal, front })
+        Ok(Interrupt { signal, launcher })
     }
 
     pub fn received(&self) -> Option<u8> {
         match self.signal.load(Ordering::Relaxed) {
-            0 => (parent_id() != self.front).then_some(SIGKILL as u8),
+            0 => (parent_id() != self.launcher).then_some(SIGKILL as u8),
             signal => u8::try_from(signal).ok(),
         }
     }
@@ -83,7 +83,7 @@ pub fn start(
     command: &mut Command,
     input: &[u8],
     limit: Duration,
-    leash: Option<Leash>,
+    supervision: Option<Supervision>,
 ) -> Result<Running> {
     let file = || tempfile::tempfile().context("cannot make a temporary file");
     let (stdin, stdout, stderr) = (file()?, file()?, file()?);
@@ -93,26 +93,27 @@ pub fn start(
     let (started, mut child) = (Instant::now(), command.spawn().context(context)?);
     let (pid, (exited, exit), (ended, ending)) = (child.id(), mpsc::channel(), mpsc::channel());
     std::thread::spawn(move || child.wait().map(|status| exited.send(status)));
-    // A thread of its own keeps the limit whatever holds up the reading.
+    // The time limit has its own thread, so that it applies even while the reader is blocked.
     std::thread::spawn(move || {
         let why = loop {
-            match (exit.recv_timeout(TICK), leash.as_ref().and_then(|l| l.signal.received())) {
+            match (exit.recv_timeout(TICK), supervision.as_ref().and_then(|l| l.signal.received()))
+            {
                 (_, Some(signal)) => break Ending::Interrupted(signal),
                 (Ok(status), _) => return ended.send(Ending::Exited(status)),
                 _ if started.elapsed() >= limit => break Ending::TimedOut,
                 _ => {}
             }
         };
-        end_family(pid, leash.map(|leash| leash.marker));
+        end_process_tree(pid, supervision.map(|supervision| supervision.marker));
         ended.send(why)
     });
     let tail = |file, source| Tail { file, source, offset: 0, line: Vec::new(), too_long: false };
-    Ok(Running { tails: [tail(stdout, Source::Stdout), tail(stderr, Source::Stderr)], ending })
+    Ok(Running { tails: [tail(stdout, Stream::Stdout), tail(stderr, Stream::Stderr)], ending })
 }
 
 impl Running {
-    /// Calls `each` with every line until the program has ended; `None` stands for one too long.
-    pub fn follow(&mut self, mut each: impl FnMut(Source, Option<&[u8]>)) -> Result<Ending> {
+    /// Calls `each` with every line until the program has ended. A line that is too long is `None`.
+    pub fn follow(&mut self, mut each: impl FnMut(Stream, Option<&[u8]>)) -> Result<Ending> {
         let mut piece = vec![0; 256 * 1024];
         loop {
             let ending = match self.ending.recv_timeout(TICK) {
@@ -126,14 +127,15 @@ impl Running {
                 self.tails.iter_mut().for_each(|tail| tail.end_line(b"", &mut each));
                 return Ok(ending);
             }
-            each(Source::Pause, None);
+            each(Stream::CaughtUp, None);
         }
     }
 }
 
+/// Reads the lines of a file that is still being written.
 struct Tail {
     file: File,
-    source: Source,
+    source: Stream,
     offset: u64,
     /// The start of a line whose end has not been read.
     line: Vec<u8>,
@@ -145,7 +147,7 @@ impl Tail {
     fn read(
         &mut self,
         piece: &mut [u8],
-        each: &mut impl FnMut(Source, Option<&[u8]>),
+        each: &mut impl FnMut(Stream, Option<&[u8]>),
     ) -> io::Result<()> {
         let size = self.file.metadata()?.len();
         while self.offset < size {
@@ -170,7 +172,7 @@ impl Tail {
         }
     }
 
-    fn end_line(&mut self, end: &[u8], each: &mut impl FnMut(Source, Option<&[u8]>)) {
+    fn end_line(&mut self, end: &[u8], each: &mut impl FnMut(Stream, Option<&[u8]>)) {
         self.keep(end);
         if !self.line.trim_ascii().is_empty() {
             each(self.source, (!self.too_long).then_some(&self.line));
@@ -181,36 +183,37 @@ impl Tail {
 }
 
 /// Ends a process group, its leader's descendants, and orphans that carry the marker.
-fn end_family(leader: u32, marker: Option<OsString>) {
+fn end_process_tree(leader: u32, marker: Option<OsString>) {
     let as_pid = |pid: u32| process::Pid::from_raw(pid.cast_signed());
-    let (mut family, started) = (vec![Pid::from_u32(leader)], Instant::now());
+    let (mut tree, started) = (vec![Pid::from_u32(leader)], Instant::now());
     let mut signal = Some(Signal::TERM);
     loop {
-        // Before any signal: a child whose parent has gone no longer shows whose it is.
-        family = relatives(family, marker.as_ref()).unwrap_or_default();
+        // List them before sending a signal. Once a parent has ended, its children cannot be traced.
+        tree = still_running(tree, marker.as_ref()).unwrap_or_default();
         if let Some(signal) = signal {
             // Any of them may have ended since it was listed.
             let _ = as_pid(leader).map(|group| process::kill_process_group(group, signal));
-            for pid in family.iter().filter_map(|pid| as_pid(pid.as_u32())) {
+            for pid in tree.iter().filter_map(|pid| as_pid(pid.as_u32())) {
                 let _ = process::kill_process(pid, signal);
             }
         }
         let was_forced = signal == Some(Signal::KILL);
-        if (family.is_empty() && was_forced) || started.elapsed() > 4 * GRACE {
+        if (tree.is_empty() && was_forced) || started.elapsed() > 4 * GRACE {
             return;
         }
-        signal = (family.is_empty() || started.elapsed() > GRACE).then_some(Signal::KILL);
+        signal = (tree.is_empty() || started.elapsed() > GRACE).then_some(Signal::KILL);
         std::thread::sleep(TICK);
     }
 }
 
 /// Those of `family` that still run, with their descendants and the processes with the marker.
-fn relatives(mut family: Vec<Pid>, marker: Option<&OsString>) -> Option<Vec<Pid>> {
+fn still_running(mut tree: Vec<Pid>, marker: Option<&OsString>) -> Option<Vec<Pid>> {
     let (mut system, basics) = (System::new().ok()?, ProcessRefreshKind::nothing().without_tasks());
     system.refresh_processes_specifics(ProcessesToUpdate::All, true, basics);
     let us = Pid::from_u32(std::process::id());
-    let born = system.process(us)?.start_time();
-    let younger = system.processes().values().filter(|p| p.start_time() >= born && p.pid() != us);
+    let our_start = system.process(us)?.start_time();
+    let younger =
+        system.processes().values().filter(|p| p.start_time() >= our_start && p.pid() != us);
     let younger: Vec<Pid> = younger.map(sysinfo::Process::pid).collect();
     let environment = basics.with_environ(UpdateKind::Always);
     system.refresh_processes_specifics(ProcessesToUpdate::Some(&younger), true, environment);
@@ -219,8 +222,8 @@ fn relatives(mut family: Vec<Pid>, marker: Option<&OsString>) -> Option<Vec<Pid>
     let mut found = Vec::new();
     loop {
         let is_related = |p: &mut &sysinfo::Process| {
-            family.contains(&p.pid())
-                || p.parent().is_some_and(|parent| family.contains(&parent))
+            tree.contains(&p.pid())
+                || p.parent().is_some_and(|parent| tree.contains(&parent))
                 || marker.is_some_and(|marker| p.environ().contains(marker))
         };
         let more: Vec<Pid> = others.extract_if(.., is_related).map(|p| p.pid()).collect();
@@ -228,6 +231,6 @@ fn relatives(mut family: Vec<Pid>, marker: Option<&OsString>) -> Option<Vec<Pid>
             return Some(found);
         }
         found.extend(&more);
-        family.extend(more);
+        tree.extend(more);
     }
 }

@@ -7,7 +7,8 @@ use crate::hosts::opencode::run::{self, Said, Usage, Work};
 use crate::mask::masked;
 use crate::render::row::{Row, Tone};
 
-/// The calling model pays for every line. Past this, only the last words and errors are shown.
+/// Every line costs the calling model tokens. After this many, only errors and the model's last
+/// message are shown.
 const MOST_LINES: u64 = 60;
 const MOST_ERRORS: u64 = 5;
 const MOST_SUBAGENTS: usize = 1000;
@@ -22,19 +23,19 @@ pub struct Progress {
     /// The sessions of subagents, whose usage is not in the stream.
     pub subagents: Vec<String>,
     /// What the model said last.
-    pub words: String,
+    pub message: String,
     /// Whether a tool that may change files has run since this was last reset.
     pub has_written: bool,
     lines: u64,
     errors: u64,
-    words_hidden: bool,
+    message_hidden: bool,
     error: Option<String>,
     /// The call of the latest step that was refused a permission.
     refused: Option<String>,
     /// Why the latest step ended; `Ok` for a final stop.
     ended: Option<Result<(), String>>,
     /// The latest line that was not part of the stream.
-    stray: String,
+    other_output: String,
 }
 
 /// One line of output, with its label in a column.
@@ -76,9 +77,9 @@ impl Progress {
                 self.ended = Some(if is_last { Ok(()) } else { Err(short(&reason, 40)) });
             }
             Said::Text(text) if !text.trim().is_empty() => {
-                self.words = short(&text, 400);
-                self.words_hidden = !self.has_room();
-                return (!self.words_hidden).then(|| self.last_words());
+                self.message = short(&text, 400);
+                self.message_hidden = !self.has_room();
+                return (!self.message_hidden).then(|| self.message_row());
             }
             Said::Tool { name, work, subject } => return self.tool(&name, work, &subject),
             Said::ToolFailed { name, subject, error, was_refused } => {
@@ -93,17 +94,17 @@ impl Progress {
                 self.errors += 1;
                 return (self.errors <= MOST_ERRORS).then(|| labelled("error", Tone::Error, error));
             }
-            Said::Other => return self.take_stray(line),
+            Said::Other => return self.take_other_output(line),
             Said::Text(_) | Said::Nothing => {}
         }
         None
     }
 
     /// Takes in a line that is not part of the stream.
-    pub fn take_stray(&mut self, line: &[u8]) -> Option<Row> {
-        self.stray = short(&uncoloured(line), 200);
-        (!self.stray.is_empty() && self.has_room())
-            .then(|| labelled("output", Tone::Dim, &self.stray))
+    pub fn take_other_output(&mut self, line: &[u8]) -> Option<Row> {
+        self.other_output = short(&uncoloured(line), 200);
+        (!self.other_output.is_empty() && self.has_room())
+            .then(|| labelled("output", Tone::Dim, &self.other_output))
     }
 
     fn tool(&mut self, name: &str, work: Work, subject: &str) -> Option<Row> {
@@ -148,30 +149,34 @@ impl Progress {
         self.lines <= MOST_LINES
     }
 
-    fn last_words(&self) -> Row {
-        labelled("opencode", Tone::Skill, &self.words)
+    fn message_row(&self) -> Row {
+        labelled("opencode", Tone::Skill, &self.message)
     }
 
-    /// What is owed for the lines that were not shown.
+    /// How many lines were left out, and the model's last message if that was one of them.
     pub fn rest(&self) -> Vec<Row> {
-        let hidden = self.lines.saturating_sub(MOST_LINES + u64::from(self.words_hidden));
+        let hidden = self.lines.saturating_sub(MOST_LINES + u64::from(self.message_hidden));
         let more =
             (hidden > 0).then(|| labelled("more", Tone::Dim, &format!("{hidden} not shown")));
-        more.into_iter().chain(self.words_hidden.then(|| self.last_words())).collect()
+        more.into_iter().chain(self.message_hidden.then(|| self.message_row())).collect()
     }
 
-    /// Why the run is no success. `bad_exit` is how opencode ended, if not with 0.
+    /// Why the run failed, if it did. `bad_exit` is how opencode ended, if not with 0.
     pub fn failure(&self, bad_exit: Option<String>) -> Option<String> {
-        let stray = if self.stray.is_empty() { String::new() } else { format!(": {}", self.stray) };
+        let other_output = if self.other_output.is_empty() {
+            String::new()
+        } else {
+            format!(": {}", self.other_output)
+        };
         Some(match (&self.error, bad_exit, &self.ended, &self.refused) {
             (Some(error), ..) => format!("opencode reported an error: {error}"),
-            (_, Some(exit), ..) => format!("opencode ended with {exit}{stray}"),
+            (_, Some(exit), ..) => format!("opencode ended with {exit}{other_output}"),
             (_, _, Some(Ok(())), _) => return None,
             (.., Some(call)) => format!("opencode was refused permission for {call}"),
             (_, _, Some(Err(reason)), _) => {
                 format!("opencode ended on {reason:?}, with no final stop")
             }
-            (_, _, None, _) => format!("opencode ended with no final stop{stray}"),
+            (_, _, None, _) => format!("opencode ended with no final stop{other_output}"),
         })
     }
 

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 
 use super::totals::{Problem, Sums, Totals};
 use crate::render::clock::Clock;
-use crate::render::row::{Row, Tone};
+use crate::render::row::{self, Column, Row, Tone};
 use crate::render::{counted, dollars};
 
 const UNKNOWN: &str = "-";
@@ -25,24 +25,15 @@ fn day(ts: Option<jiff::Timestamp>, clock: &Clock) -> String {
     ts.map_or(UNKNOWN.into(), |ts| clock.format(ts.as_millisecond(), "%Y-%m-%d"))
 }
 
-/// A blank line, then columns under their heads. The first `texts` are flush left.
+/// A blank line, then a table. The first `texts` columns are aligned left, and the others right.
 fn table(heads: &[&str], texts: usize, lines: impl Iterator<Item = Vec<String>>) -> Vec<Row> {
+    let mut columns = vec![Column::Left(0); texts];
+    columns.resize(heads.len(), Column::Right(0));
     let heads = heads.iter().map(|head| Row::of(head, Tone::Title)).collect();
     let lines =
         lines.map(|line| line.iter().map(|cell| Row::of(cell, Tone::Plain).cut(60, "…")).collect());
     let lines: Vec<Vec<Row>> = std::iter::once(heads).chain(lines).collect();
-    let widest = |column: usize| lines.iter().map(|line| line[column].width()).max().unwrap_or(0);
-    let widths: Vec<usize> = (0..lines[0].len()).map(widest).collect();
-    let row = |line: &Vec<Row>| {
-        let (mut row, mut start) = (Row::default(), 0);
-        for (column, (cell, width)) in line.iter().zip(&widths).enumerate() {
-            let indent = if column < texts { 0 } else { width - cell.width() };
-            row = row.padded(start + indent).then(cell);
-            start += width + 2;
-        }
-        row
-    };
-    std::iter::once(Row::default()).chain(lines.iter().map(row)).collect()
+    [vec![Row::default()], row::table(&columns, &lines)].concat()
 }
 
 pub fn whole(totals: &Totals, clock: &Clock) -> Vec<Row> {
@@ -85,8 +76,8 @@ pub fn only_failures(totals: &Totals, clock: &Clock) -> Vec<Row> {
         let counts = std::iter::once(counts.iter().sum()).chain(counts).map(|n: u64| n.to_string());
         std::iter::once(model.clone()).chain(counts).collect()
     };
-    let troubled = totals.by_model.iter().filter(|(_, sums)| !sums.problems.is_empty());
-    [&table(&heads, 1, troubled.map(line))[1..], &failures(totals, clock)].concat()
+    let with_problems = totals.by_model.iter().filter(|(_, sums)| !sums.problems.is_empty());
+    [&table(&heads, 1, with_problems.map(line))[1..], &failures(totals, clock)].concat()
 }
 
 fn overview(totals: &Totals, clock: &Clock) -> Vec<Row> {

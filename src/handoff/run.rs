@@ -1,4 +1,4 @@
-//! One hand-off, from the checks before it starts to its line in the ledger.
+//! One hand-off, from the checks before it starts to its line in the hand-off log.
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -8,12 +8,13 @@ use foldhash::HashMap;
 use rayon::prelude::*;
 
 use super::caller::{Caller, VARIABLE};
-use super::checks::{self, Verdict};
-use super::process::{self, Ending, Interrupt, Leash, Source};
+use super::checks::{self, Syntax};
+use super::process::{self, Ending, Interrupt, Stream, Supervision};
 use super::progress::Progress;
 use super::summary::{self, FileChange, Outcome, Summary};
 use super::switches::{self, Switches};
-use super::{front, ledger};
+use super::task::Task;
+use super::{launcher, ledger};
 use crate::changes::{Changed, GitUse, Scope, Snapshot};
 use crate::error::hinted;
 use crate::guard;
@@ -27,19 +28,8 @@ use crate::review::rulebook;
 use crate::settings::Settings;
 use crate::store::Store;
 
-/// The least time between two looks at the tree while opencode runs.
-const BETWEEN_LOOKS: Duration = Duration::from_millis(500);
-
-pub struct Task {
-    /// Absolute, with symlinks resolved.
-    pub dir: PathBuf,
-    pub prompt: Vec<u8>,
-    pub timeout: Duration,
-    pub model: Option<String>,
-    pub approve_all: bool,
-    /// The process that the caller started.
-    pub front: u32,
-}
+/// The least time between two checks for changed files while opencode runs.
+const CHECK_INTERVAL: Duration = Duration::from_millis(500);
 
 /// Fails only if opencode could not be run. `show` gets each line of progress as it comes.
 pub fn run(task: &Task, settings: &Settings, mut show: impl FnMut(Row)) -> Result<Summary> {
@@ -52,12 +42,18 @@ pub fn run(task: &Task, settings: &Settings, mut show: impl FnMut(Row)) -> Resul
     let mut caller = Caller::find(&id, &task.dir, settings);
     let has_plugin = opencode::is_installed(settings);
     if !has_plugin {
-        refuse_if_bound(&task.dir, settings)?;
-        caller.iter_mut().try_for_each(|caller| refuse_if_bound(&caller.start_dir(), settings))?;
+        refuse_if_restricted(&task.dir, settings)?;
+        caller
+            .iter_mut()
+            .try_for_each(|caller| refuse_if_restricted(&caller.start_dir(), settings))?;
     }
-    show(summary::opening(task, model.as_deref().map(|model| (model, chosen_by)), &settings.home));
+    show(summary::first_row(
+        task,
+        model.as_deref().map(|model| (model, chosen_by)),
+        &settings.home,
+    ));
 
-    let (started, signal) = (Instant::now(), Interrupt::listen(task.front)?);
+    let (started, signal) = (Instant::now(), Interrupt::listen(task.launcher)?);
     let roots = vec![Project::of_resolved(&task.dir).root];
     let skipped = reach::never_counted(&roots, settings);
     let git = GitUse { stages: true, ..GitUse::default() };
@@ -67,30 +63,32 @@ pub fn run(task: &Task, settings: &Settings, mut show: impl FnMut(Row)) -> Resul
 
     let mut command =
         opencode::run::command(&program, &task.dir, model.as_deref(), task.approve_all);
-    command.env_remove(front::VARIABLE);
+    command.env_remove(launcher::VARIABLE);
     let value = caller.as_ref().map_or(id.clone(), |caller| format!("{id} {}", caller.session()));
-    let leash = Leash { signal: signal.clone(), marker: format!("{VARIABLE}={value}").into() };
+    let supervision =
+        Supervision { signal: signal.clone(), marker: format!("{VARIABLE}={value}").into() };
     let model = model.unwrap_or("default".into());
     caller.iter_mut().for_each(|caller| caller.start(&model));
     let running =
-        process::start(command.env(VARIABLE, value), &task.prompt, task.timeout, Some(leash));
-    let (mut progress, mut looked) = (Progress::new(&task.dir), None::<Instant>);
+        process::start(command.env(VARIABLE, value), &task.prompt, task.timeout, Some(supervision));
+    let (mut progress, mut checked_at) = (Progress::new(&task.dir), None::<Instant>);
     let ending = running.and_then(|mut running| {
         running.follow(|source, line| match (source, &mut caller) {
-            (Source::Stdout, _) => progress.take(line).into_iter().for_each(&mut show),
-            (Source::Stderr, _) => {
-                line.and_then(|l| progress.take_stray(l)).into_iter().for_each(&mut show)
+            (Stream::Stdout, _) => progress.take(line).into_iter().for_each(&mut show),
+            (Stream::Stderr, _) => {
+                line.and_then(|l| progress.take_other_output(l)).into_iter().for_each(&mut show)
             }
             // With the plugin, its hooks report each file as it changes.
-            (Source::Pause, Some(caller))
+            (Stream::CaughtUp, Some(caller))
                 if !has_plugin
-                    && looked.is_none_or(|looked| looked.elapsed() > BETWEEN_LOOKS)
+                    && checked_at
+                        .is_none_or(|checked_at| checked_at.elapsed() > CHECK_INTERVAL)
                     && std::mem::take(&mut progress.has_written) =>
             {
                 caller.record(snapshot.changes(&[]));
-                looked = Some(Instant::now());
+                checked_at = Some(Instant::now());
             }
-            (Source::Pause, _) => {}
+            (Stream::CaughtUp, _) => {}
         })
     });
     let duration = started.elapsed();
@@ -120,10 +118,10 @@ pub fn run(task: &Task, settings: &Settings, mut show: impl FnMut(Row)) -> Resul
     Ok(summary)
 }
 
-/// Without our plugin nothing would hold opencode to a grant or to enforced rules.
-fn refuse_if_bound(dir: &Path, settings: &Settings) -> Result<()> {
+/// Fails if `dir` is under a grant or enforced rules, which only our plugin can apply in opencode.
+fn refuse_if_restricted(dir: &Path, settings: &Settings) -> Result<()> {
     let root = Project::of_resolved(dir).root;
-    let bound = if guard::standing(dir, settings).is_some() {
+    let restriction = if guard::standing(dir, settings).is_some() {
         "a grant"
     } else if rulebook::load(&root).is_ok_and(|rules| rules.enforces()) {
         "enforced rules"
@@ -131,10 +129,11 @@ fn refuse_if_bound(dir: &Path, settings: &Settings) -> Result<()> {
         return Ok(());
     };
     let cause =
-        format!("{} is under {bound}, and opencode does not have our plugin", root.display());
+        format!("{} is under {restriction}, and opencode does not have our plugin", root.display());
     Err(hinted(cause, "run skill-audit install opencode"))
 }
 
+/// Adds the usage of opencode's own subagents, which its stream leaves out.
 fn add_subagents(summary: &mut Summary, sessions: &[String], settings: &Settings) {
     for session in sessions {
         let usage = Usage::of_subagent(&settings.data_home(), session);
@@ -158,9 +157,10 @@ fn describe(
     files.par_iter().zip(lines).map(describe).collect()
 }
 
+/// Sets the outcome, the reason and the exit code.
 fn conclude(summary: &mut Summary, ending: Result<Ending>, progress: &Progress) {
     let broken =
-        summary.files.iter().filter(|f| matches!(f.syntax, Some(Verdict::Error(_)))).count();
+        summary.files.iter().filter(|f| matches!(f.syntax, Some(Syntax::Error(_)))).count();
     let (code, reason) = match ending {
         Err(failure) => (1, Some(format!("{failure:#}"))),
         Ok(Ending::TimedOut) => (124, Some(format!("stopped after {} s", summary.timeout_secs))),
@@ -176,7 +176,7 @@ fn conclude(summary: &mut Summary, ending: Result<Ending>, progress: &Progress) 
         Some(_) => (Outcome::Failed, code),
     };
     (summary.reason, summary.syntax_errors) = (reason, broken);
-    summary.cost_usd = ledger::rounded(summary.tokens.cost, 6);
+    summary.cost_usd = summary::rounded(summary.tokens.cost, 6);
     if progress.was_refused() {
         let hint = "allow it in opencode's permission settings; --approve-all is the user's choice";
         summary.notes.push(hint.into());

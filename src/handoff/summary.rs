@@ -5,10 +5,9 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use super::checks::Verdict;
-use super::ledger::rounded;
+use super::checks::Syntax;
 use super::progress::{Progress, labelled};
-use super::run::Task;
+use super::task::Task;
 use crate::event::Change;
 use crate::hosts::opencode::run::Usage;
 use crate::render::files::add_lines;
@@ -17,7 +16,7 @@ use crate::render::{counted, dollars, tilde};
 use crate::rules::relative;
 use crate::text::Text;
 
-/// Of files, and of each kind of remark on them; `--json` has all.
+/// How many files, commits or syntax errors the text lists. `--json` has them all.
 const MOST_LISTED: usize = 20;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
@@ -57,7 +56,7 @@ pub struct Summary {
     pub files: Vec<FileChange>,
     pub syntax_errors: usize,
     pub commits: Vec<String>,
-    /// Why `files` may lack some.
+    /// The reasons why `files` may be incomplete.
     pub untracked: Vec<String>,
     pub notes: Vec<String>,
 }
@@ -68,11 +67,16 @@ pub struct FileChange {
     pub change: Change,
     pub added: Option<u32>,
     pub removed: Option<u32>,
-    pub syntax: Option<Verdict>,
+    pub syntax: Option<Syntax>,
 }
 
-/// A run's first line. `model` comes with what chose it.
-pub fn opening(task: &Task, model: Option<(&str, &str)>, home: &Path) -> Row {
+pub fn rounded(number: f64, digits: i32) -> f64 {
+    // Adding zero turns -0 into 0.
+    (number * 10_f64.powi(digits)).round() / 10_f64.powi(digits) + 0.0
+}
+
+/// A run's first line. `model` is the model's name, and the option or setting that chose it.
+pub fn first_row(task: &Task, model: Option<(&str, &str)>, home: &Path) -> Row {
     let model = model
         .map_or("opencode's default model".into(), |(model, by)| format!("{model} (from {by})"));
     let dir = task.dir.to_string_lossy();
@@ -95,14 +99,16 @@ impl Summary {
             tool_calls: progress.tool_calls,
             warnings: progress.warnings,
             tokens: progress.usage,
-            text: progress.words.clone(),
+            text: progress.message.clone(),
             ..Summary::default()
         }
     }
 
     pub fn rows(&self) -> Vec<Row> {
         let mut rows = self.syntax();
-        rows.extend(some(self.commits.iter().map(|commit| labelled("commit", Tone::Dim, commit))));
+        rows.extend(first_rows(
+            self.commits.iter().map(|commit| labelled("commit", Tone::Dim, commit)),
+        ));
         rows.extend(self.diff_stat());
         let missed =
             self.untracked.iter().map(|why| format!("changes may have been missed: {why}"));
@@ -136,15 +142,18 @@ impl Summary {
             let about =
                 |label, tone, why| labelled(label, tone, &format!("{}: {why}", self.path(file)));
             match &file.syntax {
-                Some(Verdict::Error(why)) => errors.push(about("syntax", Tone::Error, why)),
-                Some(Verdict::Skipped(why)) => skipped.push(about("skipped", Tone::Warn, why)),
-                Some(Verdict::Ok) => passed += 1,
+                Some(Syntax::Error(why)) => errors.push(about("syntax", Tone::Error, why)),
+                Some(Syntax::Skipped(why)) => skipped.push(about("skipped", Tone::Warn, why)),
+                Some(Syntax::Ok) => passed += 1,
                 None => {}
             }
         }
         let passed = (passed > 0).then(|| format!("{} ok", counted(passed, "file")));
         let passed = passed.map(|passed| labelled("syntax", Tone::Dim, &passed));
-        some(errors.into_iter()).chain(some(skipped.into_iter())).chain(passed).collect()
+        first_rows(errors.into_iter())
+            .chain(first_rows(skipped.into_iter()))
+            .chain(passed)
+            .collect()
     }
 
     fn diff_stat(&self) -> Vec<Row> {
@@ -166,12 +175,12 @@ impl Summary {
         let total =
             labelled("diff", Tone::Dim, &format!("{} changed", counted(self.files.len(), "file")));
         let total = with_lines(total, self.files.iter().map(lines).fold(None, add_lines));
-        some(self.files.iter().map(row)).chain([total]).collect()
+        first_rows(self.files.iter().map(row)).chain([total]).collect()
     }
 }
 
 /// The first rows, and how many more there are.
-fn some(rows: impl ExactSizeIterator<Item = Row>) -> impl Iterator<Item = Row> {
+fn first_rows(rows: impl ExactSizeIterator<Item = Row>) -> impl Iterator<Item = Row> {
     let more = rows.len().checked_sub(MOST_LISTED).filter(|&more| more > 0);
     rows.take(MOST_LISTED)
         .chain(more.map(|more| labelled("more", Tone::Dim, &format!("{more} not shown"))))

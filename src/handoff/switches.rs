@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 
-use super::process::{self, Ending, Source};
+use super::process::{self, Ending, Stream};
 use crate::error::hinted;
 use crate::host::Host;
 use crate::hosts::install::program;
@@ -104,7 +104,7 @@ pub fn models(settings: &Settings) -> Result<Vec<String>> {
     let mut running = process::start(command.arg("models"), b"", LONGEST_LISTING, None)?;
     let mut models = Vec::new();
     let ending = running.follow(|source, line| {
-        let line = line.filter(|_| source == Source::Stdout).map(String::from_utf8_lossy);
+        let line = line.filter(|_| source == Stream::Stdout).map(String::from_utf8_lossy);
         models.extend(line.and_then(|line| model_name(line.trim()).ok()));
     })?;
     match ending {

@@ -1,4 +1,4 @@
-//! Sums the ledger's entries: overall, by model and by project, with the latest problems.
+//! Sums the entries of the hand-off log: overall, by model and by project, with the latest problems.
 
 use std::collections::BTreeMap;
 use std::str::FromStr;
@@ -7,7 +7,8 @@ use indexmap::IndexMap;
 use jiff::Timestamp;
 use serde::{Serialize, Serializer};
 
-use super::ledger::{Entry, rounded};
+use super::ledger::Entry;
+use super::summary::rounded;
 use crate::event::Millis;
 use crate::render::cells::file_name;
 use crate::render::json::ts;
@@ -35,7 +36,7 @@ impl FromStr for Price {
     }
 }
 
-/// What went wrong with a run. The first three fail it.
+/// What went wrong with a run. Only the first three count as failures.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Problem {
@@ -77,7 +78,7 @@ pub struct Sums {
     pub runs: u64,
     /// A run with no exit code and no sign of failure is neither ok nor failed.
     pub ok: u64,
-    /// With those that timed out.
+    /// Includes the runs that timed out.
     pub failed: u64,
     pub tokens: u64,
     pub cost_usd: f64,
@@ -87,6 +88,7 @@ pub struct Sums {
     pub average_secs: Option<f64>,
     /// Runs by their first problem.
     pub problems: BTreeMap<Problem, u64>,
+    /// How many runs have a duration, and the sum of those.
     #[serde(skip)]
     timed: (u64, f64),
 }
@@ -106,7 +108,8 @@ pub struct Totals {
     pub first: Option<Timestamp>,
     pub last: Option<Timestamp>,
     pub overview: Sums,
-    /// What Claude spent on work that it did itself, as other tools log it. It lessens the saving.
+    /// What Claude spent on work that it did itself, as other tools log it. It is subtracted
+    /// from the saving.
     pub manual_cost_usd: f64,
     pub assumed_price_per_million: Price,
     /// Most runs first.
@@ -231,7 +234,7 @@ impl Sums {
         self.average_secs = (runs > 0).then(|| rounded(seconds / runs as f64, 1));
     }
 
-    /// Of the runs whose outcome is known, rounded down.
+    /// The share of successes among the runs whose outcome is known, rounded down.
     pub fn percent_ok(&self) -> Option<u64> {
         (self.ok * 100).checked_div(self.ok + self.failed)
     }

@@ -1,4 +1,4 @@
-//! The answers as rows that fit a width.
+//! Lays out the output of the history commands as rows that fit a width.
 
 use std::fmt::Display;
 use std::path::Path;
@@ -9,7 +9,8 @@ use super::usage::{Invocation, SkillUse};
 use crate::event::{Change, Millis, Source};
 use crate::render::clock::Clock;
 use crate::render::icons::Icons;
-use crate::render::row::{Row, Tone};
+use crate::render::row::Column::{Left, Right};
+use crate::render::row::{Row, Tone, table};
 use crate::render::{cells, counted, tilde};
 
 pub struct View<'v> {
@@ -26,7 +27,7 @@ fn percent(part: u64, whole: u64) -> String {
 }
 
 /// A prompt on one line.
-fn flowed(text: &str) -> String {
+fn one_line(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
@@ -46,7 +47,8 @@ impl View<'_> {
         widest.min(self.width.saturating_sub(rest).clamp(12, 48)).max(5)
     }
 
-    /// `width` cells, which `most` fills. A part that is not zero always shows.
+    /// A bar in two parts, scaled so that a total of `most` fills `width` cells. A part that is not
+    /// zero gets at least one cell.
     fn bar(&self, parts: [(u64, Tone); 2], most: u64, width: usize) -> Row {
         let cells = |count: u64| (count * width as u64).div_ceil(most.max(1)) as usize;
         let [(first, first_tone), (second, second_tone)] = parts;
@@ -108,7 +110,7 @@ impl View<'_> {
                 .with("  ", Tone::Plain)
                 .then(&self.cell(&each.skill_name, Tone::Title, names))
                 .with(how.0, how.1);
-            let trigger = flowed(&each.trigger_message);
+            let trigger = one_line(&each.trigger_message);
             if compact {
                 rows.push(row.with(&trigger, Tone::Plain));
                 continue;
@@ -140,27 +142,29 @@ impl View<'_> {
         let wide = self.width >= 64;
         let names = skills.iter().map(|skill| skill.name.as_str());
         let names = self.column(names, if wide { 47 } else { 33 });
-        let row = |name: Row, [total, auto, typed, files]: [&dyn Display; 4], last: &str, tone| {
-            let split = if wide { format!(" {auto:>6} {typed:>6}") } else { String::new() };
-            name.with(&format!(" {total:>7}{split} {files:>6}  {last}"), tone)
-        };
-        let header = self.cell("skill", Tone::Dim, names);
-        let mut rows =
-            vec![row(header, [&"total", &"auto", &"typed", &"files"], "last used", Tone::Dim)];
+        let line =
+            |name: &str, numbers: [&dyn Display; 4], last: &str, [name_tone, tone]: [Tone; 2]| {
+                let shown = if wide { &numbers[..] } else { &[numbers[0], numbers[3]] };
+                let numbers = shown.iter().map(|number| Row::of(&number.to_string(), tone));
+                let name = self.cell(name, name_tone, names);
+                [name].into_iter().chain(numbers).chain([Row::of(last, tone)]).collect::<Vec<_>>()
+            };
+        let mut lines = vec![line(
+            "skill",
+            [&"total", &"auto", &"typed", &"files"],
+            "last used",
+            [Tone::Dim; 2],
+        )];
         for SkillUse { name, total, auto, by_user, files, last_used, .. } in skills {
             let last = last_used.map_or("never".into(), |at| self.when(at.as_millisecond()));
             let tones = if *total > 0 { [Tone::Skill, Tone::Plain] } else { [Tone::Dim; 2] };
-            rows.push(row(
-                self.cell(name, tones[0], names),
-                [total, auto, by_user, files],
-                &last,
-                tones[1],
-            ));
+            lines.push(line(name, [total, auto, by_user, files], &last, tones));
         }
-        rows
+        let split = if wide { &[Right(5), Right(5)][..] } else { &[] };
+        table(&[&[Left(0), Right(6)], split, &[Right(5), Left(0)]].concat(), &lines)
     }
 
-    /// Of the days and months, the last `limit` each.
+    /// Lists the last `limit` days and the last `limit` months.
     pub fn stats(&self, stats: &Stats, limit: usize) -> Vec<Row> {
         let Activity { invocations, typed, edits, outside, .. } = stats.totals;
         let (runs, sessions) =
@@ -182,20 +186,19 @@ impl View<'_> {
             }
         }
         rows.extend(heading("Top sessions"));
-        rows.push(Row::of("session     skills   edits  outside  directory", Tone::Dim));
-        rows.extend(stats.top_sessions.iter().map(|top| {
+        let heads = ["session", "skills", "edits", "outside", "directory"];
+        let mut lines = vec![heads.map(|head| Row::of(head, Tone::Dim))];
+        lines.extend(stats.top_sessions.iter().map(|top| {
             let Activity { invocations, edits, outside, .. } = top.activity;
+            let [skills, edits, outside] =
+                [invocations.to_string(), edits.to_string(), percent(outside, edits)]
+                    .map(|number| Row::of(&number, Tone::Plain));
             let dir = tilde(&top.cwd, self.home);
-            (self.cell(top.session.short(), Tone::Skill, 10))
-                .with(
-                    &format!("{invocations:8}{edits:8}{:>9}  ", percent(outside, edits)),
-                    Tone::Plain,
-                )
-                .with(
-                    &cells::cut_path(&dir, self.width.saturating_sub(37), self.icons.ellipsis),
-                    Tone::Dim,
-                )
+            let dir = cells::cut_path(&dir, self.width.saturating_sub(37), self.icons.ellipsis);
+            let session = self.cell(top.session.short(), Tone::Skill, 10);
+            [session, skills, edits, outside, Row::of(&dir, Tone::Dim)]
         }));
+        rows.extend(table(&[Left(0), Right(6), Right(6), Right(7), Left(0)], &lines));
         rows
     }
 
@@ -217,7 +220,7 @@ impl View<'_> {
         [Row::of(&header, Tone::Dim)].into_iter().chain(rows).collect()
     }
 
-    /// One run: who and why, then its edits. `main` is the worktree that goes without saying.
+    /// One run: who and why, then its edits. An edit names its worktree unless that is `main`.
     pub fn blamed(&self, run: &Blamed, main: &str) -> Vec<Row> {
         let who = match (&run.skill, run.source) {
             (Some(skill), Some(Source::Prompt)) => {
@@ -230,7 +233,7 @@ impl View<'_> {
             Row::of(&format!("{} {}  ", run.session.short(), run.host), Tone::Title).then(&who),
         ];
         rows.extend(
-            run.trigger.iter().map(|text| Row::of(&format!("  > {}", flowed(text)), Tone::Plain)),
+            run.trigger.iter().map(|text| Row::of(&format!("  > {}", one_line(text)), Tone::Plain)),
         );
         rows.extend(run.edits.iter().map(|edit| self.edit(edit, main)));
         rows

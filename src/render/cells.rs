@@ -8,7 +8,7 @@ use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 /// `text` with control and bidi characters spelled out, so that it stays text on one line.
 pub fn escaped(text: &str) -> Cow<'_, str> {
-    if is_plain(text) || !text.contains(is_active) {
+    if is_plain(text) || !text.contains(needs_escape) {
         return text.into();
     }
     let mut shown = String::with_capacity(text.len() + 8);
@@ -16,15 +16,15 @@ pub fn escaped(text: &str) -> Cow<'_, str> {
         // Writing to a string cannot fail.
         let _ = match c {
             '\n' | '\r' | '\t' => write!(shown, "{}", c.escape_default()),
-            '\0'..='\u{ff}' if is_active(c) => write!(shown, "\\x{:02x}", u32::from(c)),
-            _ if is_active(c) => write!(shown, "\\u{:04x}", u32::from(c)),
+            '\0'..='\u{ff}' if needs_escape(c) => write!(shown, "\\x{:02x}", u32::from(c)),
+            _ if needs_escape(c) => write!(shown, "\\u{:04x}", u32::from(c)),
             _ => shown.write_char(c),
         };
     }
     shown.into()
 }
 
-/// [`escaped`], and without the marks that multiplexers measure differently from each other:
+/// Like [`escaped`], but also drops the characters on whose width multiplexers disagree:
 /// variation selectors, joiners, keycaps and skin tones.
 pub fn aligned(text: &str) -> Cow<'_, str> {
     let disputed = |c| {
@@ -41,7 +41,8 @@ fn is_plain(text: &str) -> bool {
     text.bytes().fold(true, |plain, byte| plain & (b' '..=b'~').contains(&byte))
 }
 
-fn is_active(c: char) -> bool {
+/// Whether a terminal would act on the character instead of drawing it.
+fn needs_escape(c: char) -> bool {
     c.is_control()
         || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}')
         || matches!(c, '\u{2066}'..='\u{2069}')
@@ -56,7 +57,7 @@ pub fn width(text: &str) -> usize {
     quickly.unwrap_or_else(|| text.graphemes(true).map(|grapheme| grapheme.width()).sum())
 }
 
-/// The cells of a character that takes as many whatever stands beside it, as most do.
+/// The width of a character, unless that may depend on its neighbours, as an emoji's does.
 fn width_alone(c: char) -> Option<usize> {
     c.width().filter(|&cells| cells > 0 && c <= '\u{ffff}')
 }

@@ -1,4 +1,4 @@
-//! A line of toned text that knows its width in cells.
+//! A line of toned text that knows its width in cells, and tables of those.
 
 use std::io::{self, Write};
 
@@ -141,4 +141,30 @@ impl Row {
         }
         out.write_all(b"\n")
     }
+}
+
+/// How a column aligns its cells, and its least width.
+#[derive(Clone, Copy)]
+pub enum Column {
+    Left(usize),
+    Right(usize),
+}
+
+/// A row for each line. Each column is as wide as its widest cell, with two spaces before the next.
+pub fn table(columns: &[Column], lines: &[impl AsRef<[Row]>]) -> Vec<Row> {
+    let (mut rows, mut start) = (vec![Row::default(); lines.len()], 0);
+    for (index, &column) in columns.iter().enumerate() {
+        let cells = lines.iter().map(|line| &line.as_ref()[index]);
+        let (Column::Left(least) | Column::Right(least)) = column;
+        let width = cells.clone().map(Row::width).fold(least, usize::max);
+        for (row, cell) in rows.iter_mut().zip(cells) {
+            let indent = match column {
+                Column::Left(_) => 0,
+                Column::Right(_) => width - cell.width(),
+            };
+            *row = std::mem::take(row).padded(start + indent).then(cell);
+        }
+        start += width + 2;
+    }
+    rows
 }

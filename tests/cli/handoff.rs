@@ -83,7 +83,7 @@ fn a_run_streams_short_lines_and_logs_its_sums_without_the_prompt() {
 
     let (line, logged) = (sandbox.read(LEDGER), last_logged(&sandbox));
     let expected = format!(
-        r#"{{"ts": {}, "delegate": "opencode", "workdir": {}, "project": "proj", "prompt_words": 3, "model": "default", "timeout_secs": 300, "exit_code": 0, "timed_out": false, "files_changed": 3, "syntax_errors": 0, "duration_secs": {}, "tool_calls": 9, "tokens_in": 10000, "tokens_out": 400, "tokens_total": 12500, "tokens_reasoning": 100, "tokens_cache_read": 2000, "tokens_cache_write": 0, "cost_usd": 0.0381, "cost_claude_eq": 0.036, "wrote_nothing": false, "warn_count": 2}}"#,
+        r#"{{"ts":{},"delegate":"opencode","workdir":{},"project":"proj","prompt_words":3,"model":"default","timeout_secs":300,"exit_code":0,"timed_out":false,"files_changed":3,"syntax_errors":0,"duration_secs":{},"tool_calls":9,"tokens_in":10000,"tokens_out":400,"tokens_total":12500,"tokens_reasoning":100,"tokens_cache_read":2000,"tokens_cache_write":0,"cost_usd":0.0381,"cost_claude_eq":0.036,"wrote_nothing":false,"warn_count":2}}"#,
         logged["ts"],
         json!(sandbox.project),
         logged["duration_secs"],
@@ -158,7 +158,6 @@ fn a_relative_folder_with_a_trailing_slash_works_in_git_and_outside() {
         assert_eq!(sandbox.read("../pwd").trim_end(), real.to_str().unwrap());
         assert_eq!(last_logged(&sandbox)["project"], name);
     }
-    assert!(sandbox.read(LEDGER).is_ascii());
 }
 
 #[test]

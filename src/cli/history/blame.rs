@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::Context;
-use super::question::{Question, print, view};
+use super::query::{Query, print, view};
 use crate::history::blame::Target;
 use crate::render::cells::escaped;
 
@@ -14,17 +14,17 @@ pub struct Args {
     /// A file or folder, which need not exist any more
     path: PathBuf,
     #[command(flatten)]
-    question: Question,
+    query: Query,
 }
 
-pub fn run(Args { path, question }: &Args, context: &Context) -> Result<()> {
+pub fn run(Args { path, query }: &Args, context: &Context) -> Result<()> {
     let target = Target::of(&context.cwd()?.join(path));
-    question.ask(context, |survey| {
+    query.run(context, |survey| {
         let runs = target.blame(survey)?;
-        if question.json {
+        if query.json {
             context.json(&runs).map(drop)
         } else if runs.is_empty() {
-            question.nothing(&format!("changes of {}", escaped(&path.to_string_lossy())))
+            query.print_empty(&format!("changes of {}", escaped(&path.to_string_lossy())))
         } else {
             let (view, main) = (view(context), &target.repository.main);
             print(context, &view, runs.iter().flat_map(|run| view.blamed(run, main)))

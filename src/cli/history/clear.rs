@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::Context;
-use super::question::Question;
+use super::query::Query;
 use crate::error::hinted;
 use crate::history::clear::{Doomed, Plan};
 use crate::render::cells::escaped;
@@ -22,26 +22,26 @@ pub struct Args {
     #[arg(short, long)]
     yes: bool,
     #[command(flatten)]
-    question: Question,
+    query: Query,
 }
 
 pub fn run(args: &Args, context: &Context) -> Result<()> {
     let Context { store, settings } = context;
-    let mut filter = args.question.prepare(context)?;
+    let mut filter = args.query.prepare(context)?;
     if let Some(age) = &args.older_than {
         filter.before = Some(context.bound(Some(age), Edge::Start)?);
     }
     let mut plan = Plan::new(store, settings, &filter)?;
     let mut out: Box<dyn Write> =
-        if args.question.json { Box::new(io::stderr()) } else { Box::new(io::stdout()) };
-    if !(args.yes && args.question.json) {
+        if args.query.json { Box::new(io::stderr()) } else { Box::new(io::stdout()) };
+    if !(args.yes && args.query.json) {
         announce(&plan, context, &mut out)?;
     }
     if !args.yes && !plan.sessions.is_empty() && !is_confirmed(&mut out)? {
         plan.sessions.clear();
     }
     plan.carry_out(store, settings)?;
-    if args.question.json {
+    if args.query.json {
         return context.json(&json!({"deleted": plan.sessions, "live": plan.live})).map(drop);
     }
     write!(out, "Deleted {}", counted(plan.sessions.len(), "session"))?;

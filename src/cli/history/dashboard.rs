@@ -8,7 +8,7 @@ use std::process::{Command, Stdio};
 use anyhow::{Context as _, Result};
 
 use super::Context;
-use super::question::{Question, write_to};
+use super::query::{Query, write_to};
 use crate::history::dashboard::{Data, usual_path};
 use crate::render::cells::escaped;
 use crate::store::files::create_private_dir;
@@ -22,13 +22,13 @@ pub struct Args {
     #[arg(long)]
     no_open: bool,
     #[command(flatten)]
-    question: Question,
+    query: Query,
 }
 
 pub fn run(args: &Args, context: &Context) -> Result<()> {
-    args.question.ask(context, |survey| {
+    args.query.run(context, |survey| {
         let data = Data::of(survey, &context.settings.home)?;
-        if args.question.json {
+        if args.query.json {
             return write_to(args.output.as_deref(), context, |out| {
                 serde_json::to_writer(&mut *out, &data)?;
                 Ok(writeln!(out)?)
@@ -51,7 +51,7 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
     })
 }
 
-/// The page is written by now, so having no browser is no failure.
+/// The page is written by now, so a missing browser is not an error.
 fn open(file: &Path, context: &Context) -> io::Result<()> {
     let usual = if cfg!(target_os = "macos") { "open" } else { "xdg-open" };
     let words = context.settings.var("BROWSER").and_then(shlex::split).unwrap_or_default();

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::Context;
-use super::question::{Question, pretty, write_to};
+use super::query::{Query, pretty, write_to};
 use crate::history::export;
 use crate::history::usage::{Gather, Usage};
 
@@ -34,14 +34,14 @@ pub struct Args {
     #[arg(long, value_name = "NAME")]
     user: Option<String>,
     #[command(flatten)]
-    question: Question,
+    query: Query,
 }
 
 pub fn run(args: &Args, context: &Context) -> Result<()> {
     let settings = &context.settings;
     let login = settings.var("USER").or(settings.var("LOGNAME"));
     let user = args.user.as_deref().or(login).or_else(|| settings.home.file_name()?.to_str());
-    args.question.ask(context, |survey| {
+    args.query.run(context, |survey| {
         let all = Gather { recent: usize::MAX, files: false };
         let invocations = || Usage::of(survey, all).map(|usage| usage.recent(all.recent));
         write_to(args.output.as_deref(), context, |out| match args.format {

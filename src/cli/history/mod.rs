@@ -4,7 +4,7 @@ mod blame;
 mod clear;
 mod dashboard;
 mod export;
-mod question;
+mod query;
 mod scan;
 mod show;
 mod skills;
@@ -25,7 +25,7 @@ pub enum Command {
     Show(show::Args),
     /// List skills with their counts, last use and files touched, also those that never fired
     #[command(visible_aliases = ["ls", "list-skills"])]
-    Skills(question::Question),
+    Skills(query::Query),
     /// Show activity by day, the top sessions, and the share of edits outside any skill
     Stats(stats::Args),
     /// Show which sessions changed a file or folder, under which skill and after which prompt

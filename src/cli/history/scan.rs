@@ -30,14 +30,18 @@ pub struct Args {
 pub fn run(Args { files, since, rescan, json }: Args, context: &Context) -> Result<()> {
     let since = Some(context.bound(since.as_deref(), Edge::Start)?);
     let scanned = with_bar(&Scan { files, since, rescan }, context)?;
-    if json { context.json(&scanned).map(drop) } else { Ok(tell(&scanned, context, io::stdout())?) }
+    if json {
+        context.json(&scanned).map(drop)
+    } else {
+        Ok(summarise(&scanned, context, io::stdout())?)
+    }
 }
 
-/// The scan before a question, whose answer has stdout to itself.
+/// The scan for `--scan`. It reports on stderr, since stdout is for the command's own output.
 pub fn first(context: &Context) -> Result<()> {
     let scanned = with_bar(&Scan::default(), context)?;
     if scanned.sessions > 0 || !scanned.problems.is_empty() {
-        tell(&scanned, context, io::stderr())?;
+        summarise(&scanned, context, io::stderr())?;
     }
     Ok(())
 }
@@ -54,7 +58,7 @@ fn with_bar(scan: &Scan, context: &Context) -> Result<Scanned> {
     scanned
 }
 
-fn tell(scanned: &Scanned, context: &Context, mut out: impl Write) -> io::Result<()> {
+fn summarise(scanned: &Scanned, context: &Context, mut out: impl Write) -> io::Result<()> {
     let Scanned { files, unchanged, skills, edits, sessions, known, problems } = scanned;
     writeln!(out, "Read {} ({unchanged} unchanged).", counted(*files, "transcript"))?;
     let (skills, edits) = (counted(*skills, "skill invocation"), counted(*edits, "edit"));

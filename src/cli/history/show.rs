@@ -7,7 +7,7 @@ use anyhow::Result;
 use foldhash::{HashMap, HashSet};
 
 use super::Context;
-use super::question::{Question, pretty, print, view};
+use super::query::{Query, pretty, print, view};
 use crate::event::SessionId;
 use crate::history::survey::{Session, Survey};
 use crate::history::usage::{Gather, Usage};
@@ -26,21 +26,21 @@ pub struct Args {
     #[arg(short, long)]
     follow: bool,
     #[command(flatten)]
-    question: Question,
+    query: Query,
 }
 
 pub fn run(args: &Args, context: &Context) -> Result<()> {
     let gather = Gather { recent: args.limit, files: false };
-    args.question.ask(context, |survey| {
+    args.query.run(context, |survey| {
         if args.follow {
             return follow(args, context, survey);
         }
         let usage = Usage::of(survey, gather)?;
         let (skills, recent) = (usage.skills([]), usage.recent(args.limit));
-        if args.question.json {
+        if args.query.json {
             pretty(context.out(), &recent)
         } else if skills.is_empty() {
-            args.question.nothing("skill invocations")
+            args.query.print_empty("skill invocations")
         } else {
             let view = view(context);
             print(context, &view, view.show(&skills, &recent, args.compact))
@@ -50,28 +50,28 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
 
 /// After a change, only the logs that changed are read again.
 fn follow(args: &Args, context: &Context, survey: &Survey<'_>) -> Result<()> {
-    let redrawn = io::stdout().is_terminal() && !args.question.json;
+    let redrawn = io::stdout().is_terminal() && !args.query.json;
     let gather = Gather { recent: if redrawn { args.limit } else { usize::MAX }, files: false };
-    let (tell, changes) = mpsc::channel();
-    let mut watcher = Watcher::new(survey.store, move |change| drop(tell.send(change)))?;
+    let (sender, changes) = mpsc::channel();
+    let mut watcher = Watcher::new(survey.store, move |change| drop(sender.send(change)))?;
     let usage_in = |session: &Session<'_>| {
         let mut usage = Usage::default();
         usage.take(session, gather);
         (session.id.clone(), usage)
     };
     let mut sessions: HashMap<SessionId, Usage> = HashMap::default();
-    let (mut told, mut limit) = (HashSet::default(), args.limit);
-    let mut heard = vec![Changed::Everything];
+    let (mut printed, mut limit) = (HashSet::default(), args.limit);
+    let mut pending = vec![Changed::Everything];
     loop {
         let mut changed: Vec<(SessionId, Usage)> = Vec::new();
-        if heard.contains(&Changed::Everything) {
+        if pending.contains(&Changed::Everything) {
             watcher.hear(&Changed::Everything);
             watcher.arm(&[])?;
             sessions.clear();
             changed = survey.map(usage_in)?;
         } else {
-            heard.dedup();
-            for change in &heard {
+            pending.dedup();
+            for change in &pending {
                 let Changed::Log(id) = change else { continue };
                 sessions.remove(id);
                 changed.extend(survey.ask(id, usage_in));
@@ -85,18 +85,20 @@ fn follow(args: &Args, context: &Context, survey: &Survey<'_>) -> Result<()> {
             redraw(args, context, sum(&mut sessions.values().cloned()))?;
         } else {
             let mut new = sum(&mut changed.into_iter().map(|(_, usage)| usage)).recent(usize::MAX);
-            new.retain(|each| told.insert((each.session_id.clone(), each.serial, each.timestamp)));
+            new.retain(|each| {
+                printed.insert((each.session_id.clone(), each.serial, each.timestamp))
+            });
             new.drain(..new.len().saturating_sub(std::mem::replace(&mut limit, usize::MAX)));
-            if args.question.json {
+            if args.query.json {
                 new.iter().try_for_each(|each| context.json(each).map(drop))?;
             } else {
                 let view = view(context);
                 print(context, &view, view.invocations(&new, true).into_iter().rev())?;
             }
         }
-        let mut news = changes.iter().filter(|change| *change != Changed::Other);
-        let Some(first) = news.next() else { return Ok(()) };
-        heard = [first].into_iter().chain(changes.try_iter()).collect();
+        let mut relevant = changes.iter().filter(|change| *change != Changed::Other);
+        let Some(first) = relevant.next() else { return Ok(()) };
+        pending = [first].into_iter().chain(changes.try_iter()).collect();
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::Context;
-use super::question::{Question, pretty, print, view};
+use super::query::{Query, pretty, print, view};
 use crate::event::same_skill;
 use crate::history::filter::Filter;
 use crate::history::usage::{Gather, Usage};
@@ -13,14 +13,14 @@ use crate::host::Host;
 use crate::hosts;
 use crate::record::memory::is_own_command;
 
-pub fn run(question: &Question, context: &Context) -> Result<()> {
-    question.ask(context, |survey| {
+pub fn run(query: &Query, context: &Context) -> Result<()> {
+    query.run(context, |survey| {
         let usage = Usage::of(survey, Gather { recent: 0, files: true })?;
         let skills = usage.skills(installed(survey.filter, context)?);
-        if question.json {
+        if query.json {
             pretty(context.out(), &skills)
         } else if skills.is_empty() {
-            question.nothing("skill invocations")
+            query.print_empty("skill invocations")
         } else {
             let view = view(context);
             print(context, &view, view.skills(&skills))

@@ -4,7 +4,7 @@ use anyhow::Result;
 use jiff::tz::TimeZone;
 
 use super::Context;
-use super::question::{Question, print, view};
+use super::query::{Query, print, view};
 use crate::history::stats;
 
 #[derive(clap::Args)]
@@ -13,16 +13,16 @@ pub struct Args {
     #[arg(short = 'n', long, default_value_t = 14, value_name = "N")]
     limit: usize,
     #[command(flatten)]
-    question: Question,
+    query: Query,
 }
 
-pub fn run(Args { limit, question }: &Args, context: &Context) -> Result<()> {
-    question.ask(context, |survey| {
+pub fn run(Args { limit, query }: &Args, context: &Context) -> Result<()> {
+    query.run(context, |survey| {
         let stats = stats::of(survey, &TimeZone::system())?;
-        if question.json {
+        if query.json {
             context.json(&stats).map(drop)
         } else if stats.days.is_empty() {
-            question.nothing("skills or edits")
+            query.print_empty("skills or edits")
         } else {
             let view = view(context);
             print(context, &view, view.stats(&stats, *limit))

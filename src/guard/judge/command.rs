@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::protected::Reach;
+use super::protected::Depth;
 use super::{Finding, Judge, Need, own, runners};
 use crate::guard::scope::{EDIT, PUSH};
 use crate::shell::git::Git;
@@ -10,7 +10,7 @@ use crate::shell::options::{Options, listed};
 use crate::shell::{Command, Doubts, SHELLS, Script, Word};
 
 /// Programs that never open the files that their arguments name.
-const NAMING: &str = "echo printf ls stat test [ du df cd pushd basename dirname realpath readlink \
+const NEVER_OPENING: &str = "echo printf ls stat test [ du df cd pushd basename dirname realpath readlink \
     which type tree";
 /// Programs whose first operand is a pattern or a script, unless an option gives that.
 const MATCHING: &str = "grep egrep fgrep rg ag sed awk jq";
@@ -18,10 +18,10 @@ const INTERPRETERS: [&str; 8] = ["python", "node", "perl", "ruby", "php", "deno"
 
 impl Judge<'_> {
     pub(super) fn script(&mut self, script: &Script) -> Vec<Finding> {
-        self.git.foresee(script);
+        self.git.look_ahead(script);
         let (doubts, mut findings) = (script.doubts(), Vec::new());
         for (name, value) in &script.assignments {
-            if let Some(refused) = self.secret(value, Some(Path::new("")), Reach::Named) {
+            if let Some(refused) = self.refuse_read(value, Some(Path::new("")), Depth::Shallow) {
                 findings.push(Finding { subject: format!("{name}={value}"), needs: vec![refused] });
             }
         }
@@ -42,7 +42,7 @@ impl Judge<'_> {
         if command.words.is_empty() {
             return Vec::new();
         } else if self.is_late() {
-            return vec![Need::too_intricate()];
+            return vec![Need::too_complex()];
         }
         let Some(program) = command.program() else { return vec![Need::unknown("the program")] };
         if command.only_reads(doubts) || runners::activates(command) {
@@ -91,7 +91,8 @@ impl Judge<'_> {
     /// The refusal of a program that could change one of the guard's own files.
     fn files_changed(&self, program: &str, command: &Command, script: &Script) -> Option<Need> {
         let (args, dir) = (command.args(), command.dir.as_deref());
-        let any = |files: &[&Word], reach| files.iter().find_map(|f| self.guarded(f, dir, reach));
+        let any =
+            |files: &[&Word], depth| files.iter().find_map(|f| self.refuse_change(f, dir, depth));
         let options = Options::anywhere(args, "-t --target-directory");
         if listed("cp mv ln install rsync", program) {
             let (target, sources) = match options.values("-t --target-directory").next() {
@@ -101,19 +102,23 @@ impl Judge<'_> {
             let into = |source: &&Word| {
                 let name = source.text.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
                 let file = Word { text: format!("{}/{name}", target.text), glob: source.glob };
-                // A folder that is copied lands on all that lies below its name.
-                self.guarded(&file, dir, if name == "." { Reach::Named } else { Reach::Outside })
+                // Copying a folder may overwrite anything below the folder of that name.
+                self.refuse_change(
+                    &file,
+                    dir,
+                    if name == "." { Depth::Shallow } else { Depth::Partial },
+                )
             };
-            let moved = || any(sources, Reach::Below).filter(|_| program == "mv");
-            let linked = || any(sources, Reach::Named).filter(|_| program == "ln");
+            let moved = || any(sources, Depth::Recursive).filter(|_| program == "mv");
+            let linked = || any(sources, Depth::Shallow).filter(|_| program == "ln");
             let folder = self.locate(target, dir).is_some_and(|target| target.is_dir());
             let landed = || sources.iter().filter(|_| folder).find_map(into);
-            return any(&[target], Reach::Named).or_else(landed).or_else(moved).or_else(linked);
+            return any(&[target], Depth::Shallow).or_else(landed).or_else(moved).or_else(linked);
         }
-        let reach = match program {
-            "rm" | "trash" | "shred" | "unlink" => Reach::Below,
-            "chmod" | "chown" | "chattr" | "find" => Reach::Outside,
-            _ => Reach::Named,
+        let depth = match program {
+            "rm" | "trash" | "shred" | "unlink" => Depth::Recursive,
+            "chmod" | "chown" | "chattr" | "find" => Depth::Partial,
+            _ => Depth::Shallow,
         };
         // An argument that is unknown may be any value of the text, or a file that `find` found.
         let finds = script.commands.iter().filter(|other| other.program() == Some("find"));
@@ -126,16 +131,17 @@ impl Judge<'_> {
         };
         let given = options.given.iter().filter_map(|(_, value)| value.as_ref());
         let keyed = args.iter().filter_map(|arg| Some(Word::literal(arg.text.split_once('=')?.1)));
-        any(&options.operands, reach)
-            .or_else(|| given.cloned().chain(keyed).find_map(|file| any(&[&file], Reach::Named)))
-            .or_else(|| any(&maybe, Reach::Named))
+        any(&options.operands, depth)
+            .or_else(|| given.cloned().chain(keyed).find_map(|file| any(&[&file], Depth::Shallow)))
+            .or_else(|| any(&maybe, Depth::Shallow))
     }
 
     /// The refusal of a command that could print or copy a private key.
     fn keys_read(&self, command: &Command) -> Option<Need> {
         let (dir, program) = (command.dir.as_deref(), command.program().unwrap_or_default());
-        let redirected = command.inputs.iter().find_map(|f| self.secret(f, dir, Reach::Named));
-        if redirected.is_some() || listed(NAMING, program) {
+        let redirected =
+            command.inputs.iter().find_map(|f| self.refuse_read(f, dir, Depth::Shallow));
+        if redirected.is_some() || listed(NEVER_OPENING, program) {
             return redirected;
         }
         let interpreted = INTERPRETERS.iter().any(|name| program.starts_with(name));
@@ -164,11 +170,16 @@ impl Judge<'_> {
         }
         // The last operand of a copy is where it goes.
         let sources = files.len().saturating_sub(listed("cp rsync scp", program).into());
-        let reach = |index| if deep && index < sources { Reach::Below } else { Reach::Named };
+        let depth = |index| if deep && index < sources { Depth::Recursive } else { Depth::Shallow };
         let prose = |name: &str| listed("-e --regexp -m --message --body --title -g --glob", name);
         let mut given = options.given.iter().filter(|(name, _)| !prose(name));
-        (files.iter().enumerate().find_map(|(index, file)| self.secret(file, dir, reach(index))))
-            .or_else(|| given.find_map(|(_, file)| self.secret(file.as_ref()?, dir, Reach::Named)))
+        (files
+            .iter()
+            .enumerate()
+            .find_map(|(index, file)| self.refuse_read(file, dir, depth(index))))
+        .or_else(|| {
+            given.find_map(|(_, file)| self.refuse_read(file.as_ref()?, dir, Depth::Shallow))
+        })
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::protected::Reach;
+use super::protected::Depth;
 use super::{Judge, MOST_INNER_TEXTS, Need};
 use crate::git::Config;
 use crate::guard::scope::{COMMIT, EDIT, PUSH};
@@ -20,18 +20,18 @@ const CHANGING: &str = "add stage am bisect branch checkout checkout-index cherr
 const WRITING: &str = "apply archive bundle clean clone init format-patch difftool mergetool \
     merge-file";
 const PUBLISHING: &str = "send-pack http-push svn p4";
-/// The ends of the keys whose value git runs.
+/// The last parts of the config keys whose value git runs as a command.
 const COMMAND_KEYS: &str = "pager editor sshcommand fsmonitor external textconv command cmd \
     program helper askpass clean smudge process driver receivepack uploadpack";
-/// The starts of the keys that decide what a push updates or an alias means.
-const STEERING_KEYS: [&str; 6] = ["push.", "remote.", "branch.", "alias.", "include", "help."];
+/// The prefixes of the config keys that decide what a push updates or an alias means.
+const REDIRECTING_KEYS: [&str; 6] = ["push.", "remote.", "branch.", "alias.", "include", "help."];
 
-/// What the text does to git, as far as it has been judged.
+/// What the commands that were judged so far would have changed in git.
 #[derive(Default)]
-pub struct Course {
+pub struct GitState {
     /// The text chooses the repository through variables.
     elsewhere: bool,
-    /// The text changes settings that steer a push or an alias.
+    /// The text changes settings that decide where a push goes or what an alias means.
     pub reconfigured: bool,
     /// The text makes or renames branches, or changes what they track.
     pub rebranched: bool,
@@ -46,16 +46,17 @@ struct Switch {
     root: Option<PathBuf>,
     /// `None` if it is not known.
     branch: Option<String>,
-    /// The chain whose later commands run only if this made it the current branch.
+    /// The `&&` chain that the switch is in. Later commands of that chain run only if it succeeded.
     certain_in: Option<usize>,
 }
 
-impl Course {
-    pub fn foresee(&mut self, script: &Script) {
+impl GitState {
+    /// Notes what matters wherever it stands in the text: variables, and any change of branch.
+    pub fn look_ahead(&mut self, script: &Script) {
         for (name, value) in &script.assignments {
             self.elsewhere |= listed("GIT_DIR GIT_COMMON_DIR GIT_NAMESPACE", name);
-            let steers = name.starts_with("GIT_CONFIG") || listed("HOME XDG_CONFIG_HOME", name);
-            self.reconfigured |= steers && value != "/dev/null" && name != "GIT_CONFIG_NOSYSTEM";
+            let redirects = name.starts_with("GIT_CONFIG") || listed("HOME XDG_CONFIG_HOME", name);
+            self.reconfigured |= redirects && value != "/dev/null" && name != "GIT_CONFIG_NOSYSTEM";
         }
         let mut gits = script.commands.iter().filter_map(Git::of);
         self.switches_anywhere |= gits.any(|git| switch(&git).is_some());
@@ -104,14 +105,14 @@ impl Judge<'_> {
                 needs.push(Need::in_repo(PUSH, project.as_ref(), None));
             }
             "for-each-repo" | "hook" => needs.push(Need::unknown("the git command")),
-            // It moves only git's notes of where the remote stands.
+            // It updates only remote-tracking branches.
             "fetch" if only_updates_remote_branches(git) => {}
             "config" if !git.subcommand_only_reads() => {
                 let outside = options.has("--global --system -f --file");
                 needs.extend([commit()].into_iter().chain(outside.then(|| Need::scope(EDIT))));
                 let mut words = options.operands.iter().skip(usize::from(action == "set"));
                 let key = words.next().map(|key| key.text.to_ascii_lowercase()).unwrap_or_default();
-                self.git.reconfigured |= steers(&key) || !key.contains('.');
+                self.git.reconfigured |= redirects(&key) || !key.contains('.');
                 needs.extend(words.next().map_or(Vec::new(), |to| self.setting(&key, to, dir)));
             }
             "apply" if options.has("--index --cached -3 --3way") => {
@@ -143,7 +144,7 @@ impl Judge<'_> {
         needs
     }
 
-    /// `None` if it is not known. A folder that is yet to be made counts to its repository.
+    /// `None` if it is not known. A folder that does not exist yet belongs to the repository above it.
     fn repository(&self, git: &Git<'_>) -> Option<Project> {
         let mut dir = git.dir.clone().filter(|_| !self.git.elsewhere);
         if let Some(git_dir) = git.globals.values("--git-dir").last() {
@@ -196,7 +197,7 @@ impl Judge<'_> {
         let names = listed("rm mv checkout restore clean config clone init", git.subcommand?);
         let files = options.operands.iter().copied().filter(|_| names && !options.has("--staged"));
         let mut files = files.chain(options.values("--output -o"));
-        files.find_map(|file| self.guarded(file, git.dir.as_deref(), Reach::Named))
+        files.find_map(|file| self.refuse_change(file, git.dir.as_deref(), Depth::Shallow))
     }
 
     fn alias(
@@ -237,8 +238,8 @@ impl Judge<'_> {
     }
 }
 
-fn steers(key: &str) -> bool {
-    STEERING_KEYS.iter().any(|start| key.starts_with(start)) && !key.ends_with("url")
+fn redirects(key: &str) -> bool {
+    REDIRECTING_KEYS.iter().any(|start| key.starts_with(start)) && !key.ends_with("url")
 }
 
 fn only_updates_remote_branches(git: &Git<'_>) -> bool {

@@ -15,14 +15,15 @@ use crate::action::{Call, Intent};
 use crate::host::Host;
 use crate::hosts::{self, install::bundle};
 use crate::project::Project;
-use crate::settings::Settings;
+use crate::settings::{Settings, expand_tilde};
 use crate::shell::{self, Word};
-use protected::{Protected, Reach};
+use protected::{Depth, Protected};
 
-/// Aliases and options such as `rebase --exec` hold texts, which may hold more of them.
+/// How many shell texts within a call are followed. A git alias or `rebase --exec` holds such a
+/// text, which may hold another.
 const MOST_INNER_TEXTS: usize = 32;
-/// A host that tires of waiting for its hook runs the call.
-const PATIENCE: Duration = Duration::from_secs(2);
+/// A host runs the call if its hook times out, so we give up and refuse well before that.
+const TIME_LIMIT: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Need {
@@ -44,7 +45,7 @@ pub struct Judge<'j> {
     cwd: &'j Path,
     settings: &'j Settings,
     protected: Protected<'j>,
-    git: git::Course,
+    git: git::GitState,
     inner_texts: usize,
     deadline: Instant,
 }
@@ -61,7 +62,7 @@ impl Need {
         Need::Scope { scope: format!("{kind}.{repo}{branch}"), repo }
     }
 
-    fn too_intricate() -> Self {
+    fn too_complex() -> Self {
         Need::Refused(shell::Unreadable::TooIntricate.to_string())
     }
 
@@ -74,7 +75,7 @@ impl<'j> Judge<'j> {
     /// For a call made in `cwd`, by a session that started in `start`.
     pub fn new(host: Host, cwd: &'j Path, start: &'j Path, settings: &'j Settings) -> Self {
         let protected = Protected::new([start, cwd], settings);
-        let (git, deadline) = (git::Course::default(), Instant::now() + PATIENCE);
+        let (git, deadline) = (git::GitState::default(), Instant::now() + TIME_LIMIT);
         Judge { host, cwd, settings, protected, git, inner_texts: 0, deadline }
     }
 
@@ -96,8 +97,8 @@ impl<'j> Judge<'j> {
             Intent::Read(paths) => {
                 // A search prints what the files below a folder hold; a listing does not.
                 let searches = call.tool.to_ascii_lowercase().contains("grep");
-                let reach = if searches { Reach::Below } else { Reach::Named };
-                let needs = |path| Vec::from_iter(self.secret(&word(path), here, reach));
+                let depth = if searches { Depth::Recursive } else { Depth::Shallow };
+                let needs = |path| Vec::from_iter(self.refuse_read(&word(path), here, depth));
                 paths.iter().map(|path| about(path, needs(path))).collect()
             }
             Intent::Skill { .. } | Intent::Agent { .. } | Intent::Harmless => Vec::new(),
@@ -124,7 +125,7 @@ impl<'j> Judge<'j> {
     fn inner_text(&mut self, text: &Word, dir: Option<&Path>) -> Vec<Need> {
         self.inner_texts += 1;
         if self.inner_texts > MOST_INNER_TEXTS {
-            return vec![Need::too_intricate()];
+            return vec![Need::too_complex()];
         }
         let mut script = match shell::parse(&text.text) {
             Ok(script) if !text.has_hole() => script,
@@ -142,7 +143,7 @@ impl<'j> Judge<'j> {
 
     /// What writing a file needs.
     fn write(&self, file: &Word, dir: Option<&Path>) -> Vec<Need> {
-        if let Some(refused) = self.guarded(file, dir, Reach::Named) {
+        if let Some(refused) = self.refuse_change(file, dir, Depth::Shallow) {
             return vec![refused];
         }
         let Some(path) = file.path_from(dir).map(|path| self.protected.real(&self.absolute(&path)))
@@ -157,36 +158,38 @@ impl<'j> Judge<'j> {
         [Need::scope(EDIT)].into_iter().chain(commit).collect()
     }
 
-    /// The refusal to change what a word names, if that is one of the guard's own files.
-    fn guarded(&self, file: &Word, dir: Option<&Path>, reach: Reach) -> Option<Need> {
+    /// A refusal, if the command would change a protected file through this word.
+    fn refuse_change(&self, file: &Word, dir: Option<&Path>, depth: Depth) -> Option<Need> {
         if self.is_late() {
-            return Some(Need::too_intricate());
+            return Some(Need::too_complex());
         }
-        let what = self.protected.changed_by(file, self.locate(file, dir).as_deref(), reach)?;
+        let what = self.protected.changed_by(file, self.locate(file, dir).as_deref(), depth)?;
         Some(Need::Refused(format!("an agent may not change {what} ({file})")))
     }
 
-    /// The refusal to read what a word names, if that is a private key.
-    fn secret(&self, file: &Word, dir: Option<&Path>, reach: Reach) -> Option<Need> {
+    /// A refusal, if the command would read a private key through this word.
+    fn refuse_read(&self, file: &Word, dir: Option<&Path>, depth: Depth) -> Option<Need> {
         if self.is_late() {
-            return Some(Need::too_intricate());
+            return Some(Need::too_complex());
         }
-        let secret = self.protected.reveals_keys(file, self.locate(file, dir).as_deref(), reach);
-        secret.then(|| Need::Refused(format!("an agent may not read private keys ({file})")))
+        let refuse_read =
+            self.protected.reveals_keys(file, self.locate(file, dir).as_deref(), depth);
+        refuse_read.then(|| Need::Refused(format!("an agent may not read private keys ({file})")))
     }
 
     fn is_late(&self) -> bool {
         Instant::now() > self.deadline
     }
 
-    /// The absolute pattern of what a word names, unless its start is unknown.
+    /// The absolute path that a word names, with `*` for its unknown parts. `None` if its start is
+    /// unknown.
     fn locate(&self, file: &Word, dir: Option<&Path>) -> Option<PathBuf> {
         let path = Word::literal(file.pattern()).path_from(dir).filter(|_| !file.starts_unknown());
         Some(self.absolute(&path?))
     }
 
     fn absolute(&self, path: &Path) -> PathBuf {
-        path.strip_prefix("~").map_or_else(|_| self.cwd.join(path), |p| self.settings.home.join(p))
+        self.cwd.join(expand_tilde(path, &self.settings.home))
     }
 }
 
@@ -196,7 +199,8 @@ fn quoted(words: &[Word]) -> Word {
     Word::literal(quoted.collect::<Vec<_>>().join(" "))
 }
 
-/// For programs that hand one word to a shell, and run several as they are.
+/// The command that a program such as tmux runs. One word is shell text; several are a program
+/// and its arguments.
 fn as_text(words: &[Word]) -> Word {
     match words {
         [text] => text.clone(),

@@ -12,7 +12,7 @@ const TMUX_TYPING: &str = "send-keys send paste-buffer pasteb pipe-pane pipep";
 const TMUX_STARTING: &str = "new-session new new-window neww split-window splitw respawn-pane \
     respawnp respawn-window respawnw run-shell run display-popup popup";
 /// Variables that would keep an agent that is started from finding its hooks or its grant.
-const HIDING: [&str; 4] = ["HOME", "XDG_", "SKILL_AUDIT_", "OPENCODE_"];
+const HOOK_HIDING_VARIABLES: [&str; 4] = ["HOME", "XDG_", "SKILL_AUDIT_", "OPENCODE_"];
 
 /// `None` for any other command.
 pub fn needs(command: &Command, script: &Script) -> Option<Vec<Need>> {
@@ -34,7 +34,12 @@ pub fn needs(command: &Command, script: &Script) -> Option<Vec<Need>> {
             _ => {}
         }
     }
-    let hides = || script.assignments.iter().any(|(n, _)| HIDING.iter().any(|h| n.starts_with(h)));
+    let hides = || {
+        script
+            .assignments
+            .iter()
+            .any(|(n, _)| HOOK_HIDING_VARIABLES.iter().any(|h| n.starts_with(h)))
+    };
     match (program.as_str(), &words[..]) {
         ("skill-audit", words) => match words {
             ["hook", ..] => refuse("call skill-audit hook"),
@@ -61,7 +66,7 @@ pub fn needs(command: &Command, script: &Script) -> Option<Vec<Need>> {
         (_, [module, ..]) if module.starts_with("kanoniv_auth") && options.has("-m") => {
             refuse("change grants or keys")
         }
-        // It could be told to skip its hooks, or be typed into as if by the user.
+        // The new agent could be told to skip its hooks, or be sent text as if the user typed it.
         (host, words) if starts_host(host, &command.words[0]) && !asks_help => match words {
             ["mcp" | "plugin", "list" | "validate", ..] | ["models", ..] => None,
             _ => refuse("start another agent, but through skill-audit handoff run"),

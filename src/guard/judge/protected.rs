@@ -1,4 +1,4 @@
-//! The files that keep the guard standing, and whether a path or pattern reaches one of them.
+//! The files that the guard depends on, and whether a path or pattern refers to one of them.
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
@@ -17,15 +17,16 @@ use crate::{hosts, rules};
 const KEYS: &str = "grants, keys or the audit log";
 const RULES: &str = "the rules";
 
-/// What a command does to a folder that it is given.
+/// How much of a folder's content a command acts on, when it is given that folder.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Reach {
-    /// Nothing to what lies below it.
-    Named,
-    /// Something to all that lies below it.
-    Below,
-    /// Something to part of what lies below it, which within a project is everyday work.
-    Outside,
+pub enum Depth {
+    /// None of it, as with `touch`.
+    Shallow,
+    /// All of it, as with `rm -r`.
+    Recursive,
+    /// Some of it, as with `find` or `chmod`. That is everyday work within a project, so only the
+    /// protected files outside the project count.
+    Partial,
 }
 
 pub struct Protected<'p> {
@@ -33,11 +34,11 @@ pub struct Protected<'p> {
     dirs: [&'p Path; 2],
     settings: &'p Settings,
     keys: OnceCell<PathBuf>,
-    places: OnceCell<Vec<Place>>,
+    places: OnceCell<Vec<ProtectedPath>>,
     folders: RefCell<HashMap<PathBuf, PathBuf>>,
 }
 
-struct Place {
+struct ProtectedPath {
     path: PathBuf,
     what: &'static str,
     in_project: bool,
@@ -49,12 +50,13 @@ impl<'p> Protected<'p> {
         Protected { dirs, settings, keys, places, folders }
     }
 
-    /// What changing `word` would change. `path` is its absolute pattern, if that is known.
+    /// Describes the protected file that changing `word` would change, if any. `path` is the word as
+    /// an absolute path or pattern, if that is known.
     pub fn changed_by(
         &self,
         word: &Word,
         path: Option<&Path>,
-        reach: Reach,
+        depth: Depth,
     ) -> Option<&'static str> {
         let name = Path::new(&word.text).file_name().unwrap_or_default();
         if name.eq_ignore_ascii_case(rules::FILE_NAME) {
@@ -64,19 +66,19 @@ impl<'p> Protected<'p> {
         }
         let Some(path) = path else { return mentions_keys(word).then_some(KEYS) };
         let pattern = word.known().is_none();
-        self.spellings(path).iter().find_map(|path| {
-            let hit = |place: &&Place| match overlap(path, &place.path, pattern) {
+        self.with_link_target(path).iter().find_map(|path| {
+            let hit = |place: &&ProtectedPath| match overlap(path, &place.path, pattern) {
                 Overlap::Within => !pattern || place.path.exists(),
-                Overlap::Above if reach == Reach::Outside && place.in_project => false,
-                Overlap::Above => reach != Reach::Named && place.path.exists(),
+                Overlap::Above if depth == Depth::Partial && place.in_project => false,
+                Overlap::Above => depth != Depth::Shallow && place.path.exists(),
                 Overlap::Apart => false,
             };
             self.places().iter().find(hit).map(|place| place.what)
         })
     }
 
-    /// All under `~/.kanoniv` is private but the log and the grants, which hold no key.
-    pub fn reveals_keys(&self, word: &Word, path: Option<&Path>, reach: Reach) -> bool {
+    /// Everything in `~/.kanoniv` is private, except the log and the grants, which hold no key.
+    pub fn reveals_keys(&self, word: &Word, path: Option<&Path>, depth: Depth) -> bool {
         let public = |path: &Path| {
             path.ends_with("audit.log") || path.iter().rev().take(2).any(|part| part == "grants")
         };
@@ -85,20 +87,20 @@ impl<'p> Protected<'p> {
         let named = self.real(&self.settings.home).join(".kanoniv");
         let reaches = |path: &PathBuf, keys| match overlap(path, keys, word.known().is_none()) {
             Overlap::Within => !public(path),
-            Overlap::Above => reach == Reach::Below,
+            Overlap::Above => depth == Depth::Recursive,
             Overlap::Apart => false,
         };
-        self.spellings(path).iter().any(|path| reaches(path, keys) || reaches(path, &named))
+        self.with_link_target(path).iter().any(|path| reaches(path, keys) || reaches(path, &named))
     }
 
-    fn places(&self) -> &[Place] {
+    fn places(&self) -> &[ProtectedPath] {
         self.places.get_or_init(|| {
             let settings = self.settings;
             let mut roots =
                 self.dirs.map(|dir| Project::of_resolved(&self.real(dir)).root).to_vec();
             roots.dedup();
             let hooks = "the hook registration";
-            // A folder of logs that also holds the project cannot be closed as a whole.
+            // If the project lies inside the folder of the logs, only the state there is protected.
             let shared = roots.iter().any(|root| root.starts_with(self.real(&settings.dir)));
             let logs =
                 if shared { Store::new(&settings.dir).state_dir() } else { settings.dir.clone() };
@@ -116,17 +118,17 @@ impl<'p> Protected<'p> {
             }
             let place = |path: PathBuf, what| {
                 let inside = |root: &PathBuf| path.starts_with(root) && *root != settings.home;
-                Place { in_project: roots.iter().any(inside), path, what }
+                ProtectedPath { in_project: roots.iter().any(inside), path, what }
             };
             let spelled = |(path, what): (PathBuf, _)| {
-                self.spellings(&path).into_iter().map(move |path| place(path, what))
+                self.with_link_target(&path).into_iter().map(move |path| place(path, what))
             };
             named.into_iter().flat_map(spelled).collect()
         })
     }
 
     /// The path with its folders resolved and, if it is a link, what that leads to.
-    fn spellings(&self, path: &Path) -> Vec<PathBuf> {
+    fn with_link_target(&self, path: &Path) -> Vec<PathBuf> {
         let (Some(folder), Some(name)) = (path.parent(), path.file_name()) else {
             return vec![self.real(path)];
         };
@@ -137,14 +139,14 @@ impl<'p> Protected<'p> {
         [named].into_iter().chain(target).collect()
     }
 
-    /// [`resolve`], with one look at each of its parts however often it is asked.
+    /// Like [`resolve`], but remembers the result for each folder along the path.
     pub fn real(&self, folder: &Path) -> PathBuf {
         if let Some(known) = self.folders.borrow().get(folder) {
             return known.clone();
         }
         let real = match (folder.parent(), folder.file_name()) {
             (Some(_), Some(_)) if folder.iter().count() < 64 => {
-                self.spellings(folder).pop().unwrap_or_default()
+                self.with_link_target(folder).pop().unwrap_or_default()
             }
             _ => resolve(folder),
         };

@@ -24,7 +24,7 @@ const WRITING: &str = "--updateSnapshot --update-snapshots --snapshot-update --u
 /// `None` for a command that is no test run.
 pub fn needs(command: &Command) -> Option<Vec<Need>> {
     let words: Vec<&str> = command.args().iter().map(|arg| arg.text.as_str()).collect();
-    // A launcher's `vitest@2`.
+    // `npx vitest@2` runs vitest.
     let program = command.program()?.split('@').next()?;
     let writes = words.iter().filter_map(|word| word.split('=').next()).any(|option| {
         listed(WRITING, option)

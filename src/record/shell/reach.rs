@@ -7,7 +7,7 @@ use indexmap::IndexSet;
 use crate::changes::{GitUse, Scope};
 use crate::project::resolve;
 use crate::record::Recording;
-use crate::settings::Settings;
+use crate::settings::{Settings, expand_tilde};
 use crate::shell::git::Git;
 use crate::shell::options::listed;
 use crate::shell::{self, Command, Word};
@@ -106,9 +106,7 @@ impl Reach {
         let own = if is_below_start { start } else { &here.project.root };
         let mut scope = Scope { roots: vec![own.to_owned()], git: self.git, ..Scope::default() };
         for named in self.paths.iter().take(MOST_PATHS) {
-            let path = named
-                .strip_prefix("~")
-                .map_or_else(|_| here.dir.join(named), |p| settings.home.join(p));
+            let path = here.dir.join(expand_tilde(named, &settings.home));
             let path = if path.is_symlink() { resolve(&path) } else { path };
             let file = (!path.is_dir()).then(|| places.of_file(&path));
             let (file, place) = file

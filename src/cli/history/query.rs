@@ -1,4 +1,4 @@
-//! What the questions share: their filters, and how their answers are written.
+//! What the history commands share: their filters, and how they write their output.
 
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
@@ -24,7 +24,7 @@ use crate::when::Edge;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Filters")]
-pub struct Question {
+pub struct Query {
     /// Only this skill, and the edits that it claims
     #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
     skill: Option<String>,
@@ -51,7 +51,7 @@ pub struct Question {
     pub json: bool,
 }
 
-impl Question {
+impl Query {
     /// Checks the filters, and scans if that was asked for.
     pub fn prepare(&self, context: &Context) -> Result<Filter> {
         let bound = |text: &Option<String>, edge| {
@@ -72,8 +72,9 @@ impl Question {
         Ok(Filter { skill, session, project, host: self.host, since, before })
     }
 
-    /// Runs `answer`. A log that could not be read is an error, after the answer from the others.
-    pub fn ask(
+    /// Runs `answer` on the selected sessions. If a log cannot be read, the others still give their
+    /// answer, and the error is returned afterwards.
+    pub fn run(
         &self,
         context: &Context,
         answer: impl FnOnce(&Survey<'_>) -> Result<()>,
@@ -85,7 +86,7 @@ impl Question {
     }
 
     /// Says that there are no `things`, and what to try.
-    pub fn nothing(&self, things: &str) -> Result<()> {
+    pub fn print_empty(&self, things: &str) -> Result<()> {
         let filters = [&self.skill, &self.session, &self.project, &self.since, &self.before];
         let filtered = self.host.is_some() || filters.iter().any(|filter| filter.is_some());
         let mut out = io::stdout();
@@ -101,7 +102,7 @@ impl Question {
     }
 }
 
-/// A view as wide as the terminal, or else `COLUMNS`. A pipe has no edge.
+/// A view as wide as the terminal, or else `COLUMNS`. With neither, nothing is cut.
 pub fn view(context: &Context) -> View<'_> {
     let settings = &context.settings;
     let terminal = || Some(usize::from(rustix::termios::tcgetwinsize(io::stdout()).ok()?.ws_col));

@@ -7,7 +7,7 @@ use jiff::ZonedDateTime;
 use jiff::tz::TimeZone;
 
 use super::audit::{self, Filter};
-use super::grant::{DEFAULT_NAME, Slot};
+use super::grant::{DEFAULT_NAME, RepoGrant};
 use super::scope::{self, DEFAULT_TTL, PRESETS};
 use super::show;
 use crate::error::{Hinted, hinted};
@@ -19,25 +19,30 @@ use crate::store::live;
 use crate::when::{self, Edge};
 
 /// `None` for a skill that is not one of these commands.
-pub fn answer(name: &str, args: &str, slot: &Slot<'_>, by: &Recording<'_>) -> Option<String> {
+pub fn answer(
+    name: &str,
+    args: &str,
+    repo_grant: &RepoGrant<'_>,
+    by: &Recording<'_>,
+) -> Option<String> {
     let (clock, args) = (|| Clock::new(TimeZone::system()), args.trim());
     let answer = match name.strip_prefix("skill-audit:")? {
-        "status" => show::status(slot, &clock()).map(|(text, _)| text),
-        "audit" => rows(args, slot).map(|rows| show::log(&rows, &clock())),
+        "status" => show::status(repo_grant, &clock()).map(|(text, _)| text),
+        "audit" => rows(args, repo_grant).map(|rows| show::log(&rows, &clock())),
         "delegate" | "scope" if args.is_empty() => Ok(choices()),
         command @ ("delegate" | "scope" | "ttl") => from_a_person(by).and_then(|()| {
             // The branch is that of where the session now works, if that is in this repository.
             let project = [&by.step.cwd, Path::new(&by.state.cwd)].map(Project::of);
-            let project = &project[usize::from(project[0].repo() != slot.repo)];
+            let project = &project[usize::from(project[0].repo() != repo_grant.repo)];
             let claims = match command {
                 "delegate" => {
                     let (scopes, name, ttl) = delegation(args)?;
-                    slot.grant(&scope::parse(&scopes, project)?, ttl, name)
+                    repo_grant.grant(&scope::parse(&scopes, project)?, ttl, name)
                 }
-                "scope" => slot.change(Some(&scope::parse(args, project)?), None),
-                _ => slot.change(None, Some(scope::parse_ttl(args)?)),
+                "scope" => repo_grant.change(Some(&scope::parse(args, project)?), None),
+                _ => repo_grant.change(None, Some(scope::parse_ttl(args)?)),
             };
-            Ok(show::granted(&claims?, slot, &clock()))
+            Ok(show::granted(&claims?, repo_grant, &clock()))
         }),
         _ => return None,
     };
@@ -47,7 +52,8 @@ pub fn answer(name: &str, args: &str, slot: &Slot<'_>, by: &Recording<'_>) -> Op
     }))
 }
 
-/// A host that an agent started in a terminal of its own calls itself attended too.
+/// Fails unless a person typed the command. A host that an agent started in a terminal also reports
+/// itself as attended, so no parent process may be another session's host.
 fn from_a_person(by: &Recording<'_>) -> Result<()> {
     let step = by.step;
     let nested = || {
@@ -84,7 +90,7 @@ fn delegation(args: &str) -> Result<(String, &str, i64)> {
 }
 
 /// `/audit` takes the options of `guard log`, or just a number of rows.
-fn rows(args: &str, slot: &Slot<'_>) -> Result<Vec<audit::Row>> {
+fn rows(args: &str, repo_grant: &RepoGrant<'_>) -> Result<Vec<audit::Row>> {
     let usage = || hinted("that is no filter", "use --agent, --action, --since or --limit");
     let mut filter = Filter { limit: 20, ..Filter::default() };
     let mut words = args.split([' ', '=']).filter(|word| !word.is_empty());
@@ -102,7 +108,7 @@ fn rows(args: &str, slot: &Slot<'_>) -> Result<Vec<audit::Row>> {
             _ => return Err(usage()),
         }
     }
-    audit::latest(&filter, slot.settings)
+    audit::latest(&filter, repo_grant.settings)
 }
 
 fn choices() -> String {
