@@ -12,6 +12,7 @@ mod event;
 mod git;
 mod host;
 mod mask;
+mod process;
 mod project;
 mod settings;
 mod shell;

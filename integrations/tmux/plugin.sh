@@ -30,10 +30,10 @@ for side in status-left status-right; do
 done
 
 # The hook looks for this file, so that it starts no process for users who do not want the pane.
-word=${XDG_DATA_HOME:-$HOME/.local/share}/skill-audit/tmux-auto-open
+marker=${XDG_DATA_HOME:-$HOME/.local/share}/skill-audit/tmux-auto-open
 if [ "$(option @skill-audit-auto-open)" = on ]; then
-    mkdir -p "${word%/*}"
-    : >"$word"
+    mkdir -p "${marker%/*}"
+    : >"$marker"
 else
-    rm -f "$word"
+    rm -f "$marker"
 fi

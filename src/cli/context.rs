@@ -18,7 +18,8 @@ use crate::render::text::Page;
 use crate::review::Review;
 use crate::settings::Settings;
 use crate::store::Store;
-use crate::store::catalog::{Catalog, Focus};
+use crate::store::catalog::Catalog;
+use crate::store::focus::Focus;
 use crate::when::{self, Edge};
 
 pub type Out = BufWriter<StdoutLock<'static>>;

@@ -8,7 +8,7 @@ use clap::value_parser;
 
 use super::Context;
 use crate::event::SessionId;
-use crate::mux::zellij;
+use crate::mux::WaitFile;
 use crate::pane::input::Input;
 use crate::pane::state::{Size, State};
 use crate::pane::{Pane, embed};
@@ -42,9 +42,8 @@ pub struct WaitArgs {
     /// The cursor that the last frame returned [default: wait for any change to the logs]
     #[arg(long, value_name = "CURSOR")]
     since: Option<String>,
-    /// Also return when the zellij plugin withdraws this ticket
-    #[arg(long, hide = true, requires = "since")]
-    zellij_ticket: Option<String>,
+    #[command(flatten)]
+    wait_file: WaitFile,
 }
 
 pub fn frame(args: FrameArgs, context: &Context) -> Result<ExitCode> {
@@ -76,8 +75,7 @@ pub fn frame(args: FrameArgs, context: &Context) -> Result<ExitCode> {
 }
 
 pub fn wait(args: &WaitArgs, context: &Context) -> Result<ExitCode> {
-    let ticket = args.zellij_ticket.as_deref().map(|name| zellij::ticket(name, &context.settings));
     let (cursor, settings) = (args.since.as_deref(), context.settings.clone());
-    embed::wait(cursor, ticket.transpose()?, settings, context.clock())?;
+    embed::wait(cursor, args.wait_file.path(&context.settings)?, settings, context.clock())?;
     Ok(ExitCode::SUCCESS)
 }

@@ -6,7 +6,8 @@ use std::process::ExitCode;
 use anyhow::Result;
 
 use super::Context;
-use crate::mux::{self, Edge, Placement, Switch, Width};
+use crate::error::hinted;
+use crate::mux::{self, Placement, Side, Switch, Width};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -18,7 +19,7 @@ pub struct Args {
     width: Option<Width>,
     /// Which side of the window [default: right]
     #[arg(long, ignore_case = true)]
-    side: Option<Edge>,
+    side: Option<Side>,
     /// Only if tmux's @skill-audit-auto-open is on; the hook runs this
     #[arg(long, hide = true)]
     auto: bool,
@@ -34,17 +35,19 @@ enum Action {
 }
 
 pub fn run(args: &Args, context: &Context) -> Result<ExitCode> {
+    let (settings, mux) = (&context.settings, mux::current(&context.settings));
     let switch = match args.action {
         Action::Open => Switch::Open,
         Action::Close => Switch::Close,
         Action::Toggle => Switch::Toggle,
         Action::Status => {
-            let open = mux::side_pane_is_open(&context.settings);
+            let open = mux.is_some_and(|mux| mux.is_open(settings));
             writeln!(io::stdout(), "{}", if open { "open" } else { "closed" })?;
             return Ok(if open { ExitCode::SUCCESS } else { ExitCode::FAILURE });
         }
     };
-    let placement = Placement { width: args.width, edge: args.side, auto: args.auto };
-    mux::switch(switch, placement, &context.settings)?;
+    let placement = Placement { width: args.width, side: args.side, auto: args.auto };
+    let hint = "run skill-audit watch in a terminal of its own";
+    mux.ok_or_else(|| hinted(mux::not_in_one(), hint))?.switch(switch, placement, settings)?;
     Ok(ExitCode::SUCCESS)
 }

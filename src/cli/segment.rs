@@ -35,7 +35,7 @@ pub fn run(args: &Args, context: &Context) -> Result<ExitCode> {
         Some(hosts::claude::payload::status_line_session(&payload)?)
             .filter(|id| context.store.knows(id))
     } else if let Some(pane) = &args.pane {
-        let focus = mux::tmux::focus_of(pane, &context.settings)?.unwrap_or_default();
+        let focus = mux::describe_id(pane, &context.settings)?.unwrap_or_default();
         Catalog::new(context.store.clone(), context.settings.idle).choose(&focus)?
     } else {
         context.session(args.session.id.as_deref())?
@@ -53,6 +53,6 @@ pub fn run(args: &Args, context: &Context) -> Result<ExitCode> {
         return context
             .json(&json!({"session": review.id, "text": text, "counts": audit.counts()}));
     }
-    writeln!(io::stdout(), "{}", if args.tmux { text.replace('#', "##") } else { text })?;
+    writeln!(io::stdout(), "{}", if args.tmux { mux::escape_format(&text) } else { text })?;
     Ok(ExitCode::SUCCESS)
 }

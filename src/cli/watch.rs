@@ -6,7 +6,7 @@ use std::sync::mpsc;
 use anyhow::Result;
 
 use super::Context;
-use crate::mux::{Side, Width};
+use crate::mux;
 use crate::pane::state::State;
 use crate::pane::{Pane, demo, watch};
 use crate::project::resolve;
@@ -16,19 +16,16 @@ use crate::store::Store;
 pub struct Args {
     /// A session's id, or any unique start of it [default: follow this project's latest]
     id: Option<String>,
-    /// Be the side pane of this tmux window, and keep this width
+    /// Be the side pane of a multiplexer; `pane` passes this
     #[arg(long, hide = true)]
-    tmux_side: Option<Width>,
-    /// Be the side pane of this zellij terminal
-    #[arg(long, hide = true)]
-    zellij_side: Option<String>,
+    side_pane: Option<String>,
 }
 
 pub fn run(args: &Args, context: &Context) -> Result<ExitCode> {
     let mut state = State::default();
     state.pinned = args.id.as_deref().map(|id| context.store.find(id)).transpose()?;
     state.focus = context.focus();
-    let side = Side::new(args.tmux_side, args.zellij_side.as_deref(), &context.settings);
+    let side = args.side_pane.as_deref().and_then(|side| mux::side_pane(side, &context.settings));
     watch::run(
         Pane::new(state, context.settings.clone(), context.clock()),
         side,
@@ -48,7 +45,7 @@ pub fn demo(context: &Context) -> Result<ExitCode> {
     state.focus.dir = Some(project.to_string_lossy().into_owned());
     let pane = Pane::new(state, settings, context.clock());
     let (playing, stop) = mpsc::channel();
-    // The player ends before the folder is removed, so that it cannot bring it back.
+    // The thread is joined before the folder is removed, or its next event would create it again.
     let player = std::thread::spawn(move || demo::play(&store, &project, &stop));
     let watched = watch::run(pane, None, context.colour());
     drop(playing);

@@ -4,7 +4,6 @@ use std::hash::{BuildHasher, Hash};
 use std::os::unix::process::parent_id;
 use std::path::PathBuf;
 use std::sync::mpsc::{self, RecvTimeoutError};
-use std::time::Duration;
 
 use anyhow::{Context, Result};
 use base64::Engine;
@@ -13,10 +12,10 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::Pane;
-use super::feed::Feed;
 use super::input::{Effect, Input};
+use super::loader::{Loader, until};
 use super::state::{Overlay, State, View};
-use crate::event::{Millis, SessionId, now};
+use crate::event::{Millis, SessionId};
 use crate::render::clock::Clock;
 use crate::render::row::Row;
 use crate::settings::Settings;
@@ -39,7 +38,7 @@ enum EffectJson {
     Open { argv: Vec<String> },
 }
 
-/// What a frame asked of the store, and a digest of the answer from before it was read.
+/// What a frame depended on, with a digest of that from just before the frame read it.
 #[derive(Serialize, Deserialize)]
 struct Cursor {
     asked: State,
@@ -52,7 +51,7 @@ struct Cursor {
 pub fn frame(mut pane: Pane, inputs: Vec<Input>) -> Result<Frame> {
     let mut effects = Vec::new();
     for input in inputs {
-        // A key means what it meant to the session that it was pressed in.
+        // A key or click applies to the session that was on screen, so load that first.
         if !matches!(input, Input::Focus(_)) {
             pane.refresh();
         }
@@ -62,63 +61,65 @@ pub fn frame(mut pane: Pane, inputs: Vec<Input>) -> Result<Frame> {
     (asked.pinned, asked.focus) = (pane.state.pinned.clone(), pane.state.focus.clone());
     (asked.view, asked.overlay) = (pane.state.view, pane.state.overlay.clone());
 
-    // The digest comes before the reading, so a change in between wakes the next wait. Which files
-    // matter shows only in reading, so read again if that has changed.
-    let mut files = pane.feed.files();
+    // The digest comes before the reading, so a change in between wakes the next wait. Reading can
+    // turn up more files to depend on, and then both are done again.
+    let mut files = pane.loader.files();
     let digest = loop {
-        let digest = digest(&mut pane.feed, &asked, &files);
+        let digest = digest(&mut pane.loader, &asked, &files);
         pane.refresh();
-        let read = pane.feed.files();
+        let read = pane.loader.files();
         if read == std::mem::replace(&mut files, read.clone()) {
             break digest;
         }
     };
     let effects = effects.into_iter().map(|effect| match effect {
         Effect::Quit => Ok(EffectJson::Quit),
-        Effect::Open(opening) => Ok(EffectJson::Open { argv: opening.argv(&pane.feed.settings)? }),
+        Effect::Open(opening) => {
+            Ok(EffectJson::Open { argv: opening.argv(&pane.loader.settings)? })
+        }
     });
     Ok(Frame {
         effects: effects.collect::<Result<_>>()?,
         rows: pane.rows(),
         session: pane.state.shown.clone(),
         state: encode(&pane.state)?,
-        cursor: encode(&Cursor { asked, files, deadline: pane.feed.deadline(), digest })?,
+        cursor: encode(&Cursor { asked, files, deadline: pane.loader.deadline(), digest })?,
     })
 }
 
 /// Returns once a frame would differ from the one that gave `cursor`, or the caller has gone.
 /// With no cursor, at the next change to the store. A caller that cannot end its children gives
-/// a `ticket`: a file that it removes when it wants this wait no more.
+/// a `wait_file`: a file that it removes to end this wait.
 pub fn wait(
     cursor: Option<&str>,
-    ticket: Option<PathBuf>,
+    wait_file: Option<PathBuf>,
     settings: Settings,
     clock: Clock,
 ) -> Result<()> {
     let cursor: Option<Cursor> =
         cursor.map(decode).transpose().context("--since is not a frame's cursor")?;
-    let mut feed = Feed::new(settings, clock);
-    let (tell, changes) = mpsc::channel();
-    let mut watcher = Watcher::new(&feed.store, move |changed| drop(tell.send(changed)))?;
-    leave_with_caller();
+    let mut loader = Loader::new(settings, clock);
+    let (sender, changes) = mpsc::channel();
+    let mut watcher = Watcher::new(&loader.store, move |changed| drop(sender.send(changed)))?;
+    exit_with_caller();
     let Some(Cursor { asked, files, deadline, digest: before }) = cursor else {
-        watcher.arm(&[])?;
+        watcher.watch(&[])?;
         return Ok(changes.recv().map(drop)?);
     };
-    let watched: Vec<PathBuf> = files.iter().chain(&ticket).cloned().collect();
+    let watched: Vec<PathBuf> = files.iter().chain(&wait_file).cloned().collect();
     loop {
-        if watcher.arm(&watched)? {
-            feed.hear(&Changed::Everything);
+        if watcher.watch(&watched)? {
+            loader.note_change(&Changed::Everything);
         }
-        let withdrawn = ticket.as_ref().is_some_and(|ticket| !ticket.exists());
-        if withdrawn || digest(&mut feed, &asked, &files) != before {
+        let cancelled = wait_file.as_ref().is_some_and(|wait_file| !wait_file.exists());
+        if cancelled || digest(&mut loader, &asked, &files) != before {
             return Ok(());
         }
         match changes.recv_timeout(until(deadline)) {
             Ok(first) => {
                 for changed in std::iter::once(first).chain(changes.try_iter()) {
-                    watcher.hear(&changed);
-                    feed.hear(&changed);
+                    watcher.note_change(&changed);
+                    loader.note_change(&changed);
                 }
             }
             Err(RecvTimeoutError::Timeout | RecvTimeoutError::Disconnected) => return Ok(()),
@@ -126,20 +127,15 @@ pub fn wait(
     }
 }
 
-/// How long it is until a deadline; with none, for ever.
-pub(super) fn until(deadline: Option<Millis>) -> Duration {
-    deadline.map_or(Duration::MAX, |at| Duration::from_millis((at - now()).try_into().unwrap_or(0)))
-}
-
 /// Ends the process when nothing reads its output any more: the embedder is gone.
-fn leave_with_caller() {
+fn exit_with_caller() {
     use rustix::event::{PollFd, PollFlags, poll};
     let caller = parent_id();
     std::thread::spawn(move || {
         let stdout = std::io::stdout();
         let mut closed = [PollFd::new(&stdout, PollFlags::empty())];
-        let heard = rustix::io::retry_on_intr(|| poll(&mut closed, None)).is_ok();
-        if heard && closed[0].revents().intersects(PollFlags::ERR | PollFlags::HUP)
+        let woke = rustix::io::retry_on_intr(|| poll(&mut closed, None)).is_ok();
+        if woke && closed[0].revents().intersects(PollFlags::ERR | PollFlags::HUP)
             || parent_id() != caller
         {
             std::process::exit(0);
@@ -147,9 +143,9 @@ fn leave_with_caller() {
     });
 }
 
-fn digest(feed: &mut Feed, asked: &State, files: &[PathBuf]) -> u64 {
-    let chosen = feed.choose(asked).map_err(|error| error.to_string());
-    let store = &feed.store;
+fn digest(loader: &mut Loader, asked: &State, files: &[PathBuf]) -> u64 {
+    let chosen = loader.choose(asked).map_err(|error| error.to_string());
+    let store = &loader.store;
     let own = chosen
         .iter()
         .flatten()
@@ -164,10 +160,10 @@ fn digest(feed: &mut Feed, asked: &State, files: &[PathBuf]) -> u64 {
             .unwrap_or_default()
             .into_iter()
             .map(|log| (log.id, log.modified, log.size));
-        let live = store.live(feed.settings.idle).into_iter().map(|live| live.id);
+        let live = store.live(loader.settings.idle).into_iter().map(|live| live.id);
         (logs.collect::<Vec<_>>(), live.collect::<Vec<_>>())
     });
-    hash((&chosen, feed.waiting(), own, stamps, others))
+    hash((&chosen, loader.waiting(), own, stamps, others))
 }
 
 fn hash(value: impl Hash) -> u64 {

@@ -4,8 +4,8 @@
 
 pub mod demo;
 pub mod embed;
-mod feed;
 pub mod input;
+mod loader;
 pub mod open;
 mod outline;
 mod scene;
@@ -21,38 +21,38 @@ mod window;
 use crate::render::clock::Clock;
 use crate::render::row::Row;
 use crate::settings::Settings;
-use feed::Feed;
 use input::{Effect, Input};
+use loader::Loader;
 use outline::Outline;
 use state::State;
 
 pub struct Pane {
     pub state: State,
-    feed: Feed,
+    loader: Loader,
     outline: Outline,
 }
 
 impl Pane {
     /// Shows nothing until [`refresh`](Self::refresh).
     pub fn new(state: State, settings: Settings, clock: Clock) -> Self {
-        Pane { state, feed: Feed::new(settings, clock), outline: Outline::default() }
+        Pane { state, loader: Loader::new(settings, clock), outline: Outline::default() }
     }
 
     /// Reads what has changed.
     pub fn refresh(&mut self) {
-        self.feed.refresh(&self.state);
-        self.state.show(self.feed.scene().audit().map(|audit| audit.id));
+        self.loader.refresh(&self.state);
+        self.state.show(self.loader.scene().audit().map(|audit| audit.id));
     }
 
     /// An input can ask for another session or view, which the next refresh reads.
     pub fn input(&mut self, input: Input) -> Option<Effect> {
-        let scene = self.feed.scene();
+        let scene = self.loader.scene();
         self.outline.sync(&self.state, &scene);
         update::update(&mut self.state, &self.outline, &scene, input)
     }
 
     pub fn rows(&mut self) -> Vec<Row> {
-        let scene = self.feed.scene();
+        let scene = self.loader.scene();
         self.outline.sync(&self.state, &scene);
         view::view(&self.state, &self.outline, &scene)
     }

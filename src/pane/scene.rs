@@ -1,4 +1,4 @@
-//! What the world looks like to the pane at one moment.
+//! All the data that the pane draws from, as it is at one moment.
 
 use std::path::Path;
 

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::outline::Anchor;
+pub use super::outline::{Anchor, Level};
 use crate::event::SessionId;
-use crate::store::catalog::Focus;
+use crate::store::focus::Focus;
 
 /// How many sessions keep their folds and scroll position.
 const PLACES_KEPT: usize = 32;
@@ -25,7 +25,7 @@ pub struct State {
     pub typing: bool,
     /// Whether only the title row shows.
     pub collapsed: bool,
-    /// Stands in the foot until the next input.
+    /// Shown in the bottom row until the next input.
     pub message: String,
     /// The session that `place` belongs to.
     pub shown: Option<SessionId>,
@@ -68,6 +68,7 @@ pub struct Filter {
     pub flagged: bool,
 }
 
+/// The folds and scroll positions in one session.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Place {
     pub folds: BTreeSet<Fold>,
@@ -76,7 +77,7 @@ pub struct Place {
     pub files: Option<Scroll>,
 }
 
-/// Named by the serial of its first entry, which a backfill does not change.
+/// A folded heading, named by the serial of its first entry, which a backfill does not change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Fold {
     Run(u32),
@@ -96,7 +97,7 @@ impl Filter {
 }
 
 impl State {
-    /// Puts the place in the last session aside, and takes up the one in this.
+    /// Saves the folds and scroll position of the session that was shown, and restores this one's.
     pub fn show(&mut self, session: Option<&SessionId>) {
         if self.shown.as_ref() == session {
             return;

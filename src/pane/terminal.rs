@@ -47,16 +47,16 @@ impl Terminal {
     }
 
     /// Gives the terminal back for as long as `work` takes.
-    pub fn lend<T>(&mut self, work: impl FnOnce() -> T) -> io::Result<T> {
+    pub fn suspend_during<T>(&mut self, work: impl FnOnce() -> T) -> io::Result<T> {
         leave();
         let result = work();
         enter()?;
-        self.forget()?;
+        self.invalidate()?;
         Ok(result)
     }
 
-    /// Makes the next draw a whole one.
-    pub fn forget(&mut self) -> io::Result<()> {
+    /// Makes the next draw repaint every cell.
+    pub fn invalidate(&mut self) -> io::Result<()> {
         let size = self.screen.size()?;
         self.screen.resize(size.into())
     }
@@ -69,7 +69,7 @@ impl Terminal {
             for (row, place) in
                 lay_out(area.width.into(), area.height.into()).iter().zip(area.rows())
             {
-                // Reversed colours would make a patchwork, so a selected row has none.
+                // A selected row is in reverse video, where colours would show as coloured blocks.
                 let styled = |tone| if row.selected { Style::new() } else { style(tone, colour) };
                 let line: Line = row
                     .spans

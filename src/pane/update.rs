@@ -3,15 +3,15 @@
 use std::path::Path;
 
 use super::input::{Effect, How, Input, Key, Opening};
-use super::outline::{Anchor, Level, Line, Outline};
+use super::outline::{Line, Outline};
 use super::scene::Scene;
-use super::state::{Filter, Fold, Overlay, Scroll, State, View};
+use super::state::{Anchor, Filter, Fold, Level, Overlay, Scroll, State, View};
 use super::view::{self, picker};
 use super::window::{Subject, Window};
 
 const LONGEST_FILTER: usize = 200;
 
-/// `outline` must be in step with `state` and `scene`.
+/// `outline` must be up to date with `state` and `scene`.
 pub fn update(
     state: &mut State,
     outline: &Outline,
@@ -25,23 +25,24 @@ pub fn update(
     let frame = view::Frame::new(state, scene);
     let window = Window::new(state, outline, scene, frame.body);
     state.message.clear();
-    let mut step = Step { state, outline, scene, window, head: frame.head.len(), page: frame.body };
+    let mut update =
+        Update { state, outline, scene, window, head: frame.head.len(), page: frame.body };
     match input {
-        Input::Click(0) if step.state.overlay.is_none() => step.state.collapsed ^= true,
-        Input::Key(Key::Char('q')) if step.state.collapsed => return Some(Effect::Quit),
-        _ if step.state.collapsed => step.state.collapsed = false,
-        Input::Key(key) if step.state.typing => step.type_filter(key),
-        Input::Key(key) if step.state.overlay.is_some() => return step.overlay_key(key),
-        Input::Key(key) => return step.key(key),
-        Input::Click(row) => step.click(row),
-        Input::Wheel(rows) if step.state.overlay.is_some() => step.move_overlay(rows),
-        Input::Wheel(rows) => step.slide(rows),
+        Input::Click(0) if update.state.overlay.is_none() => update.state.collapsed ^= true,
+        Input::Key(Key::Char('q')) if update.state.collapsed => return Some(Effect::Quit),
+        _ if update.state.collapsed => update.state.collapsed = false,
+        Input::Key(key) if update.state.typing => update.type_filter(key),
+        Input::Key(key) if update.state.overlay.is_some() => return update.overlay_key(key),
+        Input::Key(key) => return update.key(key),
+        Input::Click(row) => update.click(row),
+        Input::Wheel(rows) if update.state.overlay.is_some() => update.move_overlay(rows),
+        Input::Wheel(rows) => update.scroll_by(rows),
         Input::Focus(_) => {}
     }
     None
 }
 
-struct Step<'s> {
+struct Update<'s> {
     state: &'s mut State,
     outline: &'s Outline,
     scene: &'s Scene<'s>,
@@ -51,7 +52,7 @@ struct Step<'s> {
     page: usize,
 }
 
-impl<'s> Step<'s> {
+impl<'s> Update<'s> {
     fn key(&mut self, key: Key) -> Option<Effect> {
         match key {
             Key::Char('q') => return Some(Effect::Quit),
@@ -75,8 +76,8 @@ impl<'s> Step<'s> {
             Key::Right | Key::Char('l')
                 if self.fold().is_some_and(|fold| !self.is_folded(fold)) => {}
             Key::Right | Key::Char('l') => self.activate(),
-            Key::PageUp | Key::PageDown => self.slide(self.motion(key)?),
-            _ => self.step(self.motion(key)?),
+            Key::PageUp | Key::PageDown => self.scroll_by(self.motion(key)?),
+            _ => self.move_cursor(self.motion(key)?),
         }
         None
     }
@@ -100,9 +101,9 @@ impl<'s> Step<'s> {
     }
 
     /// Going past the end of the timeline sticks to its newest row again.
-    fn step(&mut self, rows: isize) {
+    fn move_cursor(&mut self, rows: isize) {
         let Some(window) = self.window else { return };
-        let moved = window.step(rows);
+        let moved = window.move_cursor(rows);
         let past_end = rows > 1 || (rows == 1 && moved.cursor == window.cursor);
         if past_end && self.state.view == View::Timeline {
             self.state.set_scroll(None)
@@ -111,8 +112,8 @@ impl<'s> Step<'s> {
         }
     }
 
-    fn slide(&mut self, rows: isize) {
-        let Some(moved) = self.window.map(|window| window.slide(rows)) else { return };
+    fn scroll_by(&mut self, rows: isize) {
+        let Some(moved) = self.window.map(|window| window.scroll_by(rows)) else { return };
         if rows > 0 && moved.at_end() && self.state.view == View::Timeline {
             self.state.set_scroll(None);
         } else {
@@ -240,7 +241,7 @@ impl<'s> Step<'s> {
 
     fn move_overlay(&mut self, rows: isize) {
         let length =
-            view::sheet(self.state, self.subject(), self.scene).map_or(0, |sheet| sheet.len());
+            view::overlay_rows(self.state, self.subject(), self.scene).map_or(0, |rows| rows.len());
         match &mut self.state.overlay {
             Some(Overlay::Picker(choice)) => {
                 *choice = picker::moved(choice.as_ref(), self.scene, rows).cloned()

@@ -14,22 +14,23 @@ use signal_hook::iterator::Signals;
 use signal_hook::low_level::emulate_default_handler;
 
 use super::Pane;
-use super::embed::until;
 use super::input::{Effect, Input, Opening};
+use super::loader::until;
 use super::terminal::{Request, Terminal, request};
 use crate::error::hinted;
-use crate::mux::{self, Side, Sighting};
+use crate::mux::{self, Neighbour, SidePane};
 use crate::store::watch::{Changed, Watcher};
 
-/// How often to look when the system cannot tell us of changes.
+/// How often to poll when the system cannot tell us of changes.
 const FALLBACK_POLL: Duration = Duration::from_secs(1);
 
 enum Wake {
-    /// The reader waits for a word before it reads on, so that it takes no keys from an editor.
+    /// The thread that reads keys waits until the sender is dropped. The request may start an
+    /// editor, and the thread must not take the editor's keys.
     Terminal(Request, Sender<()>),
     Signal(Request),
     Store(Changed),
-    Side(Sighting),
+    Neighbour(Neighbour),
     Message(String),
 }
 
@@ -38,16 +39,16 @@ struct Watch {
     terminal: Terminal,
     wake: Sender<Wake>,
     watcher: Result<Watcher>,
-    /// Asks the side pane's thread to look at the multiplexer again.
-    look: SyncSender<()>,
+    /// Makes the side pane's thread ask the multiplexer for the focus again.
+    recheck: SyncSender<()>,
     /// Whether another program has the terminal.
-    away: Arc<AtomicBool>,
+    child_running: Arc<AtomicBool>,
     /// Whether this is a side pane that has yet to get ready for changes of focus.
     unprepared: bool,
 }
 
 /// Runs until the user quits. A side pane also follows the focus in its multiplexer.
-pub fn run(mut pane: Pane, side: Option<Side>, colour: bool) -> Result<()> {
+pub fn run(mut pane: Pane, side: Option<Box<dyn SidePane>>, colour: bool) -> Result<()> {
     if !io::stdout().is_terminal() {
         return Err(hinted(
             "stdout is not a terminal",
@@ -55,30 +56,30 @@ pub fn run(mut pane: Pane, side: Option<Side>, colour: bool) -> Result<()> {
         ));
     }
     let (wake, wakes) = mpsc::channel();
-    let (look, looks) = mpsc::sync_channel(1);
-    let away = Arc::new(AtomicBool::new(false));
-    // Before the multiplexer is told to send any.
-    hear_signals(wake.clone(), look.clone(), Arc::clone(&away))?;
+    let (recheck, rechecks) = mpsc::sync_channel(1);
+    let child_running = Arc::new(AtomicBool::new(false));
+    // The handler must be in place before the multiplexer is told to send us signals.
+    forward_signals(wake.clone(), recheck.clone(), Arc::clone(&child_running))?;
     let unprepared = side.is_some();
-    let _hooks = side.as_ref().map(Side::tidy_on_drop);
+    let _cleanup = side.as_ref().map(|side| side.cleanup_guard());
     if let Some(mut side) = side {
-        match side.look() {
-            Some(Sighting::Focus(focus)) => pane.state.focus = focus,
-            Some(Sighting::Alone) => return Ok(()),
+        match side.neighbour() {
+            Some(Neighbour::Pane(focus)) => pane.state.focus = focus,
+            Some(Neighbour::Gone) => return Ok(()),
             None => {}
         }
         let wake = wake.clone();
         thread::spawn(move || {
-            let seen = looks.iter().filter_map(|()| side.look());
-            seen.map(Wake::Side).all(|seen| wake.send(seen).is_ok())
+            let seen = rechecks.iter().filter_map(|()| side.neighbour());
+            seen.map(Wake::Neighbour).all(|seen| wake.send(seen).is_ok())
         });
     }
     let terminal = Terminal::take(colour).context("cannot take over the terminal")?;
-    hear_terminal(wake.clone());
-    let tell = wake.clone();
+    forward_keys(wake.clone());
+    let sender = wake.clone();
     let watcher =
-        Watcher::new(&pane.feed.store, move |changed| drop(tell.send(Wake::Store(changed))));
-    Watch { pane, terminal, wake, watcher, look, away, unprepared }.run(&wakes)
+        Watcher::new(&pane.loader.store, move |changed| drop(sender.send(Wake::Store(changed))));
+    Watch { pane, terminal, wake, watcher, recheck, child_running, unprepared }.run(&wakes)
 }
 
 impl Watch {
@@ -87,44 +88,44 @@ impl Watch {
             let watching = self.catch_up();
             self.paint()?;
             if std::mem::take(&mut self.unprepared) {
-                self.pane.feed.prepare();
+                self.pane.loader.prepare();
             }
-            let patience = if watching { until(self.pane.feed.deadline()) } else { FALLBACK_POLL };
-            let Ok(first) = wakes.recv_timeout(patience) else { continue };
-            let mut look = false;
+            let timeout = if watching { until(self.pane.loader.deadline()) } else { FALLBACK_POLL };
+            let Ok(first) = wakes.recv_timeout(timeout) else { continue };
+            let mut recheck = false;
             // Bounded, so that a flood of events cannot keep the screen from being painted.
             for wake in std::iter::once(first).chain(wakes.try_iter().take(1000)) {
-                look |= !matches!(wake, Wake::Side(_));
-                if !self.hear(wake)? {
+                recheck |= !matches!(wake, Wake::Neighbour(_));
+                if !self.handle(wake)? {
                     return Ok(());
                 }
             }
             // Paint the key or the event first; choosing among sessions can take longer.
-            self.pane.feed.follow();
+            self.pane.loader.read_new_events();
             self.paint()?;
-            if look {
-                // No event tells of a `cd`. If a look is already due, that one will do.
-                let _ = self.look.try_send(());
+            if recheck {
+                // No event reports a `cd`, so ask now. A full channel means that it is asked already.
+                let _ = self.recheck.try_send(());
             }
         }
     }
 
-    /// Reads everything under watches that cover it, and returns whether there are such.
+    /// Watches every file that the pane depends on, then reads them. Returns whether watching works.
     fn catch_up(&mut self) -> bool {
         loop {
-            let files = self.pane.feed.files();
-            let armed = match &mut self.watcher {
-                Ok(watcher) => watcher.arm(&files).map_err(|error| format!("{error:#}")),
+            let files = self.pane.loader.files();
+            let watched = match &mut self.watcher {
+                Ok(watcher) => watcher.watch(&files).map_err(|error| format!("{error:#}")),
                 Err(error) => Err(format!("{error:#}")),
             };
-            if armed != Ok(false) {
-                self.pane.feed.hear(&Changed::Everything);
+            if watched != Ok(false) {
+                self.pane.loader.note_change(&Changed::Everything);
             }
-            let problem = armed.err().map(|problem| format!("{problem}; looking once a second"));
+            let problem = watched.err().map(|problem| format!("{problem}; looking once a second"));
             let watching = problem.is_none();
-            self.pane.feed.cannot_watch(problem);
+            self.pane.loader.set_watch_problem(problem);
             self.pane.refresh();
-            if self.pane.feed.files() == files {
+            if self.pane.loader.files() == files {
                 return watching;
             }
         }
@@ -138,27 +139,27 @@ impl Watch {
     }
 
     /// Returns whether to go on.
-    fn hear(&mut self, wake: Wake) -> Result<bool> {
+    fn handle(&mut self, wake: Wake) -> Result<bool> {
         match wake {
-            Wake::Terminal(request, _read_on) => return self.obey(request),
-            Wake::Signal(request) => return self.obey(request),
+            Wake::Terminal(request, _read_on) => return self.carry_out(request),
+            Wake::Signal(request) => return self.carry_out(request),
             Wake::Store(changed) => {
-                self.watcher.iter_mut().for_each(|watcher| watcher.hear(&changed));
-                self.pane.feed.hear(&changed);
+                self.watcher.iter_mut().for_each(|watcher| watcher.note_change(&changed));
+                self.pane.loader.note_change(&changed);
             }
-            Wake::Side(Sighting::Focus(focus)) => drop(self.pane.input(Input::Focus(focus))),
-            Wake::Side(Sighting::Alone) => return Ok(false),
+            Wake::Neighbour(Neighbour::Pane(focus)) => drop(self.pane.input(Input::Focus(focus))),
+            Wake::Neighbour(Neighbour::Gone) => return Ok(false),
             Wake::Message(message) => self.pane.state.message = message,
         }
         Ok(true)
     }
 
-    fn obey(&mut self, request: Request) -> Result<bool> {
+    fn carry_out(&mut self, request: Request) -> Result<bool> {
         match request {
             Request::Quit => return Ok(false),
             Request::Resized => {}
-            Request::Redraw => self.terminal.forget()?,
-            Request::Suspend => self.terminal.lend(stop)??,
+            Request::Redraw => self.terminal.invalidate()?,
+            Request::Suspend => self.terminal.suspend_during(stop)??,
             Request::Input(input) => match self.pane.input(input) {
                 Some(Effect::Quit) => return Ok(false),
                 Some(Effect::Open(opening)) => {
@@ -173,9 +174,9 @@ impl Watch {
     }
 
     fn open(&mut self, opening: &Opening) -> Result<()> {
-        let settings = &self.pane.feed.settings;
+        let settings = &self.pane.loader.settings;
         let argv = opening.argv(settings)?;
-        if let Some(mut popup) = mux::popup(&argv, settings) {
+        if let Some(mut popup) = mux::current(settings).and_then(|mux| mux.popup(&argv, settings)) {
             // A popup blocks its caller, and the pane stays live behind it.
             let wake = self.wake.clone();
             thread::spawn(move || {
@@ -184,9 +185,9 @@ impl Watch {
             });
             return Ok(());
         }
-        self.away.store(true, Ordering::SeqCst);
-        let ran = self.terminal.lend(|| Command::new(&argv[0]).args(&argv[1..]).status());
-        self.away.store(false, Ordering::SeqCst);
+        self.child_running.store(true, Ordering::SeqCst);
+        let ran = self.terminal.suspend_during(|| Command::new(&argv[0]).args(&argv[1..]).status());
+        self.child_running.store(false, Ordering::SeqCst);
         ran??;
         Ok(())
     }
@@ -198,13 +199,17 @@ fn stop() -> io::Result<()> {
     if leads_session { Ok(()) } else { emulate_default_handler(SIGTSTP) }
 }
 
-fn hear_signals(wake: Sender<Wake>, look: SyncSender<()>, away: Arc<AtomicBool>) -> Result<()> {
+fn forward_signals(
+    wake: Sender<Wake>,
+    recheck: SyncSender<()>,
+    child_running: Arc<AtomicBool>,
+) -> Result<()> {
     let mut signals = Signals::new([SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGUSR1])?;
     thread::spawn(move || {
         for signal in &mut signals {
             // The keys that make these signals were meant for the program that has the terminal.
-            match (signal, away.load(Ordering::SeqCst)) {
-                (SIGUSR1, _) => drop(look.try_send(())),
+            match (signal, child_running.load(Ordering::SeqCst)) {
+                (SIGUSR1, _) => drop(recheck.try_send(())),
                 (SIGINT | SIGQUIT, true) => {}
                 (SIGTSTP, true) => drop(stop()),
                 (SIGTSTP, false) => drop(wake.send(Wake::Signal(Request::Suspend))),
@@ -215,18 +220,18 @@ fn hear_signals(wake: Sender<Wake>, look: SyncSender<()>, away: Arc<AtomicBool>)
     Ok(())
 }
 
-fn hear_terminal(wake: Sender<Wake>) {
+fn forward_keys(wake: Sender<Wake>) {
     thread::spawn(move || {
         loop {
-            let heard =
+            let request_read =
                 crossterm::event::read().map_or(Some(Request::Quit), |event| request(&event));
-            let Some(request) = heard else { continue };
-            let (read_on, word) = mpsc::channel();
+            let Some(request) = request_read else { continue };
+            let (read_on, handled) = mpsc::channel();
             if wake.send(Wake::Terminal(request, read_on)).is_err() {
                 return;
             }
-            // The word is that the other end is dropped.
-            let _ = word.recv();
+            // The main thread drops the sender once it has handled the request.
+            let _ = handled.recv();
         }
     });
 }

@@ -1,8 +1,8 @@
 //! Which rows of an outline are in sight, and which is selected.
 
-use super::outline::{Anchor, Level, Line, Outline};
+use super::outline::{Line, Outline};
 use super::scene::Scene;
-use super::state::{Fold, Scroll, State, View};
+use super::state::{Anchor, Fold, Level, Scroll, State, View};
 use crate::render::Audit;
 use crate::render::files::FileTotals;
 use crate::timeline::Run;
@@ -22,7 +22,7 @@ pub enum Subject<'s> {
     Run(&'s Audit<'s>, &'s Run),
     /// With the index of its first entry.
     Hour(&'s Audit<'s>, u32),
-    /// The indexes of the entries that share the row; never none.
+    /// The indexes of the entries that share the row; at least one.
     Items(&'s Audit<'s>, &'s [u32]),
     File(&'s Audit<'s>, &'s FileTotals),
 }
@@ -61,13 +61,13 @@ impl<'w> Window<'w> {
         self
     }
 
-    pub fn step(self, rows: isize) -> Self {
+    pub fn move_cursor(self, rows: isize) -> Self {
         let row = self.cursor.saturating_add_signed(rows);
         self.select(row + usize::from(rows > 0 && self.is_remark(row)))
     }
 
     /// Moves the window, and the cursor no further than it takes to stay in sight.
-    pub fn slide(mut self, rows: isize) -> Self {
+    pub fn scroll_by(mut self, rows: isize) -> Self {
         self.top = self.top.saturating_add_signed(rows).min(self.last_top());
         let margin = if self.height > 4 { 2 } else { 0 };
         let highest = if self.top == 0 { 0 } else { self.top + margin };

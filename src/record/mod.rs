@@ -12,7 +12,7 @@ use crate::action::{Action, Step};
 use crate::event::{Event, now};
 use crate::mux;
 use crate::settings::Settings;
-use crate::store::state::{LockedState, Presence, State, TerminalPane};
+use crate::store::state::{LockedState, Presence, State};
 use crate::store::{Stamp, Store};
 use memory::Recorder;
 use place::Places;
@@ -116,9 +116,8 @@ impl<'r> Recording<'r> {
         if self.step.actions.iter().any(|action| matches!(action, Action::SessionStart)) {
             self.store.sweep_live(self.settings.idle);
             self.store.sweep_checkpoints();
-            let in_tmux = |pane: &TerminalPane| pane.tmux.is_some();
-            if self.state.presence.iter().flat_map(|presence| &presence.pane).any(in_tmux) {
-                let opened = mux::tmux::open_if_wanted(self.settings);
+            if let Some(pane) = self.state.presence.as_ref().and_then(|it| it.pane.as_ref()) {
+                let opened = mux::session_started(pane, self.settings);
                 self.note(opened);
             }
         }

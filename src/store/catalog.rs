@@ -6,25 +6,14 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use foldhash::HashMap;
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 
 use super::files::{read_whole, replace};
+use super::focus::Focus;
 use super::live::{self, Live};
-use super::state::TerminalPane;
 use super::{Log, Store, read};
 use crate::event::{Millis, SessionId};
 use crate::host::Host;
 use crate::project::Project;
-
-/// Where the user is.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Focus {
-    pub pane: Option<TerminalPane>,
-    pub dir: Option<String>,
-    /// The host that the pane is running.
-    pub host: Option<Host>,
-}
 
 /// The store's logs and their projects, remembered between questions.
 pub struct Catalog {
@@ -101,7 +90,7 @@ impl Catalog {
         self.projects.clear(); // `git init` makes a project at any time.
         let candidates = self.candidates(&Project::of(Path::new(dir)).root, focus.host, &live)?;
         let newest = candidates.iter().map(|candidate| candidate.active).max().unwrap_or(0);
-        // A preference settles it among sessions of the moment. It does not bring back last week's.
+        // Only live and recent sessions compete, so last week's cannot win by being of the right host.
         let best = (candidates.into_iter())
             .filter(|candidate| candidate.live || newest - candidate.active <= self.idle)
             .min_by_key(|candidate| Reverse((candidate.preference, candidate.active)));
@@ -132,7 +121,7 @@ impl Catalog {
             match self.knows(log) {
                 true => {}
                 false if index < ONE_BY_ONE => self.origins.extend([origin(&self.store, log)]),
-                false => self.survey()?,
+                false => self.read_all_origins()?,
             }
             let log = &self.logs.as_deref().unwrap_or_default()[index];
             let Some((_, cwd, log_host)) = self.origins.get(&log.id) else { continue };
@@ -151,7 +140,7 @@ impl Catalog {
     }
 
     /// Learns where every log's session started, so that no later question has to.
-    pub fn survey(&mut self) -> Result<()> {
+    pub fn read_all_origins(&mut self) -> Result<()> {
         if self.logs()?.len() <= ONE_BY_ONE {
             return Ok(());
         }

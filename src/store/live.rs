@@ -6,12 +6,12 @@ use std::fs::{self, File};
 use std::io;
 use std::path::PathBuf;
 
-use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System};
-
 use super::Store;
 use super::files::open_private;
-use super::state::{Presence, State, TerminalPane};
+use super::focus::TerminalPane;
+use super::state::{Presence, State};
 use crate::event::{Millis, SessionId, now};
+use crate::process;
 
 /// A session whose host is running.
 #[derive(Clone, Debug)]
@@ -44,12 +44,12 @@ impl Store {
             .collect()
     }
 
-    /// Drops the markers of hosts that went without a word.
+    /// Removes the markers of sessions whose host exited or was killed without telling us.
     pub(crate) fn sweep_live(&self, idle: Millis) {
         for id in self.marked_live() {
             // A state that does not parse may be in the middle of being written.
             let gone = match self.state(&id) {
-                Some(state) => self.with_state(&id, state, idle).is_none(),
+                Some(state) => self.if_running(&id, state, idle).is_none(),
                 None => !self.state_path(&id).exists(),
             };
             if gone {
@@ -68,50 +68,32 @@ impl Store {
 
     /// The session, if its host is running.
     pub(crate) fn running(&self, id: &SessionId, idle: Millis) -> Option<Live> {
-        self.with_state(id, self.state(id)?, idle)
+        self.if_running(id, self.state(id)?, idle)
     }
 
-    fn with_state(&self, id: &SessionId, state: State, idle: Millis) -> Option<Live> {
+    fn if_running(&self, id: &SessionId, state: State, idle: Millis) -> Option<Live> {
         let presence = state.presence.clone()?;
         let active = self.log(id).map_or(presence.seen, |log| log.modified.max(presence.seen));
         let alive = match presence.pid {
-            Some(pid) => is_running(pid, presence.seen),
+            Some(pid) => process::is_running(pid, presence.seen),
             None => now() - active <= idle,
         };
         alive.then(|| Live { id: id.clone(), state, presence, active })
     }
 }
 
-/// The session that runs in `pane`: the one last started or prompted there, unless its host was
-/// started by that of another.
+/// The session that runs in `pane`: the one last started or prompted there. An agent that another
+/// agent in the pane has started does not count.
 pub fn in_pane<'l>(live: &'l [Live], pane: &TerminalPane) -> Option<&'l Live> {
     let here: Vec<&Live> =
         live.iter().filter(|l| l.presence.pane.as_ref().is_some_and(|p| p.is(pane))).collect();
     let nested = |inner: &Live| {
-        let mut ancestors = std::iter::successors(inner.presence.pid, |&pid| parent(pid)).skip(1);
+        let mut ancestors = inner.presence.pid.into_iter().flat_map(process::ancestors);
         here.len() > 1 && ancestors.any(|pid| here.iter().any(|l| l.presence.pid == Some(pid)))
     };
     here.iter().copied().filter(|live| !nested(live)).max_by_key(|live| live.presence.seen)
 }
 
-/// Whether `pid` is still the process that was seen at `seen`, not a later one with its number.
-fn is_running(pid: u32, seen: Millis) -> bool {
-    // Start times derive from the boot time, which moves when the clock is set.
-    const SLACK: Millis = 60_000;
-    inspect(pid, |process| {
-        process.status() != ProcessStatus::Zombie
-            && process.start_time().cast_signed() * 1000 <= seen + SLACK
-    })
-    .unwrap_or(false)
-}
-
 pub fn parent(pid: u32) -> Option<u32> {
-    inspect(pid, |process| process.parent().map(Pid::as_u32))?
-}
-
-fn inspect<T>(pid: u32, look: impl FnOnce(&sysinfo::Process) -> T) -> Option<T> {
-    let (mut system, pid) = (System::new().ok()?, Pid::from_u32(pid));
-    let nothing_more = ProcessRefreshKind::nothing().without_tasks();
-    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), false, nothing_more);
-    system.process(pid).map(look)
+    process::ancestors(pid).next()
 }

@@ -5,6 +5,7 @@ pub mod catalog;
 mod checkpoint;
 pub mod failures;
 pub mod files;
+pub mod focus;
 pub mod live;
 mod read;
 pub mod records;

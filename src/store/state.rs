@@ -9,6 +9,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::files::{open_locked, read_whole};
+use super::focus::TerminalPane;
 use super::{Store, read};
 use crate::event::{Millis, SessionId};
 use crate::host::Host;
@@ -72,23 +73,6 @@ pub struct Presence {
     pub pane: Option<TerminalPane>,
     /// When it last started or was prompted there.
     pub seen: Millis,
-}
-
-/// A pane of a multiplexer. A process in zellij inside tmux is in one of each.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct TerminalPane {
-    /// The server (its socket and pid) and the pane's id.
-    pub tmux: Option<(String, String)>,
-    /// The session's name and the pane's id.
-    pub zellij: Option<(String, String)>,
-}
-
-impl TerminalPane {
-    /// Whether this is `other`, in a multiplexer that `other` names.
-    pub fn is(&self, other: &TerminalPane) -> bool {
-        (other.tmux.is_some() && self.tmux == other.tmux)
-            || (other.zellij.is_some() && self.zellij == other.zellij)
-    }
 }
 
 impl State {

@@ -1,4 +1,4 @@
-//! Hears of changes to the store and to single files, with no polling.
+//! Reports changes to the store and to single files, with no polling.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -18,7 +18,7 @@ pub enum Changed {
     Log(SessionId),
     /// A session's state, or a watched file.
     Other,
-    /// A watched folder came or went, or changes were lost: call [`Watcher::arm`] again.
+    /// A watched folder came or went, or changes were lost: call [`Watcher::watch`] again.
     Everything,
 }
 
@@ -51,30 +51,30 @@ pub struct Watcher {
     store: Store,
     inner: RecommendedWatcher,
     targets: Arc<Mutex<Targets>>,
-    /// Each watched folder, and which folder had that name then.
+    /// Each watched folder, with the device and inode that it had then.
     watched: BTreeMap<PathBuf, (u64, u64)>,
 }
 
 impl Watcher {
-    /// Calls `tell` from another thread, once armed.
-    pub fn new(store: &Store, tell: impl Fn(Changed) + Send + 'static) -> Result<Self> {
+    /// `report` is called from another thread, once [`Self::watch`] has been called.
+    pub fn new(store: &Store, report: impl Fn(Changed) + Send + 'static) -> Result<Self> {
         let targets = Arc::new(Mutex::new(Targets::default()));
         let shared = Arc::clone(&targets);
         let handler = move |event: notify::Result<notify::Event>| match (event, shared.lock()) {
             (Ok(event), Ok(targets)) if !event.need_rescan() => {
-                event.paths.iter().filter_map(|path| targets.classify(path)).for_each(&tell);
+                event.paths.iter().filter_map(|path| targets.classify(path)).for_each(&report);
             }
-            _ => tell(Changed::Everything),
+            _ => report(Changed::Everything),
         };
-        // Without reads, which would wake us for our own.
+        // Leave out read events: our own reads would wake us.
         let config = Config::default().with_event_kinds(EventKindMask::CORE);
         let inner = RecommendedWatcher::new(handler, config).context("cannot watch for changes")?;
         Ok(Watcher { store: store.clone(), inner, targets, watched: BTreeMap::new() })
     }
 
-    /// Watches the store and `files`. For a folder that is missing, its nearest ancestor stands in.
+    /// Watches the store and `files`. For a folder that is missing, its nearest ancestor is watched.
     /// Returns whether the watch on the logs is new, in which case they must be listed again.
-    pub fn arm(&mut self, files: &[PathBuf]) -> Result<bool> {
+    pub fn watch(&mut self, files: &[PathBuf]) -> Result<bool> {
         let mut logs_are_new = false;
         loop {
             let targets = Targets {
@@ -91,7 +91,7 @@ impl Watcher {
             if let Ok(mut shared) = self.targets.lock() {
                 *shared = targets;
             }
-            // A folder may appear before the watch on its parent does, so go on until it is still.
+            // A folder may appear before the watch on its parent does, so repeat until none is new.
             if wanted == self.watched {
                 return Ok(logs_are_new);
             }
@@ -99,12 +99,21 @@ impl Watcher {
         }
     }
 
-    /// A folder that came or went may have been remade under its old number, so all watches go.
-    pub fn hear(&mut self, changed: &Changed) {
+    /// Drops every watch after a folder came or went. A new folder can get the inode number of a
+    /// deleted one, so comparing the numbers would not show that it needs a new watch.
+    pub fn note_change(&mut self, changed: &Changed) {
         if *changed == Changed::Everything {
             // Only adding a watch can fail.
             let _ = self.watch_only(BTreeMap::new());
         }
+    }
+
+    pub fn arm(&mut self, files: &[PathBuf]) -> Result<bool> {
+        self.watch(files)
+    }
+
+    pub fn hear(&mut self, changed: &Changed) {
+        self.note_change(changed);
     }
 
     fn watch_only(&mut self, wanted: BTreeMap<PathBuf, (u64, u64)>) -> Result<()> {

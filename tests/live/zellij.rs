@@ -22,7 +22,7 @@ macro_rules! with_both {
             }
             #[test]
             fn command_pane() {
-                super::$test(session::sandbox(), "--zellij-side");
+                super::$test(session::sandbox(), "--side-pane");
             }
         }
     )*};

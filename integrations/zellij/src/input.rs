@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use zellij_tile::prelude::{BareKey, KeyModifier, KeyWithModifier, Mouse};
 
-/// Ctrl-C always does. `q` is the pane's to judge, unless there is no pane to ask.
+/// Ctrl-C always quits. `q` goes to `skill-audit frame` like any other key, unless that is failing.
 pub fn quits(key: &KeyWithModifier, broken: bool) -> bool {
     match key.bare_key {
         BareKey::Char('c') => key.has_modifiers(&[KeyModifier::Ctrl]),

@@ -1,6 +1,6 @@
 //! The skill-audit side pane as a zellij plugin: it draws what `skill-audit frame` returns.
 
-mod desk;
+mod folder;
 mod input;
 mod paint;
 mod program;
@@ -11,9 +11,9 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 use zellij_tile::prelude::*;
 
-use desk::Desk;
+use folder::Folder;
 use paint::{Row, Theme};
-use program::{Effect, Errand, Frame, Program};
+use program::{Effect, Frame, Program, Purpose};
 use tab::Tab;
 
 /// How long after a failure the program is tried again, in seconds.
@@ -27,7 +27,7 @@ const REFUSED: &str = "Permission refused. This pane needs to run skill-audit, a
 #[derive(Default)]
 struct Plugin {
     program: Program,
-    desk: Desk,
+    folder: Folder,
     tab: Tab,
     theme: Theme,
     session: String,
@@ -47,7 +47,7 @@ struct Plugin {
     /// Whether the rows may be out of date.
     stale: bool,
     frame_in_flight: bool,
-    /// The cursor and the ticket of the pending wait.
+    /// The cursor and the file of the pending wait.
     waiting: Option<(String, String)>,
     retry_is_set: bool,
 }
@@ -58,8 +58,8 @@ impl ZellijPlugin for Plugin {
     fn load(&mut self, configuration: BTreeMap<String, String>) {
         let ids = get_plugin_ids();
         self.program = Program::new(&configuration);
-        self.desk = Desk::new(&ids);
-        self.desk.post(false, &[]);
+        self.folder = Folder::new(&ids);
+        self.folder.publish(false, &[]);
         self.tab = Tab::new(ids.plugin_id, configuration.get("beside"));
         self.theme.colour = !configuration.contains_key("NO_COLOR");
         self.dir = ids.initial_cwd.to_string_lossy().into_owned();
@@ -80,8 +80,8 @@ impl ZellijPlugin for Plugin {
     }
 
     fn update(&mut self, event: Event) -> bool {
-        let repaint = self.hear(event);
-        if self.tab.is_deserted() || self.desk.is_asked_to_close() {
+        let repaint = self.handle(event);
+        if self.tab.lost_last_terminal() || self.folder.is_asked_to_close() {
             self.close();
         }
         self.ask_for_frame();
@@ -103,12 +103,12 @@ impl ZellijPlugin for Plugin {
 
 impl Plugin {
     /// Returns whether the picture has changed.
-    fn hear(&mut self, event: Event) -> bool {
+    fn handle(&mut self, event: Event) -> bool {
         match event {
             Event::PermissionRequestResult(status) => {
                 self.granted = status == PermissionStatus::Granted;
                 self.problem = (!self.granted).then(|| REFUSED.into());
-                self.post_tab();
+                self.publish_tab();
                 return true;
             }
             Event::ModeUpdate(mode) => {
@@ -116,12 +116,12 @@ impl Plugin {
                 return self.theme.styling.replace(mode.style.colors) != Some(mode.style.colors);
             }
             Event::RunCommandResult(code, stdout, stderr, context) => {
-                let errand = Errand::of(&context);
-                let result = self.program.failure(errand, code, &stderr).map_or(Ok(stdout), Err);
-                match errand {
-                    Errand::Frame => return self.take_frame(result),
-                    Errand::Wait(ticket) => self.end_wait(ticket, result.is_ok()),
-                    Errand::Open => {
+                let purpose = Purpose::of(&context);
+                let result = self.program.failure(purpose, code, &stderr).map_or(Ok(stdout), Err);
+                match purpose {
+                    Purpose::Frame => return self.take_frame(result),
+                    Purpose::Wait(wait_file) => self.end_wait(wait_file, result.is_ok()),
+                    Purpose::Open => {
                         return result.map_err(|why| self.fail(why, TIME_TO_READ)).is_err();
                     }
                 }
@@ -130,26 +130,26 @@ impl Plugin {
             | Event::TabUpdate(_)
             | Event::PaneClosed(_)
             | Event::ListClients(_) => {
-                self.tab.hear(event);
-                if self.tab.take_doubt() {
+                self.tab.handle(event);
+                if self.tab.take_unsure() {
                     list_clients();
                 }
                 if self.granted {
-                    self.post_tab();
+                    self.publish_tab();
                 }
             }
             Event::Key(key) if input::quits(&key, self.problem.is_some()) => self.close(),
             Event::Key(key) if self.problem.is_none() => self.queue.extend(input::key(&key)),
             Event::Mouse(mouse) if self.problem.is_none() => self.queue.extend(input::mouse(mouse)),
             Event::Timer(_) => (self.retry_is_set, self.stale) = (false, true),
-            Event::BeforeClose => self.leave(),
+            Event::BeforeClose => self.stop(),
             _ => {}
         }
         false
     }
 
-    fn post_tab(&mut self) {
-        self.desk.post(!self.granted, self.tab.terminals());
+    fn publish_tab(&mut self) {
+        self.folder.publish(!self.granted, self.tab.terminals());
     }
 
     fn ask_for_frame(&mut self) {
@@ -192,18 +192,18 @@ impl Plugin {
         }
         // Most keys leave the cursor as it was, and then the pending wait still serves.
         if self.granted && self.waiting.as_ref().is_none_or(|(cursor, _)| *cursor != frame.cursor) {
-            let ticket = self.desk.new_ticket();
-            self.program.wait(&frame.cursor, &ticket);
-            self.waiting = Some((frame.cursor, ticket));
+            let wait_file = self.folder.new_wait_file();
+            self.program.wait(&frame.cursor, &wait_file);
+            self.waiting = Some((frame.cursor, wait_file));
         }
         let changed = self.problem.take().is_some() || self.rows != frame.rows;
         (self.rows, self.state) = (frame.rows, frame.state);
         changed
     }
 
-    fn end_wait(&mut self, ticket: &str, succeeded: bool) {
-        if self.waiting.take_if(|(_, pending)| pending == ticket).is_some() {
-            // Where changes cannot be watched, this comes to looking once a second.
+    fn end_wait(&mut self, wait_file: &str, succeeded: bool) {
+        if self.waiting.take_if(|(_, pending)| pending == wait_file).is_some() {
+            // Where changes cannot be watched, this amounts to polling once a second.
             if succeeded { self.stale = true } else { self.retry_after(RETRY) }
         }
     }
@@ -220,15 +220,15 @@ impl Plugin {
     }
 
     fn close(&mut self) {
-        if self.desk.is_open() {
-            self.leave();
+        if self.folder.is_open() {
+            self.stop();
             close_self();
         }
     }
 
     /// Ends the pending wait, and starts nothing more.
-    fn leave(&mut self) {
+    fn stop(&mut self) {
         self.granted = false;
-        self.desk.clear();
+        self.folder.clear();
     }
 }

@@ -44,7 +44,7 @@ impl Theme {
         for (line, row) in (1..=height).zip(rows) {
             text += &format!("\x1b[{line};1H");
             for span in &row.spans {
-                // Reversed colours would make a patchwork, so a selected row has none.
+                // A selected row is in reverse video, where colours would show as coloured blocks.
                 let style = if row.selected { "7".into() } else { self.style(span.tone) };
                 text += &format!("\x1b[{style}m{}\x1b[m", span.text);
             }

@@ -39,9 +39,9 @@ pub enum Effect {
 
 /// What a command was run for. zellij hands the context back with the result.
 #[derive(Clone, Copy)]
-pub enum Errand<'c> {
+pub enum Purpose<'c> {
     Frame,
-    /// With its ticket.
+    /// With the name of its wait file.
     Wait(&'c str),
     Open,
 }
@@ -53,20 +53,20 @@ impl Frame {
     }
 }
 
-impl<'c> Errand<'c> {
+impl<'c> Purpose<'c> {
     pub fn of(context: &'c Map) -> Self {
         match context.get("wait") {
-            Some(ticket) => Errand::Wait(ticket),
-            None if context.contains_key("open") => Errand::Open,
-            None => Errand::Frame,
+            Some(wait_file) => Purpose::Wait(wait_file),
+            None if context.contains_key("open") => Purpose::Open,
+            None => Purpose::Frame,
         }
     }
 
     fn context(self) -> Map {
         let (key, value) = match self {
-            Errand::Frame => ("frame", ""),
-            Errand::Wait(ticket) => ("wait", ticket),
-            Errand::Open => ("open", ""),
+            Purpose::Frame => ("frame", ""),
+            Purpose::Wait(wait_file) => ("wait", wait_file),
+            Purpose::Open => ("open", ""),
         };
         Map::from([(key.into(), value.into())])
     }
@@ -90,12 +90,12 @@ impl Program {
         let mut argv = vec![&self.binary, "frame", "--json", "--state", state];
         argv.extend(["--width", &width, "--height", &height]);
         argv.extend(inputs.iter().map(String::as_str));
-        self.run(&argv, Errand::Frame);
+        self.run(&argv, Purpose::Frame);
     }
 
-    pub fn wait(&self, cursor: &str, ticket: &str) {
-        let argv = [&self.binary, "wait", "--since", cursor, "--zellij-ticket", ticket];
-        self.run(&argv, Errand::Wait(ticket));
+    pub fn wait(&self, cursor: &str, wait_file: &str) {
+        let argv = [&self.binary, "wait", "--since", cursor, "--zellij-ticket", wait_file];
+        self.run(&argv, Purpose::Wait(wait_file));
     }
 
     /// Through zellij's command line: a pane that a plugin opens stays when its command ends, and
@@ -104,24 +104,29 @@ impl Program {
         let mut argv = vec!["zellij", "run", "--floating", "--close-on-exit", "--name", OWN_TITLE];
         argv.extend(["--x", "5%", "--y", "5%", "--width", "90%", "--height", "90%", "--"]);
         argv.extend(command.iter().map(String::as_str));
-        self.run(&argv, Errand::Open);
+        self.run(&argv, Purpose::Open);
     }
 
     /// In the root folder, which unlike the plugin's own cannot have been removed.
-    fn run(&self, argv: &[&str], errand: Errand<'_>) {
+    fn run(&self, argv: &[&str], purpose: Purpose<'_>) {
         let variables = self.variables.clone();
-        run_command_with_env_variables_and_cwd(argv, variables, "/".into(), errand.context());
+        run_command_with_env_variables_and_cwd(argv, variables, "/".into(), purpose.context());
     }
 
     /// Why a command failed, in words for the screen; `None` if it did not.
-    pub fn failure(&self, errand: Errand<'_>, code: Option<i32>, stderr: &[u8]) -> Option<String> {
+    pub fn failure(
+        &self,
+        purpose: Purpose<'_>,
+        code: Option<i32>,
+        stderr: &[u8],
+    ) -> Option<String> {
         let said = String::from_utf8_lossy(stderr);
         // zellij reports a command that it cannot start as status 2 with the system's error.
         let unstarted = code == Some(2) && said.ends_with(')') && said.contains("(os error ");
         let binary = &self.binary;
-        match errand {
+        match purpose {
             _ if code == Some(0) => None,
-            Errand::Open => Some(format!("Cannot run zellij to open a floating pane: {said}")),
+            Purpose::Open => Some(format!("Cannot run zellij to open a floating pane: {said}")),
             _ if unstarted => Some(format!(
                 "Cannot run {binary}: {said}. Put skill-audit on zellij's PATH, or give its full \
                  path in this plugin's \"binary\" setting."

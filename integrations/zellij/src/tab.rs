@@ -23,7 +23,7 @@ pub struct Tab {
     focused: Vec<u32>,
     followed: Option<u32>,
     updated: Option<Instant>,
-    doubt: bool,
+    unsure: bool,
 }
 
 impl Tab {
@@ -32,12 +32,12 @@ impl Tab {
         Tab { plugin, followed: beside.and_then(|id| id.parse().ok()), ..Tab::default() }
     }
 
-    pub fn hear(&mut self, event: Event) {
-        let (followed, mut crowded) = (self.followed, false);
+    pub fn handle(&mut self, event: Event) {
+        let (followed, mut maybe_reordered) = (self.followed, false);
         match event {
             Event::PaneUpdate(panes) => {
                 let last = self.updated.replace(Instant::now());
-                crowded = last.is_some_and(|last| last.elapsed() < CLOSE_TOGETHER);
+                maybe_reordered = last.is_some_and(|last| last.elapsed() < CLOSE_TOGETHER);
                 self.panes = panes;
             }
             Event::ListClients(clients) => {
@@ -50,7 +50,7 @@ impl Tab {
                 let floating = tabs.iter().filter(|tab| tab.are_floating_panes_visible);
                 self.floating = floating.map(|tab| tab.position).collect();
             }
-            // From 0.44 on, this is all that a tab in the background hears.
+            // From 0.44 on, this is all that a tab in the background receives.
             Event::PaneClosed(PaneId::Terminal(id)) => {
                 for panes in self.panes.panes.values_mut() {
                     panes.retain(|pane| pane.is_plugin || pane.id != id);
@@ -58,13 +58,13 @@ impl Tab {
             }
             _ => {}
         }
-        self.look();
-        self.doubt |= crowded && self.followed != followed;
+        self.update_followed();
+        self.unsure |= maybe_reordered && self.followed != followed;
     }
 
     /// Whether the focus may have come from an old update, so that zellij should be asked for it.
-    pub fn take_doubt(&mut self) -> bool {
-        std::mem::take(&mut self.doubt)
+    pub fn take_unsure(&mut self) -> bool {
+        std::mem::take(&mut self.unsure)
     }
 
     fn correct_focus(&mut self, terminal: u32) {
@@ -75,7 +75,7 @@ impl Tab {
         }
     }
 
-    fn look(&mut self) {
+    fn update_followed(&mut self) {
         let is_own = |pane: &PaneInfo| pane.is_plugin && pane.id == self.plugin;
         let mut tabs = self.panes.panes.iter();
         let Some((position, panes)) = tabs.find(|(_, panes)| panes.iter().any(is_own)) else {
@@ -110,7 +110,7 @@ impl Tab {
     }
 
     /// Whether its last terminal has gone.
-    pub fn is_deserted(&self) -> bool {
+    pub fn lost_last_terminal(&self) -> bool {
         self.had_terminals && self.terminals().is_empty()
     }
 }

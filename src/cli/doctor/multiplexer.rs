@@ -4,24 +4,18 @@ use std::process::Command;
 
 use super::Check;
 use crate::hosts::install::Problem;
-use crate::mux;
+use crate::mux::{self, Program};
 use crate::settings::Settings;
 
 const SUBJECT: &str = "multiplexer";
 
 pub fn check(settings: &Settings) -> Check {
-    let pane = mux::own_pane(settings).unwrap_or_default();
-    let (name, ask, oldest, variable): (_, &[&str], _, _) = match pane {
-        _ if pane.zellij.is_some() => ("zellij", &["--version"], (0, 43), "ZELLIJ_SESSION_NAME"),
-        _ if pane.tmux.is_some() => {
-            ("tmux", &["display-message", "-p", "#{version}"], (3, 2), "TMUX")
-        }
-        _ => {
-            let summary = "none here; run skill-audit watch in a terminal of its own";
-            return Check::new(SUBJECT, summary);
-        }
+    let Some(mux) = mux::current(settings) else {
+        return Check::new(SUBJECT, "none here; run skill-audit watch in a terminal of its own");
     };
-    let said = match mux::run(Command::new(name).args(ask)) {
+    let Program { name, server_variable: variable, version_args, oldest_version: oldest, .. } =
+        mux.program();
+    let said = match mux::run(Command::new(name).args(version_args)) {
         Ok(said) => said,
         Err(error) => {
             let fix = format!("put {name} on PATH; if its session has ended, unset {variable}");
@@ -29,7 +23,7 @@ pub fn check(settings: &Settings) -> Check {
         }
     };
     let version = said.split_whitespace().next_back().unwrap_or_default();
-    let state = if mux::side_pane_is_open(settings) {
+    let state = if mux.is_open(settings) {
         "the side pane is open"
     } else {
         "skill-audit pane opens the side pane"

@@ -1,4 +1,4 @@
-//! What zellij's command line can do and tell. It acts on the pane that has the focus.
+//! Runs zellij's command-line client, whose actions apply to the pane that has the focus.
 
 use std::fmt;
 use std::io::{Read, Seek};
@@ -7,7 +7,11 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 
-use super::{PATIENCE, within};
+use super::retry::{TIMEOUT, within};
+
+pub const NAME: &str = "zellij";
+pub const SESSION_VARIABLE: &str = "ZELLIJ_SESSION_NAME";
+pub const PANE_VARIABLE: &str = "ZELLIJ_PANE_ID";
 
 /// The name of every pane that we open. The plugin does not follow such panes.
 pub const TITLE: &str = "skill-audit";
@@ -34,16 +38,17 @@ impl fmt::Display for PaneId {
 }
 
 pub fn zellij(args: &[&str]) -> Command {
-    let mut zellij = Command::new("zellij");
+    let mut zellij = Command::new(NAME);
     zellij.args(args);
     zellij
 }
 
 /// Runs a client, and returns what it printed.
 ///
-/// One that follows another closely can miss a reply of the server's. It then finds no session and
-/// has done nothing; or it has acted, and ends with nothing printed, or never.
-pub fn tell(client: &mut Command) -> Result<String> {
+/// A client that starts right after another can miss a reply from the server. If it then reports
+/// that there is no session, it has done nothing, and is run again. Otherwise it has acted, but may
+/// print nothing, or hang until it is killed.
+pub fn run(client: &mut Command) -> Result<String> {
     const TRIES: usize = 3;
     let found_no_session = |error: &anyhow::Error| {
         ["no active session", "not found"].iter().any(|said| error.to_string().contains(said))
@@ -74,16 +79,16 @@ fn run_once(client: &mut Command) -> Result<String> {
 }
 
 pub fn action(args: &[&str]) -> Result<()> {
-    tell(zellij(&["action"]).args(args)).map(drop)
+    run(zellij(&["action"]).args(args)).map(drop)
 }
 
-/// An action that only prints, and so can be repeated until it does.
+/// Runs an action that changes nothing, and so can be repeated until it prints an answer.
 fn ask(question: &str) -> Result<String> {
     let answer = || {
-        let answer = tell(&mut zellij(&["action", question]));
+        let answer = run(&mut zellij(&["action", question]));
         Some(answer).filter(|answer| !answer.as_ref().is_ok_and(|text| text.trim().is_empty()))
     };
-    within(PATIENCE, answer).with_context(|| format!("zellij does not answer {question}"))?
+    within(TIMEOUT, answer).with_context(|| format!("zellij does not answer {question}"))?
 }
 
 pub fn popup(argv: &[String]) -> Command {
@@ -106,7 +111,7 @@ pub fn focus_of(client: u32) -> Result<PaneId> {
     found.map(|focused| focused.pane).context("the terminal has left this zellij session")
 }
 
-/// While they show, they have the focus, and zellij splits nothing.
+/// While floating panes show, they have the focus, and zellij cannot split a pane.
 pub fn hide_floating_panes() -> Result<()> {
     set_floating_panes(false)
 }

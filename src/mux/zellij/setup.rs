@@ -12,7 +12,7 @@ use crate::hosts::install::binary;
 use crate::hosts::install::bundle::replace;
 use crate::settings::Settings;
 
-// Links to the files in integrations/zellij, a folder that cargo leaves out of this package.
+// These two are symlinks to the files in integrations/zellij, a folder that cargo leaves out of this package.
 const LAYOUT: &str = include_str!("layout.kdl");
 const KEYS: &str = include_str!("keys.kdl");
 
@@ -73,7 +73,8 @@ pub fn uninstall(settings: &Settings) -> Result<String> {
     }
 }
 
-/// The file that the variable names, else the one that came with this program, else the one in place.
+/// The wasm file to install: the one that the variable names, or else the one that came with this
+/// program, or else the one that is installed already.
 fn source(settings: &Settings) -> Result<PathBuf> {
     let program = std::env::current_exe().and_then(fs::canonicalize).unwrap_or_default();
     let places =
@@ -96,7 +97,7 @@ pub fn url(wasm: &Path) -> String {
     format!("file:{}", encoded(&wasm.to_string_lossy()))
 }
 
-/// Fit for a URL's path, for a value in `--configuration`, and for a KDL string.
+/// Percent-encodes what is special in a URL's path, a `--configuration` value or a KDL string.
 pub fn encoded(text: &str) -> String {
     const SPECIAL: &AsciiSet = &CONTROLS.add(b'%').add(b',').add(b'#').add(b'?').add(b'\\');
     utf8_percent_encode(text, SPECIAL).to_string()

@@ -1,6 +1,6 @@
 //! The rows above and below the pane's body.
 
-use super::paragraph;
+use super::paragraph::paragraph;
 use crate::guard::Standing;
 use crate::pane::scene::Scene;
 use crate::pane::state::{Overlay, State, View};

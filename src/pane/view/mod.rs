@@ -3,6 +3,7 @@
 mod detail;
 mod frame;
 mod help;
+mod paragraph;
 pub mod picker;
 mod rows;
 
@@ -13,7 +14,8 @@ use super::scene::{Scene, Waiting};
 use super::state::{Overlay, State, View};
 use super::window::{Subject, Window};
 use crate::render::row::{Row, Tone};
-use crate::render::{cells, tilde};
+use crate::render::tilde;
+use paragraph::paragraph;
 
 /// No row is wider than the pane, and there are no more than it is high.
 pub fn view(state: &State, outline: &Outline, scene: &Scene<'_>) -> Vec<Row> {
@@ -26,7 +28,7 @@ pub fn view(state: &State, outline: &Outline, scene: &Scene<'_>) -> Vec<Row> {
     let mut body = match (&state.overlay, window) {
         (Some(Overlay::Picker(choice)), _) => picker::rows(choice.as_ref(), state, scene, height),
         (Some(Overlay::Help(top) | Overlay::Detail(top)), _) => {
-            sheet(state, selected(), scene).into_iter().flatten().skip(*top).collect()
+            overlay_rows(state, selected(), scene).into_iter().flatten().skip(*top).collect()
         }
         (None, Some(window)) => {
             let painter = rows::Painter::new(state, scene);
@@ -38,7 +40,7 @@ pub fn view(state: &State, outline: &Outline, scene: &Scene<'_>) -> Vec<Row> {
             };
             window.rows().filter_map(row).collect()
         }
-        (None, None) => nothing(state, scene),
+        (None, None) => empty_notice(state, scene),
     };
     body.truncate(height);
     if has_foot {
@@ -50,7 +52,11 @@ pub fn view(state: &State, outline: &Outline, scene: &Scene<'_>) -> Vec<Row> {
 }
 
 /// All the rows of the help or the detail, whichever is up.
-pub fn sheet(state: &State, subject: Option<Subject<'_>>, scene: &Scene<'_>) -> Option<Vec<Row>> {
+pub fn overlay_rows(
+    state: &State,
+    subject: Option<Subject<'_>>,
+    scene: &Scene<'_>,
+) -> Option<Vec<Row>> {
     match state.overlay.as_ref()? {
         Overlay::Help(_) => Some(help::rows(state.size.width, scene.icons)),
         Overlay::Detail(_) => Some(detail::rows(&subject?, state.size.width, scene)),
@@ -59,7 +65,7 @@ pub fn sheet(state: &State, subject: Option<Subject<'_>>, scene: &Scene<'_>) -> 
 }
 
 /// Says why there are no rows.
-fn nothing(state: &State, scene: &Scene<'_>) -> Vec<Row> {
+fn empty_notice(state: &State, scene: &Scene<'_>) -> Vec<Row> {
     let say = |text: &str, tone| paragraph(text, tone, 2, state.size.width);
     let words = match (&scene.session, &scene.branch) {
         (None, _) => return waiting(scene.waiting, state, scene),
@@ -87,12 +93,4 @@ fn waiting(waiting: &Waiting, state: &State, scene: &Scene<'_>) -> Vec<Row> {
         say(advice, Tone::Dim),
     ]
     .concat()
-}
-
-/// Text wrapped to the pane, indented where there is room for that.
-fn paragraph(text: &str, tone: Tone, indent: usize, width: usize) -> Vec<Row> {
-    let indent = if width >= indent + 12 { indent } else { 0 };
-    let text = cells::aligned(text);
-    let lines = cells::wrap(&text, width - indent);
-    lines.into_iter().map(|line| Row::default().padded(indent).with(line, tone)).collect()
 }

@@ -58,7 +58,7 @@ fn the_first_opening_asks_for_two_permissions() {
     zellij.sees("Permission refused");
     zellij.press("q");
     zellij.loses("Permission refused");
-    zellij.runs(1, "--zellij-side");
+    zellij.runs(1, "--side-pane");
     zellij.pane(0, &["close"]);
     zellij.loses("Skill audit");
 
@@ -66,7 +66,7 @@ fn the_first_opening_asks_for_two_permissions() {
     zellij.sees("(y/n)");
     zellij.press("y");
     zellij.runs(1, "--zellij-ticket");
-    zellij.runs(0, "--zellij-side");
+    zellij.runs(0, "--side-pane");
     zellij.focuses("terminal_0");
     let granted = sandbox.read("../.cache/zellij/permissions.kdl");
     let mut granted: Vec<_> = granted.lines().skip(1).map(str::trim).collect();

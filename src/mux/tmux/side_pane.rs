@@ -1,21 +1,25 @@
 //! What a side pane does about its tmux window: follows the focus, and keeps its width.
 
+use std::any::Any;
 use std::sync::Mutex;
 
-use super::tmux::{Listed, panes, tmux};
-use super::{Sighting, Width, run};
+use super::client::{Listed, panes, tmux};
+use crate::mux::command::run;
+use crate::mux::multiplexer::{Neighbour, SidePane};
+use crate::mux::placement::Width;
 
-/// Our entries in these hooks are indexed by our pid.
+/// The tmux hooks that wake the side pane. Each is an array, and our entry's index is our pid.
 const EVENTS: [&str; 2] = ["window-pane-changed", "window-layout-changed"];
 
-/// Whether the hooks have been removed for good. Held while they are being set.
-static LEFT: Mutex<bool> = Mutex::new(false);
+/// Whether our hooks have been removed on exit. It is locked while another thread sets them, so
+/// that they are never set again afterwards.
+static REMOVED: Mutex<bool> = Mutex::new(false);
 
 #[derive(Clone)]
-pub struct Side {
+pub struct TmuxPane {
     server: String,
     own: String,
-    /// Our entry in each hook, after the flag for where it is set.
+    /// For each hook, where it is set (`-g` or `-w`) and the name of our entry.
     hooks: [(&'static str, String); 2],
     width: Width,
     /// The pane that was last followed.
@@ -25,10 +29,10 @@ pub struct Side {
 }
 
 /// Removes a side pane's entries from the hooks when dropped.
-pub struct Hooks(Side);
+struct Hooks(TmuxPane);
 
-impl Side {
-    pub fn new((server, own): (String, String), width: Width) -> Self {
+impl TmuxPane {
+    pub fn new(server: String, own: String, width: Width) -> Self {
         // A window's hook hides the global one. So ours is global, unless the window has one already.
         let of_window = run(&mut tmux(&[&["show-hooks", "-w", "-t", &own]])).unwrap_or_default();
         let hooks = EVENTS.map(|event| {
@@ -36,14 +40,10 @@ impl Side {
                 if of_window.lines().any(|line| line.starts_with(event)) { "-w" } else { "-g" };
             (level, format!("{event}[{}]", std::process::id()))
         });
-        Side { server, own, hooks, width, followed: None, layout: None }
+        TmuxPane { server, own, hooks, width, followed: None, layout: None }
     }
 
-    pub fn tidy_on_drop(&self) -> Hooks {
-        Hooks(self.clone())
-    }
-
-    /// Signals us while our pane exists. Once it does not, as after SIGKILL, removes itself.
+    /// The hook sends us SIGUSR1. If our pane is gone, as after SIGKILL, it removes itself instead.
     fn hook_command(&self) -> String {
         let pid = std::process::id();
         let ours = format!("#{{&&:#{{==:#{{pane_pid}},{pid}}},#{{==:#{{pane_dead}},0}}}}");
@@ -56,30 +56,8 @@ impl Side {
         )
     }
 
-    pub fn look(&mut self) -> Option<Sighting> {
-        let listed = {
-            let _setting = LEFT.lock().ok().filter(|left| !**left)?;
-            // Set every time: reloading a config that sets these hooks erases ours.
-            let command = self.hook_command();
-            let [first, second] = self
-                .hooks
-                .each_ref()
-                .map(|(level, name)| ["set-hook", level, "-t", &self.own, name, &command]);
-            panes(&[&first, &second], &self.own).ok()?
-        };
-        let others = || listed.iter().filter(|pane| pane.id != self.own && !pane.is_side);
-        let followed = (others().find(|pane| pane.active))
-            .or_else(|| others().find(|pane| pane.last))
-            .or_else(|| others().find(|pane| Some(&pane.id) == self.followed.as_ref()))
-            .or_else(|| others().next());
-        let Some(followed) = followed else { return Some(Sighting::Alone) };
-        self.followed = Some(followed.id.clone());
-        self.keep_width(&listed);
-        Some(Sighting::Focus(followed.focus(&self.server)))
-    }
-
-    /// tmux shares a change of the window's width among all panes. Any other change of ours, with
-    /// the same panes around, is the user's.
+    /// Restores our width after the window was resized, or a pane came or went. If only our width
+    /// changed, the user dragged the border, and the new width is the one to keep.
     fn keep_width(&mut self, listed: &[Listed]) -> Option<()> {
         let own = listed.iter().find(|pane| pane.id == self.own).filter(|own| !own.zoomed)?;
         let mut layout = (own.window_width, own.width, listed.len());
@@ -99,14 +77,42 @@ impl Side {
     }
 }
 
+impl SidePane for TmuxPane {
+    fn neighbour(&mut self) -> Option<Neighbour> {
+        let listed = {
+            let _setting = REMOVED.lock().ok().filter(|removed| !**removed)?;
+            // Set every time: reloading a config that sets these hooks erases ours.
+            let command = self.hook_command();
+            let [first, second] = self
+                .hooks
+                .each_ref()
+                .map(|(level, name)| ["set-hook", level, "-t", &self.own, name, &command]);
+            panes(&[&first, &second], &self.own).ok()?
+        };
+        let others = || listed.iter().filter(|pane| pane.id != self.own && !pane.is_side);
+        let followed = (others().find(|pane| pane.active))
+            .or_else(|| others().find(|pane| pane.last))
+            .or_else(|| others().find(|pane| Some(&pane.id) == self.followed.as_ref()))
+            .or_else(|| others().next());
+        let Some(followed) = followed else { return Some(Neighbour::Gone) };
+        self.followed = Some(followed.id.clone());
+        self.keep_width(&listed);
+        Some(Neighbour::Pane(followed.focus(&self.server)))
+    }
+
+    fn cleanup_guard(&self) -> Box<dyn Any> {
+        Box::new(Hooks(self.clone()))
+    }
+}
+
 impl Drop for Hooks {
     fn drop(&mut self) {
-        let mut left = LEFT.lock();
-        left.iter_mut().for_each(|left| **left = true);
+        let mut removed = REMOVED.lock();
+        removed.iter_mut().for_each(|removed| **removed = true);
         for (level, name) in &self.0.hooks {
             let pane = ["-t", &self.0.own];
             let window = if *level == "-w" { &pane[..] } else { &[] };
-            // With the pane or the server gone, the entry has removed itself or gone too.
+            // This fails if the pane or the server is gone, and then so is the entry.
             let _ = run(&mut tmux(&[&[&["set-hook", level, "-u"], window, &[name]].concat()]));
         }
     }

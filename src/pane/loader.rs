@@ -1,6 +1,7 @@
 //! Reads what the pane shows: which session, its log, its rules and grant, and the others.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Result, bail};
 use foldhash::HashMap;
@@ -17,7 +18,8 @@ use crate::render::icons::Icons;
 use crate::review::Review;
 use crate::review::branch::{Branch, BranchReview};
 use crate::settings::Settings;
-use crate::store::catalog::{Catalog, Focus};
+use crate::store::catalog::Catalog;
+use crate::store::focus::Focus;
 use crate::store::watch::Changed;
 use crate::store::{Log, Store};
 
@@ -26,7 +28,7 @@ const REVIEWS_KEPT: usize = 8;
 /// How many sessions that have ended the picker offers.
 const RECENT: usize = 30;
 
-pub struct Feed {
+pub struct Loader {
     pub settings: Settings,
     pub store: Store,
     catalog: Catalog,
@@ -34,24 +36,25 @@ pub struct Feed {
     /// Sessions that were shown earlier, the latest last.
     earlier: Vec<Review>,
     shown: Option<(Review, Summary)>,
-    /// What the shown rows were laid out from, and a number for that.
+    /// The session, timeline generation and rules edition that are shown, and a counter of their
+    /// changes, which becomes [`Scene::edition`].
     source: (Option<(SessionId, u32, u32)>, u64),
     branch: Option<Result<BranchReview, String>>,
     sessions: Vec<Summary>,
     /// The picker's summaries, each with the log that it was made from.
     summaries: HashMap<SessionId, (Option<Log>, Summary)>,
     waiting: Waiting,
-    /// The focus that was last looked up among zellij's processes, and what was found.
+    /// The focus that was last looked up in its multiplexer, and what was found.
     located: Option<(Focus, Focus)>,
     grant: Option<Standing>,
-    /// From choosing, from reading, and from watching.
+    /// The errors from choosing a session, reading its log, and watching for changes, in that order.
     problems: [Option<String>; 3],
 }
 
-impl Feed {
+impl Loader {
     pub fn new(settings: Settings, clock: Clock) -> Self {
         let store = Store::new(&settings.dir);
-        Feed {
+        Loader {
             catalog: Catalog::new(store.clone(), settings.idle),
             settings,
             store,
@@ -69,7 +72,7 @@ impl Feed {
         }
     }
 
-    pub fn hear(&mut self, changed: &Changed) {
+    pub fn note_change(&mut self, changed: &Changed) {
         match changed {
             Changed::Log(id) => self.catalog.touch(id),
             Changed::Everything => self.catalog.reset(),
@@ -78,7 +81,7 @@ impl Feed {
         self.located = None;
     }
 
-    pub fn cannot_watch(&mut self, problem: Option<String>) {
+    pub fn set_watch_problem(&mut self, problem: Option<String>) {
         self.problems[2] = problem;
     }
 
@@ -92,7 +95,11 @@ impl Feed {
         if chosen.is_none() && focus.dir.is_none() {
             match self.located.take().filter(|(asked, _)| *asked == focus) {
                 Some((_, found)) => focus = found,
-                None => drop(mux::zellij::locate(&mut focus)),
+                None => {
+                    let found =
+                        focus.pane.as_ref().and_then(|it| mux::describe(it, &self.settings));
+                    focus = found.unwrap_or(focus);
+                }
             }
             self.located = Some((state.focus.clone(), focus.clone()));
             chosen = self.catalog.choose(&focus)?;
@@ -111,14 +118,14 @@ impl Feed {
     /// Does ahead of time the reading that a change of focus could need.
     pub fn prepare(&mut self) {
         // A folder that cannot be listed is reported by the next refresh.
-        let _ = self.catalog.survey();
+        let _ = self.catalog.read_all_origins();
     }
 
     pub fn waiting(&self) -> &Waiting {
         &self.waiting
     }
 
-    /// Everything: which session to show, its news, and what else the state has open.
+    /// Chooses the session, and reads its new events and whatever else the current view needs.
     pub fn refresh(&mut self, state: &State) {
         let chosen = self.choose(state);
         let failure = chosen.as_ref().err().map(|error| format!("{error:#}"));
@@ -137,8 +144,8 @@ impl Feed {
             self.earlier.drain(..self.earlier.len().saturating_sub(REVIEWS_KEPT));
             self.branch = None;
         }
-        self.follow();
-        self.grant = self.home().and_then(|home| guard::standing(home, &self.settings));
+        self.read_new_events();
+        self.grant = self.start_dir().and_then(|dir| guard::standing(dir, &self.settings));
         let kept = self.branch.take().and_then(Result::ok);
         if state.view == View::Branch {
             self.branch = Some(self.read_branch(kept).map_err(|error| format!("{error:#}")));
@@ -148,8 +155,8 @@ impl Feed {
         }
     }
 
-    /// Only what was appended to the shown session's log: the quick way to paint an event.
-    pub fn follow(&mut self) {
+    /// Reads only the new events of the shown session, which is the quickest way to draw them.
+    pub fn read_new_events(&mut self) {
         self.problems[1] = None;
         if let Some((mut review, _)) = self.shown.take() {
             self.problems[1] = review.refresh(&self.store).err().map(|error| format!("{error:#}"));
@@ -167,7 +174,7 @@ impl Feed {
     pub fn files(&self) -> Vec<PathBuf> {
         let rules =
             self.shown.iter().flat_map(|(review, _)| review.rulebook.files().map(|(file, _)| file));
-        rules.chain(self.home().map(|home| guard::grant_file(home, &self.settings))).collect()
+        rules.chain(self.start_dir().map(|dir| guard::grant_file(dir, &self.settings))).collect()
     }
 
     /// When the picture next changes with no event: at the end of a grant.
@@ -196,7 +203,7 @@ impl Feed {
     }
 
     /// Where the shown session started.
-    fn home(&self) -> Option<&Path> {
+    fn start_dir(&self) -> Option<&Path> {
         self.shown
             .as_ref()
             .map(|(review, _)| review.cwd())
@@ -206,12 +213,12 @@ impl Feed {
 
     /// The branch of the session's latest edit in its repository, else the one checked out there.
     fn read_branch(&mut self, kept: Option<BranchReview>) -> Result<BranchReview> {
-        let (Some(home), Some((_, summary))) = (self.home(), &self.shown) else {
+        let (Some(dir), Some((_, summary))) = (self.start_dir(), &self.shown) else {
             bail!("no session to take the branch from");
         };
         let branch = match summary.branch.as_str() {
-            "" => Branch::of(home)?,
-            name => Branch::named(name.into(), Project::of(home)),
+            "" => Branch::of(dir)?,
+            name => Branch::named(name.into(), Project::of(dir)),
         };
         let kept = kept.filter(|kept| kept.branch == branch);
         let is_new = kept.is_none();
@@ -274,4 +281,9 @@ impl Feed {
             live: false,
         }
     }
+}
+
+/// How long it is until a deadline; with none, for ever.
+pub fn until(deadline: Option<Millis>) -> Duration {
+    deadline.map_or(Duration::MAX, |at| Duration::from_millis((at - now()).try_into().unwrap_or(0)))
 }

@@ -1,7 +1,7 @@
-//! Opens the side pane: a command pane first, whose place the plugin then takes.
+//! Opens and closes the side pane. It opens as a command pane, whose place the plugin then takes.
 //!
 //! zellij can open a command beside a chosen pane but not a plugin, and a plugin that placed itself
-//! would need leave to change anything in the session.
+//! would need permission to change anything in the session.
 
 use std::fs::File;
 use std::path::Path;
@@ -9,57 +9,108 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 
-use super::client::{self, PaneId, TITLE, action, zellij};
-use super::processes::{self, SIDE_OPTION};
-use super::{PATIENCE, Session, setup, within};
+use super::client::{self, NAME, PANE_VARIABLE, PaneId, SESSION_VARIABLE, TITLE, action, zellij};
+use super::plugin_folder::{self, PluginFolders};
+use super::retry::{TIMEOUT, within};
+use super::setup;
+use super::terminals::{self, Terminals};
 use crate::error::hinted;
-use crate::mux::{Edge, Placement, Width, own_command};
+use crate::mux::command::own_command;
+use crate::mux::multiplexer::{SIDE_PANE_OPTION, Switch};
+use crate::mux::placement::{Placement, Side, Width};
+use crate::process;
+use crate::settings::Settings;
 
 /// zellij 0.43 compiles a plugin the first time that it loads it.
 const TIME_TO_LOAD: Duration = Duration::from_secs(30);
 /// How long the user gets to answer the plugin's request for permissions.
 const TIME_TO_ANSWER: Duration = Duration::from_secs(120);
 
-impl Session<'_> {
-    /// For `pane`; but zellij only ever splits the pane that has the focus.
-    pub(super) fn open(&mut self, pane: PaneId, placement: Placement) -> Result<()> {
+/// The zellij session that this process runs in.
+pub struct Session<'s> {
+    settings: &'s Settings,
+    /// The terminal that this process runs in.
+    pub own: u32,
+    /// Whether zellij itself started this process, as the key binding does, and not a shell.
+    pub by_key: bool,
+    terminals: Terminals,
+    plugins: PluginFolders,
+}
+
+impl<'s> Session<'s> {
+    pub fn find(settings: &'s Settings) -> Option<Self> {
+        let (name, own) = (settings.var(SESSION_VARIABLE)?, settings.var(PANE_VARIABLE)?);
+        let (own, terminals) = (own.parse().ok()?, Terminals::of(name)?);
+        let terminal = terminals.get(own)?;
+        let by_key = terminal.pid().as_u32() == std::process::id();
+        let plugins = PluginFolders::of(terminals.server(), process::variable(terminal, "TMPDIR"));
+        Some(Session { settings, own, by_key, terminals, plugins })
+    }
+
+    pub fn has_side_pane(&self, pane: PaneId) -> bool {
+        !self.plugins.beside(pane).is_empty() || self.terminals.command_pane(pane).is_some()
+    }
+
+    pub fn switch(&mut self, switch: Switch, placement: Placement) -> Result<()> {
+        let pane = if self.by_key {
+            let client = client::focus(PaneId::Terminal(self.own))?.client;
+            client::hide_floating_panes()?;
+            client::focus_of(client)?
+        } else {
+            PaneId::Terminal(self.own)
+        };
+        let _lock = self.plugins.lock()?;
+        self.terminals.refresh();
+        match (self.has_side_pane(pane), switch) {
+            (true, Switch::Close | Switch::Toggle) => {
+                self.terminals.end_command_pane(pane);
+                plugin_folder::close(&self.plugins.beside(pane))
+            }
+            (false, Switch::Open | Switch::Toggle) => self.open(pane, placement),
+            (true, Switch::Open) | (false, Switch::Close) => Ok(()),
+        }
+    }
+
+    /// The new pane follows `pane`. It appears beside the focused pane, the only one zellij splits.
+    fn open(&mut self, pane: PaneId, placement: Placement) -> Result<()> {
         let PaneId::Terminal(beside) = pane else {
             return Err(hinted("the focus is in a plugin", "move it to a terminal first"));
         };
         if !self.by_key {
             client::hide_floating_panes()?;
-            if !self.desks.beside(client::focus(pane)?.pane).is_empty() {
+            if !self.plugins.beside(client::focus(pane)?.pane).is_empty() {
                 return Ok(());
             }
         }
-        let watch = own_command(&["watch", SIDE_OPTION, &beside.to_string()], self.settings)?;
+        let watch =
+            own_command(&["watch", SIDE_PANE_OPTION, &format!("{NAME}:{beside}")], self.settings)?;
         let split = ["run", "--close-on-exit", "--direction", "right", "--name", TITLE, "--"];
-        client::tell(zellij(&split).args(watch))?;
-        within(PATIENCE, || {
+        client::run(zellij(&split).args(watch))?;
+        within(TIMEOUT, || {
             self.terminals.refresh();
             self.terminals.command_pane(pane).map(drop)
         });
         let no_room = || hinted("zellij opened no pane", "make the focused pane wider");
         let command_pane = self.terminals.command_pane(pane).ok_or_else(no_room)?;
-        let device = processes::device(command_pane)?;
-        let half = within(PATIENCE, || columns(&device)).ok_or_else(no_room)?;
+        let device = process::terminal(command_pane.pid().as_u32())?;
+        let half = within(TIMEOUT, || columns(&device)).ok_or_else(no_room)?;
 
         let mut inward = "left";
-        if placement.edge == Some(Edge::Left) {
+        if placement.side == Some(Side::Left) {
             action(&["move-pane", "left"])?;
             inward = "right";
         }
-        // Each half has a frame.
+        // Each half has a frame, which takes two columns.
         let wanted = placement.width.unwrap_or(Width::DEFAULT).columns((half + 2) * 2);
         resize(&device, half, wanted, inward)?;
 
         let Some(wasm) = setup::installed(self.settings) else {
             return action(&["move-focus", inward]);
         };
-        let place = PaneId::Terminal(processes::id(command_pane).context("a pane has no id")?);
-        let earlier: Vec<u32> = self.desks.all().iter().map(|desk| desk.plugin).collect();
+        let place = PaneId::Terminal(terminals::id(command_pane).context("a pane has no id")?);
+        let earlier: Vec<u32> = self.plugins.all().iter().map(|folder| folder.plugin).collect();
         self.launch_plugin(&wasm, beside)?;
-        // A plugin that was refused says so, and when it is closed the command pane is there.
+        // If the user refuses the permissions, the command pane stays, underneath the plugin.
         if self.stack_plugin(place, &earlier)? {
             action(&["move-focus", inward])?;
             self.terminals.end_command_pane(pane);
@@ -78,14 +129,15 @@ impl Session<'_> {
         launcher.args(["--floating-plugin", "true", "--plugin-title", TITLE]);
         launcher.args(["--plugin", &setup::url(wasm)]);
         launcher.args(["--plugin-configuration", &settings.join(","), "--", "start"]);
-        client::tell(&mut launcher).map(drop)
+        client::run(&mut launcher).map(drop)
     }
 
     /// Puts the plugin that is starting over `place`, with the focus, and returns whether it got
     /// its permissions. `earlier` are the plugins that were running before.
     fn stack_plugin(&self, place: PaneId, earlier: &[u32]) -> Result<bool> {
-        let new = || self.desks.all().into_iter().find(|desk| !earlier.contains(&desk.plugin));
-        let desk = within(TIME_TO_LOAD, new).ok_or_else(|| {
+        let new =
+            || self.plugins.all().into_iter().find(|folder| !earlier.contains(&folder.plugin));
+        let folder = within(TIME_TO_LOAD, new).ok_or_else(|| {
             let cause = "the plugin did not start, so the side pane is a command pane";
             hinted(cause, "run skill-audit install zellij again")
         })?;
@@ -93,10 +145,10 @@ impl Session<'_> {
             "stack-panes",
             "--",
             &place.to_string(),
-            &PaneId::Plugin(desk.plugin).to_string(),
+            &PaneId::Plugin(folder.plugin).to_string(),
         ])?;
-        // One that is closed before it is answered counts as refused.
-        let answer = || new().map_or(Some(false), |desk| desk.answer());
+        // A plugin that is closed before the user answers counts as refused.
+        let answer = || new().map_or(Some(false), |folder| folder.has_permissions());
         Ok(within(TIME_TO_ANSWER, answer).unwrap_or(false))
     }
 }

@@ -1,0 +1,107 @@
+//! zellij: the side pane of a tab is our plugin if that is installed, and else a command pane.
+
+mod client;
+mod plugin_folder;
+mod retry;
+mod session;
+mod setup;
+mod terminals;
+
+use std::io::{self, Write};
+use std::process::Command;
+
+use anyhow::{Context, Result};
+
+use super::multiplexer::{Multiplexer, Neighbour, Plugin, Program, SidePane, Switch};
+use super::placement::Placement;
+use crate::error::hinted;
+use crate::render::cells::escaped;
+use crate::settings::Settings;
+use crate::store::focus::Focus;
+use client::{NAME, PANE_VARIABLE, PaneId, SESSION_VARIABLE};
+use session::Session;
+
+pub use plugin_folder::WaitFile;
+pub use setup::{install, installed, uninstall};
+
+pub struct Zellij;
+
+/// A side pane without the plugin. It follows the one terminal that it was opened beside.
+struct CommandPane {
+    session: String,
+    beside: String,
+}
+
+impl Multiplexer for Zellij {
+    fn program(&self) -> Program {
+        Program {
+            name: NAME,
+            server_variable: SESSION_VARIABLE,
+            pane_variable: PANE_VARIABLE,
+            version_args: &["--version"],
+            oldest_version: (0, 43),
+        }
+    }
+
+    fn server<'s>(&self, settings: &'s Settings) -> Option<&'s str> {
+        settings.var(SESSION_VARIABLE)
+    }
+
+    fn switch(&self, switch: Switch, placement: Placement, settings: &Settings) -> Result<()> {
+        if placement.auto {
+            return Ok(());
+        }
+        let mut session = Session::find(settings).ok_or_else(|| {
+            hinted(
+                "ZELLIJ_SESSION_NAME and ZELLIJ_PANE_ID name no running zellij terminal",
+                "run skill-audit watch in a terminal of its own",
+            )
+        })?;
+        let switched = session.switch(switch, placement);
+        if let (true, Err(error)) = (session.by_key, &switched) {
+            // The key binding's pane closes when we exit, so wait until the error has been read.
+            client::show_floating_panes()?;
+            writeln!(io::stdout(), "error: {}\npress Enter", escaped(&format!("{error:#}")))?;
+            io::stdin().read_line(&mut String::new()).context("cannot read a key")?;
+        }
+        switched
+    }
+
+    fn is_open(&self, settings: &Settings) -> bool {
+        Session::find(settings).is_some_and(|it| it.has_side_pane(PaneId::Terminal(it.own)))
+    }
+
+    /// The argument is the id of the terminal to follow.
+    fn side_pane(&self, beside: &str, settings: &Settings) -> Option<Box<dyn SidePane>> {
+        Some(Box::new(CommandPane {
+            session: self.server(settings)?.into(),
+            beside: beside.into(),
+        }))
+    }
+
+    fn popup(&self, argv: &[String], _: &Settings) -> Option<Command> {
+        Some(client::popup(argv))
+    }
+
+    fn describe_pane(&self, session: &str, id: &str, _: &Settings) -> Result<Option<Focus>> {
+        Ok(terminals::describe(session, id))
+    }
+
+    fn plugin(&self) -> Option<Plugin> {
+        Some(Plugin {
+            about: "The pane as a zellij plugin, with a layout; installed only when named",
+            is_installed: |settings| setup::installed(settings).is_some(),
+            install: setup::install,
+            uninstall: setup::uninstall,
+        })
+    }
+}
+
+impl SidePane for CommandPane {
+    fn neighbour(&mut self) -> Option<Neighbour> {
+        Some(
+            terminals::describe(&self.session, &self.beside)
+                .map_or(Neighbour::Gone, Neighbour::Pane),
+        )
+    }
+}
