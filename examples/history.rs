@@ -4,7 +4,7 @@
 
 use std::io::{self, Write};
 
-use skill_audit::{Event, Filter, History, Kind, Scan, SessionId, Stamp};
+use skill_audit::{Edit, Event, Filter, History, Place, Scan, SessionId, Skill, Stamp, What};
 
 fn main() -> anyhow::Result<()> {
     let mut out = io::stdout();
@@ -20,15 +20,15 @@ fn main() -> anyhow::Result<()> {
     )?;
 
     let session = SessionId::new("example");
-    let skill = Event { kind: Kind::Skill, name: "tdd".into(), ..Event::default() };
-    let edit = Event { kind: Kind::File, path: "/src/lib.rs".into(), ..Event::default() };
-    history.store().append(&session, &mut vec![skill, edit], Stamp::Now)?;
+    let skill = What::Skill(Skill { name: "tdd".into(), ..Skill::default() });
+    let place = Place { path: "/src/lib.rs".into(), ..Place::default() };
+    let edit = What::Edit(Edit { place, ..Edit::default() });
+    history.store().append(&session, &mut vec![Event::new(skill), Event::new(edit)], Stamp::Now)?;
 
-    let mut kinds = Vec::new();
-    history.store().read(&session, |event| kinds.push(event.kind))?;
-    let timeline = history.timeline(&session)?;
-    for run in timeline.runs() {
-        writeln!(out, "of {kinds:?}, {} claims {} edit", &timeline[run.name], run.edits)?;
+    let mut events = 0;
+    history.store().read(&session, |_| events += 1)?;
+    for run in history.timeline(&session)?.runs {
+        writeln!(out, "of {events} events, {} edit is under {:?}", run.edits.len(), run.skill)?;
     }
 
     let everything = Filter::default();

@@ -1,5 +1,8 @@
 //! One payload through record, guard and rules. With no grant, no failure disturbs the agent.
 
+#[cfg(test)]
+mod tests;
+
 use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, Read, Write};
@@ -52,7 +55,7 @@ pub fn run(host: Option<&OsStr>) -> ! {
     }
     // With a full disk or an unwritable folder there is nowhere left to say so.
     failures.iter().for_each(|failure| drop(store.note_failure(failure)));
-    // Nothing is buffered, and the agent would wait for any tidying up.
+    // Exits without running destructors: nothing is buffered, and the agent is waiting.
     signal_hook::low_level::exit(0)
 }
 
@@ -61,7 +64,6 @@ fn caught<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
 }
 
 /// Under a grant, a call on which the hook failed may not run.
-#[inline(never)]
 fn refusal(host: Host, payload: &[u8], cause: &str, settings: &Settings) -> Option<String> {
     let (session, dir) = hosts::salvage(host, payload, settings)?;
     let dir = dir.unwrap_or_else(|| ".".into());
@@ -100,9 +102,7 @@ fn read_payload(payload: &mut Vec<u8>) -> Result<()> {
     if payload.len() as u64 == LONGEST_PAYLOAD { drain(stdin) } else { Ok(()) }
 }
 
-/// The host must be able to finish writing.
-#[cold]
-#[inline(never)]
+/// Reads the rest of a payload that is too long, so that the host can finish writing it.
 fn drain(mut stdin: File) -> Result<()> {
     ensure!(io::copy(&mut stdin, &mut io::sink())? == 0, "the payload is over 256 MB");
     Ok(())
@@ -112,7 +112,6 @@ fn asks_for_report(action: &Action) -> bool {
     matches!(action, Action::Skill { name, source: Source::Prompt, .. } if name == "skill-audit:skill-audit")
 }
 
-#[inline(never)]
 fn report(recording: &Recording<'_>) -> Result<String> {
     let settings = recording.settings;
     let review = Review::load(&recording.store, recording.step.session.clone(), settings.idle)?;

@@ -1,11 +1,11 @@
 //! Which skills a coding agent ran, and which files it changed afterwards.
 //!
-//! A [`Store`] is a folder of session logs: read, append and delete [`Event`]s there, and fold
-//! them into a [`Timeline`] of runs. [`history`] backfills and summarises a whole store.
+//! Start with [`History`]: it scans transcripts, folds a session into a [`Timeline`] of runs with
+//! their verdicts, and sums up all sessions. Its [`Store`] reads and appends single [`Event`]s.
 //!
 //! `docs/architecture.md` maps the modules. Each uses only those above it there.
 
-// Words.
+// Basics.
 mod action;
 mod error;
 mod event;
@@ -24,7 +24,7 @@ mod render;
 mod rules;
 mod timeline;
 
-// Edges.
+// Files and other programs.
 mod changes;
 mod hosts;
 mod mux;
@@ -47,9 +47,11 @@ mod hook;
 
 #[doc(hidden)]
 pub use cli::main;
-pub use event::{Change, Event, Kind, Millis, SessionId, Source};
+pub use event::{
+    Change, Edit, Event, Handoff, Millis, Note, Place, Seen, SessionId, Skill, Source, What,
+};
 pub use history::api::*;
 pub use host::Host;
 pub use store::{Log, Stamp, Store};
 pub use text::Text;
-pub use timeline::{Counts, Edit, Entry, Note, Run, Skill, Sym, Timeline, What};
+pub use timeline::Counts;

@@ -63,6 +63,12 @@ impl From<&Path> for Text<'_> {
     }
 }
 
+/// `path` below `root`, if it is there.
+pub fn relative<'p>(path: &'p str, root: &str) -> Option<&'p str> {
+    let below = path.strip_prefix(root.strip_suffix('/').unwrap_or(root))?.strip_prefix('/')?;
+    Some(below.trim_start_matches('/')).filter(|_| !root.is_empty())
+}
+
 impl<'de: 'a, 'a> Deserialize<'de> for Text<'a> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_option(Lossy)

@@ -9,7 +9,7 @@ use serde_json::json;
 use super::Context;
 use super::report::Args;
 use crate::error::hinted;
-use crate::event::Kind;
+use crate::event::{Kind, What};
 use crate::project::Project;
 use crate::render::row::{Row, Tone};
 use crate::render::{Audit, counted, json};
@@ -38,8 +38,12 @@ pub fn run(args: &Args, context: &Context) -> Result<ExitCode> {
 
     let audits: Vec<Audit> = reviews.iter().map(Review::audit).collect();
     let failing: Vec<(&Audit, u32)> = (audits.iter())
-        .flat_map(|audit| audit.timeline.edits().map(move |(index, _, edit)| (audit, index, edit)))
-        .filter(|(audit, index, edit)| audit.verdicts.breaks(*index) || (!by_rules && edit.outside))
+        .flat_map(|audit| {
+            audit.timeline.edits().map(move |(index, entry, _)| (audit, index, entry))
+        })
+        .filter(|(audit, index, entry)| {
+            audit.verdicts.breaks(*index) || (!by_rules && entry.outside)
+        })
         .map(|(audit, index, _)| (audit, index))
         .collect();
     let printed = if args.session.json {
@@ -96,13 +100,12 @@ fn print(
         } else {
             "no skill".into()
         };
-        let row = start(audit, entry.at)
-            .with(audit.short_path(edit.path, edit.worktree, edit.repo), Tone::Plain);
+        let row = start(audit, entry.at).with(audit.timeline.short_path(&edit.place), Tone::Plain);
         row.with(&format!("  {why}"), Tone::Error).write(&mut out, colour)?;
     }
     for audit in audits {
         for (_, entry) in audit.timeline.items() {
-            if let Some(note) = entry.note().filter(|note| note.kind == Kind::Untracked) {
+            if let What::Untracked(note) = &entry.what {
                 let words = format!("changes untracked: {}", &audit.timeline[note.reason]);
                 start(audit, entry.at).with(&words, Tone::Warn).write(&mut out, colour)?;
             }

@@ -9,8 +9,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::Context;
-use crate::event::SessionId;
-use crate::render::json;
+use crate::event::{SessionId, in_seconds};
 use crate::timeline::Counts;
 
 #[derive(clap::Args)]
@@ -44,7 +43,7 @@ pub fn run(args: &Args, context: &Context) -> Result<ExitCode> {
             cwd: timeline.cwd().to_owned(),
             counts: timeline.counts(),
             host: host.map(|host| timeline[host].to_owned()),
-            updated: json::ts(log.modified),
+            updated: in_seconds(log.modified),
             live: live.iter().any(|live| live.id == log.id),
             session: log.id,
         })

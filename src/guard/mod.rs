@@ -13,7 +13,7 @@ pub mod verdict;
 use std::path::{Path, PathBuf};
 
 use crate::action::{Action, Call, Intent, Reply};
-use crate::event::{Kind, Millis, SessionId, Source, now};
+use crate::event::{Millis, SessionId, Source, now};
 use crate::host::Host;
 use crate::hosts::install::{Feature, Site};
 use crate::record::Recording;
@@ -117,7 +117,7 @@ fn decide(call: &Call, grant: &Checked, recording: &mut Recording<'_>) -> Option
         Intent::Edit(edits) => edits.first().map(|edit| edit.path.as_path()),
         _ => None,
     };
-    let denied = recording.recorder().note(Kind::Denied, call, file, &refusal.short);
+    let denied = recording.recorder().denied(call, file, &refusal.short);
     recording.append(vec![denied]);
     let installed = || Site::user(Host::Claude, settings).receipt();
     let slash = step.host == Host::Claude

@@ -10,8 +10,8 @@ use serde::{Serialize, Serializer};
 use super::ledger::Entry;
 use super::summary::rounded;
 use crate::event::Millis;
+use crate::event::in_seconds;
 use crate::render::cells::file_name;
-use crate::render::json::ts;
 
 /// What the calling model would have charged, in dollars per million tokens.
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -167,7 +167,8 @@ impl Totals {
             self.by_project.entry(project).or_default().saved_usd -= cost;
             return;
         }
-        let (ts, problem, price) = (at.map(ts), Problem::of(entry), self.assumed_price_per_million);
+        let (ts, problem, price) =
+            (at.map(in_seconds), Problem::of(entry), self.assumed_price_per_million);
         (self.first, self.last) = (self.first.into_iter().chain(ts).min(), self.last.max(ts));
         let model = entry.model.text().present().unwrap_or("unknown".into());
         self.failures.extend(problem.map(|problem| Failure {

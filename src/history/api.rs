@@ -6,6 +6,7 @@ use anyhow::{Result, bail};
 use jiff::tz::TimeZone;
 
 pub use super::filter::Filter;
+pub use super::runs::{JudgedEdit, Run, Timeline};
 pub use super::scan::{Problem, Scan, Scanned};
 pub use super::stats::{Activity, Period, Stats, TopSession};
 pub use super::usage::SkillUse;
@@ -15,9 +16,9 @@ use super::survey::Survey;
 use super::usage::{Gather, Usage};
 use super::{dashboard, scan, stats};
 use crate::event::SessionId;
+use crate::review::Review;
 use crate::settings::Settings;
 use crate::store::Store;
-use crate::timeline::Timeline;
 
 /// A store of logs, with the user's settings: what the history commands work on.
 ///
@@ -47,7 +48,9 @@ impl History {
 
     /// The logs in `dir`, which need not exist yet.
     pub fn at(dir: impl Into<PathBuf>) -> Result<Self> {
-        Ok(History { store: Store::new(dir), ..History::open()? })
+        let mut settings = History::open()?.settings;
+        settings.dir = dir.into();
+        Ok(History { store: Store::new(&settings.dir), settings })
     }
 
     /// For reading and appending events.
@@ -60,9 +63,9 @@ impl History {
         scan::run(&self.store, &self.settings, scan, |_, _| {})
     }
 
-    /// One session's events, folded into runs.
+    /// One session's events, folded into runs and judged by its projects' rules.
     pub fn timeline(&self, session: &SessionId) -> Result<Timeline> {
-        self.store.timeline(session, self.settings.idle)
+        Ok(Timeline::of(&Review::load(&self.store, session.clone(), self.settings.idle)?.audit()))
     }
 
     /// Activity by local day, month and session.
@@ -87,7 +90,7 @@ impl History {
     pub fn prune(&self, filter: &Filter) -> Result<Vec<SessionId>> {
         let mut plan = Plan::new(&self.store, &self.settings, filter)?;
         plan.carry_out(&self.store, &self.settings)?;
-        Ok(plan.sessions.into_iter().map(|doomed| doomed.session).collect())
+        Ok(plan.sessions.into_iter().map(|deleted| deleted.session).collect())
     }
 
     fn ask<T>(&self, filter: &Filter, ask: impl FnOnce(&Survey<'_>) -> Result<T>) -> Result<T> {

@@ -77,8 +77,9 @@ impl Target {
         let text = |sym: Sym| sym.is_some().then(|| timeline[sym].to_owned());
         let mut runs: IndexMap<(u32, Sym), Blamed> = IndexMap::new();
         for (entry, edit) in session.edits() {
-            let path = &timeline[edit.path];
-            let (worktree, repo) = (timeline.folder(edit.worktree), timeline.folder(edit.repo));
+            let path = &timeline[edit.place.path];
+            let (worktree, repo) =
+                (timeline.folder(edit.place.worktree), timeline.folder(edit.place.repo));
             let Some((worktree, file)) = self.locate(path, worktree, repo) else { continue };
             let run = runs.entry((entry.run, entry.turn)).or_insert_with(|| {
                 let skill = session.opener(entry).skill();
@@ -100,9 +101,9 @@ impl Target {
                 branch: text(entry.branch),
                 tool: timeline[edit.tool].to_owned(),
                 change: edit.change,
-                added: edit.lines.map(|(added, _)| added),
-                removed: edit.lines.map(|(_, removed)| removed),
-                follow_up: edit.follow_up,
+                added: edit.lines().map(|(added, _)| added),
+                removed: edit.lines().map(|(_, removed)| removed),
+                follow_up: entry.follow_up,
             });
         }
         runs.into_values().rev().collect()

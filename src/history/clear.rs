@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::dashboard;
 use super::filter::Filter;
-use super::scan::claims;
+use super::scan::global_keys;
 use super::scan::notes::Notes;
 use super::survey::Survey;
 use super::usage::in_millis;
@@ -14,15 +14,15 @@ use crate::hosts;
 use crate::settings::Settings;
 use crate::store::{Log, Store};
 
-/// A session that is to go.
+/// A session that the plan deletes.
 #[derive(Serialize)]
-pub struct Doomed {
+pub struct ToDelete {
     pub session: SessionId,
     pub cwd: String,
     pub events: usize,
     #[serde(serialize_with = "in_millis")]
     pub updated: Millis,
-    /// As it was when the user was asked.
+    /// The log as it was when the plan was made. If it has changed since, it is kept.
     #[serde(skip)]
     log: Log,
 }
@@ -30,7 +30,7 @@ pub struct Doomed {
 #[derive(Default, Serialize)]
 pub struct Plan {
     /// Oldest first.
-    pub sessions: Vec<Doomed>,
+    pub sessions: Vec<ToDelete>,
     /// Sessions that the filter selects, and that stay because they are running.
     pub live: Vec<SessionId>,
 }
@@ -46,7 +46,7 @@ impl Plan {
         let timeless = Filter { since: None, before: None, ..filter.clone() };
         let survey = Survey::new(store, settings.idle, &timeless)?;
         let Filter { skill, project, host, .. } = filter;
-        let any_will_do = skill.is_none() && project.is_none() && host.is_none();
+        let takes_empty_logs = skill.is_none() && project.is_none() && host.is_none();
         let mut plan = Plan::default();
         for id in survey.sessions()? {
             let Some(log) = store.log(&id) else { continue };
@@ -55,7 +55,7 @@ impl Plan {
                 let times = [entries.first(), entries.last()].map(|e| e.map_or(0, |e| e.at));
                 (session.timeline.cwd().to_owned(), entries.len(), times)
             });
-            let blank = any_will_do.then(|| (String::new(), 0, [log.modified; 2]));
+            let blank = takes_empty_logs.then(|| (String::new(), 0, [log.modified; 2]));
             let Some((cwd, events, times @ [_, updated])) = seen.or(blank) else { continue };
             if !times.into_iter().all(|at| filter.covers(at)) {
                 continue;
@@ -63,14 +63,14 @@ impl Plan {
             if is_live(store, settings, &id) {
                 plan.live.push(id);
             } else {
-                plan.sessions.push(Doomed { session: id, cwd, events, updated, log });
+                plan.sessions.push(ToDelete { session: id, cwd, events, updated, log });
             }
         }
-        plan.sessions.sort_by_key(|doomed| doomed.updated);
+        plan.sessions.sort_by_key(|planned| planned.updated);
         survey.finish().map(|()| plan)
     }
 
-    /// Deletes the sessions. One that has come to life meanwhile moves to `live`.
+    /// Deletes the sessions. One that was resumed since the plan was made moves to `live`.
     pub fn carry_out(&mut self, store: &Store, settings: &Settings) -> Result<()> {
         if self.sessions.is_empty() {
             return Ok(());
@@ -78,23 +78,23 @@ impl Plan {
         let notes = Notes::lock(store)?;
         let (mut cleared, mut learned) = (notes.cleared()?, notes.learned());
         let ids: Vec<SessionId> = self.sessions.iter().map(|d| d.session.clone()).collect();
-        cleared.claims.extend(claims(store, &ids));
-        for Doomed { session, updated, .. } in &self.sessions {
+        cleared.keys.extend(global_keys(store, &ids));
+        for ToDelete { session, updated, .. } in &self.sessions {
             cleared.sessions.insert(session.clone(), now().max(*updated));
-            cleared.claims.extend(learned.implied.remove(session).unwrap_or_default());
+            cleared.keys.extend(learned.implied.remove(session).unwrap_or_default());
         }
-        // First, so that being killed cannot leave a deleted session free to come back.
+        // Saved before deleting. Otherwise, if we were killed in between, a scan would restore them.
         notes.save_cleared(&cleared)?;
-        for doomed in std::mem::take(&mut self.sessions) {
-            let id = &doomed.session;
-            if store.delete(id, |log| *log == doomed.log && !is_live(store, settings, id))? {
-                self.sessions.push(doomed);
+        for planned in std::mem::take(&mut self.sessions) {
+            let id = &planned.session;
+            if store.delete(id, |log| *log == planned.log && !is_live(store, settings, id))? {
+                self.sessions.push(planned);
             } else if store.log(id).is_some() {
                 cleared.sessions.remove(id);
-                self.live.push(doomed.session);
+                self.live.push(planned.session);
             }
         }
-        // It holds a copy of what is gone, if it was ever made.
+        // A dashboard that was written earlier holds a copy of the deleted sessions.
         let _ = std::fs::remove_file(dashboard::usual_path(store));
         notes.save_cleared(&cleared)
     }

@@ -9,10 +9,10 @@ use serde::Serialize;
 
 use super::survey::{Session, Survey, repo_of};
 use super::usage::{Invocation, in_millis, stamp};
-use crate::event::{Change, Kind, Millis, SessionId, Source};
+use crate::event::{Change, Kind, Millis, Place, SessionId, Source, What};
 use crate::render::cells::{escaped, file_name};
 use crate::rules::relative;
-use crate::timeline::{Entry, Sym, What};
+use crate::timeline::{Entry, Sym};
 
 const HEADER: &str = "\u{feff}\"id\",\"timestamp\",\"sessionId\",\"skillName\",\"skillArgs\",\"source\",\
     \"triggerMessage\",\"injectedTokens\",\"cwd\",\"gitBranch\"\n";
@@ -130,38 +130,39 @@ fn flat<'f>(session: &'f Session<'f>, entry: &'f Entry, home: &'f str, prompts: 
     let timeline = session.timeline;
     let text = |sym: Sym| sym.is_some().then(|| &timeline[sym]);
     let skill = entry.skill().or(session.opener(entry).skill());
-    let place = |tool, path: Sym, worktree, repo: Sym| Flat {
-        tool: text(tool),
-        path: text(path),
-        file: relative(&timeline[path], timeline.folder(worktree)),
-        repo: if repo.is_some() || worktree.is_some() { timeline.folder(repo) } else { home },
-        ..Flat::default()
-    };
+    let Place { path, worktree, repo } = entry.what.place().copied().unwrap_or_default();
+    let repo = if repo.is_some() || worktree.is_some() { timeline.folder(repo) } else { home };
     let own = match &entry.what {
-        What::Skill(_) => Flat { kind: Kind::Skill, repo: home, ..Flat::default() },
+        What::Skill(_) => Flat::default(),
         What::Edit(edit) => Flat {
-            kind: Kind::File,
+            tool: text(edit.tool),
             change: edit.change,
-            added: edit.lines.map(|(added, _)| added),
-            removed: edit.lines.map(|(_, removed)| removed),
-            outside: edit.outside,
-            follow_up: edit.follow_up,
-            inferred: edit.inferred,
+            added: edit.lines().map(|(added, _)| added),
+            removed: edit.lines().map(|(_, removed)| removed),
+            inferred: edit.is_inferred(),
             scratch: edit.scratch,
-            ..place(edit.tool, edit.path, edit.worktree, edit.repo)
+            ..Flat::default()
         },
-        What::Note(note) => Flat {
-            kind: note.kind,
-            reason: text(note.reason),
-            model: text(note.model),
-            outcome: text(note.outcome),
-            cost: note.cost,
-            ..place(note.tool, note.path, note.worktree, note.repo)
+        What::Untracked(note) | What::Denied(note) => {
+            Flat { tool: text(note.tool), reason: text(note.reason), ..Flat::default() }
+        }
+        What::Handoff(handoff) => Flat {
+            reason: text(handoff.reason),
+            model: text(handoff.model),
+            outcome: text(handoff.outcome),
+            cost: handoff.cost,
+            ..Flat::default()
         },
     };
     Flat {
         ts: entry.at,
-        repository: file_name(own.repo),
+        kind: entry.what.kind(),
+        repository: file_name(repo),
+        repo,
+        path: text(path),
+        file: relative(&timeline[path], timeline.folder(worktree)),
+        outside: entry.outside,
+        follow_up: entry.follow_up,
         session: Some(session.id),
         seq: entry.serial,
         host: session.host(entry),

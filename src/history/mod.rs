@@ -7,6 +7,7 @@ pub mod dashboard;
 pub mod export;
 pub mod filter;
 pub mod repository;
+mod runs;
 pub mod scan;
 pub mod stats;
 pub mod survey;

@@ -5,8 +5,9 @@ use std::path::Path;
 use crate::project::{Project, resolve};
 use crate::rules::relative;
 
-/// Where hosts and skills make worktrees. One that is gone can still be told by its place.
-const NURSERIES: [&str; 3] = [".claude/worktrees/", ".worktrees/", "worktrees/"];
+/// Where hosts and skills make worktrees. A path below one of these was in a worktree, even if
+/// that has been removed since.
+const WORKTREE_FOLDERS: [&str; 3] = [".claude/worktrees/", ".worktrees/", "worktrees/"];
 
 #[derive(Clone, Debug)]
 pub struct Repository {
@@ -39,9 +40,8 @@ impl Repository {
         let roots = self.roots.iter().map(String::as_str).chain(logged);
         let mut below = roots.filter_map(inside).min_by_key(|below| below.len())?;
         let root = |below: &str| path[..path.len() - below.len()].trim_end_matches('/');
-        let nursery = NURSERIES.iter().find(|nursery| below.starts_with(**nursery));
-        if let Some((_, deeper)) =
-            nursery.and_then(|nursery| below[nursery.len()..].split_once('/'))
+        let folder = WORKTREE_FOLDERS.iter().find(|folder| below.starts_with(**folder));
+        if let Some((_, deeper)) = folder.and_then(|folder| below[folder.len()..].split_once('/'))
             && !Path::new(root(deeper)).exists()
         {
             below = deeper;

@@ -117,7 +117,7 @@ fn by_day(session: &Session<'_>, zone: &TimeZone) -> Vec<Period> {
         activity.invocations += u64::from(skill.is_some());
         activity.typed += u64::from(skill.is_some_and(|skill| skill.source == Source::Prompt));
         activity.edits += u64::from(edit.is_some());
-        activity.outside += u64::from(edit.is_some_and(|edit| edit.outside));
+        activity.outside += u64::from(entry.outside);
     }
     days
 }

@@ -10,12 +10,12 @@ use rayon::prelude::*;
 
 use super::filter::Filter;
 use super::repository::Repository;
-use crate::event::{Millis, SessionId, same_skill};
+use crate::event::{Edit, Millis, SessionId, Skill, same_skill};
 use crate::host::Host;
 use crate::project::Project;
 use crate::render::cells::file_name;
 use crate::store::Store;
-use crate::timeline::{Edit, Entry, Skill, Timeline};
+use crate::timeline::{Entry, Sym, Timeline};
 
 pub struct Survey<'s> {
     pub store: &'s Store,
@@ -23,7 +23,7 @@ pub struct Survey<'s> {
     idle: Millis,
     only: Option<SessionId>,
     project: Option<Wanted<'s>>,
-    /// The first log that could not be read. It hides no other.
+    /// The first log that could not be read. The others are still read.
     failure: OnceLock<anyhow::Error>,
 }
 
@@ -37,9 +37,8 @@ pub struct Session<'s> {
     pub id: &'s SessionId,
     pub timeline: &'s Timeline,
     filter: &'s Filter,
-    store: &'s Store,
     /// Each turn's prompt.
-    prompts: OnceCell<HashMap<String, String>>,
+    prompts: OnceCell<HashMap<Sym, Sym>>,
 }
 
 impl<'s> Survey<'s> {
@@ -94,13 +93,7 @@ impl<'s> Survey<'s> {
         }
         let note = |error| self.failure.set(error);
         let timeline = &self.store.timeline(id, self.idle).map_err(note).ok()?;
-        let session = Session {
-            id,
-            timeline,
-            filter: self.filter,
-            store: self.store,
-            prompts: OnceCell::new(),
-        };
+        let session = Session { id, timeline, filter: self.filter, prompts: OnceCell::new() };
         (self.is_of_project(timeline) && session.entries().next().is_some()).then(|| ask(&session))
     }
 
@@ -124,12 +117,13 @@ impl<'s> Survey<'s> {
     }
 }
 
-/// The repository of the session's directory, if an edit tells. That outlasts its worktree.
+/// The repository of the session's directory, as an edit recorded it. This still works
+/// after the worktree is removed.
 fn logged_repo(timeline: &Timeline) -> Option<&str> {
     timeline.edits().find_map(|(_, _, edit)| {
-        let worktree = timeline.folder(edit.worktree);
-        let around = edit.repo.is_some() && Path::new(timeline.cwd()).starts_with(worktree);
-        around.then(|| &timeline[edit.repo])
+        let worktree = timeline.folder(edit.place.worktree);
+        let around = edit.place.repo.is_some() && Path::new(timeline.cwd()).starts_with(worktree);
+        around.then(|| &timeline[edit.place.repo])
     })
 }
 
@@ -156,15 +150,15 @@ impl<'s> Session<'s> {
     }
 
     /// The skill events that open a run: a typed skill that the model then calls is one.
-    pub fn invocations(&self) -> impl DoubleEndedIterator<Item = (&'s Entry, &'s Skill)> {
+    pub fn invocations(&self) -> impl DoubleEndedIterator<Item = (&'s Entry, &'s Skill<Sym>)> {
         self.entries().filter_map(|entry| Some((entry, self.invocation(entry)?)))
     }
 
-    pub fn invocation(&self, entry: &'s Entry) -> Option<&'s Skill> {
+    pub fn invocation(&self, entry: &'s Entry) -> Option<&'s Skill<Sym>> {
         entry.skill().filter(|_| self.opener(entry).serial == entry.serial)
     }
 
-    pub fn edits(&self) -> impl Iterator<Item = (&'s Entry, &'s Edit)> {
+    pub fn edits(&self) -> impl Iterator<Item = (&'s Entry, &'s Edit<Sym>)> {
         self.entries().filter_map(|entry| Some((entry, entry.edit()?)))
     }
 
@@ -181,25 +175,17 @@ impl<'s> Session<'s> {
     /// The start of the prompt that an entry came after, if that is known.
     pub fn prompt(&self, entry: &Entry) -> Option<&str> {
         let opener = self.opener(entry);
-        let prompt = match entry.skill().or(opener.skill().filter(|_| opener.turn == entry.turn)) {
-            Some(skill) => &self.timeline[skill.trigger],
-            None if !entry.turn.is_some() => "",
-            None => {
-                self.prompts.get_or_init(|| self.read_prompts()).get(&self.timeline[entry.turn])?
-            }
+        let by_turn = || {
+            let asked =
+                self.timeline.entries().iter().filter(|e| e.turn.is_some() && e.trigger.is_some());
+            asked.map(|entry| (entry.turn, entry.trigger)).collect()
         };
-        (!prompt.is_empty()).then_some(prompt)
-    }
-
-    /// A timeline keeps only its skills' prompts, to stay small. The few who ask read again.
-    fn read_prompts(&self) -> HashMap<String, String> {
-        let mut prompts = HashMap::default();
-        // It was read a moment ago; if it is gone now, so are its prompts.
-        let _ = self.store.read(self.id, |event| {
-            prompts
-                .extend(event.trigger.present().map(|prompt| (event.turn_id.to_string(), prompt)));
-        });
-        prompts
+        let prompt = match () {
+            () if entry.skill().is_some() => entry.trigger,
+            () if opener.skill().is_some() && opener.turn == entry.turn => opener.trigger,
+            () => *self.prompts.get_or_init(by_turn).get(&entry.turn)?,
+        };
+        prompt.is_some().then(|| &self.timeline[prompt])
     }
 
     pub fn host(&self, entry: &Entry) -> &'s str {

@@ -11,8 +11,8 @@ use jiff::Timestamp;
 use serde::{Serialize, Serializer};
 
 use super::survey::{Session, Survey};
-use crate::event::{Millis, SessionId, Source, same_skill};
-use crate::timeline::{Entry, Skill, Sym};
+use crate::event::{Millis, SessionId, Skill, Source, same_skill};
+use crate::timeline::{Entry, Sym};
 
 /// One invocation, under cc-skill-trace's field names.
 #[derive(Clone, Debug, Serialize)]
@@ -50,11 +50,11 @@ pub fn in_millis<S: Serializer>(at: &Millis, serializer: S) -> Result<S::Ok, S::
 }
 
 impl Invocation {
-    pub fn of(session: &Session<'_>, entry: &Entry, skill: &Skill) -> Self {
+    pub fn of(session: &Session<'_>, entry: &Entry, skill: &Skill<Sym>) -> Self {
         let text = |sym: Sym| session.timeline[sym].to_owned();
         Invocation {
-            id: if skill.id.is_some() {
-                text(skill.id)
+            id: if entry.id.is_some() {
+                text(entry.id)
             } else {
                 format!("{}:{}", session.id, entry.serial)
             },
@@ -63,7 +63,7 @@ impl Invocation {
             skill_name: text(skill.name),
             skill_args: text(skill.args),
             source: if skill.source == Source::Prompt { "user" } else { "claude" },
-            trigger_message: text(skill.trigger),
+            trigger_message: text(entry.trigger),
             injected_tokens: skill.tokens,
             cwd: session.timeline.cwd().to_owned(),
             git_branch: text(entry.branch),
@@ -134,7 +134,7 @@ impl Usage {
             if !session.claimed_by(entry).is_empty() {
                 let (figures, files) = self.skill(session.claimed_by(entry));
                 figures.edits += 1;
-                files.insert(FixedState::default().hash_one(&session.timeline[edit.path]));
+                files.insert(FixedState::default().hash_one(&session.timeline[edit.place.path]));
             }
         }
     }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use crate::event::{Event, SessionId, now};
+use crate::event::{Edit, Event, Note, SessionId, What, now};
 use crate::rules::FILE_NAME;
 use crate::store::{Stamp, Store};
 
@@ -22,12 +22,12 @@ pub fn session() -> SessionId {
 pub fn play(store: &Store, project: &Path, stop: &Receiver<()>) -> Result<()> {
     std::fs::write(project.join(FILE_NAME), RULES)?;
     let events = LOG.lines().map(serde_json::from_str).collect::<Result<Vec<Event>, _>>()?;
-    let shift = now() - events.last().map_or(0, Event::at);
+    let shift = now() - events.last().map_or(0, |last| last.at);
     for mut event in events {
-        event.set_at(event.at() + shift);
+        event.at += shift;
         event.cwd = project.into();
-        if !event.path.is_empty() {
-            event.path = project.join(&*event.path).as_path().into();
+        if let What::Edit(Edit { place, .. }) | What::Denied(Note { place, .. }) = &mut event.what {
+            place.path = project.join(&*place.path).as_path().into();
         }
         store.append(&session(), &mut vec![event], Stamp::Keep)?;
         if stop.recv_timeout(PACE) != Err(RecvTimeoutError::Timeout) {

@@ -263,7 +263,8 @@ impl Loader {
         let mut recent = timeline.entries().iter().rev().take(100).filter(|entry| {
             entry.branch.is_some()
                 && entry.edit().is_none_or(|edit| {
-                    Path::new(timeline.folder(edit.repo)) == repo || !edit.repo.is_some()
+                    Path::new(timeline.folder(edit.place.repo)) == repo
+                        || !edit.place.repo.is_some()
                 })
         });
         let branch = match recent.next() {

@@ -10,7 +10,7 @@ use super::state::{Filter, Fold, State, View};
 use crate::render::Audit;
 use crate::render::clock::Clock;
 use crate::render::files::{FileTotals, by_file};
-use crate::timeline::{Run, Sym, What};
+use crate::timeline::{Run, Sym};
 
 /// Names a row so that it is found again after others come and go. Rows are in this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -67,9 +67,9 @@ impl Outline {
                 let from =
                     grown.and_then(|new| new.iter().map(|entry| entry.run).min()).unwrap_or(0);
                 self.lines.truncate(self.lines.partition_point(|line| line.at.run < from));
-                let mut sieve = Sieve::new(audit, &state.filter);
+                let mut rows = RowFilter::new(audit, &state.filter);
                 for (index, run) in (0..).zip(audit.timeline.runs()).skip(from as usize) {
-                    self.add_run(index, run, &mut sieve, &state.place.folds, scene.clock);
+                    self.add_run(index, run, &mut rows, &state.place.folds, scene.clock);
                 }
             }
             (view, _) => {
@@ -92,11 +92,11 @@ impl Outline {
         &mut self,
         index: u32,
         run: &Run,
-        sieve: &mut Sieve<'_>,
+        rows: &mut RowFilter<'_>,
         folds: &BTreeSet<Fold>,
         clock: &Clock,
     ) {
-        let audit = sieve.audit;
+        let audit = rows.audit;
         let line = |item: usize, level, count| Line {
             at: Anchor { run: index, item: item as u32, level },
             count,
@@ -104,7 +104,7 @@ impl Outline {
         let folded = |fold: fn(u32) -> Fold, entry| {
             folds.contains(&fold(audit.timeline.entry(entry).serial))
         };
-        let named = sieve.matches(run.name);
+        let named = rows.matches(run.name);
         let start = self.lines.len();
         self.lines.push(line(0, Level::Run, run.edits));
         let mut position = 0;
@@ -113,7 +113,7 @@ impl Outline {
             self.lines.push(line(position, Level::Hour, 0));
             let mut last: Option<(u32, Line)> = None;
             for group in items.chunk_by(|&a, &b| share_a_row(audit, a, b)) {
-                if sieve.passes(group[0], named) {
+                if rows.passes(group[0], named) {
                     // A stretch of rows that lack the same skill names it once, at its end.
                     if last.is_some_and(|(last, _)| !audit.verdicts.agree(last, group[0])) {
                         self.add_remark(audit, last);
@@ -131,7 +131,7 @@ impl Outline {
                 self.lines.truncate(hour + usize::from(last.is_some()));
             }
         }
-        let wanted_alone = named && !sieve.flagged;
+        let wanted_alone = named && !rows.flagged;
         if self.lines.len() == start + 1 && !wanted_alone {
             self.lines.truncate(start);
         } else if folded(Fold::Run, run.opener) {
@@ -164,23 +164,23 @@ impl Outline {
 fn share_a_row(audit: &Audit<'_>, a: u32, b: u32) -> bool {
     let traits = |index| {
         let entry = audit.timeline.entry(index);
-        entry.edit().map(|edit| (edit.path, edit.follow_up, edit.inferred, entry.agent))
+        entry.edit().map(|edit| (edit.place.path, entry.follow_up, edit.seen, entry.agent))
     };
     let first = traits(a);
     first.is_some() && first == traits(b) && audit.verdicts.agree(a, b)
 }
 
-/// The filter, asked once for each text.
-struct Sieve<'s> {
+/// The user's filter. It remembers its answer for each skill name and path.
+struct RowFilter<'s> {
     audit: &'s Audit<'s>,
     text: String,
     flagged: bool,
     answers: HashMap<Sym, bool>,
 }
 
-impl<'s> Sieve<'s> {
+impl<'s> RowFilter<'s> {
     fn new(audit: &'s Audit<'s>, filter: &Filter) -> Self {
-        Sieve {
+        RowFilter {
             audit,
             text: filter.text.to_lowercase(),
             flagged: filter.flagged,
@@ -199,12 +199,8 @@ impl<'s> Sieve<'s> {
 
     /// `named` is whether the text matches the item's skill.
     fn passes(&mut self, index: u32, named: bool) -> bool {
-        let (path, worktree, repo) = match &self.audit.timeline.entry(index).what {
-            What::Edit(edit) => (edit.path, edit.worktree, edit.repo),
-            What::Note(note) => (note.path, note.worktree, note.repo),
-            What::Skill(_) => return false,
-        };
+        let place = self.audit.timeline.entry(index).what.place().copied().unwrap_or_default();
         (!self.flagged || self.audit.is_flagged(index))
-            && (named || self.matches_as(path, |audit| audit.short_path(path, worktree, repo)))
+            && (named || self.matches_as(place.path, |audit| audit.timeline.short_path(&place)))
     }
 }

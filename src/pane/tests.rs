@@ -32,7 +32,7 @@ fn play(script: &[String], icons: IconSet, mut look: impl FnMut(&Scene<'_>)) {
         timeline.push(&event(&line.replace("/p/c", AWKWARD)));
         timeline.settle();
         verdicts.update(&timeline, |edit| {
-            let path = timeline[edit.path].trim_start_matches('/');
+            let path = edit.place.path.trim_start_matches('/');
             rules.iter().filter(|rule| rule.covers(path)).cloned().collect()
         });
         let audit = || Audit {
@@ -112,7 +112,7 @@ proptest! {
         icons in select(&[IconSet::Default, IconSet::Emoji, IconSet::Ascii][..]),
     ) {
         if in_order {
-            script.sort_by_key(|line| event(line).at());
+            script.sort_by_key(|line| event(line).at);
         }
         let (mut state, mut outline, mut inputs) = (State::default(), Outline::default(), inputs.into_iter());
         state.size = Size { width, height, bare: false };

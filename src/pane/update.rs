@@ -298,17 +298,19 @@ impl<'s> Update<'s> {
         };
         let timeline = audit.timeline;
         let Some(edit) = timeline.entry(latest).edit() else { return self.ask_for_a_file() };
-        let first =
-            timeline.entries().iter().find(|e| e.edit().is_some_and(|e| e.path == edit.path))?;
+        let first = timeline
+            .entries()
+            .iter()
+            .find(|e| e.edit().is_some_and(|e| e.place.path == edit.place.path))?;
         // Joined, so that a path is absolute and can never pass for an option.
         let path = Path::new("/")
             .join(audit.cwd)
-            .join(&timeline[edit.path])
+            .join(&timeline[edit.place.path])
             .to_string_lossy()
             .into_owned();
         Some(Effect::Open(Opening {
             how,
-            line: edit.line.max(1),
+            line: edit.line.unwrap_or(1).max(1),
             since: since.unwrap_or(first.at),
             path,
         }))

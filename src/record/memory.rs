@@ -2,11 +2,12 @@
 
 use std::path::Path;
 
-use super::place::{Place, Places};
+use super::place::{self, Places};
 use crate::action::{Action, Call, FileEdit, Intent, Step};
-use crate::event::{Event, Kind, Source, same_skill};
+use crate::event::{Edit, Event, Handoff, Note, Place, Seen, Skill, Source, What, same_skill};
 use crate::hosts;
 use crate::mask::masked;
+use crate::project::resolve;
 use crate::settings::Settings;
 use crate::store::state::{Invoked, PendingSkill, State, Turn};
 use crate::text::Text;
@@ -191,77 +192,90 @@ impl Recorder<'_> {
             self.state.invoked.push(invoked);
         }
         let branch = self.places.of_dir(&self.step.cwd).branch();
+        let skill = Skill { name: name.into(), args: call.args.into(), source, tokens: None };
         Some(Event {
-            name: name.into(),
-            args: Some(call.args.into()),
-            source: Some(source),
             id: call.id.into(),
             agent: agent.into(),
-            turn_id: turn.into(),
+            turn: turn.into(),
             trigger: trigger.into(),
             branch: branch.into(),
-            ..self.event(Kind::Skill)
+            ..self.event(What::Skill(skill))
         })
     }
 
     /// The event for one file that `call` changed.
     pub fn edit(&mut self, call: &Call, edit: &FileEdit) -> Event<'static> {
-        let event = self.about_file(Kind::File, call, &edit.path);
-        let scratch = hosts::is_scratch(self.step.host, Path::new(&*event.path), self.settings);
-        let FileEdit { change, added, removed, line, .. } = *edit;
         // In a turn without a skill, the first edit tells what was asked.
         let trigger = self.state.unlogged_trigger(self.step.agent.as_deref()).into();
-        Event { change, added, removed, line, scratch, trigger, ..event }
+        Event { trigger, ..self.intended_edit(call, edit) }
     }
 
-    /// An `untracked`, `denied` or `handoff` event about `call`, and about a file if one is given.
-    pub fn note(
+    /// The event that an edit would give. Nothing is remembered of it.
+    pub fn intended_edit(&mut self, call: &Call, edit: &FileEdit) -> Event<'static> {
+        let (host, settings) = (self.step.host, self.settings);
+        let FileEdit { change, added, removed, line, .. } = *edit;
+        self.about(call, Some(&edit.path), |place| {
+            let path = Path::new(&*place.path);
+            let link =
+                if path.is_symlink() { resolve(path).as_path().into() } else { Text::default() };
+            let (tool, seen) = (call.tool.clone().into(), Seen::Direct);
+            let scratch = hosts::is_scratch(host, path, settings);
+            What::Edit(Edit { tool, place, link, change, added, removed, line, scratch, seen })
+        })
+    }
+
+    /// The event for a call that was refused, and the file that it was about, if any.
+    pub fn denied(&mut self, call: &Call, file: Option<&Path>, reason: &str) -> Event<'static> {
+        self.about(call, file, |place| What::Denied(note(call, place, reason)))
+    }
+
+    /// The event for a call whose changes may have been missed.
+    pub fn untracked(&mut self, call: &Call, reason: &str) -> Event<'static> {
+        self.about(call, None, |place| What::Untracked(note(call, place, reason)))
+    }
+
+    /// The event for the start or the end of a hand-off.
+    pub fn handoff(&mut self, call: &Call, handoff: Handoff<Text<'static>>) -> Event<'static> {
+        let reason = masked(&handoff.reason, LONGEST_TRIGGER).into();
+        self.about(call, None, |place| {
+            What::Handoff(Box::new(Handoff { place, reason, ..handoff }))
+        })
+    }
+
+    /// An event of `call`, at the place of `file` or else of the step's directory.
+    fn about(
         &mut self,
-        kind: Kind,
         call: &Call,
         file: Option<&Path>,
-        reason: &str,
+        what: impl FnOnce(Place<Text<'static>>) -> What<Text<'static>>,
     ) -> Event<'static> {
-        let event = match file {
-            Some(file) => self.about_file(kind, call, file),
-            None => {
-                let place = self.places.of_dir(&self.step.cwd);
-                self.at_place(kind, call, &place)
-            }
+        let (path, folder) = match file {
+            Some(file) => self.places.of_file(&self.step.cwd.join(file)),
+            None => (Default::default(), self.places.of_dir(&self.step.cwd)),
         };
-        Event { reason: masked(reason, LONGEST_TRIGGER).into(), ..event }
-    }
-
-    fn about_file(&mut self, kind: Kind, call: &Call, file: &Path) -> Event<'static> {
-        let (path, place) = self.places.of_file(&self.step.cwd.join(file));
-        Event { path: path.as_path().into(), ..self.at_place(kind, call, &place) }
-    }
-
-    fn at_place(&self, kind: Kind, call: &Call, place: &Place) -> Event<'static> {
+        let place::Place { project, repo, .. } = &*folder;
         let unless_cwd = |dir: &Path| {
-            let differs = place.project.git_dir.is_some() && dir != Path::new(&self.state.cwd);
+            let differs = project.git_dir.is_some() && dir != Path::new(&self.state.cwd);
             if differs { dir.into() } else { Text::default() }
         };
-        Event {
-            tool: call.tool.clone().into(),
-            id: call.id.clone().into(),
-            branch: place.branch().into(),
-            worktree: unless_cwd(&place.project.root),
-            repo: unless_cwd(&place.repo),
-            ..self.event(kind)
-        }
+        let (worktree, repo) = (unless_cwd(&project.root), unless_cwd(repo));
+        let event = self.event(what(Place { path: path.as_path().into(), worktree, repo }));
+        Event { id: call.id.clone().into(), branch: folder.branch().into(), ..event }
     }
 
-    fn event(&self, kind: Kind) -> Event<'static> {
+    fn event(&self, what: What<Text<'static>>) -> Event<'static> {
         Event {
-            kind,
             cwd: self.state.cwd.clone().into(),
             host: self.step.host.name().into(),
             agent: self.step.agent.clone().into(),
-            turn_id: self.state.turn_of(self.step.agent.as_deref()).id.clone().into(),
-            ..Event::default()
+            turn: self.state.turn_of(self.step.agent.as_deref()).id.clone().into(),
+            ..Event::new(what)
         }
     }
+}
+
+fn note(call: &Call, place: Place<Text<'static>>, reason: &str) -> Note<Text<'static>> {
+    Note { tool: call.tool.clone().into(), place, reason: masked(reason, LONGEST_TRIGGER).into() }
 }
 
 /// Our viewing and control commands open no run. `/opencode` is work, and does.

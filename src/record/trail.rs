@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use rustix::fs::{Mode, OFlags, open, openat};
 use serde::Serialize;
 
-use crate::event::{Event, Kind};
+use crate::event::{Event, in_seconds};
 use crate::review::rulebook;
 use crate::rules::relative;
 use crate::settings::Settings;
@@ -24,15 +24,17 @@ struct Line<'l> {
 }
 
 fn root<'e>(event: &'e Event<'_>) -> &'e str {
-    if event.worktree.is_empty() { &event.cwd } else { &event.worktree }
+    let worktree = event.what.place().map(|place| &place.worktree);
+    worktree.filter(|worktree| !worktree.is_empty()).unwrap_or(&event.cwd)
 }
 
 pub fn extend(events: &[Event<'_>], settings: &Settings) -> Result<()> {
     for events in events.chunk_by(|a, b| root(a) == root(b)) {
         let mut lines = Vec::new();
-        for event in events.iter().filter(|event| event.kind == Kind::File && !event.scratch) {
-            let Some(file) = relative(&event.path, root(event)) else { continue };
-            let line = Line { ts: event.ts, tool: &event.tool, file, ok: true };
+        for event in events {
+            let Some(edit) = event.what.edit().filter(|edit| !edit.scratch) else { continue };
+            let Some(file) = relative(&edit.place.path, root(event)) else { continue };
+            let line = Line { ts: in_seconds(event.at), tool: &edit.tool, file, ok: true };
             serde_json::to_writer(&mut lines, &line)?;
             lines.push(b'\n');
         }
@@ -48,7 +50,7 @@ pub fn extend(events: &[Event<'_>], settings: &Settings) -> Result<()> {
     Ok(())
 }
 
-/// A cloned repository controls both names, so neither may lead anywhere else.
+/// Follows no link. A cloned repository could make the folder or the file one to anywhere.
 fn append(root: &Path, lines: &[u8]) -> io::Result<()> {
     let careful = OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
     let folder = open(root.join(".claude"), careful | OFlags::DIRECTORY, Mode::empty())?;

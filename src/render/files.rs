@@ -43,12 +43,11 @@ pub fn by_file(audits: &[Audit<'_>]) -> Vec<FileTotals> {
         let timeline = audit.timeline;
         let mut by_sym: HashMap<Sym, usize> = HashMap::default();
         for (index, entry, edit) in timeline.edits() {
-            let slot = *by_sym.entry(edit.path).or_insert_with(|| {
-                let whole = &timeline[edit.path];
-                let inside =
-                    relative(whole, timeline.folder(edit.worktree)).filter(|_| audits.len() > 1);
-                let path =
-                    inside.unwrap_or_else(|| audit.short_path(edit.path, edit.worktree, edit.repo));
+            let slot = *by_sym.entry(edit.place.path).or_insert_with(|| {
+                let whole = &timeline[edit.place.path];
+                let inside = relative(whole, timeline.folder(edit.place.worktree))
+                    .filter(|_| audits.len() > 1);
+                let path = inside.unwrap_or_else(|| timeline.short_path(&edit.place));
                 *by_name.entry(inside.unwrap_or(whole)).or_insert_with(|| {
                     files.push(FileTotals { path: path.to_owned(), ..FileTotals::default() });
                     files.len() - 1
@@ -59,8 +58,8 @@ pub fn by_file(audits: &[Audit<'_>]) -> Vec<FileTotals> {
             file.latest = file.latest.max((session, index));
             file.since = if file.edits == 0 { entry.at } else { file.since.min(entry.at) };
             file.edits += 1;
-            file.lines = add_lines(file.lines, edit.lines);
-            file.outside += u32::from(edit.outside);
+            file.lines = add_lines(file.lines, edit.lines());
+            file.outside += u32::from(entry.outside);
             file.scratch = edit.scratch;
             if file.latest == (session, index) {
                 file.deleted = edit.change == Some(Change::Delete);

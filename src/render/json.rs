@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::{Serialize, Serializer};
 
 use super::Audit;
-use crate::event::{Change, Kind, Millis, SessionId, Source};
+use crate::event::{Change, Kind, SessionId, Source, What, in_seconds};
 use crate::rules::Within;
 use crate::timeline::{Counts, Run, Sym};
 
@@ -72,7 +72,7 @@ struct RuleJson<'a> {
     within: Within,
 }
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub struct NoteJson<'a> {
     ts: Timestamp,
     #[serde(skip_serializing_if = "str::is_empty")]
@@ -89,11 +89,6 @@ pub struct NoteJson<'a> {
     outcome: &'a str,
     #[serde(skip_serializing_if = "Option::is_none")]
     cost: Option<f64>,
-}
-
-/// A time in whole seconds, as logs have it.
-pub fn ts(at: Millis) -> Timestamp {
-    Timestamp::from_second(at.div_euclid(1000)).unwrap_or_default()
 }
 
 pub fn report<'a>(audit: &'a Audit<'a>) -> Report<'a> {
@@ -123,9 +118,9 @@ fn run<'a>(audit: &Audit<'a>, run: &Run) -> RunJson<'a> {
     RunJson {
         skill: skill.map(|skill| &timeline[skill.name]),
         source: skill.map(|skill| skill.source),
-        ts: ts(opener.at),
+        ts: in_seconds(opener.at),
         args: &timeline[skill.map_or(Sym::NONE, |skill| skill.args)],
-        trigger: &timeline[skill.map_or(Sym::NONE, |skill| skill.trigger)],
+        trigger: &timeline[skill.map_or(Sym::NONE, |_| opener.trigger)],
         agent: &timeline[skill.map_or(Sym::NONE, |_| opener.agent)],
         edits: run.items.iter().filter_map(|&index| edit(audit, index)).collect(),
     }
@@ -136,20 +131,20 @@ pub fn edit<'a>(audit: &Audit<'a>, index: u32) -> Option<EditJson<'a>> {
     let (timeline, entry) = (audit.timeline, audit.timeline.entry(index));
     let edit = entry.edit()?;
     Some(EditJson {
-        ts: ts(entry.at),
-        path: &timeline[edit.path],
+        ts: in_seconds(entry.at),
+        path: &timeline[edit.place.path],
         tool: &timeline[edit.tool],
-        follow_up: edit.follow_up,
-        outside: edit.outside,
-        inferred: edit.inferred,
+        follow_up: entry.follow_up,
+        outside: entry.outside,
+        inferred: edit.is_inferred(),
         scratch: edit.scratch,
         change: edit.change,
-        added: edit.lines.map(|(added, _)| added),
-        removed: edit.lines.map(|(_, removed)| removed),
-        line: Some(edit.line).filter(|&line| line > 0),
+        added: edit.lines().map(|(added, _)| added),
+        removed: edit.lines().map(|(_, removed)| removed),
+        line: edit.line.filter(|&line| line > 0),
         agent: &timeline[entry.agent],
         branch: &timeline[entry.branch],
-        worktree: &timeline[edit.worktree],
+        worktree: &timeline[edit.place.worktree],
         breaks: (audit.verdicts.broken_by(index).iter())
             .map(|rule| RuleJson { line: rule.line, skills: &rule.skills, within: rule.within })
             .collect(),
@@ -158,19 +153,29 @@ pub fn edit<'a>(audit: &Audit<'a>, index: u32) -> Option<EditJson<'a>> {
 
 pub fn notes<'a>(audit: &Audit<'a>, kind: Kind) -> Vec<NoteJson<'a>> {
     let timeline = audit.timeline;
-    let notes = timeline.items().filter_map(|(_, entry)| {
-        let note = entry.note().filter(|note| note.kind == kind)?;
-        let note = timeline.handoff(entry.agent).filter(|_| kind == Kind::Handoff).unwrap_or(note);
-        Some(NoteJson {
-            ts: ts(entry.at),
-            tool: &timeline[note.tool],
-            path: &timeline[note.path],
-            reason: &timeline[note.reason],
+    let notes = timeline.items().filter(|(_, entry)| entry.what.kind() == kind);
+    let notes = notes.filter_map(|(_, entry)| {
+        let json = NoteJson {
+            ts: in_seconds(entry.at),
             agent: &timeline[entry.agent],
-            model: &timeline[note.model],
-            outcome: &timeline[note.outcome],
-            cost: note.cost,
-        })
+            ..NoteJson::default()
+        };
+        match &entry.what {
+            What::Skill(_) | What::Edit(_) => None,
+            What::Untracked(note) | What::Denied(note) => Some(NoteJson {
+                tool: &timeline[note.tool],
+                path: &timeline[note.place.path],
+                reason: &timeline[note.reason],
+                ..json
+            }),
+            What::Handoff(_) => timeline.handoff(entry.agent).map(|now| NoteJson {
+                reason: &timeline[now.reason],
+                model: &timeline[now.model],
+                outcome: &timeline[now.outcome],
+                cost: now.cost,
+                ..json
+            }),
+        }
     });
     notes.collect()
 }

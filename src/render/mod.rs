@@ -5,6 +5,7 @@ pub mod clock;
 pub mod files;
 pub mod icons;
 pub mod json;
+pub mod present;
 pub mod row;
 pub mod segment;
 pub mod text;
@@ -12,9 +13,9 @@ pub mod text;
 use std::borrow::Cow;
 use std::path::Path;
 
-use crate::event::{Kind, SessionId};
-use crate::rules::{Verdicts, relative};
-use crate::timeline::{Counts, Entry, Note, Sym, Timeline};
+use crate::event::SessionId;
+use crate::rules::Verdicts;
+use crate::timeline::{Counts, Timeline};
 
 /// One session as every view takes it.
 pub struct Audit<'a> {
@@ -26,47 +27,14 @@ pub struct Audit<'a> {
     pub rule_problems: Vec<&'a str>,
 }
 
-impl<'a> Audit<'a> {
+impl Audit<'_> {
     pub fn counts(&self) -> Counts {
         Counts { broken: self.verdicts.broken(), ..self.timeline.counts() }
     }
 
     /// Whether the entry is an edit that is outside any skill or breaks a rule.
     pub fn is_flagged(&self, index: u32) -> bool {
-        let edit = self.timeline.entry(index).edit();
-        edit.is_some_and(|edit| edit.outside || self.verdicts.breaks(index))
-    }
-
-    /// A path relative to its worktree if that is of the session's repository, else to the
-    /// session's directory, else whole.
-    pub fn short_path(&self, path: Sym, worktree: Sym, repo: Sym) -> &'a str {
-        let timeline = self.timeline;
-        let around = |place| Path::new(self.cwd).starts_with(timeline.folder(place));
-        let root =
-            if around(worktree) || around(repo) { timeline.folder(worktree) } else { self.cwd };
-        relative(&timeline[path], root).unwrap_or(&timeline[path])
-    }
-
-    /// A note in words: what happened, and the particulars.
-    pub fn describe(&self, entry: &Entry, note: &Note) -> (&'static str, String) {
-        let timeline = self.timeline;
-        let joined = |parts: &[&str], with: &str| {
-            parts.iter().copied().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(with)
-        };
-        match note.kind {
-            Kind::Handoff => {
-                let now = timeline.handoff(entry.agent).unwrap_or(note);
-                let cost = now.cost.map(dollars).unwrap_or_default();
-                let parts =
-                    [&timeline[now.outcome], &cost, &timeline[now.model], &timeline[now.reason]];
-                ("hand-off", joined(&parts, " "))
-            }
-            Kind::Denied => {
-                let path = self.short_path(note.path, note.worktree, note.repo);
-                ("denied", joined(&[path, &timeline[note.reason]], " "))
-            }
-            _ => ("untracked", timeline[note.reason].to_owned()),
-        }
+        self.timeline.entry(index).outside || self.verdicts.breaks(index)
     }
 }
 

@@ -5,11 +5,14 @@ use std::path::Path;
 
 use super::cells::escaped;
 use super::clock::Clock;
+use super::icons::Icons;
+use super::present::present;
 use super::row::Tone;
 use super::{Audit, counted, tilde};
-use crate::event::{Kind, Millis, SessionId};
+use crate::event::{Millis, SessionId};
 use crate::rules::relative;
-use crate::timeline::{Counts, Run, What};
+use crate::settings::IconSet;
+use crate::timeline::{Counts, Run};
 
 /// How many of the timeline's last rows `status` keeps.
 const STATUS_ROWS: usize = 14;
@@ -119,33 +122,23 @@ impl<W: Write> Page<'_, W> {
         let (timeline, entry) = (audit.timeline, audit.timeline.entry(index));
         self.out.write_all(b"       ")?;
         Tone::Dim.write(&mut self.out, &self.clock.time(entry.at).digits(), self.colour)?;
-        match &entry.what {
-            What::Edit(edit) => {
-                let path = relative(&timeline[edit.path], audit.cwd)
-                    .unwrap_or_else(|| audit.short_path(edit.path, edit.worktree, edit.repo));
-                self.put(" ✎ ", Tone::Plain)?;
-                self.put(&escaped(path), if edit.scratch { Tone::Dim } else { Tone::Plain })?;
-                self.put("  ", Tone::Plain)?;
-                self.put(&escaped(&timeline[edit.tool]), Tone::Dim)?;
-                if edit.scratch {
-                    self.put(" (scratch)", Tone::Dim)?;
-                } else if audit.verdicts.breaks(index) {
-                    let missing = audit.verdicts.missing(index);
-                    self.put(&format!("  ✗ needs {}", escaped(&missing)), Tone::Error)?;
-                }
-                Ok(())
-            }
-            What::Note(note) => {
-                let (what, particulars) = audit.describe(entry, note);
-                let (icon, tone) = match note.kind {
-                    Kind::Handoff => ("→", Tone::Skill),
-                    Kind::Denied => ("✗", Tone::Error),
-                    _ => ("?", Tone::Warn),
-                };
-                self.put(&format!(" {icon} {what}: {}", escaped(&particulars)), tone)
-            }
-            What::Skill(_) => Ok(()),
+        let Some(edit) = entry.edit() else {
+            let shown = present(timeline, entry, Icons::of(IconSet::Emoji));
+            return self.put(&format!(" {}", escaped(&shown.in_full())), shown.tone);
+        };
+        let path = relative(&timeline[edit.place.path], audit.cwd)
+            .unwrap_or_else(|| timeline.short_path(&edit.place));
+        self.put(" ✎ ", Tone::Plain)?;
+        self.put(&escaped(path), if edit.scratch { Tone::Dim } else { Tone::Plain })?;
+        self.put("  ", Tone::Plain)?;
+        self.put(&escaped(&timeline[edit.tool]), Tone::Dim)?;
+        if edit.scratch {
+            self.put(" (scratch)", Tone::Dim)?;
+        } else if audit.verdicts.breaks(index) {
+            let missing = audit.verdicts.missing(index);
+            self.put(&format!("  ✗ needs {}", escaped(&missing)), Tone::Error)?;
         }
+        Ok(())
     }
 
     fn footer(&mut self, audit: &Audit<'_>) -> io::Result<()> {

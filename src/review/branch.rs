@@ -9,12 +9,12 @@ use rayon::prelude::*;
 use super::Review;
 use crate::changes::Carried;
 use crate::error::hinted;
-use crate::event::{Millis, SessionId};
+use crate::event::{Edit, Millis, SessionId};
 use crate::project::Project;
 use crate::render::{Audit, files};
 use crate::rules::relative;
 use crate::store::{Follower, Log, Store};
-use crate::timeline::{Counts, Entry, Timeline, What};
+use crate::timeline::{Counts, Entry, Sym, Timeline};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Branch {
@@ -119,25 +119,21 @@ impl BranchReview {
     }
 
     fn was_on_it(&self, timeline: &Timeline, entry: &Entry) -> bool {
-        let repo = match &entry.what {
-            What::Edit(edit) => {
-                let inside = relative(&timeline[edit.path], timeline.folder(edit.worktree));
-                inside.map(|_| edit.repo)
-            }
-            What::Note(note) => Some(note.repo),
-            What::Skill(_) => None,
+        let in_worktree = |&Edit { place, .. }: &Edit<Sym>| {
+            relative(&timeline[place.path], timeline.folder(place.worktree)).is_some()
         };
+        let place = entry.what.place().filter(|_| entry.edit().is_none_or(in_worktree));
         let name = &timeline[entry.branch];
         (name == self.branch.name || self.carried.was_named(name, entry.at))
-            && repo.is_some_and(|repo| timeline.folder(repo) == self.branch.repo)
+            && place.is_some_and(|place| timeline.folder(place.repo) == self.branch.repo)
     }
 
     fn came_along(&self, timeline: &Timeline, entry: &Entry) -> bool {
         /// A command's edits are logged when it ends, which may be after it has committed them.
         const LATE: Millis = 60_000;
         entry.edit().is_some_and(|edit| {
-            let earliest = if edit.inferred { entry.at - LATE } else { entry.at };
-            self.carried.holds(Path::new(&timeline[edit.path]), earliest..=entry.at)
+            let earliest = if edit.is_inferred() { entry.at - LATE } else { entry.at };
+            self.carried.holds(Path::new(&timeline[edit.place.path]), earliest..=entry.at)
         })
     }
 

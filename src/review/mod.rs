@@ -3,14 +3,11 @@
 pub mod branch;
 pub mod rulebook;
 
-use std::path::Path;
-
 use anyhow::Result;
 
 use crate::event::{Millis, SessionId};
-use crate::project::Project;
 use crate::render::Audit;
-use crate::rules::{Verdicts, relative};
+use crate::rules::Verdicts;
 use crate::store::{Follower, Store};
 use crate::timeline::Timeline;
 use rulebook::Rulebook;
@@ -22,7 +19,7 @@ pub struct Review {
     pub rulebook: Rulebook,
     /// Changes when verdicts on earlier edits may have.
     pub edition: u32,
-    /// The starting directory by the session's state, for as long as it has no event.
+    /// The starting directory from the session's state. It is used until the log has an event.
     started_in: String,
     follower: Follower,
 }
@@ -62,26 +59,9 @@ impl Review {
     }
 
     fn judge(&mut self) {
-        let home = Project::of(Path::new(self.cwd())).root;
-        let Review { timeline, rulebook, verdicts, .. } = self;
-        rulebook.at(&home);
-        let home = home.to_string_lossy();
-        let mut last: Option<(_, Option<Vec<_>>)> = None;
-        verdicts.update(timeline, |edit| {
-            let path = &timeline[edit.path];
-            // Logs of the shell logger name no worktree and leave symlinks unresolved.
-            let roots = [&timeline[edit.worktree], &home, timeline.cwd()];
-            let found = roots.into_iter().find_map(|root| Some((root, relative(path, root)?)));
-            let Some((root, path)) = found else { return Vec::new() };
-            let place = (root, edit.repo);
-            if last.as_ref().is_none_or(|(known, _)| *known != place) {
-                // The rules of a worktree that has been removed are its repository's.
-                let root = if Path::new(root).exists() { root } else { timeline.folder(edit.repo) };
-                last = Some((place, rulebook.at(Path::new(root)).map(|found| found.rules.clone())));
-            }
-            let rules = last.iter().flat_map(|(_, rules)| rules).flatten();
-            rules.filter(|rule| rule.covers(path)).cloned().collect()
-        });
+        let cwd = self.cwd().to_owned();
+        self.rulebook.home(&cwd);
+        self.verdicts.update(&self.timeline, |edit| self.rulebook.applying(edit, &cwd));
     }
 
     pub fn cwd(&self) -> &str {

@@ -14,6 +14,7 @@ pub use invocations::Invocations;
 pub use verdicts::Verdicts;
 
 use crate::settings::{line_at, toml_problem};
+pub use crate::text::relative;
 
 pub const FILE_NAME: &str = ".skill-audit.toml";
 
@@ -32,7 +33,7 @@ pub struct Rule {
     pub within: Within,
     pub enforce: bool,
     paths: Vec<String>,
-    /// Compiling costs more than all else that a hook does, so it waits for a likely path.
+    /// Compiled at the first path that may match, because that takes longer than the rest of a hook.
     matcher: OnceLock<Gitignore>,
 }
 
@@ -64,7 +65,6 @@ struct RuleText {
 
 impl Rules {
     /// The error starts with the line of the mistake.
-    #[inline(never)]
     pub fn parse(text: &str) -> Result<Self, String> {
         let file: FileText = toml::from_str(text).map_err(|error| toml_problem(text, &error))?;
         let (mut line, mut counted) = (1, 0);
@@ -135,22 +135,21 @@ impl Rule {
     }
 }
 
-/// People write `./src` for gitignore's `/src`, which as it stands would match nothing.
+/// Turns `./src`, which people write and gitignore never matches, into `/src`.
 fn anchored(pattern: &str) -> String {
     let (negation, rest) = pattern.split_at(usize::from(pattern.starts_with('!')));
     format!("{negation}{}", if rest.starts_with("./") { &rest[1..] } else { rest })
 }
 
-/// A quick test that never wrongly says no: the path holds each literal piece of the pattern.
+/// Rules out most paths quickly: a path can only match if it holds each literal part of the pattern.
 fn could_select(pattern: &str, path: &str) -> bool {
     let plain = pattern.split(['[', '{', '\\']).next().unwrap_or_default();
     !pattern.starts_with('!') && plain.split(['*', '?', '/']).all(|piece| path.contains(piece))
 }
 
-/// `path` below `root`, as rules and the trail name it.
-pub fn relative<'p>(path: &'p str, root: &str) -> Option<&'p str> {
-    let below = path.strip_prefix(root.strip_suffix('/').unwrap_or(root))?.strip_prefix('/')?;
-    Some(below.trim_start_matches('/')).filter(|_| !root.is_empty())
+/// The rules that apply to a file, whose `path` is relative to the folder of the rules file.
+pub fn applying(rules: &Rules, path: &str) -> Vec<Arc<Rule>> {
+    rules.rules.iter().filter(|rule| rule.covers(path)).cloned().collect()
 }
 
 #[cfg(test)]

@@ -1,11 +1,12 @@
-//! Holds a timeline's edits against rules, as the timeline grows.
+//! Checks a timeline's edits against their rules, and keeps up as the timeline grows.
 
 use std::sync::Arc;
 
 use foldhash::HashMap;
 
 use super::{Invocations, Rule};
-use crate::timeline::{Edit, Sym, Timeline, What};
+use crate::event::{Edit, What};
+use crate::timeline::{Sym, Timeline};
 
 #[derive(Debug, Default)]
 pub struct Verdicts {
@@ -19,8 +20,8 @@ pub struct Verdicts {
     /// Holds the skills among the first `noted` entries; with no rules, none are ever needed.
     invocations: Invocations,
     noted: usize,
-    /// The rules that cover each path.
-    covering: HashMap<Sym, Vec<Arc<Rule>>>,
+    /// The rules that cover each path, with the file behind it if it is a symlink.
+    covering: HashMap<(Sym, Sym), Vec<Arc<Rule>>>,
 }
 
 impl Verdicts {
@@ -28,15 +29,17 @@ impl Verdicts {
     pub fn update(
         &mut self,
         timeline: &Timeline,
-        mut covering: impl FnMut(&Edit) -> Vec<Arc<Rule>>,
+        mut covering: impl FnMut(&Edit<&str>) -> Vec<Arc<Rule>>,
     ) {
         if self.generation != timeline.generation() {
             *self = Verdicts { generation: timeline.generation(), ..Verdicts::default() };
         }
         for (index, entry) in timeline.entries().iter().enumerate().skip(self.ends.len()) {
             let edit = entry.edit().filter(|edit| !edit.scratch);
-            let rules =
-                edit.map(|edit| self.covering.entry(edit.path).or_insert_with(|| covering(edit)));
+            let rules = edit.map(|edit| {
+                let ask = || covering(&edit.map(&mut |&text| &timeline[text]));
+                self.covering.entry((edit.place.path, edit.link)).or_insert_with(ask)
+            });
             if let Some(rules) = rules.filter(|rules| !rules.is_empty()) {
                 note_skills(&mut self.invocations, timeline, self.noted..index);
                 self.noted = index;
@@ -102,17 +105,15 @@ mod tests {
 
     /// The paths of the edits that break a rule, judged after every event.
     fn broken(rules: &str, script: &str) -> String {
-        let rules = Rules::parse(rules).unwrap().rules;
+        let rules = Rules::parse(rules).unwrap();
         let (mut timeline, mut verdicts) = (Timeline::new(1_800_000), Verdicts::default());
         for line in script.split("; ") {
             timeline.push(&event(line));
             timeline.settle();
-            verdicts.update(&timeline, |edit| {
-                rules.iter().filter(|rule| rule.covers(&timeline[edit.path])).cloned().collect()
-            });
+            verdicts.update(&timeline, |edit| crate::rules::applying(&rules, edit.place.path));
         }
         let broken = timeline.edits().filter(|(index, ..)| verdicts.breaks(*index));
-        broken.map(|(_, _, edit)| &timeline[edit.path]).collect::<Vec<_>>().join(" ")
+        broken.map(|(_, _, edit)| &timeline[edit.place.path]).collect::<Vec<_>>().join(" ")
     }
 
     const TDD: &str = "[[rule]]\npaths = ['*']\nskills = ['tdd', 'Debug']\n";

@@ -15,7 +15,7 @@ use crate::event::{Event, Identity, Millis, SessionId, now};
 
 /// How much of a log's end an append looks at, so that its cost does not grow.
 const TAIL: u64 = 64 * 1024;
-/// The tail is read in pieces of this size: fresh memory is most of what reading it costs.
+/// The tail is read in pieces of this size. Allocating a buffer for all of it would cost more.
 const PIECE: usize = 8 * 1024;
 
 /// Where appended events get their time from.
@@ -71,7 +71,7 @@ fn append(
 ) -> io::Result<()> {
     let tail = Tail::read(file, before.len(), events)?;
     let known: Vec<Event> =
-        tail.suspects.iter().filter_map(|line| serde_json::from_slice(line).ok()).collect();
+        tail.same_call.iter().filter_map(|line| serde_json::from_slice(line).ok()).collect();
     let known: HashSet<Identity> = known.iter().filter_map(Event::identity).collect();
     events.retain(|event| event.identity().is_none_or(|identity| !known.contains(&identity)));
     if events.is_empty() {
@@ -79,14 +79,14 @@ fn append(
     }
 
     let clock = now();
-    let mut lines = if tail.torn && is_at_rest(file, before)? { vec![b'\n'] } else { Vec::new() };
+    let mut lines = if tail.torn && is_torn(file, before)? { vec![b'\n'] } else { Vec::new() };
     let mut newest = if before.len() > 0 { modified(before) } else { Millis::MIN };
     for event in events {
         if stamp == Stamp::Now {
             newest = clock.max(tail.last);
-            event.set_at(newest);
+            event.at = newest;
         }
-        newest = newest.max(event.at());
+        newest = newest.max(event.at);
         serde_json::to_writer(&mut lines, event)?;
         lines.push(b'\n');
     }
@@ -98,9 +98,9 @@ fn append(
     Ok(())
 }
 
-/// Whether an unfinished last line stays so. Among writers that gave up on the lock, it may be a
-/// write that is under way; setting the file's time, to what it is, waits for such a write to end.
-fn is_at_rest(file: &File, before: &fs::Metadata) -> io::Result<bool> {
+/// Whether an unfinished last line is really torn. A writer that gave up on the lock may be in the
+/// middle of writing it. Setting the file's time makes the kernel wait for that write to end.
+fn is_torn(file: &File, before: &fs::Metadata) -> io::Result<bool> {
     let _ = file.set_modified(before.modified()?);
     Ok(file.metadata()?.len() == before.len())
 }
@@ -110,17 +110,17 @@ struct Tail {
     torn: bool,
     /// The time of the last whole event.
     last: Millis,
-    /// The lines that mention the call or turn of an event to be appended.
-    suspects: Vec<Vec<u8>>,
+    /// The lines that mention the call or turn of a new event. Only these can be its repeats.
+    same_call: Vec<Vec<u8>>,
 }
 
 impl Tail {
     fn read(file: &File, size: u64, events: &[Event<'_>]) -> io::Result<Self> {
         let events = if size == 0 { &[] } else { events };
         let mut calls = HashSet::new();
-        calls.extend(events.iter().filter_map(Event::identity).map(|(_, call, _)| call));
+        calls.extend(events.iter().filter_map(Event::identity).map(|identity| identity.call));
         let finders: Vec<_> = calls.into_iter().map(memmem::Finder::new).collect();
-        let mut tail = Tail { torn: false, last: Millis::MIN, suspects: Vec::new() };
+        let mut tail = Tail { torn: false, last: Millis::MIN, same_call: Vec::new() };
         let (mut offset, mut piece) = (size.saturating_sub(TAIL), Vec::with_capacity(2 * PIECE));
         while offset < size {
             // What is left in `piece` is the start of a line that the last read cut.
@@ -138,7 +138,7 @@ impl Tail {
             for hit in finders.iter().flat_map(|finder| finder.find_iter(lines)) {
                 let start = memrchr(b'\n', &lines[..hit]).map_or(0, |end| end + 1);
                 let length = memchr(b'\n', &lines[start..]).unwrap_or(whole - start);
-                tail.suspects.push(lines[start..start + length].to_vec());
+                tail.same_call.push(lines[start..start + length].to_vec());
             }
             // Only the end of the log matters for the time, so little else is parsed.
             let parse = |line| serde_json::from_slice::<Event>(line).ok();
@@ -146,7 +146,7 @@ impl Tail {
             if near_end
                 && let Some(event) = lines.trim_ascii_end().rsplit(|&b| b == b'\n').find_map(parse)
             {
-                tail.last = event.at();
+                tail.last = event.at;
             }
             piece.drain(..whole);
         }

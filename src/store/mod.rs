@@ -150,7 +150,7 @@ impl Store {
     }
 
     /// A session's events folded into runs; a skill's claim ends after `idle` of silence.
-    pub fn timeline(&self, id: &SessionId, idle: Millis) -> Result<Timeline> {
+    pub(crate) fn timeline(&self, id: &SessionId, idle: Millis) -> Result<Timeline> {
         let mut timeline = Timeline::new(idle);
         Follower::new(self.log_path(id)).fold_into(&mut timeline)?;
         Ok(timeline)

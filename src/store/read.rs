@@ -16,7 +16,7 @@ use crate::timeline::Timeline;
 /// How many of the last bytes read are kept, to notice a log that was rewritten in place.
 const MARK: u64 = 256;
 
-/// A place in a log.
+/// Reads a log bit by bit, remembering how far it has got.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Follower {
     path: PathBuf,
@@ -101,22 +101,13 @@ fn take(text: &[u8], each: &mut impl FnMut(&Event<'_>)) -> Option<usize> {
     struct Foreign {
         kind: Kind,
     }
-    match &first(text) {
-        Some((event, length)) if is_whole(event) => {
-            each(event);
-            Some(*length)
+    match first(text) {
+        Some((event, length)) => {
+            each(&event);
+            Some(length)
         }
-        _ => first(text)
+        None => first(text)
             .and_then(|(Foreign { kind }, length)| (kind == Kind::Unknown).then_some(length)),
-    }
-}
-
-fn is_whole(event: &Event<'_>) -> bool {
-    match event.kind {
-        Kind::Skill => !event.name.is_empty(),
-        Kind::File => !event.path.is_empty(),
-        Kind::Untracked | Kind::Denied | Kind::Handoff => true,
-        Kind::Unknown => false,
     }
 }
 

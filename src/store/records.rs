@@ -1,4 +1,6 @@
-//! Cuts a file of JSON objects into those, however it was saved, and counts what is damaged.
+//! Splits a file of JSON objects into its objects, and counts those that are damaged.
+//!
+//! One object to a line is usual. Pretty-printed objects, an array, CRLF and a BOM read the same.
 
 use std::fs::File;
 use std::io;
@@ -27,8 +29,8 @@ impl Records {
         self.damaged + usize::from(self.torn)
     }
 
-    /// Reads on up to `size`. `take` gets text that starts with an object, and returns how much of
-    /// it was sound and is done with.
+    /// Reads on up to `size`. `take` gets text that starts with an object, and returns that
+    /// object's length, or `None` if it is damaged.
     pub fn advance(
         &mut self,
         file: &File,
@@ -48,7 +50,7 @@ impl Records {
             let mut start = 0;
             for end in boundary.find_iter(&buffer[searched..]).map(|at| searched + at + 1) {
                 let whole = !std::mem::take(&mut overlong)
-                    && sound_part(&buffer[start..end], &mut take) == end - start;
+                    && intact_part(&buffer[start..end], &mut take) == end - start;
                 self.damaged += usize::from(!whole);
                 start = end;
             }
@@ -58,7 +60,7 @@ impl Records {
             buffer.drain(..start);
             self.offset += start as u64;
         }
-        let used = sound_part(&buffer, &mut take);
+        let used = intact_part(&buffer, &mut take);
         self.offset += used as u64;
         self.torn = overlong || used < buffer.len();
         Ok(())
@@ -66,7 +68,7 @@ impl Records {
 }
 
 /// Passes on a record's objects up to any damage, and returns how many bytes that took.
-fn sound_part(record: &[u8], take: &mut impl FnMut(&[u8]) -> Option<usize>) -> usize {
+fn intact_part(record: &[u8], take: &mut impl FnMut(&[u8]) -> Option<usize>) -> usize {
     let mut used = 0;
     loop {
         let rest = &record[used..];

@@ -31,8 +31,6 @@ pub struct State {
     /// The ids of skill calls that were written when their fork started, and are still running.
     pub forked: Vec<String>,
     pub invoked: Vec<Invoked>,
-    /// Whether the log may hold skills that `invoked` lacks.
-    pub partial: bool,
     /// `None` once the session has ended.
     pub presence: Option<Presence>,
     pub unattended: bool,
@@ -123,7 +121,7 @@ impl Store {
         );
         let saved = file.as_ref().ok().and_then(|(_, bytes)| serde_json::from_slice(bytes).ok());
         let state = saved.unwrap_or_else(|| match read::origin(&self.log_path(id)) {
-            Some((cwd, _)) => State { cwd, partial: true, ..State::default() },
+            Some((cwd, _)) => State { cwd, ..State::default() },
             None => State::default(),
         });
         LockedState { state, path, file }

@@ -3,9 +3,9 @@
 use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
-use super::entry::{Entry, What};
+use super::entry::Entry;
 use super::texts::{Sym, Texts};
-use crate::event::{Kind, Millis, Source, same_skill};
+use crate::event::{Millis, Source, What, same_skill};
 
 /// A skill and the edits that it claims, or a stretch of edits that none does.
 #[derive(Clone, Debug, PartialEq)]
@@ -42,7 +42,7 @@ pub struct Counts {
     /// Refused tool calls.
     #[serde(skip_serializing_if = "is_zero")]
     pub denied: u32,
-    /// Edits that break a rule. A timeline knows no rules; a review fills this in.
+    /// Edits that break a rule.
     #[serde(skip_serializing_if = "is_zero")]
     pub broken: u32,
 }
@@ -72,10 +72,14 @@ impl Fold {
     /// Takes in `entries[index]`, all before it having been taken in.
     pub fn take(&mut self, entries: &mut [Entry], index: usize, texts: &Texts, idle: Millis) {
         let Entry { at, agent, turn, .. } = entries[index];
+        let is_work = match entries[index].what {
+            What::Skill(_) | What::Edit(_) => true,
+            What::Untracked(_) | What::Denied(_) | What::Handoff(_) => false,
+        };
         if let Some(pause) = self.last.map(|last| at - last).filter(|&pause| pause > idle) {
-            self.close_skills(pause, entries[index].note().is_none());
+            self.close_skills(pause, is_work);
         }
-        if entries[index].note().is_none() {
+        if is_work {
             self.last = Some(at);
         }
         let open = self.subagents.get(&agent).copied().or(self.main);
@@ -83,22 +87,24 @@ impl Fold {
             What::Skill(skill) => open
                 .filter(|&run| repeats(&entries[self.opener(run)], &entries[index], texts))
                 .unwrap_or_else(|| self.open(index, agent, skill.name)),
-            What::Note(note) if note.kind == Kind::Handoff => {
+            What::Handoff(_) => {
                 if let Some(earlier) = self.handoffs.insert(agent, index as u32) {
                     entries[index].run = entries[earlier as usize].run;
                     return;
                 }
                 open.unwrap_or_else(|| self.open(index, Sym::NONE, Sym::NONE))
             }
-            _ => open.unwrap_or_else(|| self.open(index, Sym::NONE, Sym::NONE)),
+            What::Edit(_) | What::Untracked(_) | What::Denied(_) => {
+                open.unwrap_or_else(|| self.open(index, Sym::NONE, Sym::NONE))
+            }
         };
         let opened_in = entries[self.opener(run)].turn;
         let claimed = self.runs[run as usize].name.is_some();
         let entry = &mut entries[index];
         entry.run = run;
-        if let What::Edit(edit) = &mut entry.what {
-            edit.follow_up = claimed && turn.is_some() && opened_in.is_some() && turn != opened_in;
-            edit.outside = !claimed && !edit.scratch;
+        if let What::Edit(edit) = &entry.what {
+            entry.follow_up = claimed && turn.is_some() && opened_in.is_some() && turn != opened_in;
+            entry.outside = !claimed && !edit.scratch;
         }
         self.list(index as u32, entry);
     }
@@ -160,14 +166,13 @@ impl Fold {
             What::Skill(_) => return,
             What::Edit(edit) => {
                 run.edits += 1;
-                run.outside += u32::from(edit.outside);
-                self.counts.outside += u32::from(edit.outside);
-                self.counts.files += u32::from(self.paths.insert(edit.path));
+                run.outside += u32::from(entry.outside);
+                self.counts.outside += u32::from(entry.outside);
+                self.counts.files += u32::from(self.paths.insert(edit.place.path));
             }
-            What::Note(note) => {
-                self.counts.untracked += u32::from(note.kind == Kind::Untracked);
-                self.counts.denied += u32::from(note.kind == Kind::Denied);
-            }
+            What::Untracked(_) => self.counts.untracked += 1,
+            What::Denied(_) => self.counts.denied += 1,
+            What::Handoff(_) => {}
         }
         run.items.push(index);
     }

@@ -8,15 +8,17 @@ mod texts;
 
 use std::hash::BuildHasher;
 use std::ops::Index;
+use std::path::Path;
 
 use foldhash::HashSet;
 use serde::Serialize;
 
-pub use entry::{Edit, Entry, Note, Skill, What};
+pub use entry::Entry;
 pub use fold::{Counts, Run};
 pub use texts::Sym;
 
-use crate::event::{Event, Kind, Millis};
+use crate::event::{Edit, Event, Handoff, Millis, Place, What};
+use crate::text::relative;
 
 /// A session's events in time order, each attributed to a run.
 ///
@@ -37,7 +39,8 @@ pub struct Timeline {
     generation: u32,
 }
 
-/// A timeline less what follows from it: its directory, entries, texts and identities.
+/// What a checkpoint saves of a timeline: its directory, entries, texts and identities. The runs
+/// are folded again from those.
 pub(crate) type Contents = (String, Vec<Entry>, texts::Texts, HashSet<u64>);
 
 impl Timeline {
@@ -56,12 +59,10 @@ impl Timeline {
         Timeline { cwd, entries, texts, seen, disordered: true, ..Timeline::new(idle) }
     }
 
-    /// Adds an event, unless it is a repeat or of an unknown kind.
+    /// Adds an event, unless it is a repeat.
     pub fn push(&mut self, event: &Event<'_>) {
         let hash = |identity| foldhash::quality::FixedState::default().hash_one(identity);
-        if event.kind == Kind::Unknown
-            || event.identity().is_some_and(|i| !self.seen.insert(hash(i)))
-        {
+        if event.identity().is_some_and(|identity| !self.seen.insert(hash(identity))) {
             return;
         }
         if self.cwd.is_empty() {
@@ -128,7 +129,7 @@ impl Timeline {
     }
 
     /// The edits in all runs, with their indexes.
-    pub fn edits(&self) -> impl Iterator<Item = (u32, &Entry, &Edit)> {
+    pub fn edits(&self) -> impl Iterator<Item = (u32, &Entry, &Edit<Sym>)> {
         self.items().filter_map(|(index, entry)| Some((index, entry, entry.edit()?)))
     }
 
@@ -143,11 +144,21 @@ impl Timeline {
     }
 
     /// How the hand-off that `agent` is stands now; `None` for any other agent.
-    pub fn handoff(&self, agent: Sym) -> Option<&Note> {
-        self.entry(*self.fold.handoffs.get(&agent)?).note()
+    pub fn handoff(&self, agent: Sym) -> Option<&Handoff<Sym>> {
+        let latest = &self.entry(*self.fold.handoffs.get(&agent)?).what;
+        if let What::Handoff(handoff) = latest { Some(handoff) } else { None }
     }
 
-    /// The folder that an empty `worktree` or `repo` stands for, or the one that it names.
+    /// A path as views show it: relative to its worktree if that belongs to the session's
+    /// repository, else relative to the session's directory, else whole.
+    pub fn short_path(&self, &Place { path, worktree, repo }: &Place<Sym>) -> &str {
+        let holds_cwd = |folder| Path::new(&self.cwd).starts_with(self.folder(folder));
+        let own = holds_cwd(worktree) || holds_cwd(repo);
+        let root = if own { self.folder(worktree) } else { &self.cwd };
+        relative(&self[path], root).unwrap_or(&self[path])
+    }
+
+    /// A `worktree` or `repo` as a path. An empty one stands for the session's directory.
     pub fn folder(&self, place: Sym) -> &str {
         if place.is_some() { &self[place] } else { &self.cwd }
     }

@@ -4,7 +4,8 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::*;
-use crate::event::Source;
+use crate::event::{Note, Skill, Source};
+use crate::text::Text;
 
 const MINUTE: Millis = 60_000;
 
@@ -18,24 +19,20 @@ pub(crate) fn seeded() -> ProptestConfig {
 pub(crate) fn event(line: &str) -> Event<'_> {
     let words: Vec<&str> = line.split(' ').collect();
     let marked = |mark| words[3..].iter().find_map(|w| w.strip_prefix(mark)).unwrap_or("").into();
-    let mut event = Event {
-        cwd: "/p".into(),
-        agent: marked('@'),
-        turn_id: marked('#'),
-        id: marked('='),
-        ..Event::default()
-    };
-    event.set_at(words[0].parse::<Millis>().unwrap() * MINUTE);
-    let subject = words[2].into();
-    match words[1] {
-        "call" => Event { kind: Kind::Skill, name: subject, source: Some(Source::Tool), ..event },
-        "type" => Event { kind: Kind::Skill, name: subject, source: Some(Source::Prompt), ..event },
-        "edit" => Event { kind: Kind::File, path: subject, ..event },
-        "plan" => Event { kind: Kind::File, path: subject, scratch: true, ..event },
-        "deny" => Event { kind: Kind::Denied, path: subject, ..event },
-        "hand" => Event { kind: Kind::Handoff, outcome: subject, ..event },
+    let subject: Text = words[2].into();
+    let place = Place { path: subject.clone(), ..Place::default() };
+    let what = match words[1] {
+        "call" => What::Skill(Skill { name: subject, ..Skill::default() }),
+        "type" => What::Skill(Skill { name: subject, source: Source::Prompt, ..Skill::default() }),
+        "edit" => What::Edit(Edit { place, ..Edit::default() }),
+        "plan" => What::Edit(Edit { place, scratch: true, ..Edit::default() }),
+        "deny" => What::Denied(Note { place, ..Note::default() }),
+        "hand" => What::Handoff(Box::new(Handoff { outcome: subject, ..Handoff::default() })),
         other => panic!("unknown verb {other}"),
-    }
+    };
+    let (agent, turn, id) = (marked('@'), marked('#'), marked('='));
+    let at = words[0].parse::<Millis>().unwrap() * MINUTE;
+    Event { at, cwd: "/p".into(), agent, turn, id, ..Event::new(what) }
 }
 
 pub(crate) fn fold<'l>(lines: impl IntoIterator<Item = &'l str>) -> Timeline {
@@ -49,15 +46,15 @@ pub(crate) fn fold<'l>(lines: impl IntoIterator<Item = &'l str>) -> Timeline {
 fn runs(script: &str) -> String {
     let timeline = fold(script.split("; "));
     let run = |run: &Run| {
-        let edits = run.items.iter().filter_map(|&item| timeline.entry(item).edit()).map(|edit| {
-            let mark = if edit.follow_up {
+        let edits = run.items.iter().map(|&item| timeline.entry(item)).filter_map(|entry| {
+            let mark = if entry.follow_up {
                 "+"
-            } else if edit.outside {
+            } else if entry.outside {
                 "!"
             } else {
                 ""
             };
-            format!(" {}{mark}", &timeline[edit.path])
+            Some(format!(" {}{mark}", &timeline[entry.edit()?.place.path]))
         });
         format!("{}:{}", &timeline[run.name], edits.collect::<String>())
     };

@@ -10,6 +10,7 @@ mod guard;
 mod handoff;
 mod history;
 mod hosts;
+mod library;
 mod package;
 mod record;
 mod rules;

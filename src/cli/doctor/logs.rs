@@ -5,7 +5,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use super::{Check, Context};
-use crate::event::{Kind, Millis, now};
+use crate::event::{Millis, What, now};
 use crate::host::Host;
 use crate::hosts::install::bundle::quoted;
 use crate::hosts::install::{Problem, Site};
@@ -48,13 +48,14 @@ fn exposed(dir: &Path) -> Option<Problem> {
     (mode & 0o077 != 0).then(|| Problem::new(cause, fix))
 }
 
-/// Our events name their host. A logger that doubles them wrote one of the last two.
+/// Our events name their host, and those of the shell version do not. If it records each event a
+/// second time, one of the last two has no host.
 fn other_logger(context: &Context) -> Option<Problem> {
     let log = context.store.logs().ok()?.into_iter().next()?;
     let mut foreign = [None; 2];
     let read = context.store.read(&log.id, |event| {
-        if matches!(event.kind, Kind::Skill | Kind::File) {
-            foreign = [foreign[1], event.host.is_empty().then(|| event.at())];
+        if matches!(event.what, What::Skill(_) | What::Edit(_)) {
+            foreign = [foreign[1], event.host.is_empty().then_some(event.at)];
         }
     });
     let at = read.ok().and(foreign.into_iter().max()?).filter(|at| *at >= since(context))?;
@@ -79,7 +80,8 @@ pub fn failures(context: &Context) -> Check {
         .with([Problem::new(cause, format!("deal with that cause, then rm {file}"))])
 }
 
-/// What happened before the latest install, or over a day ago, is past. Logs tell whole seconds.
+/// The time from which problems count: the latest install, or a day ago. It is rounded down,
+/// because the failure log has whole seconds.
 fn since(context: &Context) -> Millis {
     let installs = Host::ALL.map(|host| Site::user(host, &context.settings).installed_at());
     installs.into_iter().flatten().fold(now() - RECENT, Millis::max) / 1000 * 1000

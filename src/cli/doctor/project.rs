@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::{Check, Context};
-use crate::event::{Kind, same_skill};
+use crate::event::same_skill;
 use crate::guard;
 use crate::host::Host;
 use crate::hosts::install::Problem;
@@ -48,7 +48,9 @@ pub fn rules(dir: &Path, context: &Context) -> Check {
             break;
         }
         let _ = context.store.read(&log.id, |event| {
-            wanted.retain(|(_, name)| event.kind != Kind::Skill || !same_skill(name, &event.name));
+            wanted.retain(|(_, name)| {
+                event.what.skill().is_none_or(|skill| !same_skill(name, &skill.name))
+            });
         });
     }
     let missing = wanted.iter().map(|(line, name)| {

@@ -8,7 +8,7 @@ use serde_json::json;
 use super::Context;
 use super::query::Query;
 use crate::error::hinted;
-use crate::history::clear::{Doomed, Plan};
+use crate::history::clear::{Plan, ToDelete};
 use crate::render::cells::escaped;
 use crate::render::{counted, tilde};
 use crate::when::Edge;
@@ -56,10 +56,11 @@ fn announce(plan: &Plan, context: &Context, out: &mut impl Write) -> io::Result<
     if plan.sessions.is_empty() {
         return Ok(());
     }
-    let events = counted(plan.sessions.iter().map(|doomed| doomed.events).sum::<usize>(), "event");
+    let events =
+        counted(plan.sessions.iter().map(|planned| planned.events).sum::<usize>(), "event");
     writeln!(out, "This deletes {} with {events}:", counted(plan.sessions.len(), "session"))?;
     let clock = context.clock();
-    for Doomed { session, cwd, updated, .. } in plan.sessions.iter().rev().take(LISTED) {
+    for ToDelete { session, cwd, updated, .. } in plan.sessions.iter().rev().take(LISTED) {
         let (when, dir) =
             (clock.format(*updated, "%Y-%m-%d %H:%M"), tilde(cwd, &context.settings.home));
         writeln!(out, "  {when}  {:8}  {}", escaped(session.short()), escaped(&dir))?;

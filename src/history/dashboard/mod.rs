@@ -1,5 +1,6 @@
 //! The dashboard: one HTML file that holds its data, its style and its script.
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -10,12 +11,14 @@ use serde::Serialize;
 use sha2::{Digest, Sha256};
 
 use super::survey::{Session, Survey, repo_of};
-use crate::event::{Kind, Millis, SessionId, Source, now};
+use crate::event::{Millis, SessionId, Source, What, now};
 use crate::render::cells::escaped;
+use crate::render::icons::Icons;
+use crate::render::present::present;
 use crate::render::tilde;
-use crate::rules::relative;
+use crate::settings::IconSet;
 use crate::store::Store;
-use crate::timeline::{Entry, What};
+use crate::timeline::Entry;
 
 const STYLE: &str = include_str!("page.css");
 const BODY: &str = include_str!("page.html");
@@ -109,7 +112,7 @@ fn pack(session: &Session<'_>, home: &Path) -> Packed {
     for entry in session.entries() {
         let Some((code, subject, detail)) = describe(session, entry) else { continue };
         let [skill, subject, detail] =
-            [session.claimed_by(entry), subject, &detail].map(|text| keep(&mut texts, text));
+            [session.claimed_by(entry), &subject, &detail].map(|text| keep(&mut texts, text));
         events.push((entry.at.div_euclid(1000), code as u8, skill, subject, detail));
     }
     Packed {
@@ -122,36 +125,29 @@ fn pack(session: &Session<'_>, home: &Path) -> Packed {
     }
 }
 
-fn describe<'s>(session: &Session<'s>, entry: &'s Entry) -> Option<(Code, &'s str, String)> {
+fn describe<'s>(session: &Session<'s>, entry: &'s Entry) -> Option<(Code, Cow<'s, str>, String)> {
     let timeline = session.timeline;
     Some(match &entry.what {
         What::Skill(_) => {
             let skill = session.invocation(entry)?;
             let code = if skill.source == Source::Prompt { Code::Typed } else { Code::Automatic };
-            (code, &timeline[skill.trigger], timeline[skill.args].to_owned())
+            (code, timeline[entry.trigger].into(), timeline[skill.args].to_owned())
         }
         What::Edit(edit) => {
             let code = match edit {
                 _ if edit.scratch => Code::Scratch,
-                _ if edit.outside => Code::Outside,
-                _ if edit.follow_up => Code::FollowUp,
+                _ if entry.outside => Code::Outside,
+                _ if entry.follow_up => Code::FollowUp,
                 _ => Code::Edit,
             };
-            let (path, tool) = (&timeline[edit.path], &timeline[edit.tool]);
+            let (path, tool) = (&timeline[edit.place.path], &timeline[edit.tool]);
             let detail =
-                edit.lines.map_or(tool.into(), |(more, less)| format!("{tool} +{more} −{less}"));
-            (code, path, detail)
+                edit.lines().map_or(tool.into(), |(more, less)| format!("{tool} +{more} −{less}"));
+            (code, path.into(), detail)
         }
-        What::Note(note) => {
-            let path = &timeline[note.path];
-            let kind = match note.kind {
-                Kind::Denied => "denied",
-                Kind::Handoff => "hand-off",
-                _ => "untracked",
-            };
-            let path = relative(path, timeline.cwd()).unwrap_or(path);
-            let words = [kind, &timeline[note.outcome], path].into_iter().filter(|w| !w.is_empty());
-            (Code::Note, &timeline[note.reason], words.collect::<Vec<_>>().join(" "))
+        What::Untracked(_) | What::Denied(_) | What::Handoff(_) => {
+            let shown = present(timeline, entry, Icons::of(IconSet::Default));
+            (Code::Note, shown.detail.into(), shown.label.into())
         }
     })
 }

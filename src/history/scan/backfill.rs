@@ -1,5 +1,6 @@
 //! Turns the moments of a transcript into events, and appends those that no log holds.
 
+use std::borrow::Cow;
 use std::fs::File;
 use std::path::Path;
 use std::time::{Duration, UNIX_EPOCH};
@@ -10,10 +11,10 @@ use indexmap::IndexMap;
 use rayon::prelude::*;
 
 use super::Scanned;
-use super::ledger::{Mark, digest, distinct, new_among};
+use super::matching::{Signature, digest, distinct, new_among};
 use super::notes::{Cleared, Learned};
 use crate::action::{Action, Call, Intent};
-use crate::event::{Event, Kind, Millis, SessionId};
+use crate::event::{Event, Millis, Place, SessionId, Skill, What};
 use crate::hosts::transcripts::Moment;
 use crate::record::memory::Recorder;
 use crate::record::place::Places;
@@ -31,38 +32,43 @@ pub struct Backfill<'b> {
     pub cleared: Cleared,
     pub learned: Learned,
     pub places: Places,
-    /// The claims of every log's events; read when the first new event turns up.
+    /// The global keys of every log's events; read when the first new event turns up.
     pub held: Option<HashSet<u64>>,
 }
 
 /// What a session's log holds.
 #[derive(Default)]
 struct Logged {
-    marks: Vec<Mark>,
+    signatures: Vec<Signature>,
     cwd: String,
     newest: Option<Millis>,
 }
 
 impl Backfill<'_> {
-    /// Takes moments that are in time order. `hearsay` is another tracker's.
-    pub fn take(&mut self, moments: &[Moment], hearsay: bool, scanned: &mut Scanned) -> Result<()> {
+    /// Takes moments that are in time order. `from_tracker` says that they come from cc-skill-trace.
+    pub fn take(
+        &mut self,
+        moments: &[Moment],
+        from_tracker: bool,
+        scanned: &mut Scanned,
+    ) -> Result<()> {
         let mut sessions: IndexMap<&SessionId, Vec<&Moment>> = IndexMap::new();
         for run in moments.chunk_by(|a, b| a.step.session == b.step.session) {
             sessions.entry(&run[0].step.session).or_default().extend(run);
         }
         for (id, moments) in sessions {
             let mut logged = self.logged(id)?;
-            let (mut events, mut marks) = self.events(id, moments, logged.cwd, hearsay);
-            if hearsay {
-                logged.marks.extend(self.learned.refused.get(id).into_iter().flatten());
-                let distinct = distinct(&marks);
+            let (mut events, mut signatures) = self.events(id, moments, logged.cwd, from_tracker);
+            if from_tracker {
+                logged.signatures.extend(self.learned.refused.get(id).into_iter().flatten());
+                let distinct = distinct(&signatures);
                 keep(&mut events, &distinct);
-                keep(&mut marks, &distinct);
+                keep(&mut signatures, &distinct);
             }
             let found = events.len();
-            keep(&mut events, &self.wanted(id, &marks, &logged.marks)?);
+            keep(&mut events, &self.wanted(id, &signatures, &logged.signatures)?);
             self.store.append(id, &mut events, Stamp::Keep)?;
-            let skills = events.iter().filter(|event| event.kind == Kind::Skill).count();
+            let skills = events.iter().filter(|event| event.what.skill().is_some()).count();
             scanned.skills += skills;
             scanned.edits += events.len() - skills;
             scanned.sessions += usize::from(!events.is_empty());
@@ -78,23 +84,24 @@ impl Backfill<'_> {
             if logged.cwd.is_empty() {
                 logged.cwd = event.cwd.to_string();
             }
-            logged.newest = logged.newest.max(Some(event.at()));
-            if event.kind == Kind::File && event.id.is_empty() {
-                // The shell logger kept paths as the model spelled them.
-                let path = self.places.of_file(Path::new(&*event.path)).0;
-                logged
-                    .marks
-                    .extend(Mark::of(&Event { path: path.as_path().into(), ..event.clone() }, 0));
-            } else {
-                logged.marks.extend(Mark::of(event, 0));
+            logged.newest = logged.newest.max(Some(event.at));
+            let mut event = Cow::Borrowed(event);
+            if event.id.is_empty()
+                && let What::Edit(edit) = &mut event.to_mut().what
+            {
+                // The shell version kept paths as the model spelled them.
+                edit.place.path =
+                    self.places.of_file(Path::new(&*edit.place.path)).0.as_path().into();
             }
+            logged.signatures.extend(Signature::of(&event, 0));
         })?;
-        self.mend_time(&log, logged.newest.unwrap_or(0));
+        self.repair_time(&log, logged.newest.unwrap_or(0));
         Ok(logged)
     }
 
-    /// A scan that was killed just after its write left the log looking newer than its events.
-    fn mend_time(&self, log: &Log, newest: Millis) {
+    /// Sets a log's time back to that of its newest event. An earlier scan may have been killed
+    /// between its write and doing so.
+    fn repair_time(&self, log: &Log, newest: Millis) {
         const SLACK: Millis = 60_000;
         if log.modified > newest + SLACK
             && let Ok((file, now)) =
@@ -113,11 +120,11 @@ impl Backfill<'_> {
         id: &SessionId,
         moments: Vec<&Moment>,
         cwd: String,
-        hearsay: bool,
-    ) -> (Vec<Event<'static>>, Vec<Mark>) {
+        from_tracker: bool,
+    ) -> (Vec<Event<'static>>, Vec<Signature>) {
         let since = self.cleared.sessions.get(id).map_or(self.since, |&at| self.since.max(at + 1));
         let mut state = State { cwd, ..State::default() };
-        let (mut events, mut marks) =
+        let (mut events, mut signatures) =
             (Vec::with_capacity(moments.len()), Vec::with_capacity(moments.len()));
         for moment in moments {
             self.note_refusals(moment);
@@ -129,25 +136,31 @@ impl Backfill<'_> {
                 if row.is_some_and(|row| !self.owns(id, row)) {
                     continue;
                 }
-                event.set_at(at);
-                // The host's branch is that of its own directory.
-                if event.kind == Kind::Skill || is_near(&event, &step.cwd, &mut self.places) {
+                event.at = at;
+                // A transcript has the branch of the agent's directory, which may not be the file's.
+                if event
+                    .what
+                    .place()
+                    .is_none_or(|place| is_near(place, &event.cwd, &step.cwd, &mut self.places))
+                {
                     event.branch = branch.clone().into();
                 }
-                event.tokens = tokens;
-                if hearsay {
-                    event.turn_id = Text::default();
+                if let What::Skill(skill) = &mut event.what {
+                    skill.tokens = tokens;
                 }
-                let mark = Mark::of(&event, until);
-                if let Some(mark) =
-                    mark.filter(|mark| at >= since && !mark.is_in(&self.cleared.claims))
+                if from_tracker {
+                    event.turn = Text::default();
+                }
+                let signature = Signature::of(&event, until);
+                if let Some(signature) = signature
+                    .filter(|signature| at >= since && !signature.is_in(&self.cleared.keys))
                 {
-                    marks.push(mark);
+                    signatures.push(signature);
                     events.push(event);
                 }
             }
         }
-        (events, marks)
+        (events, signatures)
     }
 
     /// A row belongs to the first session that it was seen in, for as long as that has a history.
@@ -171,31 +184,41 @@ impl Backfill<'_> {
             let Intent::Skill { name, .. } = intent else { continue };
             let (name, id, host) =
                 (name.as_str().into(), id.clone().into(), moment.step.host.name().into());
-            let mut call = Event { kind: Kind::Skill, name, id, host, ..Event::default() };
-            call.set_at(moment.at);
+            let skill = What::Skill(Skill { name, ..Skill::default() });
+            let call = Event { at: moment.at, id, host, ..Event::new(skill) };
             let refused = self.learned.refused.entry(moment.step.session.clone()).or_default();
-            refused.extend(Mark::of(&call, moment.until).filter(|mark| !refused.contains(mark)));
+            refused.extend(
+                Signature::of(&call, moment.until).filter(|signature| !refused.contains(signature)),
+            );
         }
     }
 
     /// Which of the found events this session is to hold from now on.
-    fn wanted(&mut self, id: &SessionId, found: &[Mark], logged: &[Mark]) -> Result<Vec<bool>> {
+    fn wanted(
+        &mut self,
+        id: &SessionId,
+        found: &[Signature],
+        logged: &[Signature],
+    ) -> Result<Vec<bool>> {
         let mut wanted = new_among(found, logged);
-        let shown: HashSet<u64> = logged.iter().filter_map(Mark::claim).collect();
-        let old = found.iter().zip(&wanted).filter(|(mark, new)| !**new && !mark.is_in(&shown));
-        for claim in old.filter_map(|(mark, _)| mark.claim()).filter(|_| !logged.is_empty()) {
-            self.learned.implied.entry(id.clone()).or_default().insert(claim);
+        let shown: HashSet<u64> = logged.iter().filter_map(Signature::global_key).collect();
+        let old =
+            found.iter().zip(&wanted).filter(|(signature, new)| !**new && !signature.is_in(&shown));
+        for key in
+            old.filter_map(|(signature, _)| signature.global_key()).filter(|_| !logged.is_empty())
+        {
+            self.learned.implied.entry(id.clone()).or_default().insert(key);
         }
         if self.held.is_none() && wanted.contains(&true) {
             let sessions = self.store.sessions()?;
             let implied = sessions.iter().filter_map(|id| self.learned.implied.get(id)).flatten();
-            let held = self.held.insert(claims(self.store, &sessions));
+            let held = self.held.insert(global_keys(self.store, &sessions));
             held.extend(implied);
         }
         let Some(held) = &mut self.held else { return Ok(wanted) };
-        for (mark, wanted) in found.iter().zip(&mut wanted) {
-            *wanted &= !mark.is_in(held);
-            held.extend(mark.claim());
+        for (signature, wanted) in found.iter().zip(&mut wanted) {
+            *wanted &= !signature.is_in(held);
+            held.extend(signature.global_key());
         }
         Ok(wanted)
     }
@@ -207,23 +230,22 @@ fn keep<T>(items: &mut Vec<T>, wanted: &[bool]) {
 }
 
 /// Whether a changed file is in the worktree that `dir` is in.
-fn is_near(edit: &Event<'_>, dir: &Path, places: &mut Places) -> bool {
-    let worktree = if edit.worktree.is_empty() { &edit.cwd } else { &edit.worktree };
+fn is_near(edit: &Place<Text<'_>>, cwd: &str, dir: &Path, places: &mut Places) -> bool {
+    let worktree = if edit.worktree.is_empty() { cwd } else { &edit.worktree };
     let holds_dir = |places: &mut Places| {
         let project = &places.of_dir(dir).project;
-        project.git_dir.is_none() && edit.worktree.is_empty()
-            || project.root == Path::new(&**worktree)
+        project.git_dir.is_none() && edit.worktree.is_empty() || project.root == Path::new(worktree)
     };
-    relative(&edit.path, worktree).is_some()
-        && (dir.as_os_str() == &**worktree || holds_dir(places))
+    relative(&edit.path, worktree).is_some() && (dir.as_os_str() == worktree || holds_dir(places))
 }
 
-/// The claims of these sessions' events. A log that cannot be read has none.
-pub fn claims(store: &Store, sessions: &[SessionId]) -> HashSet<u64> {
+/// The global keys of these sessions' events. A log that cannot be read has none.
+pub fn global_keys(store: &Store, sessions: &[SessionId]) -> HashSet<u64> {
     let each = sessions.par_iter().flat_map_iter(|id| {
-        let mut claims = Vec::new();
-        let _ = store.read(id, |event| claims.extend(Mark::of(event, 0).and_then(|m| m.claim())));
-        claims
+        let mut keys = Vec::new();
+        let _ = store
+            .read(id, |event| keys.extend(Signature::of(event, 0).and_then(|m| m.global_key())));
+        keys
     });
     each.collect()
 }

@@ -7,7 +7,7 @@ use std::sync::mpsc::{self, Sender, SyncSender};
 
 use anyhow::{Context, Result};
 
-/// By default; beyond it the one thread that takes the results is the limit.
+/// The most workers by default. More would only wait for the one thread that takes the results.
 const MOST_WORKERS: usize = 8;
 
 /// The calling thread does all the taking, and is one of the workers whenever it would have to

@@ -2,7 +2,7 @@
 
 mod backfill;
 mod in_order;
-mod ledger;
+mod matching;
 pub mod notes;
 
 use std::num::NonZero;
@@ -12,7 +12,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use backfill::Backfill;
-pub use backfill::claims;
+pub use backfill::global_keys;
 use in_order::in_order;
 use notes::{Cleared, Notes, version};
 
@@ -96,9 +96,9 @@ pub fn run(
         let read = |family: &Vec<&Transcript>| transcripts::read(family, settings);
         in_order(&families, workers, read, |family, reading| {
             problems.extend_from_slice(&reading.problems);
-            let hearsay = family.iter().any(|file| file.format == Format::Tracker);
-            match backfill.take(&reading.moments, hearsay, &mut scanned) {
-                // One log that cannot be written holds up no other.
+            let from_tracker = family.iter().any(|file| file.format == Format::Tracker);
+            match backfill.take(&reading.moments, from_tracker, &mut scanned) {
+                // If one log cannot be written, the others still are.
                 Err(error) => written = Err(error),
                 Ok(()) if reading.failed => {}
                 Ok(()) => versions.extend(family.iter().map(|f| (version(f), since))),

@@ -9,7 +9,7 @@ use foldhash::{HashMap, HashSet};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::ledger::{Mark, digest};
+use super::matching::{Signature, digest};
 use crate::event::{Millis, SessionId};
 use crate::hosts::transcripts::Transcript;
 use crate::store::Store;
@@ -28,26 +28,28 @@ pub struct Notes {
 /// Each version of a file that was read, and the time from which its events were taken.
 pub type Read = HashMap<u64, Millis>;
 
-/// What the files that were read told, and the logs do not. `--rescan` learns it again.
+/// What earlier scans found out that the logs do not show. `--rescan` learns it again.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Learned {
     /// The session that each typed skill's row belongs to.
     pub rows: HashMap<u64, SessionId>,
-    /// The claims of events that a session holds in lines that do not show them.
+    /// The global keys of events that a log holds without their ids, as the shell version wrote them.
     pub implied: HashMap<SessionId, HashSet<u64>>,
     /// Skill calls that failed, which cc-skill-trace records like any other.
-    pub refused: HashMap<SessionId, Vec<Mark>>,
+    pub refused: HashMap<SessionId, Vec<Signature>>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Cleared {
     /// Each session, and the time up to which it was cleared.
     pub sessions: HashMap<SessionId, Millis>,
-    /// Their events' claims, which a fork's transcript would otherwise take over.
-    pub claims: HashSet<u64>,
+    /// The global keys of their events. Without these, a scan would find the copies in a fork's
+    /// transcript, and add them to the fork.
+    #[serde(rename = "claims")]
+    pub keys: HashSet<u64>,
 }
 
-/// Names a file as it is now.
+/// A hash of a file's path and version, which changes when the file does.
 pub fn version(transcript: &Transcript) -> u64 {
     let [a, b, c] = transcript.version.map(i64::to_le_bytes);
     digest(&[transcript.path.as_os_str().as_encoded_bytes(), &a, &b, &c])

@@ -4,11 +4,12 @@ use foldhash::HashMap;
 
 use super::paragraph;
 use super::rows::line_counts;
-use crate::event::{Change, Millis, Source};
+use crate::event::{Change, Millis, Source, What};
 use crate::pane::scene::Scene;
 use crate::pane::window::Subject;
 use crate::render::clock::span;
 use crate::render::files::{FileTotals, add_lines};
+use crate::render::present::present;
 use crate::render::row::{Row, Tone};
 use crate::render::{Audit, cells, counted, tilde};
 use crate::rules::{FILE_NAME, Within};
@@ -73,13 +74,13 @@ impl Sheet<'_> {
                 let how = match skill.source {
                     Source::Prompt => "typed by the user",
                     Source::Tool => "automatic: called by the model",
-                    Source::Read if skill.id.is_some() && skill.id == opener.agent => {
+                    Source::Read if opener.id.is_some() && opener.id == opener.agent => {
                         "automatic: the subagent started with it"
                     }
                     Source::Read => "automatic: the model read it",
                 };
                 self.field("invoked", how, Tone::Plain);
-                self.field("prompt", &timeline[skill.trigger], Tone::Plain);
+                self.field("prompt", &timeline[opener.trigger], Tone::Plain);
                 self.field("args", &timeline[skill.args], Tone::Plain);
                 self.field("subagent", &timeline[opener.agent], Tone::Plain);
             }
@@ -97,20 +98,18 @@ impl Sheet<'_> {
         let (mut files, mut slots, mut total) =
             (Vec::new(), HashMap::<Sym, usize>::default(), None);
         for edit in run.items.iter().filter_map(|&item| timeline.entry(item).edit()) {
-            let slot = *slots.entry(edit.path).or_insert(files.len());
+            let slot = *slots.entry(edit.place.path).or_insert(files.len());
             if slot == files.len() {
                 files.push((edit, None));
             }
             (files[slot].1, total) =
-                (add_lines(files[slot].1, edit.lines), add_lines(total, edit.lines));
+                (add_lines(files[slot].1, edit.lines()), add_lines(total, edit.lines()));
         }
         let changed = format!("{}, {}", counted(files.len(), "file"), counted(run.edits, "edit"));
         self.field("changed", &format!("{changed} {}", line_counts(total).text()), Tone::Plain);
         for (edit, lines) in files.iter().take(FILES_LISTED) {
-            let (path, lines) = (
-                cells::aligned(audit.short_path(edit.path, edit.worktree, edit.repo)),
-                line_counts(*lines),
-            );
+            let (path, lines) =
+                (cells::aligned(timeline.short_path(&edit.place)), line_counts(*lines));
             let room = self.width.saturating_sub(lines.width() + 3);
             let path = cells::cut_path(&path, room, self.scene.icons.ellipsis);
             self.rows
@@ -125,15 +124,17 @@ impl Sheet<'_> {
     fn items(&mut self, audit: &Audit<'_>, items: &[u32]) {
         let (timeline, index) = (audit.timeline, items[items.len() - 1]);
         let entry = timeline.entry(index);
-        if let Some(note) = entry.note() {
-            let (what, particulars) = audit.describe(entry, note);
-            self.heading(what, Tone::Title);
-            self.rows.extend(paragraph(&particulars, Tone::Plain, 0, self.width));
+        if entry.edit().is_none() {
+            let shown = present(timeline, entry, self.scene.icons);
+            self.heading(shown.label, Tone::Title);
+            self.rows.extend(paragraph(&shown.detail, Tone::Plain, 0, self.width));
+        }
+        if let What::Untracked(note) | What::Denied(note) = &entry.what {
             self.field("tool", &timeline[note.tool], Tone::Plain);
         }
         if let Some(edit) = entry.edit() {
-            self.heading(&timeline[edit.path], Tone::Title);
-            let lines = items.iter().filter_map(|&item| timeline.entry(item).edit()?.lines);
+            self.heading(&timeline[edit.place.path], Tone::Title);
+            let lines = items.iter().filter_map(|&item| timeline.entry(item).edit()?.lines());
             let lines = line_counts(lines.fold(None, |sum, lines| add_lines(sum, Some(lines))));
             let change = match edit.change {
                 Some(Change::Create) => "created",
@@ -142,17 +143,18 @@ impl Sheet<'_> {
             };
             let times =
                 if items.len() > 1 { format!("{} times", items.len()) } else { String::new() };
-            let at = if edit.line > 0 { format!("at line {}", edit.line) } else { String::new() };
+            let at = edit.line.filter(|&line| line > 0).map(|line| format!("at line {line}"));
+            let at = at.unwrap_or_default();
             self.field("change", &format!("{change} {times} {} {at}", lines.text()), Tone::Plain);
             let inferred =
-                if edit.inferred { "(inferred from what changed while it ran)" } else { "" };
+                if edit.is_inferred() { "(inferred from what changed while it ran)" } else { "" };
             self.field("tool", &format!("{} {inferred}", &timeline[edit.tool]), Tone::Plain);
             match &timeline[timeline.run_of(entry).name] {
                 "" if edit.scratch => {
                     self.field("skill", "none needed: the host's own file", Tone::Dim)
                 }
                 "" => self.field("skill", "none", Tone::Warn),
-                name if edit.follow_up => {
+                name if entry.follow_up => {
                     self.field("skill", &format!("{name}, in a later turn"), Tone::Skill)
                 }
                 name => self.field("skill", name, Tone::Skill),
@@ -174,7 +176,7 @@ impl Sheet<'_> {
     fn file(&mut self, audit: &Audit<'_>, file: &FileTotals) {
         let latest = audit.timeline.entry(file.latest.1);
         self.heading(
-            latest.edit().map_or(&file.path, |edit| &audit.timeline[edit.path]),
+            latest.edit().map_or(&file.path, |edit| &audit.timeline[edit.place.path]),
             Tone::Title,
         );
         let changed = format!("{} {}", counted(file.edits, "edit"), line_counts(file.lines).text());

@@ -1,6 +1,6 @@
 //! The text of one row of the timeline or of a by-file view.
 
-use crate::event::{Change, Kind, Source, bare_name};
+use crate::event::{Change, Source, What, bare_name};
 use crate::pane::outline::{Level, Line};
 use crate::pane::scene::Scene;
 use crate::pane::state::State;
@@ -8,9 +8,10 @@ use crate::pane::window::Subject;
 use crate::render::clock::span;
 use crate::render::files::{FileTotals, add_lines};
 use crate::render::icons::Icons;
+use crate::render::present::present;
 use crate::render::row::{Row, Tone};
 use crate::render::{Audit, cells};
-use crate::timeline::{Entry, Run, What};
+use crate::timeline::{Entry, Run};
 
 /// From this width on, rows have their full indent.
 const ROOMY: usize = 24;
@@ -119,40 +120,21 @@ impl<'p> Painter<'p> {
         let (timeline, icons) = (audit.timeline, self.icons);
         let (index, entry) = (items[items.len() - 1], timeline.entry(items[items.len() - 1]));
         let time = Row::of(&format!("{} ", self.scene.clock.time(entry.at)), Tone::Dim);
-        let in_block = entry.note().is_none_or(|note| note.kind != Kind::Handoff)
-            && timeline.handoff(entry.agent).is_some();
+        let in_block =
+            !matches!(entry.what, What::Handoff(_)) && timeline.handoff(entry.agent).is_some();
         let bar = if in_block { format!("{} ", icons.bar) } else { String::new() };
-        let edit = match &entry.what {
-            What::Edit(edit) => edit,
-            What::Note(note) => {
-                let (what, particulars) = audit.describe(entry, note);
-                let (icon, tone, words) = match note.kind {
-                    Kind::Handoff => (icons.handoff, Tone::Skill, particulars),
-                    Kind::Denied => (icons.broken, Tone::Error, format!("{what}: {particulars}")),
-                    _ => ("?", Tone::Warn, format!("{what}: {particulars}")),
-                };
-                let time = if self.width >= TIMED { time } else { Row::default() };
-                return Row::default()
-                    .padded(self.indent(4))
-                    .then(&time)
-                    .with(&bar, Tone::Skill)
-                    .with(&format!("{icon} {words}"), tone);
-            }
-            What::Skill(_) => return Row::default(),
+        let shown = present(timeline, entry, icons);
+        let Some(edit) = entry.edit() else {
+            let time = if self.width >= TIMED { time } else { Row::default() };
+            let lead = Row::default().padded(self.indent(4)).then(&time).with(&bar, Tone::Skill);
+            return lead.with(&shown.in_brief(), shown.tone);
         };
 
         let broken = audit.verdicts.breaks(index);
-        let tone = match () {
-            () if broken => Tone::Error,
-            () if edit.outside => Tone::Warn,
-            () if edit.scratch => Tone::Dim,
-            () => Tone::Plain,
-        };
+        let tone = if broken { Tone::Error } else { shown.tone };
         let flag = Row::of(if broken { icons.broken } else { " " }, tone);
-        let later = Row::of(if edit.follow_up { icons.follow_up } else { " " }, Tone::Dim);
-        let icon = Row::of(&bar, Tone::Skill)
-            .with(if edit.inferred { icons.shell } else { icons.edit }, tone)
-            .with(" ", Tone::Plain);
+        let later = Row::of(if entry.follow_up { icons.follow_up } else { " " }, Tone::Dim);
+        let icon = Row::of(&bar, Tone::Skill).with(shown.mark, tone).with(" ", Tone::Plain);
         let gutter = flag.clone().padded(2).then(&later).padded(4);
         let leads = [
             gutter.clone().then(&time).then(&icon),
@@ -161,7 +143,7 @@ impl<'p> Painter<'p> {
         ];
 
         let edits = || items.iter().filter_map(|&item| timeline.entry(item).edit());
-        let lines = edits().fold(None, |sum, edit| add_lines(sum, edit.lines));
+        let lines = edits().fold(None, |sum, edit| add_lines(sum, edit.lines()));
         let created = edits().any(|edit| edit.change == Some(Change::Create));
         let size = match edit.change {
             Some(Change::Delete) => Row::of("del", Tone::Removed),
@@ -177,8 +159,7 @@ impl<'p> Painter<'p> {
                 Row::of(&format!("{who}{} ", &timeline[edit.tool]), Tone::Dim).then(&size),
             );
         }
-        let path = audit.short_path(edit.path, edit.worktree, edit.repo);
-        let path = crate::render::tilde(path, self.scene.home);
+        let path = crate::render::tilde(&shown.detail, self.scene.home);
         let leads = &leads[usize::from(self.width < TIMED) + usize::from(self.width < ROOMY)..];
         self.path_row(
             leads,

@@ -8,7 +8,7 @@ use super::Observer;
 use super::calls::{Key, News, Opened, Sort};
 use crate::action::{Call, FileEdit, Intent};
 use crate::changes::{Changed, Findings};
-use crate::event::{Change, Event, Kind, Millis};
+use crate::event::{Change, Event, Handoff, Millis, Seen, What};
 
 /// For one command. More would make the log a listing of the tree.
 const MOST_FILES: usize = 10_000;
@@ -61,7 +61,11 @@ impl Observer<'_, '_> {
             FileEdit { path, change: Some(change), ..FileEdit::default() }
         };
         let mut events = self.edits(&call, &files.into_iter().map(edit).collect::<Vec<_>>());
-        events.iter_mut().for_each(|event| event.inferred = !event.is_inferred());
+        for event in &mut events {
+            if let What::Edit(edit) = &mut event.what {
+                edit.seen = Seen::Inferred;
+            }
+        }
         self.append_as(&call, events);
         gaps
     }
@@ -109,7 +113,7 @@ impl Observer<'_, '_> {
     pub fn note_gaps(&mut self, opened: &Opened, gaps: &[String]) {
         if !gaps.is_empty() {
             let mut recorder = self.recording.recorder();
-            let event = recorder.note(Kind::Untracked, &call(opened), None, &gaps.join("; "));
+            let event = recorder.untracked(&call(opened), &gaps.join("; "));
             self.append_as(opened, vec![event]);
         }
     }
@@ -123,9 +127,10 @@ impl Observer<'_, '_> {
         cost: Option<f64>,
         reason: &str,
     ) {
-        let event = self.recording.recorder().note(Kind::Handoff, &call(task), None, reason);
-        let (model, outcome) = (model.to_owned().into(), outcome.to_owned().into());
-        self.append_as(task, vec![Event { tool: "".into(), model, outcome, cost, ..event }]);
+        let [model, outcome, reason] = [model, outcome, reason].map(|text| text.to_owned().into());
+        let handoff = Handoff { model, outcome, reason, cost, ..Handoff::default() };
+        let event = self.recording.recorder().handoff(&call(task), handoff);
+        self.append_as(task, vec![event]);
     }
 
     /// The step that closes a call may be another agent's.
@@ -133,7 +138,7 @@ impl Observer<'_, '_> {
         if opened.agent != self.recording.step.agent {
             let turn = &self.recording.state.turn_of(opened.agent.as_deref()).id;
             for event in &mut events {
-                (event.agent, event.turn_id) = (opened.agent.clone().into(), turn.clone().into());
+                (event.agent, event.turn) = (opened.agent.clone().into(), turn.clone().into());
             }
         }
         self.recording.append(events);

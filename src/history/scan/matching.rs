@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 use uuid::Uuid;
 
-use crate::event::{Event, Kind, Millis, Source, bare_name};
+use crate::event::{Event, Millis, Source, What, bare_name};
 use crate::host::Host;
 
 /// Two records without a usable id are one event if they are no further apart than this.
@@ -11,29 +11,30 @@ const NEAR: Millis = 5000;
 
 /// What matching needs to know of an event. Its hashes are saved, so they never change.
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
-pub struct Mark {
+pub struct Signature {
     /// The kind, and the name or path.
     subject: u64,
     /// That, and the id of the call or turn.
     id: Option<u64>,
-    reach: Reach,
-    /// So it may be a hand-off's work.
+    #[serde(rename = "reach")]
+    scope: IdScope,
+    /// Whether it may be the work of a hand-off, which the hooks recorded in the calling session.
     #[serde(skip)]
     by_opencode: bool,
     at: Millis,
     until: Millis,
 }
 
-/// How far an id tells one event from all others.
+/// Among which events an id is unique.
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
-enum Reach {
+enum IdScope {
     /// There is none, or another logger made it up.
     Nowhere,
     /// Some model providers number the calls of each session from one.
     Session,
     /// Such an id, from a hand-off that the hooks recorded in its caller's session.
     Relayed,
-    /// The hand-off's own: without our plugin, it saw only that the file had changed.
+    /// The id of a hand-off itself. It ran without our plugin, and saw only that the file changed.
     Inferred,
     Everywhere,
 }
@@ -46,44 +47,52 @@ pub fn digest(parts: &[&[u8]]) -> u64 {
     })
 }
 
-impl Mark {
-    /// `None` for the kinds that no scan finds. A call lasts from the event's time `until` then.
-    pub fn of(event: &Event<'_>, until: Millis) -> Option<Mark> {
+impl Signature {
+    /// `None` for the kinds that no scan finds. `until` is when the call ended.
+    pub fn of(event: &Event<'_>, until: Millis) -> Option<Signature> {
         const UNIQUE_LENGTH: usize = 20;
-        let subject = match event.kind {
-            Kind::Skill => digest(&[b"skill", bare_name(&event.name).as_bytes()]),
-            Kind::File => digest(&[b"file", event.path.as_bytes()]),
-            _ => return None,
+        let subject = match &event.what {
+            What::Skill(skill) => digest(&[b"skill", bare_name(&skill.name).as_bytes()]),
+            What::Edit(edit) => digest(&[b"file", edit.place.path.as_bytes()]),
+            What::Untracked(_) | What::Denied(_) | What::Handoff(_) => return None,
         };
-        let by_turn = event.id.is_empty() && event.source == Some(Source::Prompt);
+        let by_turn = event.id.is_empty()
+            && event.what.skill().is_some_and(|skill| skill.source == Source::Prompt);
         let relayed = event.id.strip_prefix(&*event.agent).and_then(|id| id.strip_prefix(':'));
-        let call = relayed.unwrap_or(if by_turn { &event.turn_id } else { &event.id });
+        let call = relayed.unwrap_or(if by_turn { &event.turn } else { &event.id });
         let claude = &*event.host == Host::Claude.name() && relayed.is_none();
-        let reach = match () {
-            () if event.kind == Kind::File && !call.is_empty() && event.id == event.agent => {
-                Reach::Inferred
+        let scope = match () {
+            () if event.what.edit().is_some() && !call.is_empty() && event.id == event.agent => {
+                IdScope::Inferred
             }
             () if call.is_empty() || (claude && Uuid::try_parse(&event.id).is_ok()) => {
-                Reach::Nowhere
+                IdScope::Nowhere
             }
-            () if call.len() >= UNIQUE_LENGTH || (claude && !by_turn) => Reach::Everywhere,
-            () if relayed.is_some() => Reach::Relayed,
-            () => Reach::Session,
+            () if call.len() >= UNIQUE_LENGTH || (claude && !by_turn) => IdScope::Everywhere,
+            () if relayed.is_some() => IdScope::Relayed,
+            () => IdScope::Session,
         };
         let id = (!call.is_empty()).then(|| digest(&[&subject.to_le_bytes(), call.as_bytes()]));
         let by_opencode = &*event.host == Host::Opencode.name();
-        Some(Mark { subject, id, reach, by_opencode, at: event.at(), until: until.max(event.at()) })
+        Some(Signature {
+            subject,
+            id,
+            scope,
+            by_opencode,
+            at: event.at,
+            until: until.max(event.at),
+        })
     }
 
-    /// What a session that holds the event is known by, to every other.
-    pub fn claim(&self) -> Option<u64> {
-        match self.reach {
-            Reach::Nowhere => None,
+    /// A key that finds the same event in any other session, such as in a fork's copy of it.
+    pub fn global_key(&self) -> Option<u64> {
+        match self.scope {
+            IdScope::Nowhere => None,
             // A fork's copy keeps the time too.
-            Reach::Session => Some(digest(&[&self.id?.to_le_bytes(), &self.at.to_le_bytes()])),
-            Reach::Relayed => self.relayed_at(self.at),
-            Reach::Inferred => Some(self.inferred_at(self.at)),
-            Reach::Everywhere => self.id,
+            IdScope::Session => Some(digest(&[&self.id?.to_le_bytes(), &self.at.to_le_bytes()])),
+            IdScope::Relayed => self.relayed_at(self.at),
+            IdScope::Inferred => Some(self.inferred_at(self.at)),
+            IdScope::Everywhere => self.id,
         }
     }
 
@@ -95,50 +104,57 @@ impl Mark {
         digest(&[&self.subject.to_le_bytes(), b"inferred", &at.div_euclid(NEAR).to_le_bytes()])
     }
 
-    /// Whether the event is among those with these claims.
-    pub fn is_in(&self, claims: &HashSet<u64>) -> bool {
+    /// Whether the event is among those with these keys.
+    pub fn is_in(&self, keys: &HashSet<u64>) -> bool {
         // A hook's time is a little later than its host's.
         let times = [self.at, self.at + NEAR].into_iter().filter(|_| self.by_opencode);
         let handed_off = times.flat_map(|at| [self.relayed_at(at), Some(self.inferred_at(at))]);
-        self.claim().into_iter().chain(handed_off.flatten()).any(|claim| claims.contains(&claim))
+        self.global_key().into_iter().chain(handed_off.flatten()).any(|key| keys.contains(&key))
     }
 }
 
 /// Which of another tracker's events are no repeats of each other. It notes a call twice: from
 /// its hook under an id that it makes up, and from its own scan under the host's.
-pub fn distinct(found: &[Mark]) -> Vec<bool> {
-    let (made_up, real): (Vec<Mark>, Vec<Mark>) =
-        found.iter().partition(|m| m.reach == Reach::Nowhere);
+pub fn distinct(found: &[Signature]) -> Vec<bool> {
+    let (made_up, real): (Vec<Signature>, Vec<Signature>) =
+        found.iter().partition(|m| m.scope == IdScope::Nowhere);
     let mut alone = new_among(&made_up, &real).into_iter();
-    found.iter().map(|mark| mark.reach != Reach::Nowhere || alone.next() == Some(true)).collect()
+    found
+        .iter()
+        .map(|event| event.scope != IdScope::Nowhere || alone.next() == Some(true))
+        .collect()
 }
 
 /// Which of the `found` events of a session are new beside those that it has `logged`.
 ///
-/// Equal ids are one event. Of the rest, a record with no usable id pairs off with one other.
-pub fn new_among(found: &[Mark], logged: &[Mark]) -> Vec<bool> {
-    let mut ids: HashSet<u64> = logged.iter().filter_map(|mark| mark.id).collect();
-    let found_ids: HashSet<u64> = found.iter().filter_map(|mark| mark.id).collect();
-    let mut unpaired: Vec<(Mark, bool)> = (logged.iter())
-        .filter(|mark| mark.id.is_none_or(|id| !found_ids.contains(&id)))
-        .map(|mark| (*mark, true))
+/// Equal ids are one event. Of the rest, a record with no usable id matches at most one
+/// other: one with the same subject, at nearly the same time.
+pub fn new_among(found: &[Signature], logged: &[Signature]) -> Vec<bool> {
+    let mut ids: HashSet<u64> = logged.iter().filter_map(|event| event.id).collect();
+    let found_ids: HashSet<u64> = found.iter().filter_map(|event| event.id).collect();
+    let mut unpaired: Vec<(Signature, bool)> = (logged.iter())
+        .filter(|event| event.id.is_none_or(|id| !found_ids.contains(&id)))
+        .map(|event| (*event, true))
         .collect();
-    unpaired.sort_by_key(|(mark, _)| (mark.subject, mark.at));
-    let longest = logged.iter().map(|mark| mark.until - mark.at).max().unwrap_or(0);
-    let mut pair_off = |new: &Mark| {
+    unpaired.sort_by_key(|(event, _)| (event.subject, event.at));
+    let longest = logged.iter().map(|event| event.until - event.at).max().unwrap_or(0);
+    let mut pair_off = |new: &Signature| {
         let earliest = (new.subject, new.at - NEAR - longest);
         let from = unpaired.partition_point(|(old, _)| (old.subject, old.at) < earliest);
         let mut near = (unpaired[from..].iter_mut())
             .take_while(|(old, _)| old.subject == new.subject && old.at <= new.until + NEAR);
         let partner = near.find(|(old, free)| {
-            *free && old.until >= new.at - NEAR && [old.reach, new.reach].contains(&Reach::Nowhere)
+            *free
+                && old.until >= new.at - NEAR
+                && [old.scope, new.scope].contains(&IdScope::Nowhere)
         });
         partner.map(|(_, free)| *free = false).is_some()
     };
     // Those with no id go first, as they have no other way to be known again.
-    let alone: Vec<bool> = found.iter().map(|mark| mark.id.is_none() && !pair_off(mark)).collect();
-    let is_new = |(mark, alone): (&Mark, bool)| {
-        mark.id.map_or(alone, |id| ids.insert(id) && !pair_off(mark))
+    let alone: Vec<bool> =
+        found.iter().map(|event| event.id.is_none() && !pair_off(event)).collect();
+    let is_new = |(event, alone): (&Signature, bool)| {
+        event.id.map_or(alone, |id| ids.insert(id) && !pair_off(event))
     };
     found.iter().zip(alone).map(is_new).collect()
 }
@@ -147,11 +163,10 @@ pub fn new_among(found: &[Mark], logged: &[Mark]) -> Vec<bool> {
 mod tests {
     use super::*;
 
-    fn edit(second: Millis, id: &str) -> Mark {
-        let mut event =
-            Event { kind: Kind::File, path: "/a".into(), id: id.into(), ..Event::default() };
-        event.set_at(second * 1000);
-        Mark::of(&event, 0).unwrap()
+    fn edit(second: Millis, id: &str) -> Signature {
+        let line = format!("0 edit /a ={id}");
+        let event = Event { at: second * 1000, ..crate::timeline::tests::event(&line) };
+        Signature::of(&event, 0).unwrap()
     }
 
     #[test]
@@ -175,8 +190,8 @@ mod tests {
 
     #[test]
     fn a_short_id_is_another_sessions_only_at_the_same_time() {
-        let claims = edit(10, "call_1").claim().into_iter().collect();
-        assert!(edit(10, "call_1").is_in(&claims));
-        assert!(!edit(90, "call_1").is_in(&claims));
+        let keys = edit(10, "call_1").global_key().into_iter().collect();
+        assert!(edit(10, "call_1").is_in(&keys));
+        assert!(!edit(90, "call_1").is_in(&keys));
     }
 }

@@ -1,0 +1,209 @@
+//! An event as a line of the log: one flat JSON object. `docs/log-format.md` describes it.
+
+use std::ops::Not;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+
+use super::{Event, in_seconds, what::*};
+use crate::text::Text;
+
+/// An event's `kind`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    #[serde(alias = "Skill", alias = "SKILL")]
+    Skill,
+    #[serde(alias = "File", alias = "FILE")]
+    File,
+    Untracked,
+    Denied,
+    Handoff,
+    /// A kind that this version does not know; readers skip it.
+    #[default]
+    #[serde(other)]
+    Unknown,
+}
+
+impl<T> What<T> {
+    pub(crate) fn kind(&self) -> Kind {
+        match self {
+            What::Skill(_) => Kind::Skill,
+            What::Edit(_) => Kind::File,
+            What::Untracked(_) => Kind::Untracked,
+            What::Denied(_) => Kind::Denied,
+            What::Handoff(_) => Kind::Handoff,
+        }
+    }
+}
+
+/// Fields stand in the order in which they are written.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+struct Line<'a> {
+    /// In whole seconds, which other readers of the format need. `ms` has the rest.
+    ts: Option<Timestamp>,
+    kind: Kind,
+    #[serde(skip_serializing_if = "Text::is_empty")]
+    name: Text<'a>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    args: Option<Text<'a>>,
+    #[serde(skip_serializing_if = "Text::is_empty")]
+    tool: Text<'a>,
+    #[serde(skip_serializing_if = "Text::is_empty")]
+    path: Text<'a>,
+    cwd: Text<'a>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    source: Option<Source>,
+    #[serde(skip_serializing_if = "Text::is_empty")]
+    turn_id: Text<'a>,
+    ms: Option<u16>,
+    #[serde(skip_serializing_if = "Text::is_empty")]
+    id: Text<'a>,
+    #[serde(skip_serializing_if = "Text::is_empty")]
+    agent: Text<'a>,
+    #[serde(skip_serializing_if = "Text::is_empty")]
+    host: Text<'a>,
+    #[serde(skip_serializing_if = "Text::is_empty")]
+    branch: Text<'a>,
+    #[serde(skip_serializing_if = "Text::is_empty")]
+    trigger: Text<'a>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tokens: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    change: Option<Change>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    added: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    removed: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    line: Option<u32>,
+    #[serde(skip_serializing_if = "Text::is_empty")]
+    worktree: Text<'a>,
+    #[serde(skip_serializing_if = "Text::is_empty")]
+    repo: Text<'a>,
+    #[serde(skip_serializing_if = "Text::is_empty")]
+    link: Text<'a>,
+    #[serde(skip_serializing_if = "Not::not")]
+    scratch: bool,
+    #[serde(skip_serializing_if = "Not::not")]
+    inferred: bool,
+    #[serde(skip_serializing_if = "Text::is_empty")]
+    reason: Text<'a>,
+    #[serde(skip_serializing_if = "Text::is_empty")]
+    model: Text<'a>,
+    #[serde(skip_serializing_if = "Text::is_empty")]
+    outcome: Text<'a>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cost: Option<f64>,
+}
+
+/// In the format, these values of `tool` mean `"inferred": true` without saying it.
+fn implies_inferred(tool: &str) -> bool {
+    matches!(tool, "Bash" | "bash" | "Monitor")
+}
+
+impl<'a> Line<'a> {
+    fn of(event: &'a Event<'_>) -> Self {
+        let mut borrow = |text: &'a Text<'_>| Text::from(&**text);
+        let place = event.what.place().map(|place| place.map(&mut borrow)).unwrap_or_default();
+        let line = Line {
+            ts: Some(in_seconds(event.at)),
+            ms: u16::try_from(event.at.rem_euclid(1000)).ok(),
+            kind: event.what.kind(),
+            cwd: borrow(&event.cwd),
+            host: borrow(&event.host),
+            agent: borrow(&event.agent),
+            turn_id: borrow(&event.turn),
+            id: borrow(&event.id),
+            branch: borrow(&event.branch),
+            trigger: borrow(&event.trigger),
+            path: place.path,
+            worktree: place.worktree,
+            repo: place.repo,
+            ..Line::default()
+        };
+        match event.what.map(&mut borrow) {
+            What::Skill(Skill { name, args, source, tokens }) => {
+                Line { name, args: Some(args), source: Some(source), tokens, ..line }
+            }
+            What::Edit(edit) => {
+                let inferred = edit.is_inferred() && !implies_inferred(&edit.tool);
+                let Edit { tool, link, change, added, removed, scratch, .. } = edit;
+                Line {
+                    tool,
+                    link,
+                    change,
+                    added,
+                    removed,
+                    line: edit.line,
+                    scratch,
+                    inferred,
+                    ..line
+                }
+            }
+            What::Untracked(Note { tool, reason, .. })
+            | What::Denied(Note { tool, reason, .. }) => Line { tool, reason, ..line },
+            What::Handoff(handoff) => {
+                let Handoff { model, outcome, reason, cost, .. } = *handoff;
+                Line { model, outcome, reason, cost, ..line }
+            }
+        }
+    }
+
+    /// `None` if it is of an unknown kind, or lacks what its kind needs.
+    fn into_event(self) -> Option<Event<'a>> {
+        let Line { tool, reason, path, worktree, repo, .. } = self;
+        let place = Place { path, worktree, repo };
+        let what = match self.kind {
+            Kind::Skill if self.name.is_empty() => return None,
+            Kind::Skill => What::Skill(Skill {
+                name: self.name,
+                args: self.args.unwrap_or_default(),
+                source: self.source.unwrap_or_default(),
+                tokens: self.tokens,
+            }),
+            Kind::File if place.path.is_empty() => return None,
+            Kind::File => {
+                let Line { link, change, added, removed, line, scratch, .. } = self;
+                let inferred = self.inferred || implies_inferred(&tool);
+                let seen = if inferred { Seen::Inferred } else { Seen::Direct };
+                What::Edit(Edit { tool, place, link, change, added, removed, line, scratch, seen })
+            }
+            Kind::Untracked => What::Untracked(Note { tool, place, reason }),
+            Kind::Denied => What::Denied(Note { tool, place, reason }),
+            Kind::Handoff => {
+                let Line { model, outcome, cost, .. } = self;
+                What::Handoff(Box::new(Handoff { place, model, outcome, reason, cost }))
+            }
+            Kind::Unknown => return None,
+        };
+        let at = match (self.ts?, self.ms) {
+            (ts, Some(ms)) => ts.as_second() * 1000 + i64::from(ms.min(999)),
+            (ts, None) => ts.as_millisecond(),
+        };
+        let Line { cwd, host, agent, turn_id: turn, id, branch, trigger, .. } = self;
+        Some(Event { at, cwd, host, agent, turn, id, branch, trigger, what })
+    }
+}
+
+impl Serialize for Event<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        Line::of(self).serialize(serializer)
+    }
+}
+
+impl<'de: 'a, 'a> Deserialize<'de> for Event<'a> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let event = Line::deserialize(deserializer)?.into_event();
+        event.ok_or_else(|| de::Error::custom("not a whole event of a known kind"))
+    }
+}
+
+#[test]
+fn a_lone_surrogate_or_a_null_does_not_cost_the_event() {
+    let line = br#"{"ts":"2026-07-10T14:05:11Z","kind":"skill","name":"a\ud83d","agent":null}"#;
+    let event: Event = serde_json::from_slice(line).unwrap();
+    assert!(event.subject().starts_with("a\u{fffd}"));
+    assert!(event.agent.is_empty());
+}

@@ -1,0 +1,108 @@
+//! What a session's log records: one typed event for each line.
+
+mod line;
+mod session_id;
+mod what;
+
+use jiff::Timestamp;
+
+pub use line::Kind;
+pub use session_id::SessionId;
+pub use what::*;
+
+use crate::text::Text;
+
+/// Milliseconds since the Unix epoch.
+pub type Millis = i64;
+
+/// The wall clock.
+pub fn now() -> Millis {
+    Timestamp::now().as_millisecond()
+}
+
+/// A time in whole seconds, as logs and reports write it.
+pub fn in_seconds(at: Millis) -> Timestamp {
+    Timestamp::from_second(at.div_euclid(1000)).unwrap_or_default()
+}
+
+/// One thing that happened in a session. A text that is not known is empty.
+///
+/// It serialises as its line in the log.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Event<'a> {
+    /// When it happened.
+    pub at: Millis,
+    /// The session's starting directory.
+    pub cwd: Text<'a>,
+    /// The host's name.
+    pub host: Text<'a>,
+    /// The subagent's id; empty for the main agent.
+    pub agent: Text<'a>,
+    /// The id of the user's latest prompt.
+    pub turn: Text<'a>,
+    /// The host's id of the tool call.
+    pub id: Text<'a>,
+    /// The git branch where it happened.
+    pub branch: Text<'a>,
+    /// The start of the user's prompt. Each skill has it, and so has the first edit of a turn
+    /// without one.
+    pub trigger: Text<'a>,
+    /// What happened.
+    pub what: What<Text<'a>>,
+}
+
+/// Two events with the same identity are one event that was reported twice.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Identity<'e> {
+    pub kind: Kind,
+    /// The id of the tool call. A typed skill has no call, so it has the id of its turn.
+    pub call: &'e str,
+    /// The skill's name, or the file's path.
+    pub subject: &'e str,
+}
+
+impl<'a> Event<'a> {
+    /// An event of which nothing else is known yet.
+    pub fn new(what: What<Text<'a>>) -> Self {
+        let [cwd, host, agent, turn, id, branch, trigger] = Default::default();
+        Event { at: 0, cwd, host, agent, turn, id, branch, trigger, what }
+    }
+
+    /// `None` for an event with no id, which is never taken for a repeat.
+    pub(crate) fn identity(&self) -> Option<Identity<'_>> {
+        let typed = self.what.skill().is_some_and(|skill| skill.source == Source::Prompt);
+        let call = if typed { &self.turn } else { &self.id };
+        (!call.is_empty()).then(|| Identity {
+            kind: self.what.kind(),
+            call,
+            subject: self.subject(),
+        })
+    }
+
+    /// What tells the events of one tool call apart.
+    pub(crate) fn subject(&self) -> &str {
+        match &self.what {
+            What::Skill(skill) => &skill.name,
+            What::Edit(Edit { place, .. })
+            | What::Untracked(Note { place, .. })
+            | What::Denied(Note { place, .. }) => &place.path,
+            What::Handoff(handoff) => &handoff.outcome,
+        }
+    }
+}
+
+/// A skill's name without its plugin prefix.
+pub fn bare_name(skill: &str) -> &str {
+    skill.rsplit(':').next().unwrap_or(skill)
+}
+
+/// Whether two names mean one skill: a bare name matches its prefixed form.
+pub fn same_skill(a: &str, b: &str) -> bool {
+    a == b || a == bare_name(b) || bare_name(a) == b
+}
+
+#[test]
+fn skills_of_two_plugins_differ_though_their_bare_names_match() {
+    assert!(same_skill("tdd", "pack:tdd"));
+    assert!(!same_skill("other:tdd", "pack:tdd"));
+}

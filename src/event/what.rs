@@ -1,0 +1,205 @@
+//! The kinds of event, and what each holds.
+//!
+//! `T` is how a text is held: as [`Text`](crate::Text) in an event, and as a small handle in a
+//! timeline, which stores each distinct text once.
+
+use serde::{Deserialize, Serialize};
+
+/// What happened.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum What<T> {
+    /// A skill was invoked.
+    Skill(Skill<T>),
+    /// A file was changed.
+    Edit(Edit<T>),
+    /// Changes may have been missed here.
+    Untracked(Note<T>),
+    /// A rule or the guard refused a tool call.
+    Denied(Note<T>),
+    /// A task that was handed off started or ended.
+    Handoff(Box<Handoff<T>>),
+}
+
+/// An invocation of a skill.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Skill<T> {
+    /// Its full name.
+    pub name: T,
+    /// Its arguments.
+    pub args: T,
+    /// How it was invoked.
+    pub source: Source,
+    /// About how many tokens it put into the context. Only a scan knows.
+    pub tokens: Option<u32>,
+}
+
+/// How a skill came to be invoked.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Source {
+    /// The user typed it.
+    Prompt,
+    /// The model read its `SKILL.md`, or a subagent started with it.
+    Read,
+    /// The model called it.
+    #[default]
+    #[serde(other)]
+    Tool,
+}
+
+/// Where a tool call acted.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Place<T> {
+    /// The file's absolute path; empty if the call was about no one file.
+    pub path: T,
+    /// The git worktree; empty where that is the session's directory.
+    pub worktree: T,
+    /// The repository's main worktree; empty where that is the session's directory.
+    pub repo: T,
+}
+
+/// A change of one file.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Edit<T> {
+    /// The host's name for the tool.
+    pub tool: T,
+    /// The file.
+    pub place: Place<T>,
+    /// If the file is a symlink, the file that it points to, which is the one that changed.
+    pub link: T,
+    /// Created, modified or deleted, where known.
+    pub change: Option<Change>,
+    /// Lines added.
+    pub added: Option<u32>,
+    /// Lines removed.
+    pub removed: Option<u32>,
+    /// The first changed line.
+    pub line: Option<u32>,
+    /// Whether the file is one of the host's own plan, memory or scratch files.
+    pub scratch: bool,
+    /// How we know of the change.
+    pub seen: Seen,
+}
+
+/// What an edit did to its file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Change {
+    /// The file is new.
+    Create,
+    /// The file is gone.
+    Delete,
+    /// The file's content changed.
+    #[serde(other)]
+    Modify,
+}
+
+/// How we know of an edit.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Seen {
+    /// The agent called an editing tool on the file.
+    #[default]
+    Direct,
+    /// The file changed while a shell command or an MCP tool ran.
+    Inferred,
+}
+
+/// A tool call that was refused, or whose changes may have been missed.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Note<T> {
+    /// The host's name for the tool.
+    pub tool: T,
+    /// Where it was called.
+    pub place: Place<T>,
+    /// Why.
+    pub reason: T,
+}
+
+/// How a task that was handed off stands.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Handoff<T> {
+    /// Where it runs.
+    pub place: Place<T>,
+    /// The model that got the task.
+    pub model: T,
+    /// `running`, `ok`, `failed` or `timeout`.
+    pub outcome: T,
+    /// Why it failed.
+    pub reason: T,
+    /// What it cost, in US dollars.
+    pub cost: Option<f64>,
+}
+
+impl<T> What<T> {
+    /// The invocation, if this is one.
+    pub fn skill(&self) -> Option<&Skill<T>> {
+        if let What::Skill(skill) = self { Some(skill) } else { None }
+    }
+
+    /// The edit, if this is one.
+    pub fn edit(&self) -> Option<&Edit<T>> {
+        if let What::Edit(edit) = self { Some(edit) } else { None }
+    }
+
+    /// Where it happened, for the kinds that say.
+    pub fn place(&self) -> Option<&Place<T>> {
+        match self {
+            What::Skill(_) => None,
+            What::Edit(edit) => Some(&edit.place),
+            What::Untracked(note) | What::Denied(note) => Some(&note.place),
+            What::Handoff(handoff) => Some(&handoff.place),
+        }
+    }
+
+    /// The same, with each text converted by `to`.
+    pub(crate) fn map<'s, U>(&'s self, to: &mut impl FnMut(&'s T) -> U) -> What<U> {
+        match self {
+            What::Skill(Skill { name, args, source, tokens }) => What::Skill(Skill {
+                name: to(name),
+                args: to(args),
+                source: *source,
+                tokens: *tokens,
+            }),
+            What::Edit(edit) => What::Edit(edit.map(to)),
+            What::Untracked(note) => What::Untracked(note.map(to)),
+            What::Denied(note) => What::Denied(note.map(to)),
+            What::Handoff(handoff) => What::Handoff(Box::new(Handoff {
+                place: handoff.place.map(to),
+                model: to(&handoff.model),
+                outcome: to(&handoff.outcome),
+                reason: to(&handoff.reason),
+                cost: handoff.cost,
+            })),
+        }
+    }
+}
+
+impl<T> Place<T> {
+    pub(crate) fn map<'s, U>(&'s self, to: &mut impl FnMut(&'s T) -> U) -> Place<U> {
+        Place { path: to(&self.path), worktree: to(&self.worktree), repo: to(&self.repo) }
+    }
+}
+
+impl<T> Note<T> {
+    fn map<'s, U>(&'s self, to: &mut impl FnMut(&'s T) -> U) -> Note<U> {
+        Note { tool: to(&self.tool), place: self.place.map(to), reason: to(&self.reason) }
+    }
+}
+
+impl<T> Edit<T> {
+    pub(crate) fn map<'s, U>(&'s self, to: &mut impl FnMut(&'s T) -> U) -> Edit<U> {
+        let Edit { change, added, removed, line, scratch, seen, .. } = *self;
+        let (tool, place, link) = (to(&self.tool), self.place.map(to), to(&self.link));
+        Edit { tool, place, link, change, added, removed, line, scratch, seen }
+    }
+
+    /// Lines added and removed, if either is known.
+    pub fn lines(&self) -> Option<(u32, u32)> {
+        self.added.or(self.removed).map(|_| (self.added.unwrap_or(0), self.removed.unwrap_or(0)))
+    }
+
+    /// Whether it was inferred from what changed while a shell command or an MCP tool ran.
+    pub fn is_inferred(&self) -> bool {
+        self.seen != Seen::Direct
+    }
+}
