@@ -36,7 +36,7 @@ use crate::timeline::Timeline;
 
 /// As any host's, it gives events that read back as they were written, or an error.
 pub fn payload(input: &[u8], Scratch { settings }: &Scratch) {
-    for host in Host::ALL {
+    for host in Host::all() {
         let Ok(step) = hosts::parse(host, input, settings) else {
             hosts::salvage(host, input, settings);
             continue;

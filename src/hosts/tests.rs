@@ -3,10 +3,12 @@
 use proptest::prelude::*;
 
 use super::opencode::tui_config::Document;
+use super::shared::skills;
 use super::*;
 use crate::action::FileEdit;
 use crate::event::Change;
 use crate::timeline::tests::seeded;
+use serde_json::Value;
 
 const PAYLOADS: [(Host, &str); 3] = [
     (Host::Claude, include_str!("../../tests/fixtures/hosts/claude.jsonl")),

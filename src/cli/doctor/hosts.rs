@@ -5,8 +5,10 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::{Check, Context};
+use crate::cli::install::one_of;
 use crate::event::now;
 use crate::host::Host;
+use crate::hosts;
 use crate::hosts::install::{Problem, Site};
 use crate::project::Project;
 use crate::render::clock::span;
@@ -18,39 +20,41 @@ enum Standing {
 }
 
 pub fn checks(dir: &Path, context: &Context) -> Vec<Check> {
-    let sites = Host::ALL.map(|host| site_for(host, dir, context));
-    let standings = sites.each_ref().map(|site| {
+    let sites: Vec<_> = hosts::sites(&context.settings).map(|user| site_for(user, dir)).collect();
+    let standings = sites.iter().map(|site| {
         standing(site, dir, context).unwrap_or_else(|error| {
-            let unchecked = Check::new(site.host.name(), "could not be checked");
+            let unchecked = Check::new(site.name(), "could not be checked");
             Standing::Installed(unchecked.with([Problem::of(&error, &site.install_command())]))
         })
     });
+    let standings: Vec<_> = standings.collect();
     // Leaving one host out may be a choice. Leaving all out is why nothing shows.
     let any_installed = standings.iter().any(|each| matches!(each, Standing::Installed(_)));
     let any_found = standings.iter().any(|each| !matches!(each, Standing::Absent));
     let check = |(site, standing): (&Site<'_>, Standing)| match standing {
         Standing::Installed(check) => check,
-        Standing::Absent => Check::new(site.host.name(), "not found"),
+        Standing::Absent => Check::new(site.name(), "not found"),
         Standing::NotInstalled if any_installed => {
             let summary = format!("found, not installed; to record it: {}", site.install_command());
-            Check::new(site.host.name(), summary)
+            Check::new(site.name(), summary)
         }
-        Standing::NotInstalled => Check::new(site.host.name(), "found, not installed")
+        Standing::NotInstalled => Check::new(site.name(), "found, not installed")
             .with([site.needs_install("nothing is recorded")]),
     };
     let mut checks: Vec<Check> = sites.iter().zip(standings).map(check).collect();
     if let Some(last) = checks.last_mut().filter(|_| !any_found) {
-        let fix = "install Claude Code, Codex or opencode, then run skill-audit install";
+        let titles: Vec<&str> = sites.iter().map(|site| site.profile.title).collect();
+        let fix = format!("install {}, then run skill-audit install", one_of(&titles));
         last.problems.push(Problem::new("no host is on PATH", fix));
     }
     checks
 }
 
 /// The install for this project if there is one, else the user's.
-fn site_for<'c>(host: Host, dir: &Path, context: &'c Context) -> Site<'c> {
-    let user = Site::user(host, &context.settings);
+fn site_for<'c>(user: Site<'c>, dir: &Path) -> Site<'c> {
     let project = Site { project: Some(Project::of(dir).root), ..user.clone() };
-    if host == Host::Claude && project.is_registered().unwrap_or(false) { project } else { user }
+    let is_supported = user.profile.project_settings.is_some();
+    if is_supported && project.is_registered().unwrap_or(false) { project } else { user }
 }
 
 fn standing(site: &Site<'_>, dir: &Path, context: &Context) -> Result<Standing> {
@@ -70,8 +74,8 @@ fn standing(site: &Site<'_>, dir: &Path, context: &Context) -> Result<Standing> 
             None => "installed",
         });
         if found {
-            problems.extend(site.host_problems(dir)?);
-            facts.extend((site.host == Host::Codex && problems.is_empty()).then_some("trusted"));
+            problems.extend(site.installer.problems(site, dir)?);
+            facts.extend((site.profile.needs_trust && problems.is_empty()).then_some("trusted"));
         }
         match site.binary_problem()? {
             Some(problem) => problems.insert(0, problem),
@@ -79,10 +83,10 @@ fn standing(site: &Site<'_>, dir: &Path, context: &Context) -> Result<Standing> 
         }
     }
     if registered {
-        problems.extend(site.rivals());
+        problems.extend(site.installer.duplicate_loggers(site));
     }
-    let summary = format!("{}; {}", facts.join(", "), last_recorded(site.host, context));
-    Ok(Standing::Installed(Check::new(site.host.name(), summary).with(problems)))
+    let summary = format!("{}; {}", facts.join(", "), last_recorded(site.profile.host, context));
+    Ok(Standing::Installed(Check::new(site.name(), summary).with(problems)))
 }
 
 /// Only hooks leave a state behind, so sessions that were imported do not count.

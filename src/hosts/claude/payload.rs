@@ -6,10 +6,9 @@ use anyhow::{Context, Result};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::{skills, tools};
+use super::{HOST, START_DIR_VARIABLE, skills, tools};
 use crate::action::{Action, Outcome, Process, Step};
 use crate::event::{SessionId, Source};
-use crate::host::Host;
 use crate::settings::Settings;
 use crate::text::Text;
 
@@ -38,7 +37,7 @@ pub fn parse(payload: &[u8], settings: &Settings) -> Result<Option<Step>> {
     let call =
         || tools::call(&payload.tool_name, payload.tool_use_id.present(), payload.tool_input);
     let cwd = PathBuf::from(payload.cwd.present().unwrap_or_else(|| ".".into()));
-    let start_dir = settings.path_var("CLAUDE_PROJECT_DIR");
+    let start_dir = settings.path_var(START_DIR_VARIABLE);
     let outcome = |ok| match (ok, payload.duration_ms.map(|ms| ms as u64)) {
         // A call that failed without taking any time never ran.
         (false, Some(0)) => Outcome::Refused,
@@ -76,7 +75,7 @@ pub fn parse(payload: &[u8], settings: &Settings) -> Result<Option<Step>> {
         _ => return Ok(None),
     };
     Ok(Some(Step {
-        host: Host::Claude,
+        host: HOST,
         session: SessionId::new(&payload.session_id),
         agent: payload.agent_id.present(),
         cwd,

@@ -7,8 +7,8 @@ use serde_json::Value;
 
 use super::{home, settings_files};
 use crate::event::{bare_name, same_skill};
-use crate::hosts::read_json;
-use crate::hosts::skills::{
+use crate::hosts::shared::config::read_json;
+use crate::hosts::shared::skills::{
     FILE_NAME, InstalledSkill, files_under, folder_name, front_matter, name_in, project_folders,
 };
 use crate::project::Project;

@@ -1,33 +1,85 @@
 //! Codex CLI.
 
-pub mod install;
+mod install;
 pub mod payload;
-pub mod skills;
-pub mod trust;
+mod skills;
+mod transcript;
+mod trust;
 
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use include_dir::include_dir;
 
-use super::unusable;
+use super::adapter::Adapter;
+use super::shared::config::unusable;
+use super::shared::install::MARKETPLACE;
+use super::shared::profile::Profile;
+use super::shared::protocol;
+use super::shared::skills::InstalledSkill;
+use crate::action::{Reply, Step};
+use crate::host::Host;
 use crate::project::resolve;
 use crate::settings::{Settings, read_typed, toml_problem};
 
+pub const HOST: Host = Host::new("codex");
+
+static PROFILE: Profile = Profile {
+    host: HOST,
+    title: "Codex",
+    full_title: "Codex CLI",
+    session_variable: Some("CODEX_SESSION_ID"),
+    patch_tools: &["apply_patch"],
+    patch_commands: &["apply_patch"],
+    transcripts: &[&transcript::FORMAT],
+    busy_in_home: &[".codex"],
+    plugin: include_dir!("$CARGO_MANIFEST_DIR/integrations/codex"),
+    marketplace_file: Some(".agents/plugins/marketplace.json"),
+    needs_trust: true,
+    ..Profile::DEFAULT
+};
+
+pub struct Codex;
+
+impl Adapter for Codex {
+    fn profile(&self) -> &'static Profile {
+        &PROFILE
+    }
+
+    fn parse(&self, payload: &[u8], settings: &Settings) -> Result<Option<Step>> {
+        payload::parse(payload, settings)
+    }
+
+    fn reply(&self, reply: &Reply) -> String {
+        protocol::reply(reply)
+    }
+
+    /// The notes that it keeps for itself.
+    fn is_scratch(&self, file: &Path, settings: &Settings) -> bool {
+        file.iter().any(|part| part == "memories")
+            && file.starts_with(resolve(&home(settings)).join("memories"))
+    }
+
+    fn skills(&self, dir: &Path, settings: &Settings) -> Vec<InstalledSkill> {
+        skills::installed(dir, settings)
+    }
+
+    fn registration_files(&self, root: &Path, settings: &Settings) -> Vec<PathBuf> {
+        let home = home(settings);
+        let cache = home.join("plugins/cache").join(MARKETPLACE);
+        vec![home.join("config.toml"), cache, root.join(".codex/config.toml")]
+    }
+}
+
 /// Its configuration folder.
-pub fn home(settings: &Settings) -> PathBuf {
+fn home(settings: &Settings) -> PathBuf {
     settings.path_var("CODEX_HOME").unwrap_or_else(|| settings.home.join(".codex"))
 }
 
 /// The user's `config.toml`, in the form of JSON; empty if there is none.
-pub fn config(settings: &Settings) -> Result<serde_json::Value> {
+fn config(settings: &Settings) -> Result<serde_json::Value> {
     let file = home(settings).join("config.toml");
     let text = read_typed(&file).map_err(|error| unusable(&file, error))?.unwrap_or_default();
     let table = text.parse::<toml::Table>();
     Ok(serde_json::to_value(table.map_err(|error| unusable(&file, toml_problem(&text, &error)))?)?)
-}
-
-/// The notes that it keeps for itself.
-pub fn is_scratch(file: &Path, settings: &Settings) -> bool {
-    file.iter().any(|part| part == "memories")
-        && file.starts_with(resolve(&home(settings)).join("memories"))
 }

@@ -6,12 +6,12 @@ use anyhow::{Context, Result};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::skills;
+use super::{HOST, skills};
 use crate::action::{Action, Call, Intent, Outcome, Step};
 use crate::event::{SessionId, Source};
-use crate::host::Host;
-use crate::hosts::process::Modes;
-use crate::hosts::{REPORT_SKILL, patch};
+use crate::hosts::shared::patch;
+use crate::hosts::shared::process::Modes;
+use crate::hosts::shared::skills::REPORT_SKILL;
 use crate::settings::Settings;
 use crate::text::Text;
 
@@ -92,7 +92,7 @@ pub fn parse(payload: &[u8], settings: &Settings) -> Result<Option<Step>> {
         _ => return Ok(None),
     };
     Ok(Some(Step {
-        host: Host::Codex,
+        host: HOST,
         session: SessionId::new(&payload.session_id),
         agent: payload.agent_id.present(),
         cwd,

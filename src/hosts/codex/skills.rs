@@ -5,8 +5,10 @@ use std::path::{Path, PathBuf};
 use indexmap::IndexSet;
 
 use super::{config, home};
-use crate::hosts::read_json;
-use crate::hosts::skills::{FILE_NAME, InstalledSkill, declared_name, nested, project_folders};
+use crate::hosts::shared::config::read_json;
+use crate::hosts::shared::skills::{
+    FILE_NAME, InstalledSkill, declared_name, nested, project_folders,
+};
 use crate::project::resolve;
 use crate::settings::Settings;
 use crate::shell::{self, Command, Word};

@@ -9,7 +9,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
-use crate::hosts::install::{Problem, Site};
+use crate::hosts::shared::install::{Problem, Site};
 
 pub const STEP: &str = "start codex and trust the skill-audit hooks when it asks, or under /hooks";
 const PATIENCE: Duration = Duration::from_secs(20);

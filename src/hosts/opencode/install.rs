@@ -8,11 +8,11 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::tui_config::Document;
-use super::{home, plugin_file};
+use super::{Opencode, home, plugin_file};
 use crate::error::hinted;
-use crate::hosts::install::bundle::{self, Bundle, PLUGIN, quoted};
-use crate::hosts::install::{Problem, Site};
-use crate::hosts::unusable;
+use crate::hosts::shared::config::unusable;
+use crate::hosts::shared::install::bundle::{self, Bundle, PLUGIN, quoted};
+use crate::hosts::shared::install::{Installer, Problem, Site};
 use crate::settings::Settings;
 use crate::store::files;
 
@@ -39,7 +39,8 @@ fn is_sidebar(entry: &str) -> bool {
     Path::new(entry).ends_with(Path::new("skill-audit/opencode").join(PLUGIN).join(SIDEBAR))
 }
 
-pub fn is_registered(settings: &Settings) -> bool {
+/// Whether our server plugin is in place.
+pub fn is_installed(settings: &Settings) -> bool {
     fs::read_to_string(plugin_file(settings)).is_ok_and(|text| text.starts_with(MARK))
 }
 
@@ -62,81 +63,89 @@ fn documents(name: &str, settings: &Settings) -> Result<Vec<(PathBuf, Document)>
     Ok(found)
 }
 
-pub fn install(site: &Site<'_>, bundle: &Bundle) -> Result<()> {
-    let (settings, plugin) = (site.settings, plugin_file(site.settings));
-    if plugin.exists() && !is_registered(settings) {
-        let cause = format!("{} is another plugin of the same name", plugin.display());
-        return Err(hinted(cause, "move it out of that folder, then install again"));
-    }
-    let found = documents("tui", settings)?.pop();
-    let note = if found.is_none() || made_tui(settings) { MADE_TUI } else { "" };
-    let (file, document) = match found {
-        Some(found) => found,
-        None => (home(settings).join("tui.json"), Document::parse("{}\n")?),
-    };
-    bundle.unpack()?;
-    bundle::replace(&plugin, loader(site) + note)?;
-    let sidebar = sidebar(site);
-    document.remove(|entry| is_sidebar(entry) && entry != sidebar);
-    document.add(&sidebar);
-    bundle::replace(&file, document.text())
-}
-
-pub fn uninstall(site: &Site<'_>) -> Result<bool> {
-    let mut listed = false;
-    let documents = match documents("tui", site.settings) {
-        // With nothing installed, a file that does not parse is none of our business.
-        Err(_) if !site.dir().exists() => Vec::new(),
-        other => other?,
-    };
-    for (file, document) in documents {
-        if !document.remove(is_sidebar) {
-            continue;
+impl Installer for Opencode {
+    fn install(&self, site: &Site<'_>, bundle: &Bundle) -> Result<()> {
+        let (settings, plugin) = (site.settings, plugin_file(site.settings));
+        if plugin.exists() && !is_installed(settings) {
+            let cause = format!("{} is another plugin of the same name", plugin.display());
+            return Err(hinted(cause, "move it out of that folder, then install again"));
         }
-        listed = true;
-        if document.is_bare() && made_tui(site.settings) && !file.is_symlink() {
-            files::remove(&file)?;
-        } else {
-            bundle::replace(&file, document.text())?;
-        }
+        let found = documents("tui", settings)?.pop();
+        let note = if found.is_none() || made_tui(settings) { MADE_TUI } else { "" };
+        let (file, document) = match found {
+            Some(found) => found,
+            None => (home(settings).join("tui.json"), Document::parse("{}\n")?),
+        };
+        bundle.unpack()?;
+        bundle::replace(&plugin, loader(site) + note)?;
+        let sidebar = sidebar(site);
+        document.remove(|entry| is_sidebar(entry) && entry != sidebar);
+        document.add(&sidebar);
+        bundle::replace(&file, document.text())
     }
-    let placed = is_registered(site.settings) && files::remove(&plugin_file(site.settings))?;
-    if placed {
-        // It stays while it holds another plugin.
-        let _ = fs::remove_dir(home(site.settings).join("plugins"));
-    }
-    Ok(listed || placed)
-}
 
-pub fn problems(site: &Site<'_>) -> Result<Vec<Problem>> {
-    let loaded = fs::read_to_string(plugin_file(site.settings))
-        .is_ok_and(|text| text.trim_end_matches(MADE_TUI) == loader(site));
-    let documents = documents("tui", site.settings)?;
-    let listed = documents.iter().any(|(_, document)| document.plugins().contains(&sidebar(site)));
-    let causes = [
-        (!loaded).then_some("its plugin file leads to another install"),
-        (!listed).then_some("the sidebar is not listed in tui.json"),
-    ];
-    Ok(causes.into_iter().flatten().map(|cause| site.needs_install(cause)).collect())
-}
-
-/// Other plugins of our name, such as the older shell tool's.
-pub fn rivals(settings: &Settings) -> Vec<Problem> {
-    let folders = ["plugins", "plugin"].map(|folder| home(settings).join(folder));
-    let files = folders.iter().flat_map(fs::read_dir).flatten().flatten().map(|file| file.path());
-    let files = files.filter(|file| {
-        file.file_name().is_some_and(|name| name.to_string_lossy().contains("skill-audit"))
-            && !(*file == plugin_file(settings) && is_registered(settings))
-    });
-    let mut rivals: Vec<Problem> = files
-        .map(|file| file.to_string_lossy().into_owned())
-        .map(|file| Problem::rival(&file, format!("rm {}", quoted(&file))))
-        .collect();
-    for (file, document) in documents("opencode", settings).unwrap_or_default() {
-        for name in document.plugins().iter().filter(|name| name.contains("skill-audit")) {
-            let fix = format!("remove it from \"plugin\" in {}", file.display());
-            rivals.push(Problem::rival(&format!("the plugin {name}"), fix));
+    fn uninstall(&self, site: &Site<'_>) -> Result<bool> {
+        let mut listed = false;
+        let documents = match documents("tui", site.settings) {
+            // With nothing installed, a file that does not parse is none of our business.
+            Err(_) if !site.dir().exists() => Vec::new(),
+            other => other?,
+        };
+        for (file, document) in documents {
+            if !document.remove(is_sidebar) {
+                continue;
+            }
+            listed = true;
+            if document.is_bare() && made_tui(site.settings) && !file.is_symlink() {
+                files::remove(&file)?;
+            } else {
+                bundle::replace(&file, document.text())?;
+            }
         }
+        let placed = is_installed(site.settings) && files::remove(&plugin_file(site.settings))?;
+        if placed {
+            // It stays while it holds another plugin.
+            let _ = fs::remove_dir(home(site.settings).join("plugins"));
+        }
+        Ok(listed || placed)
     }
-    rivals
+
+    fn problems(&self, site: &Site<'_>, _: &Path) -> Result<Vec<Problem>> {
+        let loaded = fs::read_to_string(plugin_file(site.settings))
+            .is_ok_and(|text| text.trim_end_matches(MADE_TUI) == loader(site));
+        let documents = documents("tui", site.settings)?;
+        let listed =
+            documents.iter().any(|(_, document)| document.plugins().contains(&sidebar(site)));
+        let causes = [
+            (!loaded).then_some("its plugin file leads to another install"),
+            (!listed).then_some("the sidebar is not listed in tui.json"),
+        ];
+        Ok(causes.into_iter().flatten().map(|cause| site.needs_install(cause)).collect())
+    }
+
+    fn duplicate_loggers(&self, site: &Site<'_>) -> Vec<Problem> {
+        let settings = site.settings;
+        let folders = ["plugins", "plugin"].map(|folder| home(settings).join(folder));
+        let files =
+            folders.iter().flat_map(fs::read_dir).flatten().flatten().map(|file| file.path());
+        let files = files.filter(|file| {
+            file.file_name().is_some_and(|name| name.to_string_lossy().contains("skill-audit"))
+                && !(*file == plugin_file(settings) && is_installed(settings))
+        });
+        let mut rivals: Vec<Problem> = files
+            .map(|file| file.to_string_lossy().into_owned())
+            .map(|file| Problem::rival(&file, format!("rm {}", quoted(&file))))
+            .collect();
+        for (file, document) in documents("opencode", settings).unwrap_or_default() {
+            for name in document.plugins().iter().filter(|name| name.contains("skill-audit")) {
+                let fix = format!("remove it from \"plugin\" in {}", file.display());
+                rivals.push(Problem::rival(&format!("the plugin {name}"), fix));
+            }
+        }
+        rivals
+    }
+
+    fn is_registered(&self, site: &Site<'_>) -> Result<bool> {
+        Ok(is_installed(site.settings))
+    }
 }

@@ -1,56 +1,102 @@
 //! opencode.
 
-pub mod install;
+mod install;
 pub mod payload;
 pub mod run;
-pub mod tools;
+mod tools;
+mod transcript;
 pub mod tui_config;
 
 use std::path::{Path, PathBuf};
 
+use anyhow::Result;
+use include_dir::include_dir;
+pub use install::is_installed;
 use serde_json::json;
 
-use super::skills::{InstalledSkill, declared_name, nested, project_folders};
-use crate::action::Reply;
+use super::adapter::Adapter;
+use super::shared::profile::Profile;
+use super::shared::protocol::PayloadKeys;
+use super::shared::skills::{InstalledSkill, declared_name, nested, project_folders};
+use crate::action::{Reply, Step};
+use crate::host::Host;
 use crate::project::resolve;
 use crate::settings::Settings;
 
+pub const HOST: Host = Host::new("opencode");
+
+static PROFILE: Profile = Profile {
+    host: HOST,
+    title: "opencode",
+    full_title: "opencode",
+    payload_keys: PayloadKeys {
+        event: "event",
+        before_call: "before",
+        session: "session",
+        dir: "directory",
+        start_dir_variable: None,
+    },
+    // Our plugin sets it.
+    session_variable: Some("OPENCODE_SESSION_ID"),
+    reports_every_end: true,
+    patch_tools: &["patch", "apply_patch"],
+    // An MCP tool is `<server>_<tool>`, and a plugin's tool has no prefix.
+    mcp_tool_name: |tool| Some(tool.split_once('_').map_or(tool, |(_, name)| name)),
+    how_to_invoke: "Load {skill} with the skill tool",
+    transcripts: &[&transcript::DATABASE, &transcript::EXPORT],
+    program_folders: &[".opencode/bin"],
+    packages: &["opencode-ai"],
+    config_variables: &["OPENCODE_"],
+    plugin: include_dir!("$CARGO_MANIFEST_DIR/integrations/opencode"),
+    ..Profile::DEFAULT
+};
+
+pub struct Opencode;
+
+impl Adapter for Opencode {
+    fn profile(&self) -> &'static Profile {
+        &PROFILE
+    }
+
+    fn parse(&self, payload: &[u8], _: &Settings) -> Result<Option<Step>> {
+        payload::parse(payload)
+    }
+
+    fn reply(&self, reply: &Reply) -> String {
+        let Reply { deny, notice, context, answer } = reply;
+        json!({"deny": deny, "notice": notice, "context": context, "answer": answer}).to_string()
+    }
+
+    /// The plans of its plan agent.
+    fn is_scratch(&self, file: &Path, settings: &Settings) -> bool {
+        file.parent().filter(|dir| dir.ends_with("plans")).is_some_and(|dir| {
+            (dir.ends_with(".opencode/plans")
+                || dir == resolve(&settings.data_home().join("opencode/plans")))
+                && file.extension().is_some_and(|extension| extension == "md")
+        })
+    }
+
+    fn skills(&self, dir: &Path, settings: &Settings) -> Vec<InstalledSkill> {
+        let shared = [".claude/skills", ".agents/skills"];
+        let mut roots = project_folders(dir, &[".opencode/skills", ".opencode/skill"]);
+        roots.extend(project_folders(dir, &shared));
+        roots.extend(["skills", "skill"].map(|folder| home(settings).join(folder)));
+        roots.extend(shared.map(|folder| settings.home.join(folder)));
+        let files = roots.iter().flat_map(|root| nested(root));
+        files.map(|file| InstalledSkill { name: declared_name(&file), file }).collect()
+    }
+
+    fn registration_files(&self, _: &Path, settings: &Settings) -> Vec<PathBuf> {
+        vec![plugin_file(settings)]
+    }
+}
+
 /// Its configuration folder.
-pub fn home(settings: &Settings) -> PathBuf {
+fn home(settings: &Settings) -> PathBuf {
     settings.config_home().join("opencode")
 }
 
 /// Where our server plugin goes.
-pub fn plugin_file(settings: &Settings) -> PathBuf {
+fn plugin_file(settings: &Settings) -> PathBuf {
     home(settings).join("plugins/skill-audit.ts")
-}
-
-/// Whether our server plugin is in place.
-pub fn is_installed(settings: &Settings) -> bool {
-    install::is_registered(settings)
-}
-
-/// The reply as our plugin reads it.
-pub fn reply(reply: &Reply) -> String {
-    let Reply { deny, notice, context, answer } = reply;
-    json!({"deny": deny, "notice": notice, "context": context, "answer": answer}).to_string()
-}
-
-/// The plans of its plan agent.
-pub fn is_scratch(file: &Path, settings: &Settings) -> bool {
-    file.parent().filter(|dir| dir.ends_with("plans")).is_some_and(|dir| {
-        (dir.ends_with(".opencode/plans")
-            || dir == resolve(&settings.data_home().join("opencode/plans")))
-            && file.extension().is_some_and(|extension| extension == "md")
-    })
-}
-
-pub fn installed_skills(dir: &Path, settings: &Settings) -> Vec<InstalledSkill> {
-    let shared = [".claude/skills", ".agents/skills"];
-    let mut roots = project_folders(dir, &[".opencode/skills", ".opencode/skill"]);
-    roots.extend(project_folders(dir, &shared));
-    roots.extend(["skills", "skill"].map(|folder| home(settings).join(folder)));
-    roots.extend(shared.map(|folder| settings.home.join(folder)));
-    let files = roots.iter().flat_map(|root| nested(root));
-    files.map(|file| InstalledSkill { name: declared_name(&file), file }).collect()
 }

@@ -6,12 +6,11 @@ use anyhow::{Context, Result};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::tools;
+use super::{HOST, tools};
 use crate::action::{Action, Outcome, Step};
 use crate::event::{SessionId, Source};
-use crate::host::Host;
-use crate::hosts::REPORT_SKILL;
-use crate::hosts::process::Modes;
+use crate::hosts::shared::process::Modes;
+use crate::hosts::shared::skills::REPORT_SKILL;
 use crate::text::Text;
 
 #[derive(Default, Deserialize)]
@@ -71,7 +70,7 @@ pub fn parse(payload: &[u8]) -> Result<Option<Step>> {
         _ => return Ok(None),
     };
     Ok(Some(Step {
-        host: Host::Opencode,
+        host: HOST,
         session: SessionId::new(&payload.session),
         agent: payload.agent.present(),
         cwd,

@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 
 use crate::action::{Call, FileEdit, Intent};
 use crate::event::Change;
-use crate::hosts::patch;
+use crate::hosts::shared::patch;
 use crate::text::Text;
 
 #[derive(Default, Deserialize)]

@@ -24,11 +24,30 @@ use std::process::Command;
 
 pub use script::*;
 use serde_json::Value;
-pub use skill_audit::Host;
 
 use crate::support::{Sandbox, eventually, succeeded};
 use crate::tmux::Tmux;
 use model::Model;
+
+/// The real hosts that these tests can run.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Host {
+    Claude,
+    Codex,
+    Opencode,
+}
+
+impl Host {
+    pub const ALL: [Host; 3] = [Host::Claude, Host::Codex, Host::Opencode];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Host::Claude => "claude",
+            Host::Codex => "codex",
+            Host::Opencode => "opencode",
+        }
+    }
+}
 
 /// A [`Sandbox`] in which every host is configured, and nothing of ours is installed yet.
 pub struct Rig {

@@ -10,8 +10,7 @@ use serde_json::value::RawValue;
 
 use crate::action::FileEdit;
 use crate::event::{Change, Millis};
-use crate::hosts::patch;
-use crate::hosts::transcripts::lines;
+use crate::hosts::shared::{lines, patch};
 use crate::text::Text;
 
 pub const PATCH_START: &str = "*** Begin Patch";

@@ -5,11 +5,24 @@ use std::path::Path;
 use anyhow::Result;
 use serde::Deserialize;
 
-use super::{Moment, lines, time};
+use super::HOST;
+use super::transcript::typed_command;
 use crate::action::Action;
 use crate::event::Source;
-use crate::host::Host;
+use crate::hosts::shared::lines;
+use crate::hosts::shared::transcript::{Confidence, Format, Moment, has_key, time};
 use crate::text::Text;
+
+pub static FORMAT: Format = Format {
+    folders: |settings, _| vec![settings.home.join(".cc-skill-trace")],
+    has_name: |name| name == "events.jsonl",
+    detect: |_, head| {
+        (has_key(head, "skillName") && !has_key(head, "type")).then_some(Confidence::Possible)
+    },
+    is_third_party: true,
+    read: |files, _, reading| reading.each(files, read),
+    ..Format::DEFAULT
+};
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
@@ -26,7 +39,7 @@ struct Row<'a> {
     git_branch: Text<'a>,
 }
 
-pub fn read(path: &Path, moments: &mut Vec<Moment>) -> Result<usize> {
+fn read(path: &Path, moments: &mut Vec<Moment>) -> Result<usize> {
     Ok(lines::each(path, |row| moment(row).map(|moment| moments.push(moment)).is_some())?)
 }
 
@@ -34,13 +47,13 @@ fn moment(row: &[u8]) -> Option<Moment> {
     let row: Row = serde_json::from_slice(row).ok()?;
     let name = row.skill_name.present()?;
     // It takes the host's markup of a typed command for a prompt in words.
-    let typed = super::claude::typed_command(&row.trigger_message);
+    let typed = typed_command(&row.trigger_message);
     let by_user = &*row.source == "user" || typed.as_ref().is_some_and(|typed| typed.names(&name));
     let trigger = typed.map_or_else(|| row.trigger_message.to_string(), |typed| typed.text());
     let source = if by_user { Source::Prompt } else { Source::Tool };
     let skill =
         Action::Skill { name, args: row.skill_args.to_string(), source, id: row.id.present() };
-    let moment = Moment::new(Host::Claude, &row.session_id, &row.cwd, time(&row.timestamp)?);
+    let moment = Moment::new(HOST, &row.session_id, &row.cwd, time(&row.timestamp)?);
     let moment = Moment { branch: row.git_branch.present(), tokens: row.injected_tokens, ..moment };
     Some(moment.with_prompt(&trigger).with(skill))
 }

@@ -11,14 +11,34 @@ use rusqlite::{Connection, OpenFlags};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::{Moment, lines, tokens};
+use super::{HOST, tools};
 use crate::action::{Action, Intent, Outcome};
 use crate::event::{Millis, Source};
-use crate::host::Host;
-use crate::hosts::opencode::tools;
-use crate::hosts::skills::{FILE_NAME, declared_name};
+use crate::hosts::shared::lines;
+use crate::hosts::shared::skills::{FILE_NAME, declared_name};
+use crate::hosts::shared::transcript::{Confidence, Format, Moment, tokens};
 use crate::store::files::open_to_read;
 use crate::text::Text;
+
+pub static DATABASE: Format = Format {
+    folders: |settings, _| vec![settings.data_home().join("opencode")],
+    has_name: |name| name.starts_with("opencode") && name.ends_with(".db"),
+    detect: |_, head| head.starts_with("SQLite format 3").then_some(Confidence::Certain),
+    journal: |path| Some(path.with_extension("db-wal")),
+    read: |files, _, reading| reading.each(files, read_database),
+    ..Format::DEFAULT
+};
+
+/// An export has no usual folder, so it is read only when the user names it.
+pub static EXPORT: Format = Format {
+    detect: |_, head| {
+        let start = head.trim_start_matches(|c: char| c.is_whitespace() || "\u{feff}{".contains(c));
+        let fits = start.starts_with("\"info\"") || start.starts_with("\"messages\"");
+        fits.then_some(Confidence::Certain)
+    },
+    read: |files, _, reading| reading.each(files, read_export),
+    ..Format::DEFAULT
+};
 
 const LARGEST_EXPORT: u64 = 256 << 20;
 
@@ -63,7 +83,7 @@ struct State<'a> {
     time: Times,
 }
 
-pub fn read_database(path: &Path, moments: &mut Vec<Moment>) -> Result<usize> {
+fn read_database(path: &Path, moments: &mut Vec<Moment>) -> Result<usize> {
     open_to_read(path)?;
     let database = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
     // One snapshot, though opencode goes on writing.
@@ -114,7 +134,7 @@ fn matters(part: &[u8]) -> bool {
     values("\"tool\"").any(recorded) || values("\"type\"").any(|kind| kind == b"text")
 }
 
-pub fn read_export(path: &Path, moments: &mut Vec<Moment>) -> Result<usize> {
+fn read_export(path: &Path, moments: &mut Vec<Moment>) -> Result<usize> {
     #[derive(Default, Deserialize)]
     #[serde(default, bound = "'de: 'a")]
     struct Export<'a> {
@@ -143,7 +163,7 @@ pub fn read_export(path: &Path, moments: &mut Vec<Moment>) -> Result<usize> {
 
 /// A session at its start. One that has a parent is a subagent of its `root`.
 fn thread(id: &str, root: &str, dir: &str, created: Millis, moments: &mut Vec<Moment>) -> Moment {
-    let mut thread = Moment::new(Host::Opencode, root, dir, created);
+    let mut thread = Moment::new(HOST, root, dir, created);
     if id != root {
         thread.step.agent = Some(id.into());
         moments.push(thread.clone().with(Action::AgentStart));

@@ -4,15 +4,14 @@ pub mod bundle;
 mod health;
 pub mod program;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::{claude, codex, opencode};
+use super::profile::Profile;
 use crate::event::Millis;
-use crate::host::Host;
 use crate::project::resolve;
 use crate::settings::Settings;
 use crate::store;
@@ -47,22 +46,52 @@ impl Feature {
     }
 }
 
-/// One host, for all of the user's projects or for one.
+/// The part of a host's adapter that registers our plugin and checks the registration.
+pub trait Installer: Sync {
+    /// Unpacks the bundle and registers it. It must be safe to repeat.
+    fn install(&self, site: &Site<'_>, bundle: &Bundle) -> Result<()>;
+
+    /// Undoes the registration, and returns whether there was one.
+    fn uninstall(&self, site: &Site<'_>) -> Result<bool>;
+
+    /// Whether the plugin that `install` registered is turned on.
+    fn is_registered(&self, site: &Site<'_>) -> Result<bool>;
+
+    /// What keeps the host from running the registered plugin in a session that starts in `dir`.
+    fn problems(&self, site: &Site<'_>, dir: &Path) -> Result<Vec<Problem>>;
+
+    /// Other loggers that would record every event a second time.
+    fn duplicate_loggers(&self, site: &Site<'_>) -> Vec<Problem>;
+
+    /// The folders of enabled plugins that have our name but do not come from `install`.
+    fn same_name_folders(&self, _: &Site<'_>) -> Vec<PathBuf> {
+        Vec::new()
+    }
+
+    /// The folders from which the host runs our plugin. Some hosts make copies of their own.
+    fn running_copies(&self, site: &Site<'_>) -> Vec<PathBuf> {
+        vec![site.dir().join(bundle::PLUGIN)]
+    }
+}
+
+/// Our install in one host, for all of the user's projects or for one.
 #[derive(Clone)]
 pub struct Site<'s> {
-    pub host: Host,
+    pub profile: &'static Profile,
+    pub installer: &'static dyn Installer,
     pub project: Option<PathBuf>,
     pub settings: &'s Settings,
 }
 
-impl<'s> Site<'s> {
-    pub fn user(host: Host, settings: &'s Settings) -> Self {
-        Site { host, project: None, settings }
+impl Site<'_> {
+    /// The host's name.
+    pub fn name(&self) -> &'static str {
+        self.profile.host.name()
     }
 
     /// Where our plugin is unpacked.
     pub fn dir(&self) -> PathBuf {
-        let name = format!("{}{}", self.host.name(), self.suffix());
+        let name = format!("{}{}", self.name(), self.suffix());
         self.settings.plugin_dir().join(name)
     }
 
@@ -97,31 +126,25 @@ impl<'s> Site<'s> {
         let project = self.project.as_ref().map(|dir| dir.to_string_lossy().into_owned());
         let bundle =
             Bundle::new(self, Receipt { binary: binary(self.settings)?, features, project });
-        match self.host {
-            Host::Claude => claude::install::install(self, &bundle),
-            Host::Codex => codex::install::install(self, &bundle),
-            Host::Opencode => opencode::install::install(self, &bundle),
-        }
+        self.installer.install(self, &bundle)
     }
 
     /// Removes all that `install` made, and returns whether there was anything.
     pub fn uninstall(&self) -> Result<bool> {
-        let registered = match self.host {
-            Host::Claude => claude::install::uninstall(self)?,
-            Host::Codex => codex::install::uninstall(self)?,
-            Host::Opencode => opencode::install::uninstall(self)?,
-        };
+        let registered = self.installer.uninstall(self)?;
         let unpacked = files::remove(&self.dir())?;
         // It stays while it holds another host's plugin.
         let _ = std::fs::remove_dir(self.settings.plugin_dir());
         Ok(registered || unpacked)
     }
-}
 
-/// The projects that have an install of their own.
-pub fn projects(settings: &Settings) -> Vec<String> {
-    let sites = settings.plugin_dir().read_dir().into_iter().flatten().flatten();
-    sites.filter_map(|site| Receipt::read(&site.path())?.project).collect()
+    /// The projects in which this host has an install of their own.
+    pub fn projects(&self) -> Vec<String> {
+        let prefix = format!("{}-", self.name());
+        let dirs = self.settings.plugin_dir().read_dir().into_iter().flatten().flatten();
+        let dirs = dirs.filter(|dir| dir.file_name().to_string_lossy().starts_with(&prefix));
+        dirs.filter_map(|dir| Receipt::read(&dir.path())?.project).collect()
+    }
 }
 
 /// This binary's absolute path. A link to it on `PATH` is preferred: package managers keep that

@@ -16,9 +16,9 @@ pub fn find(name: &str, settings: &Settings) -> Option<PathBuf> {
 impl Site<'_> {
     /// The host's program, on `PATH` or where its own installer puts it.
     pub fn program(&self) -> Result<PathBuf> {
-        let name = self.host.name();
-        let usual = [".local/bin", ".claude/local", ".opencode/bin"];
-        let mut usual = usual.iter().map(|dir| self.settings.home.join(dir).join(name));
+        let name = self.name();
+        let usual = [".local/bin"].iter().chain(self.profile.program_folders);
+        let mut usual = usual.map(|dir| self.settings.home.join(dir).join(name));
         find(name, self.settings).or_else(|| usual.find(|path| path.is_file())).ok_or_else(|| {
             hinted(format!("{name} is not on PATH"), "install it, or add its folder to PATH")
         })
@@ -33,7 +33,7 @@ impl Site<'_> {
 
     /// Runs one of the host's commands, which must succeed.
     pub fn run(&self, args: &[&str]) -> Result<()> {
-        let shown = format!("{} {}", self.host.name(), args.join(" "));
+        let shown = format!("{} {}", self.name(), args.join(" "));
         let output = self.command()?.args(args).output();
         let output = output.with_context(|| format!("cannot run `{shown}`"))?;
         let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();

@@ -1,34 +1,21 @@
-//! The skills that are installed for a host.
+//! Finds SKILL.md files and reads their front matter.
 
 use std::path::{Path, PathBuf};
 
 use ignore::WalkBuilder;
 
-use super::{claude, codex, opencode};
-use crate::host::Host;
 use crate::project::{Project, resolve};
-use crate::settings::{Settings, read_typed};
+use crate::settings::read_typed;
 
 pub const FILE_NAME: &str = "SKILL.md";
+/// The name, on every host, of the typed skill that the hook answers with the report.
+pub const REPORT_SKILL: &str = "skill-audit:skill-audit";
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct InstalledSkill {
     /// As the host names it, with any plugin's prefix.
     pub name: String,
     pub file: PathBuf,
-}
-
-/// What a session in `dir` can use, by name. The skills that are built into a host are not files,
-/// and are not listed.
-pub fn installed_skills(host: Host, dir: &Path, settings: &Settings) -> Vec<InstalledSkill> {
-    let mut skills = match host {
-        Host::Claude => claude::skills::installed(dir, settings),
-        Host::Codex => codex::skills::installed(dir, settings),
-        Host::Opencode => opencode::installed_skills(dir, settings),
-    };
-    skills.sort_by(|a, b| a.name.cmp(&b.name));
-    skills.dedup_by(|a, b| a.name == b.name);
-    skills
 }
 
 /// Each of `folders` in `dir` and in its ancestors up to the project's root.

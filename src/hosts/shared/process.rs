@@ -25,7 +25,7 @@ impl Modes {
         command_line(pid).map_or(UNKNOWN, |words| self.of(pid, &words))
     }
 
-    pub(super) fn of(&self, pid: u32, words: &[String]) -> Process {
+    pub fn of(&self, pid: u32, words: &[String]) -> Process {
         let has = |wanted: &[&str]| {
             let mut pairs = words.windows(2).take_while(|pair| pair[1] != "--");
             pairs.any(|pair| wanted.contains(&&*pair[1]) && !self.valued.contains(&&*pair[0]))

@@ -9,7 +9,8 @@ use serde::{Deserialize, Deserializer, de};
 use serde_json::value::RawValue;
 
 use crate::event::same_skill;
-use crate::hosts::transcripts::{lines, tagged};
+use crate::hosts::shared::lines;
+use crate::hosts::shared::transcript::tagged;
 use crate::text::Text;
 
 #[derive(Default, Deserialize)]

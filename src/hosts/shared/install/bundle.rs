@@ -5,18 +5,13 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use include_dir::{Dir, DirEntry, include_dir};
+use include_dir::{Dir, DirEntry};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{Feature, Site};
-use crate::host::Host;
 use crate::project::resolve;
 use crate::store::files::{remove, replace_with};
-
-static CLAUDE: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/integrations/claude-code");
-static CODEX: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/integrations/codex");
-static OPENCODE: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/integrations/opencode");
 
 /// How a `hooks.json` starts the binary where it is used as it stands, from the repository.
 pub const LAUNCH: &str = "command -v skill-audit >/dev/null && exec skill-audit";
@@ -46,11 +41,7 @@ pub struct Bundle {
 
 impl Bundle {
     pub fn new(site: &Site<'_>, receipt: Receipt) -> Self {
-        let (source, manifest) = match site.host {
-            Host::Claude => (&CLAUDE, Some(".claude-plugin/marketplace.json")),
-            Host::Codex => (&CODEX, Some(".agents/plugins/marketplace.json")),
-            Host::Opencode => (&OPENCODE, None),
-        };
+        let (source, manifest) = (&site.profile.plugin, site.profile.marketplace_file);
         let mut bundle = Bundle { dir: site.dir(), files: BTreeMap::new() };
         let overlays = receipt.features.iter().map(|feature| format!("with/{}", feature.name()));
         for layer in [source].into_iter().chain(overlays.filter_map(|dir| source.get_dir(dir))) {

@@ -9,8 +9,7 @@ use serde_json::Value;
 use super::bundle::{Bundle, LAUNCH, PLUGIN, quoted};
 use super::{Site, binary, program};
 use crate::error::Hinted;
-use crate::host::Host;
-use crate::hosts::{claude, codex, opencode, read_json};
+use crate::hosts::shared::config::read_json;
 use crate::project::resolve;
 
 /// Something that is wrong, and the command or step that fixes it.
@@ -54,7 +53,7 @@ impl Site<'_> {
     /// The command that installs here.
     pub fn install_command(&self) -> String {
         let project = if self.project.is_some() { " --project" } else { "" };
-        format!("skill-audit install {}{project}", self.host.name())
+        format!("skill-audit install {}{project}", self.name())
     }
 
     pub fn needs_install(&self, cause: impl Into<String>) -> Problem {
@@ -63,21 +62,13 @@ impl Site<'_> {
 
     /// Whether the host has our plugin, from `install`, turned on.
     pub fn is_registered(&self) -> Result<bool> {
-        match self.host {
-            Host::Claude => claude::install::is_registered(self),
-            Host::Codex => codex::install::is_registered(self),
-            Host::Opencode => Ok(opencode::is_installed(self.settings)),
-        }
+        self.installer.is_registered(self)
     }
 
     /// Whether the host has our plugin from the repository's marketplace, which runs the
     /// `skill-audit` on `PATH`.
     pub fn has_repository_plugin(&self) -> bool {
-        let folders = match self.host {
-            Host::Claude => claude::install::namesakes(self).into_iter().map(|p| p.1).collect(),
-            Host::Codex => codex::install::namesakes(self).into_iter().flat_map(|p| p.1).collect(),
-            Host::Opencode => Vec::new(),
-        };
+        let folders = self.installer.same_name_folders(self);
         let hooks =
             |dir: &std::path::PathBuf| std::fs::read_to_string(dir.join("hooks/hooks.json"));
         folders.iter().flat_map(hooks).any(|hooks| hooks.contains(LAUNCH))
@@ -110,30 +101,11 @@ impl Site<'_> {
             return fixed_by_install(format!("its hooks run {theirs}, not this binary"));
         }
         let bundle = Bundle::new(self, receipt);
-        let copied = self.host != Host::Codex
-            || codex::install::copies(self).iter().any(|copy| bundle.matches(copy));
+        let copied = self.installer.running_copies(self).iter().any(|copy| bundle.matches(copy));
         if !copied || !bundle.matches(&self.dir().join(PLUGIN)) {
             return fixed_by_install("its plugin is not the one of this version".into());
         }
         Ok(None)
-    }
-
-    /// What else keeps the host from running our plugin, in a session that starts in `dir`.
-    pub fn host_problems(&self, dir: &Path) -> Result<Vec<Problem>> {
-        match self.host {
-            Host::Claude => claude::install::problems(self, dir),
-            Host::Codex => codex::trust::problems(self, dir),
-            Host::Opencode => opencode::install::problems(self),
-        }
-    }
-
-    /// Other loggers that would record every event a second time.
-    pub fn rivals(&self) -> Vec<Problem> {
-        match self.host {
-            Host::Claude => claude::install::rivals(self),
-            Host::Codex => codex::install::rivals(self),
-            Host::Opencode => opencode::install::rivals(self.settings),
-        }
     }
 }
 

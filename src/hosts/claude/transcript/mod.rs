@@ -2,7 +2,7 @@
 
 mod row;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use foldhash::HashSet;
@@ -12,13 +12,47 @@ use serde_json::value::RawValue;
 pub use row::typed_command;
 use row::{Block, Row, Typed};
 
-use super::{Moment, find, lines, time, tokens};
+use super::{HOST, home, payload, tools};
 use crate::action::{Action, Call, Intent, Outcome};
 use crate::event::{Change, Millis, Source};
-use crate::host::Host;
-use crate::hosts::claude::{payload, tools};
+use crate::hosts::shared::lines;
+use crate::hosts::shared::transcript::{
+    Confidence, Format, Moment, Skipped, has_key, stem, time, tokens,
+};
 use crate::settings::Settings;
 use crate::text::Text;
+
+pub static FORMAT: Format = Format {
+    folders,
+    enters: |folder| folder != "tool-results",
+    has_name: |name| name.ends_with(".jsonl"),
+    detect: |_, head| {
+        let fits = has_key(head, "type") || has_key(head, "parentUuid") || head.is_empty();
+        fits.then_some(Confidence::Possible)
+    },
+    session_of,
+    subagent_folder: |path| Some(path.with_extension("").join("subagents")),
+    read: |files, settings, reading| {
+        let mut forks = Forks::default();
+        reading.each(files, |path, moments| read(path, settings, &mut forks, moments));
+        reading.moments.extend(forks.typed());
+    },
+    ..Format::DEFAULT
+};
+
+fn folders(settings: &Settings, problems: &mut Vec<Skipped>) -> Vec<PathBuf> {
+    let chosen = settings.path_var("CC_PROJECTS_DIR");
+    if let Some(missing) = chosen.as_ref().filter(|dir| !dir.exists()) {
+        problems.push((missing.clone(), "CC_PROJECTS_DIR names no folder".into()));
+    }
+    vec![chosen.unwrap_or_else(|| home(settings).join("projects"))]
+}
+
+/// The path is `<session>.jsonl`, or `<session>/subagents/agent-<id>.jsonl`.
+fn session_of(path: &Path) -> &str {
+    let agents = path.ancestors().take(4).find(|dir| dir.ends_with("subagents"));
+    stem(agents.and_then(Path::parent).unwrap_or(path))
+}
 
 /// How the texts start that the host itself adds to the user's side.
 const NOT_TYPED: [&str; 5] =
@@ -30,13 +64,13 @@ const MOST_OPEN: usize = 256;
 /// A typed skill that forks leaves only its bare text, like a name that the host did not know.
 /// The proof is in another file: a subagent of that turn whose first row is the skill's body.
 #[derive(Default)]
-pub struct Forks {
+struct Forks {
     suspects: Vec<Moment>,
     turns: Vec<String>,
 }
 
 impl Forks {
-    pub fn typed(self) -> impl Iterator<Item = Moment> {
+    fn typed(self) -> impl Iterator<Item = Moment> {
         let Forks { suspects, turns } = self;
         (suspects.into_iter())
             .filter(move |moment| moment.step.turn.as_ref().is_some_and(|t| turns.contains(t)))
@@ -66,7 +100,7 @@ struct Reader<'r> {
     heard: HashSet<(String, Millis)>,
 }
 
-pub fn read(
+fn read(
     path: &Path,
     settings: &Settings,
     forks: &mut Forks,
@@ -76,8 +110,8 @@ pub fn read(
         home: &settings.home,
         moments,
         forks,
-        session: find::claude_session(path),
-        agent: find::stem(path).strip_prefix("agent-"),
+        session: session_of(path),
+        agent: stem(path).strip_prefix("agent-"),
         speaking: None,
         open: Vec::new(),
         bare: None,
@@ -149,7 +183,7 @@ impl<'r> Reader<'r> {
 
     fn moment(&self, row: &Row<'_>, at: Millis) -> Moment {
         let session = if row.session_id.is_empty() { self.session } else { &row.session_id };
-        let mut moment = Moment::new(Host::Claude, session, &row.cwd, at);
+        let mut moment = Moment::new(HOST, session, &row.cwd, at);
         moment.step.agent = self.agent_of(row).map(Into::into);
         moment.step.turn = row.turn_prompt_id.present().or_else(|| row.prompt_id.present());
         moment.branch = row.git_branch.present().filter(|branch| branch != "HEAD");

@@ -12,22 +12,39 @@ use percent_encoding::percent_decode_str;
 
 use row::{Node, PATCH_START};
 
-use super::{Moment, find, lines, tagged, time, tokens};
+use super::{HOST, home, skills};
 use crate::action::{Action, Call, FileEdit, Intent, Outcome};
 use crate::event::Source;
-use crate::host::Host;
-use crate::hosts::codex::skills;
-use crate::hosts::patch;
+use crate::hosts::shared::transcript::{
+    Confidence, Format, Moment, has_key, stem, tagged, time, tokens,
+};
+use crate::hosts::shared::{lines, patch};
 use crate::settings::Settings;
 
+pub static FORMAT: Format = Format {
+    folders: |settings, _| ["sessions", "archived_sessions"].map(|f| home(settings).join(f)).into(),
+    enters: |_| true,
+    has_name: |name| name.ends_with(".jsonl") || name.ends_with(".jsonl.zst"),
+    detect: |path, head| {
+        let named = path.file_name()?.as_encoded_bytes().starts_with(b"rollout-");
+        let has_keys = has_key(head, "session_meta") || has_key(head, "record_type");
+        (named || has_keys).then_some(Confidence::Likely)
+    },
+    session_of: thread_of,
+    parent_in: session_in,
+    read: |files, settings, reading| reading.each(files, |path, out| read(path, settings, out)),
+    ..Format::DEFAULT
+};
+
 /// The thread's id, which ends a rollout's file name.
-pub fn thread_of(stem: &str) -> &str {
+fn thread_of(path: &Path) -> &str {
     const UUID: usize = 36;
+    let stem = stem(path);
     stem.len().checked_sub(UUID).and_then(|start| stem.get(start..)).unwrap_or(stem)
 }
 
 /// The main thread's id, from the start of a rollout.
-pub fn session_in(head: &str) -> Option<&str> {
+fn session_in(head: &str) -> Option<&str> {
     let meta = head.lines().next()?;
     lines::first(meta, "\"session_id\"").or_else(|| lines::first(meta, "\"parent_thread_id\""))
 }
@@ -46,8 +63,8 @@ struct Reader<'r> {
     open: Vec<(String, String, PathBuf)>,
 }
 
-pub fn read(path: &Path, settings: &Settings, moments: &mut Vec<Moment>) -> Result<usize> {
-    let here = Moment::new(Host::Codex, thread_of(find::stem(path)), "", 0);
+fn read(path: &Path, settings: &Settings, moments: &mut Vec<Moment>) -> Result<usize> {
+    let here = Moment::new(HOST, thread_of(path), "", 0);
     let (begun, numbered, timed, open) = (false, false, false, Vec::new());
     let mut reader = Reader { settings, moments, here, begun, numbered, timed, open };
     Ok(lines::each(path, |row| {
@@ -121,7 +138,7 @@ impl Reader<'_> {
         let parent = source["subagent"]["thread_spawn"]["parent_thread_id"].as_str();
         let session = meta.session_id.present().or(parent.map(Into::into)).or(meta.id.present());
         let session = session.unwrap_or_else(|| self.here.step.session.to_string());
-        self.here = Moment::new(Host::Codex, &session, &meta.cwd, self.here.at);
+        self.here = Moment::new(HOST, &session, &meta.cwd, self.here.at);
         self.here.step.start_dir = meta.cwd.present().map(PathBuf::from);
         self.here.step.agent = meta.id.present().filter(|thread| *thread != session);
         self.here.branch = meta.git.as_ref().and_then(|git| git["branch"].as_str().map(Into::into));

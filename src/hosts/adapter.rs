@@ -1,0 +1,32 @@
+//! The trait that each host implements.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::shared::install::Installer;
+use super::shared::profile::Profile;
+use super::shared::skills::InstalledSkill;
+use crate::action::{Reply, Step};
+use crate::settings::Settings;
+
+/// Translates between one host and the rest of the program.
+pub trait Adapter: Installer {
+    fn profile(&self) -> &'static Profile;
+
+    /// Reads one hook payload. Returns `None` for an event that we ignore.
+    fn parse(&self, payload: &[u8], settings: &Settings) -> Result<Option<Step>>;
+
+    /// The text that the hook prints to make the host obey `reply`.
+    fn reply(&self, reply: &Reply) -> String;
+
+    /// Whether a file is one of the host's own plan, memory or scratch files.
+    fn is_scratch(&self, file: &Path, settings: &Settings) -> bool;
+
+    /// The skills that a session in `dir` can use. If two share a name, the first one counts.
+    fn skills(&self, dir: &Path, settings: &Settings) -> Vec<InstalledSkill>;
+
+    /// The files and folders that decide whether the host calls our hook in the project at
+    /// `root`. The guard refuses to let an agent change them.
+    fn registration_files(&self, root: &Path, settings: &Settings) -> Vec<PathBuf>;
+}

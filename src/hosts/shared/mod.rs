@@ -1,0 +1,11 @@
+//! The formats and tools that several hosts use. Nothing here imports a host or the registry.
+
+pub mod config;
+pub mod install;
+pub mod lines;
+pub mod patch;
+pub mod process;
+pub mod profile;
+pub mod protocol;
+pub mod skills;
+pub mod transcript;

@@ -1,0 +1,50 @@
+//! The hook protocol that Claude Code introduced and other hosts follow.
+
+use serde_json::json;
+
+use crate::action::Reply;
+
+/// Where a payload names its event, session and directory. These few fields are still read from
+/// a payload that does not parse as a whole.
+pub struct PayloadKeys {
+    pub event: &'static str,
+    /// The value of `event` for a call that has not run yet.
+    pub before_call: &'static str,
+    pub session: &'static str,
+    pub dir: &'static str,
+    /// An environment variable with the session's starting directory, which is preferred to `dir`.
+    pub start_dir_variable: Option<&'static str>,
+}
+
+pub const KEYS: PayloadKeys = PayloadKeys {
+    event: "hook_event_name",
+    before_call: "PreToolUse",
+    session: "session_id",
+    dir: "cwd",
+    start_dir_variable: None,
+};
+
+/// Add no key lightly: Codex runs a denied call if the reply has a key that it does not know.
+pub fn reply(reply: &Reply) -> String {
+    let mut answer = serde_json::Map::new();
+    if let Some(reason) = &reply.deny {
+        // Without `hookEventName` the host ignores the decision and runs the call.
+        let decision = json!({
+            "hookEventName": "PreToolUse",
+            "permissionDecision": "deny",
+            "permissionDecisionReason": reason,
+        });
+        answer.insert("hookSpecificOutput".into(), decision);
+    } else if let Some(context) = &reply.context {
+        let context = json!({"hookEventName": "UserPromptSubmit", "additionalContext": context});
+        answer.insert("hookSpecificOutput".into(), context);
+    }
+    if let Some(notice) = &reply.notice {
+        answer.insert("systemMessage".into(), json!(notice));
+    }
+    if let Some(text) = &reply.answer {
+        answer.insert("continue".into(), json!(false));
+        answer.insert("stopReason".into(), json!(text));
+    }
+    json!(answer).to_string()
+}
