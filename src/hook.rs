@@ -40,7 +40,10 @@ pub fn run(host: Option<&OsStr>) -> ! {
     let (mut payload, mut failures) = (Vec::with_capacity(8192), settings.problems.clone());
     let answered = caught(|| {
         read_payload(&mut payload)?;
-        let host = host.context("usage: skill-audit hook claude|codex|opencode")?;
+        let host = host.with_context(|| {
+            let names: Vec<&str> = Host::all().map(Host::name).collect();
+            format!("usage: skill-audit hook {}", names.join("|"))
+        })?;
         answer(host, &payload, &settings, &mut failures)
     });
     let reply = answered.or_else(|failure| {
@@ -65,7 +68,7 @@ fn caught<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
 
 /// Under a grant, a call on which the hook failed may not run.
 fn refusal(host: Host, payload: &[u8], cause: &str, settings: &Settings) -> Option<String> {
-    let (session, dir) = hosts::salvage(host, payload, settings)?;
+    let (session, dir) = hosts::locate_unparsed(host, payload, settings)?;
     let dir = dir.unwrap_or_else(|| ".".into());
     let deny = guard::refuse_unjudged(session.as_ref(), &dir, cause, settings);
     hosts::reply(host, &Reply { deny, ..Reply::default() })
@@ -109,7 +112,7 @@ fn drain(mut stdin: File) -> Result<()> {
 }
 
 fn asks_for_report(action: &Action) -> bool {
-    matches!(action, Action::Skill { name, source: Source::Prompt, .. } if name == "skill-audit:skill-audit")
+    matches!(action, Action::Skill { name, source: Source::Prompt, .. } if name == hosts::REPORT_SKILL)
 }
 
 fn report(recording: &Recording<'_>) -> Result<String> {

@@ -16,7 +16,7 @@ use crate::guard::judge::{Finding, Judge, Need};
 use crate::guard::scope::{self, parse_ttl};
 use crate::guard::show;
 use crate::guard::verdict::Refusal;
-use crate::host::Host;
+use crate::hosts;
 use crate::project::Project;
 use crate::when::Edge;
 
@@ -133,7 +133,7 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
             (show::log(&rows, &clock), json!(rows))
         }
         Command::Explain { command } => explain(
-            &Judge::new(Host::Claude, &cwd, &cwd, settings).text(&given(command)?),
+            &Judge::new(hosts::DEFAULT, &cwd, &cwd, settings).text(&given(command)?),
             &repo_grant,
         ),
         Command::Verify { scope, token } => verify(&scope, token, &repo_grant, context)?,

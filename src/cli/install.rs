@@ -12,7 +12,7 @@ use super::Context;
 use crate::error::hinted;
 use crate::host::Host;
 use crate::hosts;
-use crate::hosts::install::{Feature, Problem, Site};
+use crate::hosts::install::{Feature, Problem, Setup};
 use crate::mux::zellij;
 use crate::project::Project;
 use crate::render::cells::escaped;
@@ -73,41 +73,41 @@ pub fn one_of(words: &[&str]) -> String {
 
 impl Args {
     /// The hosts that are named, or else all that the options allow.
-    fn sites<'c>(&self, context: &'c Context) -> Result<Vec<Site<'c>>> {
-        let named = |site: &Site<'_>| self.targets.contains(&Target::Host(site.profile.host));
-        let allowed = |site: &Site<'_>| !self.project || site.profile.project_settings.is_some();
-        let all = || hosts::sites(&context.settings);
-        if let Some(site) = all().find(|site| named(site) && !allowed(site)) {
+    fn setups<'c>(&self, context: &'c Context) -> Result<Vec<Setup<'c>>> {
+        let named = |setup: &Setup<'_>| self.targets.contains(&Target::Host(setup.profile.host));
+        let allowed = |setup: &Setup<'_>| !self.project || setup.profile.project_settings.is_some();
+        let all = || hosts::setups(&context.settings);
+        if let Some(setup) = all().find(|setup| named(setup) && !allowed(setup)) {
             let cause =
-                format!("--project is for {} only, not for {}", project_support().0, site.name());
+                format!("--project is for {} only, not for {}", project_support().0, setup.name());
             return Err(hinted(cause, "leave it out, and all your projects are recorded"));
         }
         let project = self.project.then(|| context.cwd()).transpose()?;
         let project = project.map(|dir| Project::of(&dir).root);
-        let chosen = all().filter(|site| self.targets.is_empty() || named(site)).filter(allowed);
-        Ok(chosen.map(|site| Site { project: project.clone(), ..site }).collect())
+        let chosen = all().filter(|setup| self.targets.is_empty() || named(setup)).filter(allowed);
+        Ok(chosen.map(|setup| Setup { project: project.clone(), ..setup }).collect())
     }
 }
 
 pub fn install(args: &Args, context: &Context) -> Result<ExitCode> {
-    let mut sites = args.sites(context)?;
+    let mut setups = args.setups(context)?;
     if args.targets.is_empty() {
-        let names: Vec<&str> = sites.iter().map(Site::name).collect();
-        sites.retain(|site| site.program().is_ok());
-        if sites.is_empty() {
+        let names: Vec<&str> = setups.iter().map(Setup::name).collect();
+        setups.retain(|setup| setup.program().is_ok());
+        if setups.is_empty() {
             let cause = format!("found no {} on PATH", one_of(&names));
             return Err(hinted(cause, "install an agent first, or try skill-audit demo"));
         }
     }
     let mut installed = Vec::new();
-    let code = each(&sites, |site| {
-        let mut features = site.receipt().map_or_else(Vec::new, |receipt| receipt.features);
+    let code = each(&setups, |setup| {
+        let mut features = setup.receipt().map_or_else(Vec::new, |receipt| receipt.features);
         features.extend(&args.with);
         features.sort_unstable();
         features.dedup();
-        site.install(features.clone())?;
-        installed.push(site.name());
-        describe(site, &features)
+        setup.install(features.clone())?;
+        installed.push(setup.name());
+        describe(setup, &features)
     });
     if !installed.is_empty() {
         explain(&installed, context)?;
@@ -119,18 +119,18 @@ pub fn install(args: &Args, context: &Context) -> Result<ExitCode> {
 }
 
 pub fn uninstall(args: &Args, context: &Context) -> Result<ExitCode> {
-    let sites = args.sites(context)?;
-    let code = each(&sites, |site| {
-        let done = match site.receipt() {
-            _ if args.with.is_empty() => site.uninstall()?.then(|| "uninstalled".to_owned()),
+    let setups = args.setups(context)?;
+    let code = each(&setups, |setup| {
+        let done = match setup.receipt() {
+            _ if args.with.is_empty() => setup.uninstall()?.then(|| "uninstalled".to_owned()),
             Some(mut receipt) => {
                 receipt.features.retain(|feature| !args.with.contains(feature));
-                site.install(receipt.features)?;
+                setup.install(receipt.features)?;
                 Some(format!("still recording, now without {}", names(&args.with)))
             }
             None => None,
         };
-        say(&format!("{}: {}", site.name(), done.as_deref().unwrap_or("was not installed")))
+        say(&format!("{}: {}", setup.name(), done.as_deref().unwrap_or("was not installed")))
     });
     let everything = args.targets.is_empty() && args.with.is_empty() && !args.project;
     if args.targets.contains(&Target::Zellij)
@@ -138,10 +138,10 @@ pub fn uninstall(args: &Args, context: &Context) -> Result<ExitCode> {
     {
         write!(io::stdout(), "{}", zellij::uninstall(&context.settings)?)?;
     }
-    if args.with.is_empty() && !sites.is_empty() {
-        for site in hosts::sites(&context.settings).filter(|_| !args.project) {
-            for project in site.projects() {
-                let (host, advice) = (site.name(), "run uninstall --project there");
+    if args.with.is_empty() && !setups.is_empty() {
+        for setup in hosts::setups(&context.settings).filter(|_| !args.project) {
+            for project in setup.projects() {
+                let (host, advice) = (setup.name(), "run uninstall --project there");
                 say(&format!("{host}: still installed for {project}; {advice}"))?;
             }
         }
@@ -152,11 +152,11 @@ pub fn uninstall(args: &Args, context: &Context) -> Result<ExitCode> {
 }
 
 /// One host's failure does not keep the others from their turn.
-fn each(sites: &[Site<'_>], mut act: impl FnMut(&Site<'_>) -> Result<()>) -> ExitCode {
+fn each(setups: &[Setup<'_>], mut act: impl FnMut(&Setup<'_>) -> Result<()>) -> ExitCode {
     let mut code = ExitCode::SUCCESS;
-    for site in sites {
-        if let Err(error) = act(site)
-            && super::fail(&error.context(site.name())) != ExitCode::SUCCESS
+    for setup in setups {
+        if let Err(error) = act(setup)
+            && super::fail(&error.context(setup.name())) != ExitCode::SUCCESS
         {
             code = ExitCode::FAILURE;
         }
@@ -164,16 +164,17 @@ fn each(sites: &[Site<'_>], mut act: impl FnMut(&Site<'_>) -> Result<()>) -> Exi
     code
 }
 
-fn describe(site: &Site<'_>, features: &[Feature]) -> Result<()> {
-    let place = site.project.as_ref().map(|dir| format!(" for {}", dir.display()));
+fn describe(setup: &Setup<'_>, features: &[Feature]) -> Result<()> {
+    let place = setup.project.as_ref().map(|dir| format!(" for {}", dir.display()));
     let with = (!features.is_empty()).then(|| format!(", with {}", names(features)));
     let (place, with) = (place.unwrap_or_default(), with.unwrap_or_default());
-    let (host, dir) = (site.name(), site.dir());
+    let (host, dir) = (setup.name(), setup.dir());
     say(&format!("{host}: installed the plugin in {}{place}{with}", dir.display()))?;
-    let here = site.project.as_ref().unwrap_or(&site.settings.home);
+    let here = setup.project.as_ref().unwrap_or(&setup.settings.home);
     let unchecked = |error| vec![Problem::of(&error, "skill-audit doctor")];
-    let problems = site.installer.problems(site, here).unwrap_or_else(unchecked);
-    for Problem { cause, fix } in problems.into_iter().chain(site.installer.duplicate_loggers(site))
+    let problems = setup.installer.problems(setup, here).unwrap_or_else(unchecked);
+    for Problem { cause, fix } in
+        problems.into_iter().chain(setup.installer.duplicate_loggers(setup))
     {
         say(&format!("  ! {cause}"))?;
         say(&format!("    to do: {fix}"))?;
@@ -204,7 +205,7 @@ fn names(features: &[Feature]) -> String {
     features.iter().map(|feature| feature.name()).collect::<Vec<_>>().join(", ")
 }
 
-/// Unbuffered, since a host's own commands take a moment each.
+/// Unbuffered, since a host's own commands take a past each.
 fn say(line: &str) -> Result<()> {
     Ok(writeln!(io::stdout(), "{}", escaped(line))?)
 }

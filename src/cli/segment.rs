@@ -32,8 +32,7 @@ pub fn run(args: &Args, context: &Context) -> Result<ExitCode> {
     let id = if args.stdin {
         let mut payload = Vec::new();
         io::stdin().read_to_end(&mut payload)?;
-        Some(hosts::claude::payload::status_line_session(&payload)?)
-            .filter(|id| context.store.knows(id))
+        Some(hosts::status_line_session(&payload)?).filter(|id| context.store.knows(id))
     } else if let Some(pane) = &args.pane {
         let focus = mux::describe_id(pane, &context.settings)?.unwrap_or_default();
         Catalog::new(context.store.clone(), context.settings.idle).choose(&focus)?

@@ -15,8 +15,7 @@ use crate::handoff::totals::Totals;
 use crate::handoff::{ledger, report};
 use crate::history::scan::{self, Scan};
 use crate::host::Host;
-use crate::hosts::opencode::tui_config::Document;
-use crate::hosts::{self, patch};
+use crate::hosts::{self, Document, patch};
 use crate::mask;
 use crate::pane::input::Input;
 use crate::pane::state::{Size, State};
@@ -38,7 +37,7 @@ use crate::timeline::Timeline;
 pub fn payload(input: &[u8], Scratch { settings }: &Scratch) {
     for host in Host::all() {
         let Ok(step) = hosts::parse(host, input, settings) else {
-            hosts::salvage(host, input, settings);
+            hosts::locate_unparsed(host, input, settings);
             continue;
         };
         let (state, places) = (&mut Default::default(), &mut Places::past());
@@ -103,7 +102,7 @@ pub fn shell(input: &[u8], Scratch { settings }: &Scratch) {
     if text.matches(['{', '(', '[']).count() > 12 {
         return;
     }
-    Judge::new(Host::Claude, home, home, settings).text(&text);
+    Judge::new(hosts::DEFAULT, home, home, settings).text(&text);
     Reach::of(&text);
 }
 

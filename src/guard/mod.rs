@@ -14,8 +14,8 @@ use std::path::{Path, PathBuf};
 
 use crate::action::{Action, Call, Intent, Reply};
 use crate::event::{Millis, SessionId, Source, now};
-use crate::host::Host;
-use crate::hosts::install::{Feature, Site};
+use crate::hosts;
+use crate::hosts::install::Feature;
 use crate::record::Recording;
 use crate::settings::Settings;
 use crate::store::Store;
@@ -119,8 +119,9 @@ fn decide(call: &Call, grant: &Checked, recording: &mut Recording<'_>) -> Option
     };
     let denied = recording.recorder().denied(call, file, &refusal.short);
     recording.append(vec![denied]);
-    let installed = || Site::user(Host::Claude, settings).receipt();
-    let slash = step.host == Host::Claude
+    let installed =
+        || hosts::setups(settings).find(|setup| setup.profile.host == step.host)?.receipt();
+    let slash = hosts::profile(step.host).takes_typed_grants
         && installed().is_some_and(|receipt| receipt.features.contains(&Feature::Guard));
     Some(refusal.message(grant, now(), slash))
 }

@@ -11,7 +11,7 @@ use super::grant::{DEFAULT_NAME, RepoGrant};
 use super::scope::{self, DEFAULT_TTL, PRESETS};
 use super::show;
 use crate::error::{Hinted, hinted};
-use crate::host::Host;
+use crate::hosts;
 use crate::project::Project;
 use crate::record::Recording;
 use crate::render::clock::Clock;
@@ -61,7 +61,8 @@ fn from_a_person(by: &Recording<'_>) -> Result<()> {
         let mut above = std::iter::successors(step.process.pid, |&pid| live::parent(pid)).skip(1);
         above.any(|pid| running.iter().any(|session| session.presence.pid == Some(pid)))
     };
-    if step.host == Host::Claude && step.process.attended && step.agent.is_none() && !nested() {
+    let is_supported = hosts::profile(step.host).takes_typed_grants;
+    if is_supported && step.process.attended && step.agent.is_none() && !nested() {
         return Ok(());
     }
     Err(hinted(

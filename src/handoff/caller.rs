@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 
+use super::opencode;
 use crate::action::{Action, Call, Intent, Process, Step};
 use crate::changes::{Changed, Findings};
 use crate::event::SessionId;
-use crate::host::Host;
 use crate::hosts;
 use crate::record::Recording;
 use crate::record::shell::calls::{Calls, Sort};
@@ -26,7 +26,7 @@ fn inherited(settings: &Settings) -> Option<(&str, SessionId)> {
 
 /// Makes a step of a handed-off agent one of a subagent of the calling session.
 pub fn adopt(step: &mut Step, settings: &Settings) {
-    if step.host != Host::Opencode {
+    if step.host != opencode::HOST {
         return;
     }
     let Some((agent, session)) = inherited(settings) else { return };
@@ -65,7 +65,7 @@ impl<'c> Caller<'c> {
         let sessions = [inherited(settings).map(|(_, id)| id), hosts::enclosing_session(settings)];
         let store = Store::new(&settings.dir);
         let step = Step {
-            host: Host::Opencode,
+            host: opencode::HOST,
             session: sessions.into_iter().flatten().find(|session| store.knows(session))?,
             agent: Some(id.to_owned()),
             cwd: dir.to_owned(),
@@ -74,7 +74,11 @@ impl<'c> Caller<'c> {
             process: Process::default(),
             actions: Vec::new(),
         };
-        let call = Call { id: Some(id.to_owned()), tool: "bash".into(), intent: Intent::Unknown };
+        let call = Call {
+            id: Some(id.to_owned()),
+            tool: opencode::SHELL_TOOL.into(),
+            intent: Intent::Unknown,
+        };
         Some(Caller { step, settings, call, lock: None, failures: Vec::new() })
     }
 

@@ -19,7 +19,8 @@ pub use caller::adopt;
 
 use crate::action::{Action, Reply};
 use crate::event::Source;
-use crate::host::Host;
+// The only place outside `hosts` that imports a host. The files here use `super::opencode`.
+use crate::hosts::opencode;
 use crate::record::Recording;
 use crate::settings::Settings;
 use switches::Switches;
@@ -27,7 +28,7 @@ use switches::Switches;
 /// Answers the typed toggles, and adds auto mode's context to a prompt.
 pub fn respond(recording: &mut Recording<'_>, reply: &mut Reply) {
     let (step, settings) = (recording.step, recording.settings);
-    if step.host == Host::Opencode || step.agent.is_some() {
+    if step.host == opencode::HOST || step.agent.is_some() {
         return;
     }
     match &step.actions[..] {

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
+use super::opencode::run::{self, StreamLine, Usage, Work};
 use super::process::LONGEST_LINE;
-use crate::hosts::opencode::run::{self, Said, Usage, Work};
 use crate::mask::masked;
 use crate::render::row::{Row, Tone};
 
@@ -71,31 +71,31 @@ impl Progress {
             return self.warn(&format!("skipped a line of over {} MB", LONGEST_LINE >> 20));
         };
         match run::read(line) {
-            Said::StepStarted => (self.ended, self.refused) = (None, None),
-            Said::StepEnded { usage, is_last, reason } => {
+            StreamLine::StepStarted => (self.ended, self.refused) = (None, None),
+            StreamLine::StepEnded { usage, is_last, reason } => {
                 self.usage.add(usage);
                 self.ended = Some(if is_last { Ok(()) } else { Err(short(&reason, 40)) });
             }
-            Said::Text(text) if !text.trim().is_empty() => {
+            StreamLine::Text(text) if !text.trim().is_empty() => {
                 self.message = short(&text, 400);
                 self.message_hidden = !self.has_room();
                 return (!self.message_hidden).then(|| self.message_row());
             }
-            Said::Tool { name, work, subject } => return self.tool(&name, work, &subject),
-            Said::ToolFailed { name, subject, error, was_refused } => {
+            StreamLine::Tool { name, work, subject } => return self.tool(&name, work, &subject),
+            StreamLine::ToolFailed { name, subject, error, was_refused } => {
                 (self.tool_calls, self.has_written) = (self.tool_calls + 1, true);
                 let call = short(&format!("{} {}", &*name, self.relative(&subject)), 100);
                 let shown = self.warn(&format!("{call}: {}", short(&error, 120)));
                 self.refused = was_refused.then_some(call).or(self.refused.take());
                 return shown;
             }
-            Said::Error(error) => {
+            StreamLine::Error(error) => {
                 let error = self.error.insert(short(&error, 200));
                 self.errors += 1;
                 return (self.errors <= MOST_ERRORS).then(|| labelled("error", Tone::Error, error));
             }
-            Said::Other => return self.take_other_output(line),
-            Said::Text(_) | Said::Nothing => {}
+            StreamLine::Other => return self.take_other_output(line),
+            StreamLine::Text(_) | StreamLine::Nothing => {}
         }
         None
     }

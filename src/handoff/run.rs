@@ -9,6 +9,7 @@ use rayon::prelude::*;
 
 use super::caller::{Caller, VARIABLE};
 use super::checks::{self, Syntax};
+use super::opencode::{self, run::Usage};
 use super::process::{self, Ending, Interrupt, Stream, Supervision};
 use super::progress::Progress;
 use super::summary::{self, FileChange, Outcome, Summary};
@@ -18,7 +19,6 @@ use super::{launcher, ledger};
 use crate::changes::{Changed, GitUse, Scope, Snapshot};
 use crate::error::hinted;
 use crate::guard;
-use crate::hosts::opencode::{self, run::Usage};
 use crate::project::Project;
 use crate::record::shell::calls::Calls;
 use crate::record::shell::reach;

@@ -6,10 +6,10 @@ use std::time::Duration;
 use serde::Serialize;
 
 use super::checks::Syntax;
+use super::opencode::run::Usage;
 use super::progress::{Progress, labelled};
 use super::task::Task;
 use crate::event::Change;
-use crate::hosts::opencode::run::Usage;
 use crate::render::files::add_lines;
 use crate::render::row::{Row, Tone};
 use crate::render::{counted, dollars, tilde};

@@ -8,9 +8,9 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 
+use super::opencode;
 use super::process::{self, Ending, Stream};
 use crate::error::hinted;
-use crate::host::Host;
 use crate::hosts::install::program;
 use crate::render::cells::escaped;
 use crate::settings::{Settings, read_typed};
@@ -94,7 +94,7 @@ pub fn model_name(model: &str) -> Result<String> {
 }
 
 pub fn opencode(settings: &Settings) -> Result<PathBuf> {
-    program::find(Host::Opencode.name(), settings)
+    program::find(opencode::HOST.name(), settings)
         .ok_or_else(|| hinted("opencode is not on PATH", "install it: npm install -g opencode-ai"))
 }
 

@@ -2,12 +2,13 @@
 
 use std::path::Path;
 
+use crate::hosts;
 use crate::project::{Project, resolve};
 use crate::rules::relative;
 
-/// Where hosts and skills make worktrees. A path below one of these was in a worktree, even if
-/// that has been removed since.
-const WORKTREE_FOLDERS: [&str; 3] = [".claude/worktrees/", ".worktrees/", "worktrees/"];
+/// Where skills make worktrees; hosts add folders of their own. A path below one of these was in
+/// a worktree, even if that has been removed since.
+const WORKTREE_FOLDERS: [&str; 2] = [".worktrees/", "worktrees/"];
 
 #[derive(Clone, Debug)]
 pub struct Repository {
@@ -40,7 +41,9 @@ impl Repository {
         let roots = self.roots.iter().map(String::as_str).chain(logged);
         let mut below = roots.filter_map(inside).min_by_key(|below| below.len())?;
         let root = |below: &str| path[..path.len() - below.len()].trim_end_matches('/');
-        let folder = WORKTREE_FOLDERS.iter().find(|folder| below.starts_with(**folder));
+        let mut folders =
+            hosts::listed_by_any(|host| host.worktree_folders).chain(WORKTREE_FOLDERS);
+        let folder = folders.find(|folder| below.starts_with(folder));
         if let Some((_, deeper)) = folder.and_then(|folder| below[folder.len()..].split_once('/'))
             && !Path::new(root(deeper)).exists()
         {

@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use super::filter::Filter;
 use super::repository::Repository;
 use crate::event::{Edit, Millis, SessionId, Skill, same_skill};
-use crate::host::Host;
+use crate::hosts;
 use crate::project::Project;
 use crate::render::cells::file_name;
 use crate::store::Store;
@@ -189,6 +189,6 @@ impl<'s> Session<'s> {
     }
 
     pub fn host(&self, entry: &Entry) -> &'s str {
-        if entry.host.is_some() { &self.timeline[entry.host] } else { Host::Claude.name() }
+        if entry.host.is_some() { &self.timeline[entry.host] } else { hosts::DEFAULT.name() }
     }
 }

@@ -4,9 +4,9 @@
 //! folder imports only `adapter` and `shared`. The rest of the program asks the functions here.
 
 mod adapter;
-pub mod claude;
+mod claude;
 mod codex;
-mod old_names;
+/// Public only for `handoff`, which gives tasks to this host.
 pub mod opencode;
 mod shared;
 #[cfg(test)]
@@ -19,15 +19,19 @@ use std::sync::LazyLock;
 use adapter::Adapter;
 use anyhow::{Context, Result};
 use clap::builder::PossibleValue;
+pub use claude::payload::status_line_session;
 use foldhash::HashMap;
 use heck::ToSnakeCase;
+#[cfg(any(test, feature = "fuzz"))]
+pub use opencode::tui_config::Document;
 use serde_json::value::RawValue;
 pub use shared::install;
-use shared::install::Site;
+use shared::install::Setup;
 #[cfg(any(test, feature = "fuzz"))]
 pub use shared::patch;
 use shared::profile::Profile;
 use shared::skills::InstalledSkill;
+pub use shared::skills::REPORT_SKILL;
 
 use crate::action::{Reply, Step};
 use crate::event::SessionId;
@@ -41,7 +45,6 @@ use crate::text::Text;
 const REGISTRY: &[&dyn Adapter] = &[&claude::Claude, &codex::Codex, &opencode::Opencode];
 
 /// The host that is meant where none is named, as in the log lines of the first loggers.
-#[allow(dead_code)]
 pub const DEFAULT: Host = claude::HOST;
 
 impl Host {
@@ -81,7 +84,6 @@ pub fn profiles() -> impl Iterator<Item = &'static Profile> + Clone {
 }
 
 /// One of the profiles' lists, joined over all hosts: `listed_by_any(|host| host.patch_tools)`.
-#[allow(dead_code)]
 pub fn listed_by_any(
     list: fn(&Profile) -> &'static [&'static str],
 ) -> impl Iterator<Item = &'static str> + Clone {
@@ -89,8 +91,8 @@ pub fn listed_by_any(
 }
 
 /// Each host's install for all of the user's projects, whether or not it has been made.
-pub fn sites(settings: &Settings) -> impl Iterator<Item = Site<'_>> {
-    REGISTRY.iter().map(|&installer| Site {
+pub fn setups(settings: &Settings) -> impl Iterator<Item = Setup<'_>> {
+    REGISTRY.iter().map(|&installer| Setup {
         profile: installer.profile(),
         installer,
         project: None,
@@ -105,7 +107,7 @@ pub fn parse(host: Host, payload: &[u8], settings: &Settings) -> Result<Option<S
 
 /// The session and directory of a payload that [`parse`] rejects, as far as they can be read.
 /// Returns `None` if the payload is clearly not about a call that has yet to run.
-pub fn salvage(
+pub fn locate_unparsed(
     host: Host,
     payload: &[u8],
     settings: &Settings,

@@ -11,9 +11,9 @@ use crate::timeline::tests::seeded;
 use serde_json::Value;
 
 const PAYLOADS: [(Host, &str); 3] = [
-    (Host::Claude, include_str!("../../tests/fixtures/hosts/claude.jsonl")),
-    (Host::Codex, include_str!("../../tests/fixtures/hosts/codex.jsonl")),
-    (Host::Opencode, include_str!("../../tests/fixtures/hosts/opencode.jsonl")),
+    (claude::HOST, include_str!("../../tests/fixtures/hosts/claude.jsonl")),
+    (codex::HOST, include_str!("../../tests/fixtures/hosts/codex.jsonl")),
+    (opencode::HOST, include_str!("../../tests/fixtures/hosts/opencode.jsonl")),
 ];
 
 const PATCH: &str = "*** Begin Patch\n*** Add File: new file.txt\n+a\n+b\n  *** Delete File: gone\n\
@@ -138,7 +138,7 @@ proptest! {
         for (host, payloads) in PAYLOADS {
             for payload in payloads.lines().map(|payload| damaged(payload, &damage)) {
                 if parse(host, &payload, &settings).is_err() {
-                    salvage(host, &payload, &settings);
+                    locate_unparsed(host, &payload, &settings);
                 }
             }
         }

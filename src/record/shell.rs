@@ -11,7 +11,6 @@ use super::Recording;
 use crate::action::{Action, Call, Intent, Outcome};
 use crate::changes::Snapshot;
 use crate::event::{Millis, now};
-use crate::host::Host;
 use crate::hosts;
 use crate::store::files::sweep;
 use calls::{Calls, Key, News, Opened, Sort};
@@ -175,7 +174,7 @@ impl Observer<'_, '_> {
 
     /// Where this holds, a command that the agent went past without an end was refused.
     fn reports_every_end(&self) -> bool {
-        self.recording.step.host != Host::Codex
+        hosts::profile(self.recording.step.host).reports_every_end
     }
 
     #[inline(never)]

@@ -168,7 +168,8 @@ impl Catalog {
 
 fn origin(store: &Store, log: &Log) -> (SessionId, Origin) {
     let (cwd, host) = read::origin(&store.log_path(&log.id)).unwrap_or_default();
-    (log.id.clone(), ((log.modified, log.size), cwd, Host::named(&host)))
+    let host = (!host.is_empty()).then(|| Host::from_stored(&host));
+    (log.id.clone(), ((log.modified, log.size), cwd, host))
 }
 
 fn project_of<'p>(projects: &'p mut HashMap<String, PathBuf>, cwd: &str) -> &'p Path {

@@ -9,41 +9,43 @@ use crate::cli::install::one_of;
 use crate::event::now;
 use crate::host::Host;
 use crate::hosts;
-use crate::hosts::install::{Problem, Site};
+use crate::hosts::install::{Problem, Setup};
 use crate::project::Project;
 use crate::render::clock::span;
 
-enum Standing {
+enum Status {
     Absent,
     NotInstalled,
     Installed(Check),
 }
 
 pub fn checks(dir: &Path, context: &Context) -> Vec<Check> {
-    let sites: Vec<_> = hosts::sites(&context.settings).map(|user| site_for(user, dir)).collect();
-    let standings = sites.iter().map(|site| {
-        standing(site, dir, context).unwrap_or_else(|error| {
-            let unchecked = Check::new(site.name(), "could not be checked");
-            Standing::Installed(unchecked.with([Problem::of(&error, &site.install_command())]))
+    let setups: Vec<_> =
+        hosts::setups(&context.settings).map(|user| setup_for(user, dir)).collect();
+    let statuses = setups.iter().map(|setup| {
+        status(setup, dir, context).unwrap_or_else(|error| {
+            let unchecked = Check::new(setup.name(), "could not be checked");
+            Status::Installed(unchecked.with([Problem::of(&error, &setup.install_command())]))
         })
     });
-    let standings: Vec<_> = standings.collect();
+    let statuses: Vec<_> = statuses.collect();
     // Leaving one host out may be a choice. Leaving all out is why nothing shows.
-    let any_installed = standings.iter().any(|each| matches!(each, Standing::Installed(_)));
-    let any_found = standings.iter().any(|each| !matches!(each, Standing::Absent));
-    let check = |(site, standing): (&Site<'_>, Standing)| match standing {
-        Standing::Installed(check) => check,
-        Standing::Absent => Check::new(site.name(), "not found"),
-        Standing::NotInstalled if any_installed => {
-            let summary = format!("found, not installed; to record it: {}", site.install_command());
-            Check::new(site.name(), summary)
+    let any_installed = statuses.iter().any(|each| matches!(each, Status::Installed(_)));
+    let any_found = statuses.iter().any(|each| !matches!(each, Status::Absent));
+    let check = |(setup, status): (&Setup<'_>, Status)| match status {
+        Status::Installed(check) => check,
+        Status::Absent => Check::new(setup.name(), "not found"),
+        Status::NotInstalled if any_installed => {
+            let summary =
+                format!("found, not installed; to record it: {}", setup.install_command());
+            Check::new(setup.name(), summary)
         }
-        Standing::NotInstalled => Check::new(site.name(), "found, not installed")
-            .with([site.needs_install("nothing is recorded")]),
+        Status::NotInstalled => Check::new(setup.name(), "found, not installed")
+            .with([setup.needs_install("nothing is recorded")]),
     };
-    let mut checks: Vec<Check> = sites.iter().zip(standings).map(check).collect();
+    let mut checks: Vec<Check> = setups.iter().zip(statuses).map(check).collect();
     if let Some(last) = checks.last_mut().filter(|_| !any_found) {
-        let titles: Vec<&str> = sites.iter().map(|site| site.profile.title).collect();
+        let titles: Vec<&str> = setups.iter().map(|setup| setup.profile.title).collect();
         let fix = format!("install {}, then run skill-audit install", one_of(&titles));
         last.problems.push(Problem::new("no host is on PATH", fix));
     }
@@ -51,42 +53,42 @@ pub fn checks(dir: &Path, context: &Context) -> Vec<Check> {
 }
 
 /// The install for this project if there is one, else the user's.
-fn site_for<'c>(user: Site<'c>, dir: &Path) -> Site<'c> {
-    let project = Site { project: Some(Project::of(dir).root), ..user.clone() };
+fn setup_for<'c>(user: Setup<'c>, dir: &Path) -> Setup<'c> {
+    let project = Setup { project: Some(Project::of(dir).root), ..user.clone() };
     let is_supported = user.profile.project_settings.is_some();
     if is_supported && project.is_registered().unwrap_or(false) { project } else { user }
 }
 
-fn standing(site: &Site<'_>, dir: &Path, context: &Context) -> Result<Standing> {
-    let (found, registered) = (site.program().is_ok(), site.is_registered()?);
+fn status(setup: &Setup<'_>, dir: &Path, context: &Context) -> Result<Status> {
+    let (found, registered) = (setup.program().is_ok(), setup.is_registered()?);
     let mut facts = vec![if found { "found" } else { "not on PATH" }];
     let mut problems = Vec::new();
-    if !registered && !site.has_repository_plugin() {
-        if site.receipt().is_none() {
-            return Ok(if found { Standing::NotInstalled } else { Standing::Absent });
+    if !registered && !setup.has_repository_plugin() {
+        if setup.receipt().is_none() {
+            return Ok(if found { Status::NotInstalled } else { Status::Absent });
         }
         facts.push("installed");
-        problems.push(site.needs_install("our plugin was turned off or removed"));
+        problems.push(setup.needs_install("our plugin was turned off or removed"));
     } else {
-        facts.push(match site.project {
+        facts.push(match setup.project {
             _ if !registered => "installed from the repository's marketplace",
             Some(_) => "installed for this project",
             None => "installed",
         });
         if found {
-            problems.extend(site.installer.problems(site, dir)?);
-            facts.extend((site.profile.needs_trust && problems.is_empty()).then_some("trusted"));
+            problems.extend(setup.installer.problems(setup, dir)?);
+            facts.extend((setup.profile.needs_trust && problems.is_empty()).then_some("trusted"));
         }
-        match site.binary_problem()? {
+        match setup.binary_problem()? {
             Some(problem) => problems.insert(0, problem),
             None => facts.push("runs this binary"),
         }
     }
     if registered {
-        problems.extend(site.installer.duplicate_loggers(site));
+        problems.extend(setup.installer.duplicate_loggers(setup));
     }
-    let summary = format!("{}; {}", facts.join(", "), last_recorded(site.profile.host, context));
-    Ok(Standing::Installed(Check::new(site.name(), summary).with(problems)))
+    let summary = format!("{}; {}", facts.join(", "), last_recorded(setup.profile.host, context));
+    Ok(Status::Installed(Check::new(setup.name(), summary).with(problems)))
 }
 
 /// Only hooks leave a state behind, so sessions that were imported do not count.

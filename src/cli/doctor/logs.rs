@@ -6,9 +6,9 @@ use std::path::Path;
 
 use super::{Check, Context};
 use crate::event::{Millis, What, now};
-use crate::host::Host;
+use crate::hosts;
+use crate::hosts::install::Problem;
 use crate::hosts::install::bundle::quoted;
-use crate::hosts::install::{Problem, Site};
 use crate::render::clock::span;
 
 const RECENT: Millis = 24 * 60 * 60_000;
@@ -83,8 +83,8 @@ pub fn failures(context: &Context) -> Check {
 /// The time from which problems count: the latest install, or a day ago. It is rounded down,
 /// because the failure log has whole seconds.
 fn since(context: &Context) -> Millis {
-    let installs = Host::ALL.map(|host| Site::user(host, &context.settings).installed_at());
-    installs.into_iter().flatten().fold(now() - RECENT, Millis::max) / 1000 * 1000
+    let installs = hosts::setups(&context.settings).map(|setup| setup.installed_at());
+    installs.flatten().fold(now() - RECENT, Millis::max) / 1000 * 1000
 }
 
 fn ago(at: Millis) -> String {

@@ -39,7 +39,7 @@ pub fn rules(dir: &Path, context: &Context) -> Check {
     };
     let mut wanted: Vec<(usize, &String)> =
         rules.iter().flat_map(|rule| rule.skills.iter().map(|name| (rule.line, name))).collect();
-    for skill in Host::ALL.iter().flat_map(|host| installed_skills(*host, dir, &context.settings)) {
+    for skill in Host::all().flat_map(|host| installed_skills(host, dir, &context.settings)) {
         wanted.retain(|(_, name)| !same_skill(name, &skill.name));
     }
     // A skill that is built into a host is no file, but shows by having run.

@@ -32,7 +32,7 @@ pub fn run(query: &Query, context: &Context) -> Result<()> {
 fn installed(filter: &Filter, context: &Context) -> Result<Vec<String>> {
     let project = filter.project.as_deref().map(Path::new).filter(|dir| dir.is_dir());
     let dir = context.cwd()?.join(project.unwrap_or(Path::new("")));
-    let hosts = Host::ALL.into_iter().filter(|&host| filter.host.is_none_or(|only| only == host));
+    let hosts = Host::all().filter(|&host| filter.host.is_none_or(|only| only == host));
     let names = hosts.flat_map(|host| hosts::installed_skills(host, &dir, &context.settings));
     let names = names.map(|skill| skill.name);
     let asked = |name: &String| filter.skill.as_ref().is_none_or(|only| same_skill(only, name));

@@ -96,7 +96,7 @@ impl<'j> Judge<'j> {
             }
             Intent::Read(paths) => {
                 // A search prints what the files below a folder hold; a listing does not.
-                let searches = call.tool.to_ascii_lowercase().contains("grep");
+                let searches = hosts::profile(self.host).search_tools.contains(&&*call.tool);
                 let depth = if searches { Depth::Recursive } else { Depth::Shallow };
                 let needs = |path| Vec::from_iter(self.refuse_read(&word(path), here, depth));
                 paths.iter().map(|path| about(path, needs(path))).collect()

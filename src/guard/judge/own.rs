@@ -3,6 +3,7 @@
 use super::{Need, as_text};
 use crate::guard::scope::EDIT;
 use crate::host::Host;
+use crate::hosts;
 use crate::shell::options::{Options, listed};
 use crate::shell::{Command, Script, Word};
 
@@ -12,7 +13,7 @@ const TMUX_TYPING: &str = "send-keys send paste-buffer pasteb pipe-pane pipep";
 const TMUX_STARTING: &str = "new-session new new-window neww split-window splitw respawn-pane \
     respawnp respawn-window respawnw run-shell run display-popup popup";
 /// Variables that would keep an agent that is started from finding its hooks or its grant.
-const HOOK_HIDING_VARIABLES: [&str; 4] = ["HOME", "XDG_", "SKILL_AUDIT_", "OPENCODE_"];
+const HOOK_HIDING_VARIABLES: [&str; 3] = ["HOME", "XDG_", "SKILL_AUDIT_"];
 
 /// `None` for any other command.
 pub fn needs(command: &Command, script: &Script) -> Option<Vec<Need>> {
@@ -35,10 +36,11 @@ pub fn needs(command: &Command, script: &Script) -> Option<Vec<Need>> {
         }
     }
     let hides = || {
-        script
-            .assignments
-            .iter()
-            .any(|(n, _)| HOOK_HIDING_VARIABLES.iter().any(|h| n.starts_with(h)))
+        script.assignments.iter().any(|(n, _)| {
+            hosts::listed_by_any(|host| host.config_variables)
+                .chain(HOOK_HIDING_VARIABLES)
+                .any(|h| n.starts_with(h))
+        })
     };
     match (program.as_str(), &words[..]) {
         ("skill-audit", words) => match words {
@@ -87,9 +89,10 @@ pub fn needs(command: &Command, script: &Script) -> Option<Vec<Need>> {
 
 fn starts_host(program: &str, spelled: &Word) -> bool {
     let package = program.split('@').next().unwrap_or_default();
-    Host::named(package).is_some()
-        || package == "opencode-ai"
-        || spelled.text.starts_with("@anthropic-ai/claude-code")
+    // A scoped package has a slash in its name, so `program` holds only the end of it.
+    let is_it =
+        |name: &str| package == name || (name.contains('/') && spelled.text.starts_with(name));
+    Host::named(package).is_some() || hosts::listed_by_any(|host| host.packages).any(is_it)
 }
 
 /// The texts that a multiplexer is asked to run.

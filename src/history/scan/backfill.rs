@@ -1,4 +1,4 @@
-//! Turns the moments of a transcript into events, and appends those that no log holds.
+//! Turns the steps of a transcript into events, and appends those that no log holds.
 
 use std::borrow::Cow;
 use std::fs::File;
@@ -15,7 +15,7 @@ use super::matching::{Signature, digest, distinct, new_among};
 use super::notes::{Cleared, Learned};
 use crate::action::{Action, Call, Intent};
 use crate::event::{Event, Millis, Place, SessionId, Skill, What};
-use crate::hosts::transcripts::Moment;
+use crate::hosts::transcripts::PastStep;
 use crate::record::memory::Recorder;
 use crate::record::place::Places;
 use crate::rules::relative;
@@ -45,20 +45,20 @@ struct Logged {
 }
 
 impl Backfill<'_> {
-    /// Takes moments that are in time order. `from_tracker` says that they come from cc-skill-trace.
+    /// Takes steps that are in time order. `from_tracker` says that they come from cc-skill-trace.
     pub fn take(
         &mut self,
-        moments: &[Moment],
+        steps: &[PastStep],
         from_tracker: bool,
         scanned: &mut Scanned,
     ) -> Result<()> {
-        let mut sessions: IndexMap<&SessionId, Vec<&Moment>> = IndexMap::new();
-        for run in moments.chunk_by(|a, b| a.step.session == b.step.session) {
+        let mut sessions: IndexMap<&SessionId, Vec<&PastStep>> = IndexMap::new();
+        for run in steps.chunk_by(|a, b| a.step.session == b.step.session) {
             sessions.entry(&run[0].step.session).or_default().extend(run);
         }
-        for (id, moments) in sessions {
+        for (id, steps) in sessions {
             let mut logged = self.logged(id)?;
-            let (mut events, mut signatures) = self.events(id, moments, logged.cwd, from_tracker);
+            let (mut events, mut signatures) = self.events(id, steps, logged.cwd, from_tracker);
             if from_tracker {
                 logged.signatures.extend(self.learned.refused.get(id).into_iter().flatten());
                 let distinct = distinct(&signatures);
@@ -118,17 +118,17 @@ impl Backfill<'_> {
     fn events(
         &mut self,
         id: &SessionId,
-        moments: Vec<&Moment>,
+        steps: Vec<&PastStep>,
         cwd: String,
         from_tracker: bool,
     ) -> (Vec<Event<'static>>, Vec<Signature>) {
         let since = self.cleared.sessions.get(id).map_or(self.since, |&at| self.since.max(at + 1));
         let mut state = State { cwd, ..State::default() };
         let (mut events, mut signatures) =
-            (Vec::with_capacity(moments.len()), Vec::with_capacity(moments.len()));
-        for moment in moments {
-            self.note_refusals(moment);
-            let &Moment { at, until, ref branch, tokens, ref row, ref step } = moment;
+            (Vec::with_capacity(steps.len()), Vec::with_capacity(steps.len()));
+        for past in steps {
+            self.note_refusals(past);
+            let &PastStep { at, until, ref branch, tokens, ref row, ref step } = past;
             let (settings, places) = (self.settings, &mut self.places);
             let mut recorder = Recorder { step, settings, state: &mut state, places };
             for mut event in recorder.take_step() {
@@ -175,20 +175,20 @@ impl Backfill<'_> {
         owner == id
     }
 
-    fn note_refusals(&mut self, moment: &Moment) {
-        for action in &moment.step.actions {
+    fn note_refusals(&mut self, past: &PastStep) {
+        for action in &past.step.actions {
             let Action::After(Call { id, intent, .. }, outcome) = action else { continue };
             if outcome.is_ok() {
                 continue;
             }
             let Intent::Skill { name, .. } = intent else { continue };
             let (name, id, host) =
-                (name.as_str().into(), id.clone().into(), moment.step.host.name().into());
+                (name.as_str().into(), id.clone().into(), past.step.host.name().into());
             let skill = What::Skill(Skill { name, ..Skill::default() });
-            let call = Event { at: moment.at, id, host, ..Event::new(skill) };
-            let refused = self.learned.refused.entry(moment.step.session.clone()).or_default();
+            let call = Event { at: past.at, id, host, ..Event::new(skill) };
+            let refused = self.learned.refused.entry(past.step.session.clone()).or_default();
             refused.extend(
-                Signature::of(&call, moment.until).filter(|signature| !refused.contains(signature)),
+                Signature::of(&call, past.until).filter(|signature| !refused.contains(signature)),
             );
         }
     }

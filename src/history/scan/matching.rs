@@ -5,6 +5,7 @@ use uuid::Uuid;
 
 use crate::event::{Event, Millis, Source, What, bare_name};
 use crate::host::Host;
+use crate::hosts;
 
 /// Two records without a usable id are one event if they are no further apart than this.
 const NEAR: Millis = 5000;
@@ -20,7 +21,7 @@ pub struct Signature {
     scope: IdScope,
     /// Whether it may be the work of a hand-off, which the hooks recorded in the calling session.
     #[serde(skip)]
-    by_opencode: bool,
+    may_be_handoff: bool,
     at: Millis,
     until: Millis,
 }
@@ -60,25 +61,26 @@ impl Signature {
             && event.what.skill().is_some_and(|skill| skill.source == Source::Prompt);
         let relayed = event.id.strip_prefix(&*event.agent).and_then(|id| id.strip_prefix(':'));
         let call = relayed.unwrap_or(if by_turn { &event.turn } else { &event.id });
-        let claude = &*event.host == Host::Claude.name() && relayed.is_none();
+        let host = Host::named(&event.host).map(hosts::profile);
+        let unique = host.is_some_and(|host| host.has_unique_call_ids) && relayed.is_none();
         let scope = match () {
             () if event.what.edit().is_some() && !call.is_empty() && event.id == event.agent => {
                 IdScope::Inferred
             }
-            () if call.is_empty() || (claude && Uuid::try_parse(&event.id).is_ok()) => {
+            () if call.is_empty() || (unique && Uuid::try_parse(&event.id).is_ok()) => {
                 IdScope::Nowhere
             }
-            () if call.len() >= UNIQUE_LENGTH || (claude && !by_turn) => IdScope::Everywhere,
+            () if call.len() >= UNIQUE_LENGTH || (unique && !by_turn) => IdScope::Everywhere,
             () if relayed.is_some() => IdScope::Relayed,
             () => IdScope::Session,
         };
         let id = (!call.is_empty()).then(|| digest(&[&subject.to_le_bytes(), call.as_bytes()]));
-        let by_opencode = &*event.host == Host::Opencode.name();
+        let may_be_handoff = host.is_some_and(|host| host.takes_handoffs);
         Some(Signature {
             subject,
             id,
             scope,
-            by_opencode,
+            may_be_handoff,
             at: event.at,
             until: until.max(event.at),
         })
@@ -107,7 +109,7 @@ impl Signature {
     /// Whether the event is among those with these keys.
     pub fn is_in(&self, keys: &HashSet<u64>) -> bool {
         // A hook's time is a little later than its host's.
-        let times = [self.at, self.at + NEAR].into_iter().filter(|_| self.by_opencode);
+        let times = [self.at, self.at + NEAR].into_iter().filter(|_| self.may_be_handoff);
         let handed_off = times.flat_map(|at| [self.relayed_at(at), Some(self.inferred_at(at))]);
         self.global_key().into_iter().chain(handed_off.flatten()).any(|key| keys.contains(&key))
     }

@@ -18,7 +18,7 @@ use notes::{Cleared, Notes, version};
 
 use crate::error::hinted;
 use crate::event::Millis;
-use crate::hosts::transcripts::{self, Format, Transcript};
+use crate::hosts::transcripts::{self, Transcript};
 use crate::record::place::Places;
 use crate::settings::Settings;
 use crate::store::Store;
@@ -87,24 +87,24 @@ pub fn run(
     let changed: Vec<&Transcript> = all.iter().filter(is_changed).collect();
     let mut scanned = Scanned::default();
     if !changed.is_empty() {
-        let families = transcripts::families(&changed, &all);
+        let groups = transcripts::by_session(&changed, &all);
         let cleared = if scan.rescan { Cleared::default() } else { notes.cleared()? };
         let (learned, places, mut written) = (notes.learned(), Places::past(), Ok(()));
         let mut backfill =
             Backfill { store, settings, since, cleared, learned, places, held: None };
-        let (mut done, total) = (0, families.iter().flatten().map(|file| file.size).sum());
-        let read = |family: &Vec<&Transcript>| transcripts::read(family, settings);
-        in_order(&families, workers, read, |family, reading| {
+        let (mut done, total) = (0, groups.iter().flatten().map(|file| file.size).sum());
+        let read = |group: &Vec<&Transcript>| transcripts::read(group, settings);
+        in_order(&groups, workers, read, |group, reading| {
             problems.extend_from_slice(&reading.problems);
-            let from_tracker = family.iter().any(|file| file.format == Format::Tracker);
-            match backfill.take(&reading.moments, from_tracker, &mut scanned) {
+            let from_tracker = group.iter().any(|file| file.format.is_third_party);
+            match backfill.take(&reading.steps, from_tracker, &mut scanned) {
                 // If one log cannot be written, the others still are.
                 Err(error) => written = Err(error),
                 Ok(()) if reading.failed => {}
-                Ok(()) => versions.extend(family.iter().map(|f| (version(f), since))),
+                Ok(()) => versions.extend(group.iter().map(|f| (version(f), since))),
             }
-            scanned.files += family.len();
-            done += family.iter().map(|file| file.size).sum::<u64>();
+            scanned.files += group.len();
+            done += group.iter().map(|file| file.size).sum::<u64>();
             advance(done, total);
         })?;
 

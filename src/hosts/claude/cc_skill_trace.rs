@@ -10,7 +10,7 @@ use super::transcript::typed_command;
 use crate::action::Action;
 use crate::event::Source;
 use crate::hosts::shared::lines;
-use crate::hosts::shared::transcript::{Confidence, Format, Moment, has_key, time};
+use crate::hosts::shared::transcript::{Confidence, Format, PastStep, has_key, time};
 use crate::text::Text;
 
 pub static FORMAT: Format = Format {
@@ -39,11 +39,11 @@ struct Row<'a> {
     git_branch: Text<'a>,
 }
 
-fn read(path: &Path, moments: &mut Vec<Moment>) -> Result<usize> {
-    Ok(lines::each(path, |row| moment(row).map(|moment| moments.push(moment)).is_some())?)
+fn read(path: &Path, steps: &mut Vec<PastStep>) -> Result<usize> {
+    Ok(lines::each(path, |row| past(row).map(|past| steps.push(past)).is_some())?)
 }
 
-fn moment(row: &[u8]) -> Option<Moment> {
+fn past(row: &[u8]) -> Option<PastStep> {
     let row: Row = serde_json::from_slice(row).ok()?;
     let name = row.skill_name.present()?;
     // It takes the host's markup of a typed command for a prompt in words.
@@ -53,7 +53,7 @@ fn moment(row: &[u8]) -> Option<Moment> {
     let source = if by_user { Source::Prompt } else { Source::Tool };
     let skill =
         Action::Skill { name, args: row.skill_args.to_string(), source, id: row.id.present() };
-    let moment = Moment::new(HOST, &row.session_id, &row.cwd, time(&row.timestamp)?);
-    let moment = Moment { branch: row.git_branch.present(), tokens: row.injected_tokens, ..moment };
-    Some(moment.with_prompt(&trigger).with(skill))
+    let past = PastStep::new(HOST, &row.session_id, &row.cwd, time(&row.timestamp)?);
+    let past = PastStep { branch: row.git_branch.present(), tokens: row.injected_tokens, ..past };
+    Some(past.with_prompt(&trigger).with(skill))
 }

@@ -35,6 +35,7 @@ static PROFILE: Profile = Profile {
     reports_every_end: true,
     has_unique_call_ids: true,
     takes_typed_grants: true,
+    search_tools: &["Grep"],
     how_to_invoke: "Invoke {skill} with the Skill tool",
     transcripts: &[&cc_skill_trace::FORMAT, &transcript::FORMAT],
     busy_in_home: &[".claude/projects", ".claude.json"],

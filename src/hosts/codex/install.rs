@@ -6,79 +6,79 @@ use anyhow::Result;
 
 use super::{Codex, config, home, trust};
 use crate::hosts::shared::install::bundle::{Bundle, quoted};
-use crate::hosts::shared::install::{Installer, Problem, Site, is_namesake};
+use crate::hosts::shared::install::{Installer, Problem, Setup, has_our_name};
 use crate::project::resolve;
 use crate::store::files;
 
-fn cached(site: &Site<'_>, marketplace: &str) -> Vec<PathBuf> {
-    let dir = home(site.settings).join("plugins/cache").join(marketplace).join("skill-audit");
+fn cached(setup: &Setup<'_>, marketplace: &str) -> Vec<PathBuf> {
+    let dir = home(setup.settings).join("plugins/cache").join(marketplace).join("skill-audit");
     dir.read_dir().into_iter().flatten().flatten().map(|version| version.path()).collect()
 }
 
 /// The ids and folders of other enabled plugins of our name, such as the older shell tool's.
-fn namesakes(site: &Site<'_>) -> Vec<(String, Vec<PathBuf>)> {
-    let config = config(site.settings).unwrap_or_default();
+fn same_name_plugins(setup: &Setup<'_>) -> Vec<(String, Vec<PathBuf>)> {
+    let config = config(setup.settings).unwrap_or_default();
     let plugins = config["plugins"].as_object().into_iter().flatten();
-    let plugins = plugins.filter(|(id, plugin)| is_namesake(id) && plugin["enabled"] != false);
-    plugins.filter_map(|(id, _)| Some((id.clone(), cached(site, id.split_once('@')?.1)))).collect()
+    let plugins = plugins.filter(|(id, plugin)| has_our_name(id) && plugin["enabled"] != false);
+    plugins.filter_map(|(id, _)| Some((id.clone(), cached(setup, id.split_once('@')?.1)))).collect()
 }
 
 impl Installer for Codex {
-    fn install(&self, site: &Site<'_>, bundle: &Bundle) -> Result<()> {
-        let (config, marketplace) = (config(site.settings)?, site.marketplace());
-        site.program()?;
+    fn install(&self, setup: &Setup<'_>, bundle: &Bundle) -> Result<()> {
+        let (config, marketplace) = (config(setup.settings)?, setup.marketplace());
+        setup.program()?;
         bundle.unpack()?;
         let source = config["marketplaces"][&marketplace]["source"].as_str();
-        if source.is_some_and(|source| resolve(source.as_ref()) != resolve(&site.dir())) {
-            site.run(&["plugin", "marketplace", "remove", &marketplace])?;
+        if source.is_some_and(|source| resolve(source.as_ref()) != resolve(&setup.dir())) {
+            setup.run(&["plugin", "marketplace", "remove", &marketplace])?;
         }
-        site.run(&["plugin", "marketplace", "add", &site.dir().to_string_lossy()])?;
-        site.run(&["plugin", "add", &site.plugin()])
+        setup.run(&["plugin", "marketplace", "add", &setup.dir().to_string_lossy()])?;
+        setup.run(&["plugin", "add", &setup.plugin()])
     }
 
-    fn uninstall(&self, site: &Site<'_>) -> Result<bool> {
-        let config = match config(site.settings) {
+    fn uninstall(&self, setup: &Setup<'_>) -> Result<bool> {
+        let config = match config(setup.settings) {
             // With nothing installed, a file that does not parse is none of our business.
-            Err(_) if !site.dir().exists() => return Ok(false),
+            Err(_) if !setup.dir().exists() => return Ok(false),
             other => other?,
         };
-        let marketplace = site.marketplace();
-        let added = config["plugins"].get(site.plugin()).is_some();
+        let marketplace = setup.marketplace();
+        let added = config["plugins"].get(setup.plugin()).is_some();
         let known = config["marketplaces"].get(&marketplace).is_some();
-        trust::forget(site, &config)?;
+        trust::forget(setup, &config)?;
         if added {
-            site.run(&["plugin", "remove", &site.plugin()])?;
+            setup.run(&["plugin", "remove", &setup.plugin()])?;
         }
         if known {
-            site.run(&["plugin", "marketplace", "remove", &marketplace])?;
+            setup.run(&["plugin", "marketplace", "remove", &marketplace])?;
         }
-        files::remove(&home(site.settings).join("plugins/cache").join(&marketplace))?;
+        files::remove(&home(setup.settings).join("plugins/cache").join(&marketplace))?;
         Ok(added || known)
     }
 
-    fn is_registered(&self, site: &Site<'_>) -> Result<bool> {
-        Ok(config(site.settings)?["plugins"][site.plugin()]["enabled"] == true)
+    fn is_registered(&self, setup: &Setup<'_>) -> Result<bool> {
+        Ok(config(setup.settings)?["plugins"][setup.plugin()]["enabled"] == true)
     }
 
-    fn duplicate_loggers(&self, site: &Site<'_>) -> Vec<Problem> {
-        let plugins = namesakes(site).into_iter().map(|(id, _)| {
-            Problem::rival(
+    fn duplicate_loggers(&self, setup: &Setup<'_>) -> Vec<Problem> {
+        let plugins = same_name_plugins(setup).into_iter().map(|(id, _)| {
+            Problem::duplicate_logger(
                 &format!("the plugin {id}"),
                 format!("codex plugin remove {}", quoted(&id)),
             )
         });
-        plugins.chain(Problem::rival_hooks(&home(site.settings).join("hooks.json"))).collect()
+        plugins.chain(Problem::duplicate_hook(&home(setup.settings).join("hooks.json"))).collect()
     }
 
-    fn running_copies(&self, site: &Site<'_>) -> Vec<PathBuf> {
-        cached(site, &site.marketplace())
+    fn running_copies(&self, setup: &Setup<'_>) -> Vec<PathBuf> {
+        cached(setup, &setup.marketplace())
     }
 
-    fn same_name_folders(&self, site: &Site<'_>) -> Vec<PathBuf> {
-        namesakes(site).into_iter().flat_map(|(_, folders)| folders).collect()
+    fn same_name_folders(&self, setup: &Setup<'_>) -> Vec<PathBuf> {
+        same_name_plugins(setup).into_iter().flat_map(|(_, folders)| folders).collect()
     }
 
-    fn problems(&self, site: &Site<'_>, dir: &Path) -> Result<Vec<Problem>> {
-        trust::problems(site, dir)
+    fn problems(&self, setup: &Setup<'_>, dir: &Path) -> Result<Vec<Problem>> {
+        trust::problems(setup, dir)
     }
 }

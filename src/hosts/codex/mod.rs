@@ -1,7 +1,7 @@
 //! Codex CLI.
 
 mod install;
-pub mod payload;
+pub(super) mod payload;
 mod skills;
 mod transcript;
 mod trust;

@@ -9,13 +9,13 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
-use crate::hosts::shared::install::{Problem, Site};
+use crate::hosts::shared::install::{Problem, Setup};
 
 pub const STEP: &str = "start codex and trust the skill-audit hooks when it asks, or under /hooks";
 const PATIENCE: Duration = Duration::from_secs(20);
 
-pub fn problems(site: &Site<'_>, dir: &Path) -> Result<Vec<Problem>> {
-    let listed = ask(site, "hooks/list", json!({"cwds": [dir.to_string_lossy()]}))?;
+pub fn problems(setup: &Setup<'_>, dir: &Path) -> Result<Vec<Problem>> {
+    let listed = ask(setup, "hooks/list", json!({"cwds": [dir.to_string_lossy()]}))?;
     let hooks = listed["data"][0]["hooks"].as_array().into_iter().flatten();
     let is_ours = |hook: &&Value| {
         hook["command"].as_str().is_some_and(|command| command.contains(" hook codex"))
@@ -43,20 +43,20 @@ pub fn problems(site: &Site<'_>, dir: &Path) -> Result<Vec<Problem>> {
 }
 
 /// Has Codex drop what its `config` remembers of our hooks, which removing the plugin leaves behind.
-pub fn forget(site: &Site<'_>, config: &Value) -> Result<()> {
-    let prefix = format!("{}:", site.plugin());
+pub fn forget(setup: &Setup<'_>, config: &Value) -> Result<()> {
+    let prefix = format!("{}:", setup.plugin());
     let keys = config["hooks"]["state"].as_object().into_iter().flat_map(|state| state.keys());
     let removal = |key| json!({"keyPath": format!("hooks.state.\"{key}\""), "value": null, "mergeStrategy": "replace"});
     let edits: Vec<Value> = keys.filter(|key| key.starts_with(&prefix)).map(removal).collect();
     if !edits.is_empty() {
-        ask(site, "config/batchWrite", json!({"edits": edits}))?;
+        ask(setup, "config/batchWrite", json!({"edits": edits}))?;
     }
     Ok(())
 }
 
 /// One request to a `codex app-server` of our own.
-fn ask(site: &Site<'_>, method: &str, params: Value) -> Result<Value> {
-    let mut command = site.command()?;
+fn ask(setup: &Setup<'_>, method: &str, params: Value) -> Result<Value> {
+    let mut command = setup.command()?;
     command.arg("app-server").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
     // It starts by cloning a catalogue of plugins, which no question of ours needs.
     command.env("GIT_ALLOW_PROTOCOL", "file");

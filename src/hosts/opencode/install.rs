@@ -12,7 +12,7 @@ use super::{Opencode, home, plugin_file};
 use crate::error::hinted;
 use crate::hosts::shared::config::unusable;
 use crate::hosts::shared::install::bundle::{self, Bundle, PLUGIN, quoted};
-use crate::hosts::shared::install::{Installer, Problem, Site};
+use crate::hosts::shared::install::{Installer, Problem, Setup};
 use crate::settings::Settings;
 use crate::store::files;
 
@@ -22,16 +22,16 @@ const MADE_TUI: &str = "// That also made tui.json.\n";
 const SIDEBAR: &str = "sidebar.tsx";
 
 /// Loads the unpacked plugin. Dotfiles carry this file to machines that lack it.
-fn loader(site: &Site<'_>) -> String {
-    let server = json!(site.dir().join(PLUGIN).join("server.ts").to_string_lossy());
+fn loader(setup: &Setup<'_>) -> String {
+    let server = json!(setup.dir().join(PLUGIN).join("server.ts").to_string_lossy());
     format!(
         "{MARK}\nconst absent = {{ default: {{ id: \"skill-audit\", server: async () => ({{}}) }} }}\n\
          export default (await import({server}).catch(() => absent)).default\n"
     )
 }
 
-fn sidebar(site: &Site<'_>) -> String {
-    site.dir().join(PLUGIN).join(SIDEBAR).to_string_lossy().into_owned()
+fn sidebar(setup: &Setup<'_>) -> String {
+    setup.dir().join(PLUGIN).join(SIDEBAR).to_string_lossy().into_owned()
 }
 
 /// Also one that was unpacked into another data folder.
@@ -64,8 +64,8 @@ fn documents(name: &str, settings: &Settings) -> Result<Vec<(PathBuf, Document)>
 }
 
 impl Installer for Opencode {
-    fn install(&self, site: &Site<'_>, bundle: &Bundle) -> Result<()> {
-        let (settings, plugin) = (site.settings, plugin_file(site.settings));
+    fn install(&self, setup: &Setup<'_>, bundle: &Bundle) -> Result<()> {
+        let (settings, plugin) = (setup.settings, plugin_file(setup.settings));
         if plugin.exists() && !is_installed(settings) {
             let cause = format!("{} is another plugin of the same name", plugin.display());
             return Err(hinted(cause, "move it out of that folder, then install again"));
@@ -77,18 +77,18 @@ impl Installer for Opencode {
             None => (home(settings).join("tui.json"), Document::parse("{}\n")?),
         };
         bundle.unpack()?;
-        bundle::replace(&plugin, loader(site) + note)?;
-        let sidebar = sidebar(site);
+        bundle::replace(&plugin, loader(setup) + note)?;
+        let sidebar = sidebar(setup);
         document.remove(|entry| is_sidebar(entry) && entry != sidebar);
         document.add(&sidebar);
         bundle::replace(&file, document.text())
     }
 
-    fn uninstall(&self, site: &Site<'_>) -> Result<bool> {
+    fn uninstall(&self, setup: &Setup<'_>) -> Result<bool> {
         let mut listed = false;
-        let documents = match documents("tui", site.settings) {
+        let documents = match documents("tui", setup.settings) {
             // With nothing installed, a file that does not parse is none of our business.
-            Err(_) if !site.dir().exists() => Vec::new(),
+            Err(_) if !setup.dir().exists() => Vec::new(),
             other => other?,
         };
         for (file, document) in documents {
@@ -96,35 +96,35 @@ impl Installer for Opencode {
                 continue;
             }
             listed = true;
-            if document.is_bare() && made_tui(site.settings) && !file.is_symlink() {
+            if document.is_bare() && made_tui(setup.settings) && !file.is_symlink() {
                 files::remove(&file)?;
             } else {
                 bundle::replace(&file, document.text())?;
             }
         }
-        let placed = is_installed(site.settings) && files::remove(&plugin_file(site.settings))?;
+        let placed = is_installed(setup.settings) && files::remove(&plugin_file(setup.settings))?;
         if placed {
             // It stays while it holds another plugin.
-            let _ = fs::remove_dir(home(site.settings).join("plugins"));
+            let _ = fs::remove_dir(home(setup.settings).join("plugins"));
         }
         Ok(listed || placed)
     }
 
-    fn problems(&self, site: &Site<'_>, _: &Path) -> Result<Vec<Problem>> {
-        let loaded = fs::read_to_string(plugin_file(site.settings))
-            .is_ok_and(|text| text.trim_end_matches(MADE_TUI) == loader(site));
-        let documents = documents("tui", site.settings)?;
+    fn problems(&self, setup: &Setup<'_>, _: &Path) -> Result<Vec<Problem>> {
+        let loaded = fs::read_to_string(plugin_file(setup.settings))
+            .is_ok_and(|text| text.trim_end_matches(MADE_TUI) == loader(setup));
+        let documents = documents("tui", setup.settings)?;
         let listed =
-            documents.iter().any(|(_, document)| document.plugins().contains(&sidebar(site)));
+            documents.iter().any(|(_, document)| document.plugins().contains(&sidebar(setup)));
         let causes = [
             (!loaded).then_some("its plugin file leads to another install"),
             (!listed).then_some("the sidebar is not listed in tui.json"),
         ];
-        Ok(causes.into_iter().flatten().map(|cause| site.needs_install(cause)).collect())
+        Ok(causes.into_iter().flatten().map(|cause| setup.needs_install(cause)).collect())
     }
 
-    fn duplicate_loggers(&self, site: &Site<'_>) -> Vec<Problem> {
-        let settings = site.settings;
+    fn duplicate_loggers(&self, setup: &Setup<'_>) -> Vec<Problem> {
+        let settings = setup.settings;
         let folders = ["plugins", "plugin"].map(|folder| home(settings).join(folder));
         let files =
             folders.iter().flat_map(fs::read_dir).flatten().flatten().map(|file| file.path());
@@ -132,20 +132,20 @@ impl Installer for Opencode {
             file.file_name().is_some_and(|name| name.to_string_lossy().contains("skill-audit"))
                 && !(*file == plugin_file(settings) && is_installed(settings))
         });
-        let mut rivals: Vec<Problem> = files
+        let mut loggers: Vec<Problem> = files
             .map(|file| file.to_string_lossy().into_owned())
-            .map(|file| Problem::rival(&file, format!("rm {}", quoted(&file))))
+            .map(|file| Problem::duplicate_logger(&file, format!("rm {}", quoted(&file))))
             .collect();
         for (file, document) in documents("opencode", settings).unwrap_or_default() {
             for name in document.plugins().iter().filter(|name| name.contains("skill-audit")) {
                 let fix = format!("remove it from \"plugin\" in {}", file.display());
-                rivals.push(Problem::rival(&format!("the plugin {name}"), fix));
+                loggers.push(Problem::duplicate_logger(&format!("the plugin {name}"), fix));
             }
         }
-        rivals
+        loggers
     }
 
-    fn is_registered(&self, site: &Site<'_>) -> Result<bool> {
-        Ok(is_installed(site.settings))
+    fn is_registered(&self, setup: &Setup<'_>) -> Result<bool> {
+        Ok(is_installed(setup.settings))
     }
 }

@@ -1,11 +1,11 @@
 //! opencode.
 
 mod install;
-pub mod payload;
+pub(super) mod payload;
 pub mod run;
 mod tools;
 mod transcript;
-pub mod tui_config;
+pub(super) mod tui_config;
 
 use std::path::{Path, PathBuf};
 
@@ -24,6 +24,7 @@ use crate::project::resolve;
 use crate::settings::Settings;
 
 pub const HOST: Host = Host::new("opencode");
+pub const SHELL_TOOL: &str = "bash";
 
 static PROFILE: Profile = Profile {
     host: HOST,
@@ -39,6 +40,8 @@ static PROFILE: Profile = Profile {
     // Our plugin sets it.
     session_variable: Some("OPENCODE_SESSION_ID"),
     reports_every_end: true,
+    takes_handoffs: true,
+    search_tools: &["grep"],
     patch_tools: &["patch", "apply_patch"],
     // An MCP tool is `<server>_<tool>`, and a plugin's tool has no prefix.
     mcp_tool_name: |tool| Some(tool.split_once('_').map_or(tool, |(_, name)| name)),

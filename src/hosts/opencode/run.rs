@@ -35,7 +35,7 @@ pub struct Usage {
 
 /// One line of the stream.
 #[derive(Debug, PartialEq)]
-pub enum Said<'l> {
+pub enum StreamLine<'l> {
     StepStarted,
     /// `is_last` if the model stopped of its own accord; otherwise `reason` says why it did.
     StepEnded {
@@ -129,19 +129,19 @@ struct Patched<'a> {
     deletions: u64,
 }
 
-pub fn read(line: &[u8]) -> Said<'_> {
+pub fn read(line: &[u8]) -> StreamLine<'_> {
     let is_object = line.trim_ascii_start().starts_with(b"{");
     let Some(Ok(Line { r#type, part, error })) = is_object.then(|| serde_json::from_slice(line))
     else {
-        return Said::Other;
+        return StreamLine::Other;
     };
     match &*r#type {
-        "step_start" => Said::StepStarted,
+        "step_start" => StreamLine::StepStarted,
         "step_finish" => {
             let usage = Usage::of(&part.tokens.unwrap_or_default(), part.cost.unwrap_or(0.0));
-            Said::StepEnded { usage, is_last: &*part.reason == "stop", reason: part.reason }
+            StreamLine::StepEnded { usage, is_last: &*part.reason == "stop", reason: part.reason }
         }
-        "text" => Said::Text(part.text),
+        "text" => StreamLine::Text(part.text),
         "tool_use" => tool(part.tool, part.state),
         "error" => {
             let error = error.unwrap_or_default();
@@ -149,9 +149,9 @@ pub fn read(line: &[u8]) -> Said<'_> {
             let words = words.into_iter().find_map(|words| words.as_str());
             let is_vague = error["name"] == "UnknownError";
             let guess = if is_vague { " (does `opencode models` list the model?)" } else { "" };
-            Said::Error(format!("{}{guess}", words.unwrap_or("no cause given")))
+            StreamLine::Error(format!("{}{guess}", words.unwrap_or("no cause given")))
         }
-        _ => Said::Nothing,
+        _ => StreamLine::Nothing,
     }
 }
 
@@ -159,7 +159,7 @@ fn lenient<'a, T: Deserialize<'a> + Default>(raw: Option<&'a RawValue>) -> T {
     raw.and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default()
 }
 
-fn tool<'l>(name: Text<'l>, state: State<'l>) -> Said<'l> {
+fn tool<'l>(name: Text<'l>, state: State<'l>) -> StreamLine<'l> {
     let (input, result): (Details, Details) = (lenient(state.input), lenient(state.metadata));
     let Details { file_path, pattern, command, name: skill, description, url, .. } = &input;
     let subject = [file_path, pattern, command, skill, url, description].into_iter();
@@ -169,10 +169,10 @@ fn tool<'l>(name: Text<'l>, state: State<'l>) -> Said<'l> {
     if &*state.status == "error" {
         let error = if state.error.is_empty() { lenient(state.output) } else { state.error };
         let was_refused = error.contains("rejected permission");
-        return Said::ToolFailed { name, subject, error, was_refused };
+        return StreamLine::ToolFailed { name, subject, error, was_refused };
     }
     let work = match &*name {
-        _ if &*state.status != "completed" => return Said::Nothing,
+        _ if &*state.status != "completed" => return StreamLine::Nothing,
         "read" => Work::Read,
         "edit" | "multiedit" | "patch" | "apply_patch" => {
             let lines = result.filediff.iter().chain(&result.files);
@@ -185,7 +185,7 @@ fn tool<'l>(name: Text<'l>, state: State<'l>) -> Said<'l> {
         "task" => Work::Task(result.session_id.to_string()),
         _ => Work::Other,
     };
-    Said::Tool { name, work, subject }
+    StreamLine::Tool { name, work, subject }
 }
 
 impl Usage {

@@ -16,7 +16,7 @@ use crate::action::{Action, Intent, Outcome};
 use crate::event::{Millis, Source};
 use crate::hosts::shared::lines;
 use crate::hosts::shared::skills::{FILE_NAME, declared_name};
-use crate::hosts::shared::transcript::{Confidence, Format, Moment, tokens};
+use crate::hosts::shared::transcript::{Confidence, Format, PastStep, tokens};
 use crate::store::files::open_to_read;
 use crate::text::Text;
 
@@ -83,7 +83,7 @@ struct State<'a> {
     time: Times,
 }
 
-fn read_database(path: &Path, moments: &mut Vec<Moment>) -> Result<usize> {
+fn read_database(path: &Path, steps: &mut Vec<PastStep>) -> Result<usize> {
     open_to_read(path)?;
     let database = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
     // One snapshot, though opencode goes on writing.
@@ -98,11 +98,11 @@ fn read_database(path: &Path, moments: &mut Vec<Moment>) -> Result<usize> {
     for (id, (_, dir, created)) in &sessions {
         let parent = |id: &&String| sessions.get(*id)?.0.as_ref();
         let root = std::iter::successors(Some(id), parent).take(sessions.len() + 1).last();
-        threads.insert(id.as_str(), thread(id, root.unwrap_or(id), dir, *created, moments));
+        threads.insert(id.as_str(), thread(id, root.unwrap_or(id), dir, *created, steps));
     }
     let mut parts = database.prepare("SELECT session_id, message_id, data FROM part")?;
     let mut messages = database.prepare("SELECT data FROM message WHERE id = ?")?;
-    let (mut rows, mut damaged, from) = (parts.query([])?, 0, moments.len());
+    let (mut rows, mut damaged, from) = (parts.query([])?, 0, steps.len());
     while let Some(row) = rows.next()? {
         let mut take = || {
             let part = row.get_ref(2).ok()?.as_bytes().ok()?;
@@ -111,15 +111,15 @@ fn read_database(path: &Path, moments: &mut Vec<Moment>) -> Result<usize> {
                 let (thread, id) = (threads.get(text(0)?)?, text(1)?);
                 let message: String = messages.query_row([id], |row| row.get(0)).ok()?;
                 let message = Info { id: id.into(), ..serde_json::from_str(&message).ok()? };
-                moments.extend(moment(thread, &message, part)?);
+                steps.extend(past(thread, &message, part)?);
             }
             Some(())
         };
         damaged += usize::from(take().is_none());
     }
     // Of sessions that share a call, as a fork and its parent do, the older comes first.
-    let born = |moment: &Moment| sessions.get(moment.step.session.as_str()).map(|(.., at)| *at);
-    moments[from..].sort_by_cached_key(born);
+    let born = |past: &PastStep| sessions.get(past.step.session.as_str()).map(|(.., at)| *at);
+    steps[from..].sort_by_cached_key(born);
     Ok(damaged)
 }
 
@@ -134,7 +134,7 @@ fn matters(part: &[u8]) -> bool {
     values("\"tool\"").any(recorded) || values("\"type\"").any(|kind| kind == b"text")
 }
 
-fn read_export(path: &Path, moments: &mut Vec<Moment>) -> Result<usize> {
+fn read_export(path: &Path, steps: &mut Vec<PastStep>) -> Result<usize> {
     #[derive(Default, Deserialize)]
     #[serde(default, bound = "'de: 'a")]
     struct Export<'a> {
@@ -150,61 +150,56 @@ fn read_export(path: &Path, moments: &mut Vec<Moment>) -> Result<usize> {
     let Export { info, messages, .. } =
         serde_json::from_str(&text).context("the export is not whole")?;
     let root = if info.parent.is_empty() { &info.id } else { &info.parent };
-    let thread = thread(&info.id, root, &info.directory, info.time.created.unwrap_or(0), moments);
+    let thread = thread(&info.id, root, &info.directory, info.time.created.unwrap_or(0), steps);
     let mut damaged = 0;
     for Export { info: message, parts, .. } in &messages {
-        for found in parts.iter().map(|part| moment(&thread, message, part.get().as_bytes())) {
+        for found in parts.iter().map(|part| past(&thread, message, part.get().as_bytes())) {
             damaged += usize::from(found.is_none());
-            moments.extend(found.flatten());
+            steps.extend(found.flatten());
         }
     }
     Ok(damaged)
 }
 
 /// A session at its start. One that has a parent is a subagent of its `root`.
-fn thread(id: &str, root: &str, dir: &str, created: Millis, moments: &mut Vec<Moment>) -> Moment {
-    let mut thread = Moment::new(HOST, root, dir, created);
+fn thread(id: &str, root: &str, dir: &str, created: Millis, steps: &mut Vec<PastStep>) -> PastStep {
+    let mut thread = PastStep::new(HOST, root, dir, created);
     if id != root {
         thread.step.agent = Some(id.into());
-        moments.push(thread.clone().with(Action::AgentStart));
+        steps.push(thread.clone().with(Action::AgentStart));
     }
     thread
 }
 
 /// What a part tells, if anything; `None` for a damaged one.
-fn moment(thread: &Moment, message: &Info<'_>, part: &[u8]) -> Option<Option<Moment>> {
+fn past(thread: &PastStep, message: &Info<'_>, part: &[u8]) -> Option<Option<PastStep>> {
     let part: Part = serde_json::from_slice(part).ok()?;
     let at = Timestamp::from_millisecond(part.state.time.end.or(message.time.created)?).ok()?;
-    let mut moment = thread.again(at.as_millisecond());
+    let mut past = thread.again(at.as_millisecond());
     if &*part.r#type == "tool" && &*part.state.status == "completed" {
         let mut call = tools::call(&part.tool, part.call.present(), part.state.input).ok()?;
         tools::complete(&mut call, part.state.metadata);
         match call.intent {
-            Intent::Skill { .. } => moment.tokens = tokens(&part.state.output),
+            Intent::Skill { .. } => past.tokens = tokens(&part.state.output),
             Intent::Edit(_) => {}
             _ => return Some(None),
         }
-        return Some(Some(moment.with(Action::After(call, Outcome::ran(true)))));
+        return Some(Some(past.with(Action::After(call, Outcome::ran(true)))));
     }
     if (&*part.r#type, &*message.role) != ("text", "user") || part.synthetic == Some(true) {
         return Some(None);
     }
-    moment.step.turn = message.id.present();
+    past.step.turn = message.id.present();
     let Some((name, args)) = typed_skill(&part.text) else {
-        return Some(Some(moment.with_prompt(&part.text)));
+        return Some(Some(past.with_prompt(&part.text)));
     };
-    moment =
-        Moment { tokens: tokens(&part.text), ..moment.with_prompt(&format!("/{name} {args}")) };
+    past = PastStep { tokens: tokens(&part.text), ..past.with_prompt(&format!("/{name} {args}")) };
     // A fork gives its copies of messages new ids, so only their age shows them for copies.
-    if moment.at >= thread.at {
-        moment = moment.with(Action::Skill {
-            name,
-            args: args.into(),
-            source: Source::Prompt,
-            id: None,
-        });
+    if past.at >= thread.at {
+        past =
+            past.with(Action::Skill { name, args: args.into(), source: Source::Prompt, id: None });
     }
-    Some(Some(moment))
+    Some(Some(past))
 }
 
 /// A typed skill is stored as its body, two lines on where it lies, and then the arguments.

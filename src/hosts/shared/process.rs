@@ -1,8 +1,7 @@
 //! How a host was started, read from its command line where its payloads do not say.
 
-use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
-
 use crate::action::{Action, Process};
+use crate::process::command_line;
 
 /// The words of a host's command line that tell how it runs.
 pub struct Modes {
@@ -32,12 +31,4 @@ impl Modes {
         };
         Process { pid: Some(pid), attended: !has(self.unattended), shared: has(self.shared) }
     }
-}
-
-fn command_line(pid: u32) -> Option<Vec<String>> {
-    let (mut system, pid) = (System::new().ok()?, Pid::from_u32(pid));
-    let only_that = ProcessRefreshKind::nothing().without_tasks().with_cmd(UpdateKind::Always);
-    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), false, only_that);
-    let words = system.process(pid)?.cmd();
-    Some(words.iter().map(|word| word.to_string_lossy().into_owned()).collect())
 }

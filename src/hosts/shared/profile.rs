@@ -6,7 +6,6 @@ use super::protocol::{self, PayloadKeys};
 use super::transcript::Format;
 use crate::host::Host;
 
-#[allow(dead_code)]
 pub struct Profile {
     pub host: Host,
     /// Its name in messages.
@@ -23,6 +22,10 @@ pub struct Profile {
     pub has_unique_call_ids: bool,
     /// Whether its hooks show that a person typed a command, so that it may change a grant.
     pub takes_typed_grants: bool,
+    /// Whether `handoff` gives tasks to it.
+    pub takes_handoffs: bool,
+    /// Tools that print what the files below a folder hold, and do not only list them.
+    pub search_tools: &'static [&'static str],
     /// Tools that edit several files in turn, so that a call that failed may have changed some.
     pub patch_tools: &'static [&'static str],
     /// Shell commands that the host does not run, but applies and reports as a patch.
@@ -66,6 +69,8 @@ impl Profile {
         reports_every_end: false,
         has_unique_call_ids: false,
         takes_typed_grants: false,
+        takes_handoffs: false,
+        search_tools: &[],
         patch_tools: &[],
         patch_commands: &[],
         mcp_tool_name: |tool| Some(tool.strip_prefix("mcp__")?.split_once("__")?.1),

@@ -69,7 +69,7 @@ pub enum Confidence {
 
 /// A step of the past.
 #[derive(Clone, Debug)]
-pub struct Moment {
+pub struct PastStep {
     pub at: Millis,
     /// When a call that started `at` reported back; another logger may have noted either time.
     pub until: Millis,
@@ -85,7 +85,7 @@ pub struct Moment {
 #[derive(Debug, Default)]
 pub struct Reading {
     /// In time order.
-    pub moments: Vec<Moment>,
+    pub steps: Vec<PastStep>,
     /// What was left out, and why.
     pub problems: Vec<Skipped>,
     /// Whether a file could not be read to its end, so that another try may find more.
@@ -97,10 +97,10 @@ impl Reading {
     pub fn each(
         &mut self,
         files: &[&Path],
-        mut read: impl FnMut(&Path, &mut Vec<Moment>) -> Result<usize>,
+        mut read: impl FnMut(&Path, &mut Vec<PastStep>) -> Result<usize>,
     ) {
         for &path in files {
-            let damaged = read(path, &mut self.moments);
+            let damaged = read(path, &mut self.steps);
             self.failed |= damaged.is_err();
             let problem = match damaged {
                 Ok(0) => continue,
@@ -112,8 +112,8 @@ impl Reading {
     }
 }
 
-impl Moment {
-    /// A moment of a session's main agent in which nothing has happened yet.
+impl PastStep {
+    /// A past of a session's main agent in which nothing has happened yet.
     pub fn new(host: Host, session: &str, cwd: &str, at: Millis) -> Self {
         let step = Step {
             host,
@@ -125,7 +125,7 @@ impl Moment {
             process: Process::default(),
             actions: Vec::new(),
         };
-        Moment { at, until: at, branch: None, tokens: None, row: None, step }
+        PastStep { at, until: at, branch: None, tokens: None, row: None, step }
     }
 
     pub fn with(mut self, action: Action) -> Self {
@@ -143,7 +143,7 @@ impl Moment {
     /// The same agent in the same place, at another time.
     pub fn again(&self, at: Millis) -> Self {
         let step = Step { actions: Vec::new(), ..self.step.clone() };
-        Moment { at, until: at, branch: self.branch.clone(), tokens: None, row: None, step }
+        PastStep { at, until: at, branch: self.branch.clone(), tokens: None, row: None, step }
     }
 }
 

@@ -15,8 +15,8 @@ use jiff::Timestamp;
 use rayon::prelude::*;
 
 use super::shared::lines;
-pub use super::shared::transcript::{Format, Moment};
-use super::shared::transcript::{Reading, Skipped, time};
+pub use super::shared::transcript::PastStep;
+use super::shared::transcript::{Format, Reading, Skipped, time};
 use crate::error::hinted;
 use crate::event::Millis;
 use crate::settings::Settings;
@@ -142,39 +142,42 @@ pub fn named(path: &Path, problems: &mut Vec<Skipped>) -> Result<Vec<Transcript>
 ///
 /// A fork copies its parent's rows with their times, so the file's own age breaks the tie.
 /// Another tracker's records come last: they know the least.
-pub fn families<'t>(changed: &[&'t Transcript], all: &'t [Transcript]) -> Vec<Vec<&'t Transcript>> {
+pub fn by_session<'t>(
+    changed: &[&'t Transcript],
+    all: &'t [Transcript],
+) -> Vec<Vec<&'t Transcript>> {
     let mut by_name: HashMap<&str, Vec<&Transcript>> = HashMap::default();
     for transcript in all {
         by_name.entry(transcript.session()).or_default().push(transcript);
     }
-    let mut families: IndexMap<String, (Millis, Vec<&Transcript>)> = IndexMap::new();
+    let mut groups: IndexMap<String, (Millis, Vec<&Transcript>)> = IndexMap::new();
     let heads: Vec<_> = changed.par_iter().map(|transcript| transcript.opening()).collect();
     for (transcript, (first, parent)) in changed.iter().zip(&heads) {
         let own = transcript.session();
         let name = parent.as_deref().unwrap_or(own);
-        let (began, family) = families.entry(name.into()).or_insert((Millis::MAX, Vec::new()));
+        let (began, group) = groups.entry(name.into()).or_insert((Millis::MAX, Vec::new()));
         *began = (*began).min(*first);
         for name in [name, own] {
-            family.extend(by_name.remove(name).unwrap_or_default());
+            group.extend(by_name.remove(name).unwrap_or_default());
         }
     }
-    let mut families: Vec<_> = families.into_values().filter(|(_, f)| !f.is_empty()).collect();
-    for (_, family) in &mut families {
-        family.sort_by_cached_key(|file| (file.path.iter().count(), file.path.clone()));
+    let mut groups: Vec<_> = groups.into_values().filter(|(_, f)| !f.is_empty()).collect();
+    for (_, group) in &mut groups {
+        group.sort_by_cached_key(|file| (file.path.iter().count(), file.path.clone()));
     }
-    families.sort_by_key(|(began, family)| {
-        (family[0].format.is_third_party, *began, family[0].born, &family[0].path)
+    groups.sort_by_key(|(began, group)| {
+        (group[0].format.is_third_party, *began, group[0].born, &group[0].path)
     });
-    families.into_iter().map(|(_, family)| family).collect()
+    groups.into_iter().map(|(_, group)| group).collect()
 }
 
-/// Reads one of the [`families`].
-pub fn read(family: &[&Transcript], settings: &Settings) -> Reading {
+/// Reads one of the groups that [`by_session`] makes.
+pub fn read(group: &[&Transcript], settings: &Settings) -> Reading {
     let mut reading = Reading::default();
-    for files in family.chunk_by(|a, b| std::ptr::eq(a.format, b.format)) {
+    for files in group.chunk_by(|a, b| std::ptr::eq(a.format, b.format)) {
         let paths: Vec<&Path> = files.iter().map(|file| &*file.path).collect();
         (files[0].format.read)(&paths, settings, &mut reading);
     }
-    reading.moments.sort_by_key(|moment| moment.at);
+    reading.steps.sort_by_key(|past| past.at);
     reading
 }

@@ -40,6 +40,6 @@ proptest! {
         let settings = Settings::from_environment(vec![("HOME".into(), home.path().into())]);
         let files = named(&file, &mut Vec::new()).unwrap_or_default();
         let reading = read(&files.iter().collect::<Vec<_>>(), &settings);
-        prop_assert!(reading.moments.is_sorted_by_key(|moment| moment.at));
+        prop_assert!(reading.steps.is_sorted_by_key(|past| past.at));
     }
 }

@@ -9,11 +9,12 @@ use super::calls::{Key, News, Opened, Sort, Stamped};
 use crate::action::{Call, FileEdit};
 use crate::changes::Stamp;
 use crate::event::Change;
+use crate::hosts;
 use crate::project::resolve;
 use crate::record::Recording;
 
 pub fn is_patch(tool: &str) -> bool {
-    tool.ends_with("patch")
+    hosts::listed_by_any(|host| host.patch_tools).any(|name| name == tool)
 }
 
 impl Observer<'_, '_> {

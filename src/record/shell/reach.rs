@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use indexmap::IndexSet;
 
 use crate::changes::{GitUse, Scope};
+use crate::hosts;
 use crate::project::resolve;
 use crate::record::Recording;
 use crate::settings::{Settings, expand_tilde};
@@ -25,9 +26,8 @@ const STAGING: &str = "add commit mv rm apply am";
 const UNCOMMITTED: &str = "--squash --no-commit -n -- --ours --theirs pop apply";
 /// Programs that write inside a folder which they are given, and do not just read or run there.
 const FILING: &str = "cp mv rm ln install rsync sed perl";
-/// What the hosts and other programs keep writing in the home folder.
-const BUSY: [&str; 6] =
-    [".claude/projects", ".claude.json", ".codex", ".kanoniv", ".cache", ".local"];
+/// What programs other than the hosts keep writing in the home folder.
+const BUSY: [&str; 3] = [".kanoniv", ".cache", ".local"];
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Reach {
@@ -82,7 +82,8 @@ impl Reach {
                 edits = true;
                 loops |= command.repeats;
                 reach.detaches |= command.background;
-                reach.is_patch |= command.program() == Some("apply_patch");
+                reach.is_patch |= hosts::listed_by_any(|host| host.patch_commands)
+                    .any(|name| command.program() == Some(name));
             }
         }
         if loops {
@@ -143,10 +144,14 @@ fn named(words: &[Word], dir: Option<&Path>) -> Vec<PathBuf> {
     words.iter().filter_map(path).take(MOST_PATHS).collect()
 }
 
+fn busy_in_home() -> impl Iterator<Item = &'static str> {
+    hosts::listed_by_any(|host| host.busy_in_home).chain(BUSY)
+}
+
 /// Our own files; and in a project that is the home folder, those that the hosts keep writing.
 pub fn never_counted(roots: &[PathBuf], settings: &Settings) -> Vec<PathBuf> {
     let home = resolve(&settings.home);
-    let busy = BUSY.iter().filter(|_| roots.contains(&home)).map(|name| home.join(name));
+    let busy = busy_in_home().filter(|_| roots.contains(&home)).map(|name| home.join(name));
     let trails = roots.iter().map(|root| root.join(".claude/audit.jsonl"));
     busy.chain(trails).chain([resolve(&settings.dir)]).collect()
 }
@@ -155,7 +160,7 @@ pub fn never_counted(roots: &[PathBuf], settings: &Settings) -> Vec<PathBuf> {
 fn is_quiet(dir: &Path, settings: &Settings) -> bool {
     let apart =
         |dir: &Path, busy: &str| !dir.starts_with(busy) && !Path::new(busy).starts_with(dir);
-    dir.strip_prefix(resolve(&settings.home)).is_ok_and(|dir| BUSY.iter().all(|b| apart(dir, b)))
+    dir.strip_prefix(resolve(&settings.home)).is_ok_and(|dir| busy_in_home().all(|b| apart(dir, b)))
 }
 
 /// Whether a file outside any project is temporary, or none at all.

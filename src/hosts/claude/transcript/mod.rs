@@ -17,7 +17,7 @@ use crate::action::{Action, Call, Intent, Outcome};
 use crate::event::{Change, Millis, Source};
 use crate::hosts::shared::lines;
 use crate::hosts::shared::transcript::{
-    Confidence, Format, Moment, Skipped, has_key, stem, time, tokens,
+    Confidence, Format, PastStep, Skipped, has_key, stem, time, tokens,
 };
 use crate::settings::Settings;
 use crate::text::Text;
@@ -34,8 +34,8 @@ pub static FORMAT: Format = Format {
     subagent_folder: |path| Some(path.with_extension("").join("subagents")),
     read: |files, settings, reading| {
         let mut forks = Forks::default();
-        reading.each(files, |path, moments| read(path, settings, &mut forks, moments));
-        reading.moments.extend(forks.typed());
+        reading.each(files, |path, steps| read(path, settings, &mut forks, steps));
+        reading.steps.extend(forks.typed());
     },
     ..Format::DEFAULT
 };
@@ -65,21 +65,21 @@ const MOST_OPEN: usize = 256;
 /// The proof is in another file: a subagent of that turn whose first row is the skill's body.
 #[derive(Default)]
 struct Forks {
-    suspects: Vec<Moment>,
+    suspects: Vec<PastStep>,
     turns: Vec<String>,
 }
 
 impl Forks {
-    fn typed(self) -> impl Iterator<Item = Moment> {
+    fn typed(self) -> impl Iterator<Item = PastStep> {
         let Forks { suspects, turns } = self;
         (suspects.into_iter())
-            .filter(move |moment| moment.step.turn.as_ref().is_some_and(|t| turns.contains(t)))
+            .filter(move |past| past.step.turn.as_ref().is_some_and(|t| turns.contains(t)))
     }
 }
 
 struct Reader<'r> {
     home: &'r Path,
-    moments: &'r mut Vec<Moment>,
+    steps: &'r mut Vec<PastStep>,
     forks: &'r mut Forks,
     /// The session and subagent that the path names, for rows that name none.
     session: &'r str,
@@ -87,14 +87,14 @@ struct Reader<'r> {
     /// The subagent of the last row.
     speaking: Option<String>,
     /// Calls that wait for their result.
-    open: Vec<(Call, Moment)>,
+    open: Vec<(Call, PastStep)>,
     /// The prompt, if it was a bare `/name`.
     bare: Option<Typed>,
     /// Whether that prompt is the last of the suspected forks.
     suspected: bool,
     /// A command in the form of a built-in one, which is a skill if a skill's body follows.
-    doubtful: Option<Moment>,
-    /// The moment of the skill whose body may come next.
+    doubtful: Option<PastStep>,
+    /// The past of the skill whose body may come next.
     unmeasured: Option<usize>,
     /// The prompts' rows so far. A resume may repeat them, under another turn.
     heard: HashSet<(String, Millis)>,
@@ -104,11 +104,11 @@ fn read(
     path: &Path,
     settings: &Settings,
     forks: &mut Forks,
-    moments: &mut Vec<Moment>,
+    steps: &mut Vec<PastStep>,
 ) -> Result<usize> {
     let mut reader = Reader {
         home: &settings.home,
-        moments,
+        steps,
         forks,
         session: session_of(path),
         agent: stem(path).strip_prefix("agent-"),
@@ -130,8 +130,8 @@ fn read(
         reader.take(&lines::text(&slim)).is_some()
     })?;
     // These have not succeeded so far; a later scan may find that they did.
-    for (call, moment) in std::mem::take(&mut reader.open) {
-        reader.finish(call, moment, false);
+    for (call, past) in std::mem::take(&mut reader.open) {
+        reader.finish(call, past, false);
     }
     Ok(damaged)
 }
@@ -162,13 +162,13 @@ impl<'r> Reader<'r> {
             if self.speaking.is_some() {
                 let forked = row.prompt_id.present().filter(|_| row.is_meta == Some(true));
                 self.forks.turns.extend(forked);
-                self.moments.push(self.moment(&row, at).with(Action::AgentStart));
+                self.steps.push(self.past(&row, at).with(Action::AgentStart));
             }
         }
         if &*row.r#type == "assistant" {
-            blocks.iter().for_each(|block| self.called(block, self.moment(&row, at)));
+            blocks.iter().for_each(|block| self.called(block, self.past(&row, at)));
         } else {
-            self.said(&row, blocks, self.moment(&row, at));
+            self.said(&row, blocks, self.past(&row, at));
         }
         Some(())
     }
@@ -181,16 +181,16 @@ impl<'r> Reader<'r> {
         Some(if row.agent_id.is_empty() { aside } else { &row.agent_id })
     }
 
-    fn moment(&self, row: &Row<'_>, at: Millis) -> Moment {
+    fn past(&self, row: &Row<'_>, at: Millis) -> PastStep {
         let session = if row.session_id.is_empty() { self.session } else { &row.session_id };
-        let mut moment = Moment::new(HOST, session, &row.cwd, at);
-        moment.step.agent = self.agent_of(row).map(Into::into);
-        moment.step.turn = row.turn_prompt_id.present().or_else(|| row.prompt_id.present());
-        moment.branch = row.git_branch.present().filter(|branch| branch != "HEAD");
-        moment
+        let mut past = PastStep::new(HOST, session, &row.cwd, at);
+        past.step.agent = self.agent_of(row).map(Into::into);
+        past.step.turn = row.turn_prompt_id.present().or_else(|| row.prompt_id.present());
+        past.branch = row.git_branch.present().filter(|branch| branch != "HEAD");
+        past
     }
 
-    fn called(&mut self, block: &Block<'_>, here: Moment) {
+    fn called(&mut self, block: &Block<'_>, here: PastStep) {
         if &*block.r#type != "tool_use" || !row::is_recorded(block.name.as_bytes()) {
             return;
         }
@@ -219,34 +219,34 @@ impl<'r> Reader<'r> {
         struct Forked<'a> {
             agent_id: Text<'a>,
         }
-        let is_it = |(call, _): &(Call, Moment)| call.id.as_deref() == Some(&block.tool_use_id);
+        let is_it = |(call, _): &(Call, PastStep)| call.id.as_deref() == Some(&block.tool_use_id);
         let Some(index) = self.open.iter().position(is_it) else { return };
-        let (mut call, mut moment) = self.open.remove(index);
+        let (mut call, mut past) = self.open.remove(index);
         // The calls of one message run in turn, so the others start no earlier than now.
         self.open.iter_mut().for_each(|(_, waiting)| waiting.at = waiting.at.max(at));
         let ok = block.is_error != Some(true) && tools::complete(&mut call, details);
-        moment.until = at;
+        past.until = at;
         if let Intent::Edit(edits) = &mut call.intent {
-            moment.at = at;
+            past.at = at;
             // A subagent's results have no details, only words.
             let created =
                 block.content.is_some_and(|said| said.get().starts_with("\"File created"));
             let change = if created { Change::Create } else { Change::Modify };
             edits.iter_mut().for_each(|edit| edit.change = edit.change.or(Some(change)));
-        } else if moment.step.agent.is_some()
+        } else if past.step.agent.is_some()
             && let Some(Ok(fork)) = details.map(|raw| serde_json::from_str::<Forked>(raw.get()))
         {
             // A fork inherits only from the main agent, so a subagent's holds the skill itself.
-            moment.step.agent = fork.agent_id.present().or(moment.step.agent);
+            past.step.agent = fork.agent_id.present().or(past.step.agent);
         }
-        self.finish(call, moment, ok);
+        self.finish(call, past, ok);
     }
 
     /// A skill keeps the time of its call, which is before the edits of its fork.
-    fn finish(&mut self, call: Call, moment: Moment, ok: bool) {
+    fn finish(&mut self, call: Call, past: PastStep, ok: bool) {
         let action = match &call.intent {
             Intent::Skill { name, args } if ok => {
-                self.unmeasured = Some(self.moments.len());
+                self.unmeasured = Some(self.steps.len());
                 let typed = self.bare.take_if(|typed| typed.names(name)).is_some();
                 let (name, args, id) = (name.clone(), args.clone(), call.id.clone());
                 typed.then_some(Action::Skill { name, args, source: Source::Prompt, id })
@@ -254,10 +254,10 @@ impl<'r> Reader<'r> {
             _ => None,
         };
         let after = Action::After(call, Outcome::ran(ok));
-        self.moments.push(moment.with(action.unwrap_or(after)));
+        self.steps.push(past.with(action.unwrap_or(after)));
     }
 
-    fn said(&mut self, row: &Row<'_>, blocks: &[Block<'_>], mut here: Moment) {
+    fn said(&mut self, row: &Row<'_>, blocks: &[Block<'_>], mut here: PastStep) {
         let texts = blocks.iter().map(|block| block.text.trim_start());
         let mut typed = texts.filter(|text| !NOT_TYPED.iter().any(|start| text.starts_with(start)));
         let (doubtful, unmeasured) = (self.doubtful.take(), self.unmeasured.take());
@@ -267,10 +267,10 @@ impl<'r> Reader<'r> {
             let preloaded = typed_command(body).filter(|_| body.contains("<skill-format>true"));
             if let Some((skill, agent)) = preloaded.zip(here.step.agent.clone()) {
                 here.tokens = typed.next().and_then(tokens);
-                self.moments.push(here.with(payload::preload(skill.name, &agent)));
+                self.steps.push(here.with(payload::preload(skill.name, &agent)));
             } else if let Some(command) = doubtful.filter(|_| body.starts_with(SKILL_BODY)) {
-                self.moments.push(Moment { tokens: tokens(body), ..command });
-            } else if let Some(skill) = unmeasured.and_then(|index| self.moments.get_mut(index)) {
+                self.steps.push(PastStep { tokens: tokens(body), ..command });
+            } else if let Some(skill) = unmeasured.and_then(|index| self.steps.get_mut(index)) {
                 skill.tokens = tokens(body);
             }
             return;
@@ -297,7 +297,7 @@ impl<'r> Reader<'r> {
             self.bare = Typed::plain(text);
             self.suspected = self.bare.is_some();
             self.forks.suspects.extend(Typed::plain(text).map(|t| here.clone().with(skill(t))));
-            return self.moments.push(here.with_prompt(text));
+            return self.steps.push(here.with_prompt(text));
         };
         if row.stacked_expansion != Some(true) {
             here =
@@ -305,8 +305,8 @@ impl<'r> Reader<'r> {
         }
         if text.starts_with("<command-message>") {
             self.end_turn();
-            self.unmeasured = Some(self.moments.len());
-            self.moments.push(here.with(skill(command)));
+            self.unmeasured = Some(self.steps.len());
+            self.steps.push(here.with(skill(command)));
         } else {
             self.doubtful = Some(here.with(skill(command)));
         }
@@ -314,11 +314,11 @@ impl<'r> Reader<'r> {
 
     /// A refused call always gets a result. A skill's call with none was cut off while it ran.
     fn end_turn(&mut self) {
-        for (call, moment) in std::mem::take(&mut self.open) {
+        for (call, past) in std::mem::take(&mut self.open) {
             if matches!(call.intent, Intent::Skill { .. }) {
-                self.finish(call, moment, true);
+                self.finish(call, past, true);
             } else {
-                self.open.push((call, moment));
+                self.open.push((call, past));
             }
         }
         (self.bare, self.suspected, self.unmeasured) = (None, false, None);

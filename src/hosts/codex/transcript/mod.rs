@@ -16,7 +16,7 @@ use super::{HOST, home, skills};
 use crate::action::{Action, Call, FileEdit, Intent, Outcome};
 use crate::event::Source;
 use crate::hosts::shared::transcript::{
-    Confidence, Format, Moment, has_key, stem, tagged, time, tokens,
+    Confidence, Format, PastStep, has_key, stem, tagged, time, tokens,
 };
 use crate::hosts::shared::{lines, patch};
 use crate::settings::Settings;
@@ -51,9 +51,9 @@ fn session_in(head: &str) -> Option<&str> {
 
 struct Reader<'r> {
     settings: &'r Settings,
-    moments: &'r mut Vec<Moment>,
+    steps: &'r mut Vec<PastStep>,
     /// The thread as it stands at the latest row.
-    here: Moment,
+    here: PastStep,
     /// Whether the first row was read. A fork copies its parent's too, which is not about it.
     begun: bool,
     /// Whether Codex gives turns their ids, and whether rows have times.
@@ -63,10 +63,10 @@ struct Reader<'r> {
     open: Vec<(String, String, PathBuf)>,
 }
 
-fn read(path: &Path, settings: &Settings, moments: &mut Vec<Moment>) -> Result<usize> {
-    let here = Moment::new(HOST, thread_of(path), "", 0);
+fn read(path: &Path, settings: &Settings, steps: &mut Vec<PastStep>) -> Result<usize> {
+    let here = PastStep::new(HOST, thread_of(path), "", 0);
     let (begun, numbered, timed, open) = (false, false, false, Vec::new());
-    let mut reader = Reader { settings, moments, here, begun, numbered, timed, open };
+    let mut reader = Reader { settings, steps, here, begun, numbered, timed, open };
     Ok(lines::each(path, |row| {
         let open = reader.open.iter().map(|(id, ..)| id.as_str());
         (reader.begun && !row::matters(row, open))
@@ -138,7 +138,7 @@ impl Reader<'_> {
         let parent = source["subagent"]["thread_spawn"]["parent_thread_id"].as_str();
         let session = meta.session_id.present().or(parent.map(Into::into)).or(meta.id.present());
         let session = session.unwrap_or_else(|| self.here.step.session.to_string());
-        self.here = Moment::new(HOST, &session, &meta.cwd, self.here.at);
+        self.here = PastStep::new(HOST, &session, &meta.cwd, self.here.at);
         self.here.step.start_dir = meta.cwd.present().map(PathBuf::from);
         self.here.step.agent = meta.id.present().filter(|thread| *thread != session);
         self.here.branch = meta.git.as_ref().and_then(|git| git["branch"].as_str().map(Into::into));
@@ -172,7 +172,7 @@ impl Reader<'_> {
             let name = tagged(text, "name").unwrap_or_default().to_owned();
             let skill =
                 Action::Skill { name, args: String::new(), source: Source::Prompt, id: None };
-            self.push(Moment { tokens: tokens(text), ..self.now().with(skill) });
+            self.push(PastStep { tokens: tokens(text), ..self.now().with(skill) });
         } else if self.timed {
             // An event follows for what the user typed.
         } else if text.starts_with("<environment_context>") {
@@ -207,9 +207,9 @@ impl Reader<'_> {
 
     fn patched(&mut self, id: Option<String>, edits: Vec<FileEdit>, dir: &Path) {
         let call = Call { id, tool: "apply_patch".into(), intent: Intent::Edit(edits) };
-        let mut moment = self.now().with(Action::After(call, Outcome::ran(true)));
-        moment.step.cwd.push(dir);
-        self.push(moment);
+        let mut past = self.now().with(Action::After(call, Outcome::ran(true)));
+        past.step.cwd.push(dir);
+        self.push(past);
     }
 
     /// A command that failed may still have shown the skill first, if its file is there.
@@ -222,12 +222,12 @@ impl Reader<'_> {
         }
     }
 
-    fn now(&self) -> Moment {
+    fn now(&self) -> PastStep {
         self.here.again(self.here.at)
     }
 
-    fn push(&mut self, moment: Moment) {
-        self.moments.push(moment);
+    fn push(&mut self, past: PastStep) {
+        self.steps.push(past);
         // Without times of their own, rows still keep their order.
         self.here.at += i64::from(!self.timed);
     }

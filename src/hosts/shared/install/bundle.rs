@@ -9,7 +9,7 @@ use include_dir::{Dir, DirEntry};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Feature, Site};
+use super::{Feature, Setup};
 use crate::project::resolve;
 use crate::store::files::{remove, replace_with};
 
@@ -33,22 +33,22 @@ impl Receipt {
     }
 }
 
-/// The files of one host's plugin, by their paths within the site's folder.
+/// The files of one host's plugin, by their paths within the setup's folder.
 pub struct Bundle {
     dir: PathBuf,
     files: BTreeMap<PathBuf, String>,
 }
 
 impl Bundle {
-    pub fn new(site: &Site<'_>, receipt: Receipt) -> Self {
-        let (source, manifest) = (&site.profile.plugin, site.profile.marketplace_file);
-        let mut bundle = Bundle { dir: site.dir(), files: BTreeMap::new() };
+    pub fn new(setup: &Setup<'_>, receipt: Receipt) -> Self {
+        let (source, manifest) = (&setup.profile.plugin, setup.profile.marketplace_file);
+        let mut bundle = Bundle { dir: setup.dir(), files: BTreeMap::new() };
         let overlays = receipt.features.iter().map(|feature| format!("with/{}", feature.name()));
         for layer in [source].into_iter().chain(overlays.filter_map(|dir| source.get_dir(dir))) {
             bundle.add(layer, layer.path(), &receipt.binary);
         }
         let marketplace = json!({
-            "name": site.marketplace(),
+            "name": setup.marketplace(),
             "owner": {"name": "skill-audit install"},
             "plugins": [{"name": "skill-audit", "source": format!("./{PLUGIN}")}],
         });

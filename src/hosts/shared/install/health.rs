@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::bundle::{Bundle, LAUNCH, PLUGIN, quoted};
-use super::{Site, binary, program};
+use super::{Setup, binary, program};
 use crate::error::Hinted;
 use crate::hosts::shared::config::read_json;
 use crate::project::resolve;
@@ -30,12 +30,12 @@ impl Problem {
         Problem::new(format!("{error:#}"), hint)
     }
 
-    pub fn rival(logger: &str, fix: String) -> Self {
+    pub fn duplicate_logger(logger: &str, fix: String) -> Self {
         Problem::new(format!("{logger} writes the same logs, which doubles every event"), fix)
     }
 
     /// The hooks in a settings or hooks file that run a logger of our name.
-    pub fn rival_hooks(file: &Path) -> Option<Self> {
+    pub fn duplicate_hook(file: &Path) -> Option<Self> {
         let events = read_json(file).ok()?["hooks"].take();
         let groups = events.as_object()?.values().filter_map(Value::as_array).flatten();
         let hooks = groups.filter_map(|group| group["hooks"].as_array()).flatten();
@@ -45,11 +45,11 @@ impl Problem {
                 && (command.contains("log") || command.contains(" hook"))
         })?;
         let fix = format!("remove that hook from {}", file.display());
-        Some(Problem::rival(&format!("the hook `{command}`"), fix))
+        Some(Problem::duplicate_logger(&format!("the hook `{command}`"), fix))
     }
 }
 
-impl Site<'_> {
+impl Setup<'_> {
     /// The command that installs here.
     pub fn install_command(&self) -> String {
         let project = if self.project.is_some() { " --project" } else { "" };
@@ -110,6 +110,6 @@ impl Site<'_> {
 }
 
 /// Whether a plugin has our name but does not come from `install`.
-pub fn is_namesake(id: &str) -> bool {
+pub fn has_our_name(id: &str) -> bool {
     id.strip_prefix("skill-audit@").is_some_and(|market| !market.starts_with(super::MARKETPLACE))
 }

@@ -17,7 +17,7 @@ use crate::settings::Settings;
 use crate::store;
 use crate::store::files;
 use bundle::{Bundle, Receipt};
-pub use health::{Problem, is_namesake};
+pub use health::{Problem, has_our_name};
 
 /// The name of the marketplace that `install` registers. The repository's is `skill-audit`.
 pub const MARKETPLACE: &str = "skill-audit-local";
@@ -49,41 +49,41 @@ impl Feature {
 /// The part of a host's adapter that registers our plugin and checks the registration.
 pub trait Installer: Sync {
     /// Unpacks the bundle and registers it. It must be safe to repeat.
-    fn install(&self, site: &Site<'_>, bundle: &Bundle) -> Result<()>;
+    fn install(&self, setup: &Setup<'_>, bundle: &Bundle) -> Result<()>;
 
     /// Undoes the registration, and returns whether there was one.
-    fn uninstall(&self, site: &Site<'_>) -> Result<bool>;
+    fn uninstall(&self, setup: &Setup<'_>) -> Result<bool>;
 
     /// Whether the plugin that `install` registered is turned on.
-    fn is_registered(&self, site: &Site<'_>) -> Result<bool>;
+    fn is_registered(&self, setup: &Setup<'_>) -> Result<bool>;
 
     /// What keeps the host from running the registered plugin in a session that starts in `dir`.
-    fn problems(&self, site: &Site<'_>, dir: &Path) -> Result<Vec<Problem>>;
+    fn problems(&self, setup: &Setup<'_>, dir: &Path) -> Result<Vec<Problem>>;
 
     /// Other loggers that would record every event a second time.
-    fn duplicate_loggers(&self, site: &Site<'_>) -> Vec<Problem>;
+    fn duplicate_loggers(&self, setup: &Setup<'_>) -> Vec<Problem>;
 
     /// The folders of enabled plugins that have our name but do not come from `install`.
-    fn same_name_folders(&self, _: &Site<'_>) -> Vec<PathBuf> {
+    fn same_name_folders(&self, _: &Setup<'_>) -> Vec<PathBuf> {
         Vec::new()
     }
 
     /// The folders from which the host runs our plugin. Some hosts make copies of their own.
-    fn running_copies(&self, site: &Site<'_>) -> Vec<PathBuf> {
-        vec![site.dir().join(bundle::PLUGIN)]
+    fn running_copies(&self, setup: &Setup<'_>) -> Vec<PathBuf> {
+        vec![setup.dir().join(bundle::PLUGIN)]
     }
 }
 
 /// Our install in one host, for all of the user's projects or for one.
 #[derive(Clone)]
-pub struct Site<'s> {
+pub struct Setup<'s> {
     pub profile: &'static Profile,
     pub installer: &'static dyn Installer,
     pub project: Option<PathBuf>,
     pub settings: &'s Settings,
 }
 
-impl Site<'_> {
+impl Setup<'_> {
     /// The host's name.
     pub fn name(&self) -> &'static str {
         self.profile.host.name()

@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 
-use super::Site;
+use super::Setup;
 use crate::error::hinted;
 use crate::settings::Settings;
 
@@ -13,7 +13,7 @@ pub fn find(name: &str, settings: &Settings) -> Option<PathBuf> {
     which::which_in_global(name, settings.path_var("PATH")).ok()?.find(|path| path.is_absolute())
 }
 
-impl Site<'_> {
+impl Setup<'_> {
     /// The host's program, on `PATH` or where its own installer puts it.
     pub fn program(&self) -> Result<PathBuf> {
         let name = self.name();
