@@ -88,7 +88,6 @@ fn has_exited(process: &Process) -> bool {
     process.status() == ProcessStatus::Zombie
 }
 
-#[allow(dead_code)]
 pub fn command_line(pid: u32) -> Option<Vec<String>> {
     inspect(pid, basics().with_cmd(UpdateKind::Always), |process| {
         process.cmd().iter().map(|word| word.to_string_lossy().into_owned()).collect()
@@ -111,7 +110,6 @@ pub fn terminal(pid: u32) -> Result<File> {
 
 /// Those of `pids` that still run, any process with the entry `marker` (`NAME=value`) in its
 /// environment, and the descendants of both. Processes that are older than this one are left out.
-#[allow(dead_code)]
 pub fn with_descendants(mut pids: Vec<u32>, marker: Option<&OsString>) -> Vec<u32> {
     let (processes, own) = (Processes::list(), std::process::id());
     let Some(started) = processes.get(own).map(Process::start_time) else { return Vec::new() };

@@ -13,7 +13,7 @@ use crate::error::hinted;
 use crate::host::Host;
 use crate::hosts;
 use crate::hosts::install::{Feature, Problem, Setup};
-use crate::mux::zellij;
+use crate::mux;
 use crate::project::Project;
 use crate::render::cells::escaped;
 
@@ -32,21 +32,25 @@ pub struct Args {
 #[derive(Clone, Copy, PartialEq)]
 enum Target {
     Host(Host),
-    Zellij,
+    /// A multiplexer, by name.
+    Plugin(&'static str),
 }
 
 impl ValueEnum for Target {
     fn value_variants<'a>() -> &'a [Self] {
-        static ALL: LazyLock<Vec<Target>> =
-            LazyLock::new(|| Host::all().map(Target::Host).chain([Target::Zellij]).collect());
+        static ALL: LazyLock<Vec<Target>> = LazyLock::new(|| {
+            let plugins = mux::plugins().map(|(name, _)| Target::Plugin(name));
+            Host::all().map(Target::Host).chain(plugins).collect()
+        });
         &ALL
     }
 
     fn to_possible_value(&self) -> Option<PossibleValue> {
-        let zellij = "The pane as a zellij plugin, with a layout; installed only when named";
         match self {
             Target::Host(host) => host.to_possible_value(),
-            Target::Zellij => Some(PossibleValue::new("zellij").help(zellij)),
+            Target::Plugin(name) => {
+                Some(PossibleValue::new(name).help(mux::named(name)?.plugin()?.about))
+            }
         }
     }
 }
@@ -112,8 +116,8 @@ pub fn install(args: &Args, context: &Context) -> Result<ExitCode> {
     if !installed.is_empty() {
         explain(&installed, context)?;
     }
-    if args.targets.contains(&Target::Zellij) {
-        write!(io::stdout(), "{}", zellij::install(&context.settings)?)?;
+    for (_, plugin) in mux::plugins().filter(|it| args.targets.contains(&Target::Plugin(it.0))) {
+        write!(io::stdout(), "{}", (plugin.install)(&context.settings)?)?;
     }
     Ok(code)
 }
@@ -133,10 +137,11 @@ pub fn uninstall(args: &Args, context: &Context) -> Result<ExitCode> {
         say(&format!("{}: {}", setup.name(), done.as_deref().unwrap_or("was not installed")))
     });
     let everything = args.targets.is_empty() && args.with.is_empty() && !args.project;
-    if args.targets.contains(&Target::Zellij)
-        || (everything && zellij::installed(&context.settings).is_some())
-    {
-        write!(io::stdout(), "{}", zellij::uninstall(&context.settings)?)?;
+    for (name, plugin) in mux::plugins() {
+        let is_named = args.targets.contains(&Target::Plugin(name));
+        if is_named || (everything && (plugin.is_installed)(&context.settings)) {
+            write!(io::stdout(), "{}", (plugin.uninstall)(&context.settings)?)?;
+        }
     }
     if args.with.is_empty() && !setups.is_empty() {
         for setup in hosts::setups(&context.settings).filter(|_| !args.project) {

@@ -18,7 +18,8 @@ use anyhow::{Context, Result, bail};
 use memchr::memchr_iter;
 use rustix::process::{self, Signal};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGKILL, SIGTERM};
-use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
+
+use crate::process::with_descendants;
 
 const TICK: Duration = Duration::from_millis(20);
 /// The time between SIGTERM and SIGKILL.
@@ -185,15 +186,15 @@ impl Tail {
 /// Ends a process group, its leader's descendants, and orphans that carry the marker.
 fn end_process_tree(leader: u32, marker: Option<OsString>) {
     let as_pid = |pid: u32| process::Pid::from_raw(pid.cast_signed());
-    let (mut tree, started) = (vec![Pid::from_u32(leader)], Instant::now());
+    let (mut tree, started) = (vec![leader], Instant::now());
     let mut signal = Some(Signal::TERM);
     loop {
         // List them before sending a signal. Once a parent has ended, its children cannot be traced.
-        tree = still_running(tree, marker.as_ref()).unwrap_or_default();
+        tree = with_descendants(tree, marker.as_ref());
         if let Some(signal) = signal {
             // Any of them may have ended since it was listed.
             let _ = as_pid(leader).map(|group| process::kill_process_group(group, signal));
-            for pid in tree.iter().filter_map(|pid| as_pid(pid.as_u32())) {
+            for pid in tree.iter().filter_map(|&pid| as_pid(pid)) {
                 let _ = process::kill_process(pid, signal);
             }
         }
@@ -203,34 +204,5 @@ fn end_process_tree(leader: u32, marker: Option<OsString>) {
         }
         signal = (tree.is_empty() || started.elapsed() > GRACE).then_some(Signal::KILL);
         std::thread::sleep(TICK);
-    }
-}
-
-/// Those of `family` that still run, with their descendants and the processes with the marker.
-fn still_running(mut tree: Vec<Pid>, marker: Option<&OsString>) -> Option<Vec<Pid>> {
-    let (mut system, basics) = (System::new().ok()?, ProcessRefreshKind::nothing().without_tasks());
-    system.refresh_processes_specifics(ProcessesToUpdate::All, true, basics);
-    let us = Pid::from_u32(std::process::id());
-    let our_start = system.process(us)?.start_time();
-    let younger =
-        system.processes().values().filter(|p| p.start_time() >= our_start && p.pid() != us);
-    let younger: Vec<Pid> = younger.map(sysinfo::Process::pid).collect();
-    let environment = basics.with_environ(UpdateKind::Always);
-    system.refresh_processes_specifics(ProcessesToUpdate::Some(&younger), true, environment);
-    let running = younger.iter().filter_map(|&pid| system.process(pid));
-    let mut others: Vec<_> = running.filter(|p| p.status() != ProcessStatus::Zombie).collect();
-    let mut found = Vec::new();
-    loop {
-        let is_related = |p: &mut &sysinfo::Process| {
-            tree.contains(&p.pid())
-                || p.parent().is_some_and(|parent| tree.contains(&parent))
-                || marker.is_some_and(|marker| p.environ().contains(marker))
-        };
-        let more: Vec<Pid> = others.extract_if(.., is_related).map(|p| p.pid()).collect();
-        if more.is_empty() {
-            return Some(found);
-        }
-        found.extend(&more);
-        tree.extend(more);
     }
 }

@@ -6,7 +6,7 @@ mod command;
 mod multiplexer;
 mod placement;
 mod tmux;
-pub mod zellij;
+mod zellij;
 
 use anyhow::{Context, Result};
 
@@ -22,7 +22,7 @@ pub use zellij::WaitFile;
 
 pub static ALL: &[&dyn Multiplexer] = &[&tmux::Tmux, &zellij::Zellij];
 
-fn named(name: &str) -> Option<&'static dyn Multiplexer> {
+pub fn named(name: &str) -> Option<&'static dyn Multiplexer> {
     ALL.iter().copied().find(|mux| mux.program().name == name)
 }
 
@@ -77,7 +77,6 @@ pub fn session_started(pane: &TerminalPane, settings: &Settings) -> Result<()> {
 }
 
 /// The multiplexers that have something to install, by name.
-#[allow(dead_code)]
 pub fn plugins() -> impl Iterator<Item = (&'static str, Plugin)> {
     ALL.iter().filter_map(|mux| Some((mux.program().name, mux.plugin()?)))
 }

@@ -56,7 +56,6 @@ pub struct Program {
 }
 
 /// `install` and `uninstall` return the text to print.
-#[allow(dead_code)]
 pub struct Plugin {
     /// One line for `install --help`.
     pub about: &'static str,

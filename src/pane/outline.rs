@@ -3,33 +3,13 @@
 use std::collections::BTreeSet;
 
 use foldhash::HashMap;
-use serde::{Deserialize, Serialize};
 
 use super::scene::Scene;
-use super::state::{Filter, Fold, State, View};
+use super::state::{Anchor, Filter, Fold, Level, State, View};
 use crate::render::Audit;
 use crate::render::clock::Clock;
 use crate::render::files::{FileTotals, by_file};
 use crate::timeline::{Run, Sym};
-
-/// Names a row so that it is found again after others come and go. Rows are in this order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Anchor {
-    /// The index of the run; in a by-file view, of the file.
-    pub run: u32,
-    /// The position among the run's items at which the row starts.
-    pub item: u32,
-    pub level: Level,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub enum Level {
-    Run,
-    Hour,
-    Item,
-    /// A second row about the item above it, which the cursor skips.
-    Remark,
-}
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Line {

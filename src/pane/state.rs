@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-pub use super::outline::{Anchor, Level};
 use crate::event::SessionId;
 use crate::store::focus::Focus;
 
@@ -88,6 +87,25 @@ pub enum Fold {
 pub struct Scroll {
     pub top: Anchor,
     pub cursor: Anchor,
+}
+
+/// Names a row so that it is found again after others come and go. Rows are in this order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Anchor {
+    /// The index of the run; in a by-file view, of the file.
+    pub run: u32,
+    /// The position among the run's items at which the row starts.
+    pub item: u32,
+    pub level: Level,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Level {
+    Run,
+    Hour,
+    Item,
+    /// A second row about the item above it, which the cursor skips.
+    Remark,
 }
 
 impl Filter {

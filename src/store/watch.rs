@@ -108,14 +108,6 @@ impl Watcher {
         }
     }
 
-    pub fn arm(&mut self, files: &[PathBuf]) -> Result<bool> {
-        self.watch(files)
-    }
-
-    pub fn hear(&mut self, changed: &Changed) {
-        self.note_change(changed);
-    }
-
     fn watch_only(&mut self, wanted: BTreeMap<PathBuf, (u64, u64)>) -> Result<()> {
         for (stale, _) in self.watched.extract_if(.., |dir, id| wanted.get(dir) != Some(id)) {
             // The watch on a deleted folder is gone already.

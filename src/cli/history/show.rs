@@ -65,8 +65,8 @@ fn follow(args: &Args, context: &Context, survey: &Survey<'_>) -> Result<()> {
     loop {
         let mut changed: Vec<(SessionId, Usage)> = Vec::new();
         if pending.contains(&Changed::Everything) {
-            watcher.hear(&Changed::Everything);
-            watcher.arm(&[])?;
+            watcher.note_change(&Changed::Everything);
+            watcher.watch(&[])?;
             sessions.clear();
             changed = survey.map(usage_in)?;
         } else {

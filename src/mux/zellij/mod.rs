@@ -22,7 +22,6 @@ use client::{NAME, PANE_VARIABLE, PaneId, SESSION_VARIABLE};
 use session::Session;
 
 pub use plugin_folder::WaitFile;
-pub use setup::{install, installed, uninstall};
 
 pub struct Zellij;
 

@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::paragraph;
+use super::paragraph::paragraph;
 use super::rows::line_counts;
 use crate::event::{Change, Millis, Source, What};
 use crate::pane::scene::Scene;

@@ -1,9 +1,9 @@
 //! The text of one row of the timeline or of a by-file view.
 
 use crate::event::{Change, Source, What, bare_name};
-use crate::pane::outline::{Level, Line};
+use crate::pane::outline::Line;
 use crate::pane::scene::Scene;
-use crate::pane::state::State;
+use crate::pane::state::{Level, State};
 use crate::pane::window::Subject;
 use crate::render::clock::span;
 use crate::render::files::{FileTotals, add_lines};
