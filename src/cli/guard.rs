@@ -103,28 +103,26 @@ type Output = (String, Value);
 
 pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let (cwd, settings, clock) = (context.cwd()?, &context.settings, context.clock());
-    let (project, repo_grant) = (Project::of(&cwd), RepoGrant::of(&cwd, settings));
+    let (project, current) = (Project::of(&cwd), RepoGrant::of(&cwd, settings));
     let granted = |claims| -> Result<Output> {
-        Ok((show::granted(&claims, &repo_grant, &clock), show::status(&repo_grant, &clock)?.1))
+        Ok((show::granted(&claims, &current, &clock), show::status(&current, &clock)?.1))
     };
     let (text, json) = match args.command.unwrap_or(Command::Status { token: false }) {
         Command::Grant { token: Some(None), .. } => {
-            granted(repo_grant.adopt(&repo_grant.session_token()?)?)?
+            granted(current.adopt(&current.session_token()?)?)?
         }
-        Command::Grant { token: Some(Some(token)), .. } => {
-            granted(repo_grant.adopt(&given(token)?)?)?
-        }
+        Command::Grant { token: Some(Some(token)), .. } => granted(current.adopt(&given(token)?)?)?,
         Command::Grant { scopes, ttl, name, token: None } => {
             let scopes = scope::parse(&scopes.unwrap_or_default(), &project)?;
-            granted(repo_grant.grant(&scopes, parse_ttl(&ttl)?, &name)?)?
+            granted(current.grant(&scopes, parse_ttl(&ttl)?, &name)?)?
         }
         Command::Scope { scopes } => {
-            granted(repo_grant.change(Some(&scope::parse(&scopes.join(","), &project)?), None)?)?
+            granted(current.change(Some(&scope::parse(&scopes.join(","), &project)?), None)?)?
         }
-        Command::Ttl { ttl } => granted(repo_grant.change(None, Some(parse_ttl(&ttl)?))?)?,
-        Command::Status { token: false } => show::status(&repo_grant, &clock)?,
+        Command::Ttl { ttl } => granted(current.change(None, Some(parse_ttl(&ttl)?))?)?,
+        Command::Status { token: false } => show::status(&current, &clock)?,
         Command::Status { token: true } => {
-            let token = repo_grant.required()?.0.without_key().encode();
+            let token = current.required()?.0.without_key().encode();
             (token.clone(), json!({"token": token}))
         }
         Command::Log { agent, action, since, limit } => {
@@ -134,13 +132,13 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
         }
         Command::Explain { command } => explain(
             &Judge::new(hosts::DEFAULT, &cwd, &cwd, settings).text(&given(command)?),
-            &repo_grant,
+            &current,
         ),
-        Command::Verify { scope, token } => verify(&scope, token, &repo_grant, context)?,
+        Command::Verify { scope, token } => verify(&scope, token, &current, context)?,
         Command::Revoke => {
-            let revoked = repo_grant.revoke()?;
+            let revoked = current.revoke()?;
             let was = if revoked { "Revoked" } else { "There was no grant" };
-            let text = format!("{was}. The guard is off in {}.", repo_grant.repo.display());
+            let text = format!("{was}. The guard is off in {}.", current.repo.display());
             (show::page(&[text]), json!({"revoked": revoked}))
         }
     };
@@ -161,7 +159,7 @@ fn given(argument: String) -> Result<String> {
     Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
 }
 
-fn explain(findings: &[Finding], repo_grant: &RepoGrant<'_>) -> Output {
+fn explain(findings: &[Finding], current: &RepoGrant<'_>) -> Output {
     let (mut lines, mut commands) = (Vec::new(), Vec::new());
     for Finding { subject, needs } in findings {
         let (mut scopes, mut refused) = (Vec::new(), None);
@@ -179,7 +177,7 @@ fn explain(findings: &[Finding], repo_grant: &RepoGrant<'_>) -> Output {
         });
         commands.push(json!({"command": subject, "needs": scopes, "refused": refused}));
     }
-    let refusal = repo_grant.load().map(|grant| Refusal::of(findings, &grant, now()));
+    let refusal = current.load().map(|grant| Refusal::of(findings, &grant, now()));
     let (verdict, line) = match refusal {
         None => ("unguarded", "NO TOKEN: the guard is off here, so it would run".into()),
         Some(None) => ("allowed", "ALLOWED by the grant".into()),
@@ -192,22 +190,22 @@ fn explain(findings: &[Finding], repo_grant: &RepoGrant<'_>) -> Output {
 fn verify(
     scope: &str,
     token: Option<String>,
-    repo_grant: &RepoGrant<'_>,
+    current: &RepoGrant<'_>,
     context: &Context,
 ) -> Result<Output> {
     let checked = match token {
-        Some(token) => repo_grant.check(&given(token)?),
-        None => Ok(repo_grant.required()?),
+        Some(token) => current.check(&given(token)?),
+        None => Ok(current.required()?),
     };
     let claims = checked.as_ref().ok().map(|(_, claims)| claims);
     let passed = match &checked {
         Err(why) => Err(format!("INVALID: {why}")),
         Ok((_, claims)) if claims.has_ended(now()) => Err("EXPIRED: the token has ended".into()),
-        Ok((_, claims)) if claims.covers(scope, &repo_grant.repo_name()) => Ok(claims),
+        Ok((_, claims)) if claims.covers(scope, &current.repo_name()) => Ok(claims),
         Ok((_, held)) => Err(format!("DENIED: {scope} is not within {}", held.scopes.join(", "))),
     };
     let result = if passed.is_ok() { "PASS" } else { "DENIED" };
-    audit::append(claims, "verify", &format!("scope={scope}"), result, repo_grant.settings)?;
+    audit::append(claims, "verify", &format!("scope={scope}"), result, current.settings)?;
     let claims = passed.map_err(|why| hinted(why, "skill-audit guard grant makes a new grant"))?;
     let mut lines = vec!["VERIFIED".to_owned()];
     lines.extend(show::details(claims, &context.clock()));

@@ -13,7 +13,7 @@ use super::Context;
 use crate::handoff::switches::{self, Switches};
 use crate::handoff::task::Task;
 use crate::handoff::totals::{self, Price, Totals};
-use crate::handoff::{self, launcher, ledger, report};
+use crate::handoff::{self, launcher, report, run_log};
 use crate::render::row::{Row, Tone};
 use crate::when::Edge;
 
@@ -169,8 +169,8 @@ fn sum_up(args: &Report, context: &Context) -> Result<ExitCode> {
     let in_minutes = |days: f64| format!("{}m", (days * 24.0 * 60.0).round());
     let since = args.since.as_ref().map(|text| text.parse().map_or(text.clone(), in_minutes));
     let since = since.map(|since| context.bound(Some(&since), Edge::Start)).transpose()?;
-    let (ledger, mut totals) = (ledger::path(&context.settings), Totals::new(args.price));
-    totals.damaged_lines = ledger::read(&ledger, |entry| {
+    let (run_log, mut totals) = (run_log::path(&context.settings), Totals::new(args.price));
+    totals.damaged_lines = run_log::read(&run_log, |entry| {
         let at = entry.ts.time();
         if at >= since && args.project.as_ref().is_none_or(|name| *name == totals::project(entry)) {
             totals.take(entry, at);
@@ -188,7 +188,7 @@ fn sum_up(args: &Report, context: &Context) -> Result<ExitCode> {
     }
     let rows = if totals.by_project.is_empty() && totals.damaged_lines == 0 {
         let which = if since.is_some() || args.project.is_some() { "matching " } else { "" };
-        vec![Row::of(&format!("No {which}hand-offs in {}", ledger.display()), Tone::Plain)]
+        vec![Row::of(&format!("No {which}hand-offs in {}", run_log.display()), Tone::Plain)]
     } else if args.fails {
         report::only_failures(&totals, &context.clock())
     } else {

@@ -12,7 +12,7 @@ use crate::guard::judge::Judge;
 use crate::guard::token::{Delegate, Token, from_base64, to_base64};
 use crate::handoff::progress::Progress;
 use crate::handoff::totals::Totals;
-use crate::handoff::{ledger, report};
+use crate::handoff::{report, run_log};
 use crate::history::scan::{self, Scan};
 use crate::host::Host;
 use crate::hosts::{self, Document, patch};
@@ -164,7 +164,7 @@ pub fn handoff(input: &[u8], scratch: &Scratch) {
     let mut rows: Vec<Row> = lines.filter_map(|line| progress.take(Some(line))).collect();
     progress.failure(None);
     let mut totals = Totals::new("3,15".parse().unwrap());
-    ledger::read(&scratch.write("runs", input), |run| totals.take(run, run.ts.time())).unwrap();
+    run_log::read(&scratch.write("runs", input), |run| totals.take(run, run.ts.time())).unwrap();
     totals.finish(10);
     rows.extend(report::whole(&totals, &clock()));
     rows.iter().for_each(|row| assert_is_text(&row.text()));

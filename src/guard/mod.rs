@@ -28,7 +28,7 @@ use verdict::Refusal;
 
 /// A grant as the pane shows it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Standing {
+pub enum GrantStatus {
     /// It may have expired by now.
     Granted { scopes: Vec<String>, ends: Option<Millis> },
     /// Damaged, or not signed with this user's key; the text says which.
@@ -41,10 +41,10 @@ pub fn grant_file(dir: &Path, settings: &Settings) -> PathBuf {
 }
 
 /// The grant for sessions that started in `dir`.
-pub fn standing(dir: &Path, settings: &Settings) -> Option<Standing> {
+pub fn grant_status(dir: &Path, settings: &Settings) -> Option<GrantStatus> {
     Some(match RepoGrant::of(dir, settings).load()? {
-        Ok((_, Claims { scopes, ends, .. })) => Standing::Granted { scopes, ends },
-        Err(why) => Standing::Invalid(why),
+        Ok((_, Claims { scopes, ends, .. })) => GrantStatus::Granted { scopes, ends },
+        Err(why) => GrantStatus::Invalid(why),
     })
 }
 
@@ -57,9 +57,9 @@ pub fn check(recording: &mut Recording<'_>, reply: &mut Reply) {
                 reply.deny = grant.and_then(|grant| decide(call, &grant, recording));
             }
             Action::Skill { name, args, source: Source::Prompt, .. } => {
-                let repo_grant = grant_of(&recording.state, recording.settings);
-                reply.answer = slash_commands::answer(name, args, &repo_grant, recording)
-                    .or(reply.answer.take());
+                let current = grant_of(&recording.state, recording.settings);
+                reply.answer =
+                    slash_commands::answer(name, args, &current, recording).or(reply.answer.take());
             }
             _ => {}
         }
@@ -76,9 +76,9 @@ pub fn refuse_unjudged(
 ) -> Option<String> {
     let state = session.and_then(|session| Store::new(&settings.dir).state(session));
     let state = state.filter(|state| !state.repo.is_empty());
-    let repo_grant =
+    let current =
         state.map_or_else(|| RepoGrant::of(dir, settings), |state| grant_of(&state, settings));
-    let grant = repo_grant.load()?;
+    let grant = current.load()?;
     let refusal = Refusal::unconditional(format!("the call could not be judged ({cause})"));
     // The call is refused even if the log cannot be written.
     drop(audit::append(claims(&grant), "tool:unknown", &refusal.short, "DENIED", settings));

@@ -13,12 +13,12 @@ use crate::render::clock::Clock;
 use crate::render::row::{self, Column, Tone, table};
 
 /// A grant that was just made, and what it refuses.
-pub fn granted(claims: &Claims, repo_grant: &RepoGrant<'_>, clock: &Clock) -> String {
+pub fn granted(claims: &Claims, current: &RepoGrant<'_>, clock: &Clock) -> String {
     let mut lines = vec!["ACTIVE".to_owned()];
     lines.extend(details(claims, clock));
-    lines.push(format!("  Repo:   {}", repo_grant.repo.display()));
+    lines.push(format!("  Repo:   {}", current.repo.display()));
     lines.push("Refused from the next tool call on:".into());
-    lines.extend(refused(claims, &repo_grant.repo_name()).iter().map(|what| format!("  - {what}")));
+    lines.extend(refused(claims, &current.repo_name()).iter().map(|what| format!("  - {what}")));
     page(&lines)
 }
 
@@ -64,12 +64,12 @@ pub fn details(claims: &Claims, clock: &Clock) -> Vec<String> {
 }
 
 /// The grant and the last five rows of the log, as text and as JSON.
-pub fn status(repo_grant: &RepoGrant<'_>, clock: &Clock) -> Result<(String, Value)> {
-    let rows = audit::latest(&Filter { limit: 5, ..Filter::default() }, repo_grant.settings)?;
-    let mut json = json!({"status": "", "repo": repo_grant.repo.to_string_lossy()});
+pub fn status(current: &RepoGrant<'_>, clock: &Clock) -> Result<(String, Value)> {
+    let rows = audit::latest(&Filter { limit: 5, ..Filter::default() }, current.settings)?;
+    let mut json = json!({"status": "", "repo": current.repo.to_string_lossy()});
     let only_reading = "  Only reading is allowed until you grant again or revoke.".to_owned();
-    let (word, mut lines) = match repo_grant.load() {
-        None => ("NO TOKEN", vec![format!("  The guard is off in {}.", repo_grant.repo.display())]),
+    let (word, mut lines) = match current.load() {
+        None => ("NO TOKEN", vec![format!("  The guard is off in {}.", current.repo.display())]),
         Some(Err(why)) => {
             json["problem"] = json!(why);
             ("INVALID", vec![format!("  Cause:  {why}"), only_reading])
@@ -77,7 +77,7 @@ pub fn status(repo_grant: &RepoGrant<'_>, clock: &Clock) -> Result<(String, Valu
         Some(Ok((_, claims))) => {
             describe(&claims, &mut json);
             let (mut lines, ended) = (details(&claims, clock), claims.has_ended(now()));
-            lines.push(format!("  Repo:   {}", repo_grant.repo.display()));
+            lines.push(format!("  Repo:   {}", current.repo.display()));
             lines.extend(ended.then_some(only_reading));
             (if ended { "EXPIRED" } else { "ACTIVE" }, lines)
         }

@@ -22,27 +22,27 @@ use crate::when::{self, Edge};
 pub fn answer(
     name: &str,
     args: &str,
-    repo_grant: &RepoGrant<'_>,
+    current: &RepoGrant<'_>,
     by: &Recording<'_>,
 ) -> Option<String> {
     let (clock, args) = (|| Clock::new(TimeZone::system()), args.trim());
     let answer = match name.strip_prefix("skill-audit:")? {
-        "status" => show::status(repo_grant, &clock()).map(|(text, _)| text),
-        "audit" => rows(args, repo_grant).map(|rows| show::log(&rows, &clock())),
+        "status" => show::status(current, &clock()).map(|(text, _)| text),
+        "audit" => rows(args, current).map(|rows| show::log(&rows, &clock())),
         "delegate" | "scope" if args.is_empty() => Ok(choices()),
         command @ ("delegate" | "scope" | "ttl") => from_a_person(by).and_then(|()| {
             // The branch is that of where the session now works, if that is in this repository.
             let project = [&by.step.cwd, Path::new(&by.state.cwd)].map(Project::of);
-            let project = &project[usize::from(project[0].repo() != repo_grant.repo)];
+            let project = &project[usize::from(project[0].repo() != current.repo)];
             let claims = match command {
                 "delegate" => {
                     let (scopes, name, ttl) = delegation(args)?;
-                    repo_grant.grant(&scope::parse(&scopes, project)?, ttl, name)
+                    current.grant(&scope::parse(&scopes, project)?, ttl, name)
                 }
-                "scope" => repo_grant.change(Some(&scope::parse(args, project)?), None),
-                _ => repo_grant.change(None, Some(scope::parse_ttl(args)?)),
+                "scope" => current.change(Some(&scope::parse(args, project)?), None),
+                _ => current.change(None, Some(scope::parse_ttl(args)?)),
             };
-            Ok(show::granted(&claims?, repo_grant, &clock()))
+            Ok(show::granted(&claims?, current, &clock()))
         }),
         _ => return None,
     };
@@ -91,7 +91,7 @@ fn delegation(args: &str) -> Result<(String, &str, i64)> {
 }
 
 /// `/audit` takes the options of `guard log`, or just a number of rows.
-fn rows(args: &str, repo_grant: &RepoGrant<'_>) -> Result<Vec<audit::Row>> {
+fn rows(args: &str, current: &RepoGrant<'_>) -> Result<Vec<audit::Row>> {
     let usage = || hinted("that is no filter", "use --agent, --action, --since or --limit");
     let mut filter = Filter { limit: 20, ..Filter::default() };
     let mut words = args.split([' ', '=']).filter(|word| !word.is_empty());
@@ -109,7 +109,7 @@ fn rows(args: &str, repo_grant: &RepoGrant<'_>) -> Result<Vec<audit::Row>> {
             _ => return Err(usage()),
         }
     }
-    audit::latest(&filter, repo_grant.settings)
+    audit::latest(&filter, current.settings)
 }
 
 fn choices() -> String {

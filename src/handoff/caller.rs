@@ -53,7 +53,7 @@ pub struct Caller<'c> {
     settings: &'c Settings,
     /// Its files are inferred, like a shell command's.
     call: Call,
-    /// Tells the session's hooks that we have not been killed.
+    /// Held while we run. If the session's hooks can take this lock, they know that we were killed.
     lock: Option<File>,
     /// What could not be recorded.
     pub failures: Vec<anyhow::Error>,
@@ -127,7 +127,7 @@ impl<'c> Caller<'c> {
         })
     }
 
-    /// Settles the calls that opencode left open.
+    /// Records the changes of the calls that opencode started and never reported as ended.
     pub fn stop_agent(&mut self) {
         self.step.actions.push(Action::TurnEnd);
         self.observe(|observer, _| shell::observe(observer.recording));

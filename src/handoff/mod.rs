@@ -3,11 +3,11 @@
 mod caller;
 mod checks;
 pub mod launcher;
-pub mod ledger;
 mod process;
 pub mod progress;
 pub mod report;
 pub mod run;
+pub mod run_log;
 pub mod summary;
 pub mod switches;
 pub mod task;

@@ -35,7 +35,7 @@ pub struct Progress {
     /// Why the latest step ended; `Ok` for a final stop.
     ended: Option<Result<(), String>>,
     /// The latest line that was not part of the stream.
-    other_output: String,
+    last_output: String,
 }
 
 /// One line of output, with its label in a column.
@@ -102,9 +102,9 @@ impl Progress {
 
     /// Takes in a line that is not part of the stream.
     pub fn take_other_output(&mut self, line: &[u8]) -> Option<Row> {
-        self.other_output = short(&uncoloured(line), 200);
-        (!self.other_output.is_empty() && self.has_room())
-            .then(|| labelled("output", Tone::Dim, &self.other_output))
+        self.last_output = short(&uncoloured(line), 200);
+        (!self.last_output.is_empty() && self.has_room())
+            .then(|| labelled("output", Tone::Dim, &self.last_output))
     }
 
     fn tool(&mut self, name: &str, work: Work, subject: &str) -> Option<Row> {
@@ -163,20 +163,17 @@ impl Progress {
 
     /// Why the run failed, if it did. `bad_exit` is how opencode ended, if not with 0.
     pub fn failure(&self, bad_exit: Option<String>) -> Option<String> {
-        let other_output = if self.other_output.is_empty() {
-            String::new()
-        } else {
-            format!(": {}", self.other_output)
-        };
+        let output = Some(&self.last_output).filter(|line| !line.is_empty());
+        let output = output.map(|line| format!(": {line}")).unwrap_or_default();
         Some(match (&self.error, bad_exit, &self.ended, &self.refused) {
             (Some(error), ..) => format!("opencode reported an error: {error}"),
-            (_, Some(exit), ..) => format!("opencode ended with {exit}{other_output}"),
+            (_, Some(exit), ..) => format!("opencode ended with {exit}{output}"),
             (_, _, Some(Ok(())), _) => return None,
             (.., Some(call)) => format!("opencode was refused permission for {call}"),
             (_, _, Some(Err(reason)), _) => {
                 format!("opencode ended on {reason:?}, with no final stop")
             }
-            (_, _, None, _) => format!("opencode ended with no final stop{other_output}"),
+            (_, _, None, _) => format!("opencode ended with no final stop{output}"),
         })
     }
 

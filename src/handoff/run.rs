@@ -15,7 +15,7 @@ use super::progress::Progress;
 use super::summary::{self, FileChange, Outcome, Summary};
 use super::switches::{self, Switches};
 use super::task::Task;
-use super::{launcher, ledger};
+use super::{launcher, run_log};
 use crate::changes::{Changed, GitUse, Scope, Snapshot};
 use crate::error::hinted;
 use crate::guard;
@@ -113,7 +113,7 @@ pub fn run(task: &Task, settings: &Settings, mut show: impl FnMut(Row)) -> Resul
         caller.end(&summary.model, summary.outcome.name(), summary.cost_usd, reason.unwrap_or(""));
         summary.notes.extend(caller.failures.first().map(|failure| format!("{failure:#}")));
     }
-    let logged = ledger::append(&ledger::path(settings), task, &summary);
+    let logged = run_log::append(&run_log::path(settings), task, &summary);
     summary.notes.extend(logged.err().map(|failure| format!("{failure:#}")));
     Ok(summary)
 }
@@ -121,7 +121,7 @@ pub fn run(task: &Task, settings: &Settings, mut show: impl FnMut(Row)) -> Resul
 /// Fails if `dir` is under a grant or enforced rules, which only our plugin can apply in opencode.
 fn refuse_if_restricted(dir: &Path, settings: &Settings) -> Result<()> {
     let root = Project::of_resolved(dir).root;
-    let restriction = if guard::standing(dir, settings).is_some() {
+    let restriction = if guard::grant_status(dir, settings).is_some() {
         "a grant"
     } else if rulebook::load(&root).is_ok_and(|rules| rules.enforces()) {
         "enforced rules"

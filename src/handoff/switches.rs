@@ -18,7 +18,7 @@ use crate::store::files::open_private;
 
 const LONGEST_LISTING: Duration = Duration::from_secs(25);
 
-/// Where the shared files are. The other tools pay no heed to `XDG_DATA_HOME`.
+/// Where the shared files are. The other tools ignore `XDG_DATA_HOME`.
 pub fn shared_dir(settings: &Settings) -> PathBuf {
     settings.home.join(".local/share")
 }

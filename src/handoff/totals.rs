@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use jiff::Timestamp;
 use serde::{Serialize, Serializer};
 
-use super::ledger::Entry;
+use super::run_log::Entry;
 use super::summary::rounded;
 use crate::event::Millis;
 use crate::event::in_seconds;
@@ -246,29 +246,29 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::handoff::{ledger, report};
+    use crate::handoff::{report, run_log};
     use crate::render::clock::Clock;
     use crate::timeline::tests::seeded;
 
-    const LEDGER: &str = include_str!("../../tests/fixtures/handoff/delegate-runs.jsonl");
+    const RUN_LOG: &str = include_str!("../../tests/fixtures/handoff/delegate-runs.jsonl");
 
     proptest! {
         #![proptest_config(seeded())]
 
         #[test]
-        fn a_mutated_ledger_never_panics_and_loses_only_damaged_lines(
+        fn a_mutated_log_never_panics_and_loses_only_damaged_lines(
             edits in prop::collection::vec((any::<prop::sample::Index>(), any::<u8>()), 0..4),
         ) {
-            let mut bytes = LEDGER.as_bytes().to_vec();
+            let mut bytes = RUN_LOG.as_bytes().to_vec();
             for (at, byte) in &edits {
                 *at.get_mut(&mut bytes) = *byte;
             }
             let mut totals = Totals::new("3,15".parse().unwrap());
             let file = tempfile::NamedTempFile::new().unwrap();
             std::fs::write(&file, bytes).unwrap();
-            ledger::read(file.path(), |entry| totals.take(entry, entry.ts.time())).unwrap();
+            run_log::read(file.path(), |entry| totals.take(entry, entry.ts.time())).unwrap();
             totals.finish(10);
-            prop_assert!(totals.overview.runs as usize + 2 * edits.len() >= LEDGER.lines().count());
+            prop_assert!(totals.overview.runs as usize + 2 * edits.len() >= RUN_LOG.lines().count());
             report::whole(&totals, &Clock::new(jiff::tz::TimeZone::UTC));
         }
     }

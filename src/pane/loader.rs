@@ -9,7 +9,7 @@ use foldhash::HashMap;
 use super::scene::{Scene, Summary, Waiting};
 use super::state::{Overlay, State, View};
 use crate::event::{Millis, SessionId, now};
-use crate::guard::{self, Standing};
+use crate::guard::{self, GrantStatus};
 use crate::mux;
 use crate::project::Project;
 use crate::render::cells::file_name;
@@ -46,7 +46,7 @@ pub struct Loader {
     waiting: Waiting,
     /// The focus that was last looked up in its multiplexer, and what was found.
     located: Option<(Focus, Focus)>,
-    grant: Option<Standing>,
+    grant: Option<GrantStatus>,
     /// The errors from choosing a session, reading its log, and watching for changes, in that order.
     problems: [Option<String>; 3],
 }
@@ -145,7 +145,7 @@ impl Loader {
             self.branch = None;
         }
         self.read_new_events();
-        self.grant = self.start_dir().and_then(|dir| guard::standing(dir, &self.settings));
+        self.grant = self.start_dir().and_then(|dir| guard::grant_status(dir, &self.settings));
         let kept = self.branch.take().and_then(Result::ok);
         if state.view == View::Branch {
             self.branch = Some(self.read_branch(kept).map_err(|error| format!("{error:#}")));
@@ -179,7 +179,7 @@ impl Loader {
 
     /// When the picture next changes with no event: at the end of a grant.
     pub fn deadline(&self) -> Option<Millis> {
-        let Some(Standing::Granted { ends: Some(ends), .. }) = self.grant else { return None };
+        let Some(GrantStatus::Granted { ends: Some(ends), .. }) = self.grant else { return None };
         (ends >= now()).then_some(ends + 1)
     }
 

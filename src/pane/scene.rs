@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::event::{Millis, SessionId};
-use crate::guard::Standing;
+use crate::guard::GrantStatus;
 use crate::render::Audit;
 use crate::render::clock::Clock;
 use crate::render::icons::Icons;
@@ -18,7 +18,7 @@ pub struct Scene<'s> {
     /// What the picker offers.
     pub sessions: &'s [Summary],
     pub waiting: &'s Waiting,
-    pub grant: Option<&'s Standing>,
+    pub grant: Option<&'s GrantStatus>,
     /// Why what is shown may be out of date.
     pub problems: Vec<&'s str>,
     pub now: Millis,

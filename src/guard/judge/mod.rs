@@ -172,9 +172,8 @@ impl<'j> Judge<'j> {
         if self.is_late() {
             return Some(Need::too_complex());
         }
-        let refuse_read =
-            self.protected.reveals_keys(file, self.locate(file, dir).as_deref(), depth);
-        refuse_read.then(|| Need::Refused(format!("an agent may not read private keys ({file})")))
+        let is_key = self.protected.reveals_keys(file, self.locate(file, dir).as_deref(), depth);
+        is_key.then(|| Need::Refused(format!("an agent may not read private keys ({file})")))
     }
 
     fn is_late(&self) -> bool {

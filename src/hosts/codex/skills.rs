@@ -10,7 +10,7 @@ use crate::hosts::shared::skills::{
     FILE_NAME, InstalledSkill, declared_name, nested, project_folders,
 };
 use crate::project::resolve;
-use crate::settings::Settings;
+use crate::settings::{Settings, expand_tilde};
 use crate::shell::{self, Command, Word};
 
 const PROJECT_FOLDERS: [&str; 2] = [".agents/skills", ".codex/skills"];
@@ -97,7 +97,7 @@ pub fn read_by(command: &str, dir: &Path, settings: &Settings) -> Vec<InstalledS
         }
         let place = |word: &Word| {
             let path = Word::literal(&*word.text).path_from(command.dir.as_deref())?;
-            Some(path.strip_prefix("~").map_or_else(|_| dir.join(&path), |p| settings.home.join(p)))
+            Some(dir.join(expand_tilde(&path, &settings.home)))
         };
         for word in command.args().iter().chain(&command.inputs) {
             // A variable of a loop stands for each value that it is given.

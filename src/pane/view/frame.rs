@@ -1,7 +1,7 @@
 //! The rows above and below the pane's body.
 
 use super::paragraph::paragraph;
-use crate::guard::Standing;
+use crate::guard::GrantStatus;
 use crate::pane::scene::Scene;
 use crate::pane::state::{Overlay, State, View};
 use crate::pane::window::Subject;
@@ -115,19 +115,19 @@ fn notices(width: usize, scene: &Scene<'_>) -> Vec<Row> {
     notices.iter().flat_map(|(text, tone)| paragraph(text, *tone, 2, width)).collect()
 }
 
-fn describe_grant(grant: &Standing, scene: &Scene<'_>) -> (String, Tone) {
+fn describe_grant(grant: &GrantStatus, scene: &Scene<'_>) -> (String, Tone) {
     let when = |at| {
         let today = scene.clock.local(at).date() == scene.clock.local(scene.now).date();
         scene.clock.format(at, if today { "%H:%M" } else { "%b %-d %H:%M" })
     };
     match grant {
-        Standing::Invalid(reason) => {
+        GrantStatus::Invalid(reason) => {
             (format!("grant invalid, reading only: {reason}"), Tone::Error)
         }
-        Standing::Granted { ends: Some(ends), .. } if *ends < scene.now => {
+        GrantStatus::Granted { ends: Some(ends), .. } if *ends < scene.now => {
             (format!("grant expired {}: reading only", when(*ends)), Tone::Error)
         }
-        Standing::Granted { scopes, ends } => {
+        GrantStatus::Granted { scopes, ends } => {
             let until = ends.map(|ends| format!(" until {}", when(ends))).unwrap_or_default();
             (format!("grant{until}: {}", scopes.join(" ")), Tone::Added)
         }

@@ -19,7 +19,7 @@ use crate::hosts::shared::lines;
 use crate::hosts::shared::transcript::{
     Confidence, Format, PastStep, Skipped, has_key, stem, time, tokens,
 };
-use crate::settings::Settings;
+use crate::settings::{Settings, expand_tilde};
 use crate::text::Text;
 
 pub static FORMAT: Format = Format {
@@ -200,9 +200,7 @@ impl<'r> Reader<'r> {
         };
         if let Intent::Edit(edits) = &mut call.intent {
             for edit in edits {
-                if let Ok(below) = edit.path.strip_prefix("~") {
-                    edit.path = self.home.join(below);
-                }
+                edit.path = expand_tilde(&edit.path, self.home);
             }
         }
         // The model has answered, so what was typed did not fork.

@@ -58,11 +58,11 @@ fn line(task: &Task, run: &Summary) -> Value {
     })
 }
 
-pub fn append(ledger: &Path, task: &Task, run: &Summary) -> Result<()> {
+pub fn append(run_log: &Path, task: &Task, run: &Summary) -> Result<()> {
     let line = format!("{}\n", line(task, run));
-    open_locked(ledger, File::options().read(true).append(true))
+    open_locked(run_log, File::options().read(true).append(true))
         .and_then(|(file, found)| append_lines(&file, found.len(), line.as_bytes()))
-        .with_context(|| format!("cannot log the run in {}", ledger.display()))
+        .with_context(|| format!("cannot log the run in {}", run_log.display()))
 }
 
 /// A JSON value of any type, or none. The tools that share the log disagree on types, so a count
@@ -128,13 +128,13 @@ pub struct Entry<'l> {
 }
 
 /// Calls `each` with every entry, and returns how many lines were damaged. A missing file is empty.
-pub fn read(ledger: &Path, mut each: impl FnMut(&Entry<'_>)) -> Result<u64> {
+pub fn read(run_log: &Path, mut each: impl FnMut(&Entry<'_>)) -> Result<u64> {
     let mut records = Records::default();
     let take = |text: &[u8]| first(text).inspect(|(entry, _)| each(entry)).map(|(_, used)| used);
-    match open_to_read(ledger) {
+    match open_to_read(run_log) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
         opened => opened.and_then(|(file, found)| records.advance(&file, found.len(), take)),
     }
-    .with_context(|| format!("cannot read {}", ledger.display()))?;
+    .with_context(|| format!("cannot read {}", run_log.display()))?;
     Ok(records.damaged() as u64)
 }
