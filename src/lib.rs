@@ -16,6 +16,7 @@ mod process;
 mod project;
 mod settings;
 mod shell;
+mod split;
 mod text;
 mod when;
 

@@ -15,11 +15,11 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
-use memchr::memchr_iter;
 use rustix::process::{self, Signal};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGKILL, SIGTERM};
 
 use crate::process::with_descendants;
+use crate::split::{Piece, Splitter};
 
 const TICK: Duration = Duration::from_millis(20);
 /// The time between SIGTERM and SIGKILL.
@@ -108,24 +108,26 @@ pub fn start(
         end_process_tree(pid, supervision.map(|supervision| supervision.marker));
         ended.send(why)
     });
-    let tail = |file, source| Tail { file, source, offset: 0, line: Vec::new(), too_long: false };
+    let tail =
+        |file, source| Tail { file, source, offset: 0, lines: Splitter::new("\n", LONGEST_LINE) };
     Ok(Running { tails: [tail(stdout, Stream::Stdout), tail(stderr, Stream::Stderr)], ending })
 }
 
 impl Running {
     /// Calls `each` with every line until the program has ended. A line that is too long is `None`.
     pub fn follow(&mut self, mut each: impl FnMut(Stream, Option<&[u8]>)) -> Result<Ending> {
-        let mut piece = vec![0; 256 * 1024];
         loop {
             let ending = match self.ending.recv_timeout(TICK) {
                 Err(RecvTimeoutError::Disconnected) => bail!("lost track of the program"),
                 ending => ending.ok(),
             };
             for tail in &mut self.tails {
-                tail.read(&mut piece, &mut each).context("cannot read the program's output")?;
+                tail.read(&mut each).context("cannot read the program's output")?;
             }
             if let Some(ending) = ending {
-                self.tails.iter_mut().for_each(|tail| tail.end_line(b"", &mut each));
+                self.tails
+                    .iter()
+                    .for_each(|tail| pass_on(tail.lines.rest(), tail.source, &mut each));
                 return Ok(ending);
             }
             each(Stream::CaughtUp, None);
@@ -138,48 +140,30 @@ struct Tail {
     file: File,
     source: Stream,
     offset: u64,
-    /// The start of a line whose end has not been read.
-    line: Vec<u8>,
-    too_long: bool,
+    lines: Splitter,
 }
 
 impl Tail {
     /// Reads up to the file's present end, however fast it grows.
-    fn read(
-        &mut self,
-        piece: &mut [u8],
-        each: &mut impl FnMut(Stream, Option<&[u8]>),
-    ) -> io::Result<()> {
-        let size = self.file.metadata()?.len();
-        while self.offset < size {
-            let (length, mut start) = (self.file.read_at(piece, self.offset)?, 0);
-            if length == 0 {
-                break;
-            }
+    fn read(&mut self, each: &mut impl FnMut(Stream, Option<&[u8]>)) -> io::Result<()> {
+        let (size, mut block) = (self.file.metadata()?.len(), [0; 64 * 1024]);
+        // By position, because the program writes through the same open file.
+        while self.offset < size
+            && let length @ 1.. = self.file.read_at(&mut block, self.offset)?
+        {
             self.offset += length as u64;
-            for end in memchr_iter(b'\n', &piece[..length]) {
-                self.end_line(&piece[start..end], each);
-                start = end + 1;
-            }
-            self.keep(&piece[start..length]);
+            self.lines.read(&block[..length], |line| pass_on(line, self.source, each))?;
         }
         Ok(())
     }
+}
 
-    fn keep(&mut self, bytes: &[u8]) {
-        self.too_long |= self.line.len() + bytes.len() > LONGEST_LINE;
-        if !self.too_long {
-            self.line.extend_from_slice(bytes);
-        }
-    }
-
-    fn end_line(&mut self, end: &[u8], each: &mut impl FnMut(Stream, Option<&[u8]>)) {
-        self.keep(end);
-        if !self.line.trim_ascii().is_empty() {
-            each(self.source, (!self.too_long).then_some(&self.line));
-        }
-        self.line.clear();
-        self.too_long = false;
+fn pass_on(line: Piece<'_>, source: Stream, each: &mut impl FnMut(Stream, Option<&[u8]>)) {
+    match line {
+        Piece::Whole(line) if line.trim_ascii().is_empty() => {}
+        Piece::Whole(line) => each(source, Some(line.strip_suffix(b"\n").unwrap_or(line))),
+        Piece::Part(_) => {}
+        Piece::LastPart(_) => each(source, None),
     }
 }
 

@@ -3,13 +3,12 @@
 //! One object to a line is usual. Pretty-printed objects, an array, CRLF and a BOM read the same.
 
 use std::fs::File;
-use std::io;
-use std::os::unix::fs::FileExt;
+use std::io::{self, Read, Seek, SeekFrom};
 
-use memchr::memmem;
 use serde::{Deserialize, Serialize};
 
-const BLOCK: u64 = 32 * 1024;
+use crate::split::{Piece, Splitter};
+
 /// A record longer than this is damaged.
 const LONGEST_RECORD: usize = 16 << 20;
 
@@ -33,36 +32,30 @@ impl Records {
     /// object's length, or `None` if it is damaged.
     pub fn advance(
         &mut self,
-        file: &File,
+        mut file: &File,
         size: u64,
         mut take: impl FnMut(&[u8]) -> Option<usize>,
     ) -> io::Result<()> {
-        let boundary = memmem::Finder::new(b"\n{");
-        let (mut buffer, mut overlong) = (Vec::new(), false);
-        let mut unread = size.saturating_sub(self.offset);
-        while unread > 0 {
-            let (searched, wanted) = (buffer.len().saturating_sub(1), BLOCK.min(unread));
-            let kept = buffer.len();
-            buffer.resize(kept + wanted as usize, 0);
-            let read = file.read_at(&mut buffer[kept..], self.offset + kept as u64)?;
-            buffer.truncate(kept + read);
-            unread = if read == 0 { 0 } else { unread - read as u64 };
-            let mut start = 0;
-            for end in boundary.find_iter(&buffer[searched..]).map(|at| searched + at + 1) {
-                let whole = !std::mem::take(&mut overlong)
-                    && intact_part(&buffer[start..end], &mut take) == end - start;
-                self.damaged += usize::from(!whole);
-                start = end;
-            }
-            if buffer.len() - start > LONGEST_RECORD {
-                (start, overlong) = (buffer.len() - 1, true);
-            }
-            buffer.drain(..start);
-            self.offset += start as u64;
+        let (mut records, unread) =
+            (Splitter::new("\n{", LONGEST_RECORD), size.saturating_sub(self.offset));
+        if unread > 0 {
+            file.seek(SeekFrom::Start(self.offset))?;
+            records.read(file.take(unread), |piece| {
+                let (Piece::Whole(bytes) | Piece::Part(bytes) | Piece::LastPart(bytes)) = piece;
+                self.offset += bytes.len() as u64;
+                self.damaged += usize::from(match piece {
+                    Piece::Whole(record) => intact_part(record, &mut take) < record.len(),
+                    Piece::Part(_) => false,
+                    Piece::LastPart(_) => true,
+                });
+            })?;
         }
-        let used = intact_part(&buffer, &mut take);
-        self.offset += used as u64;
-        self.torn = overlong || used < buffer.len();
+        self.torn = true;
+        if let Piece::Whole(last) = records.rest() {
+            let used = intact_part(last, &mut take);
+            self.offset += used as u64;
+            self.torn = used < last.len();
+        }
         Ok(())
     }
 }

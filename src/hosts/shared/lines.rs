@@ -1,13 +1,13 @@
 //! Streams the rows of a JSON-lines file in flat memory, however long they are.
 
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, Read};
 use std::path::Path;
 
-use memchr::{memchr, memchr3, memmem};
+use memchr::{memchr, memchr2, memmem};
 
+use crate::split::{Piece, Splitter};
 use crate::store::files::open_to_read;
 
-const BLOCK: usize = 128 * 1024;
 /// In a row longer than this, each string longer than [`LONGEST_STRING`] is read as `null`.
 const LONGEST_WHOLE: usize = 4 << 20;
 const LONGEST_STRING: usize = 64 * 1024;
@@ -33,67 +33,66 @@ fn each_in(source: impl Read, mut take: impl FnMut(&[u8]) -> bool) -> io::Result
         row @ [b'{', .., b'}'] => take(row),
         _ => false,
     };
-    let mut source = BufReader::with_capacity(BLOCK, source);
-    let (mut row, mut damaged) = (Vec::new(), 0);
-    loop {
-        let block = source.fill_buf()?;
-        if let Some(end) = memchr(b'\n', block) {
-            damaged += usize::from(!sound(&block[..end]));
-            source.consume(end + 1);
-            continue;
+    let (mut rows, mut long, mut damaged) =
+        (Splitter::new("\n", LONGEST_WHOLE), LongRow::default(), 0);
+    rows.read(source, |piece| match piece {
+        Piece::Whole(row) => damaged += usize::from(!sound(row)),
+        Piece::Part(part) => long.add(part),
+        Piece::LastPart(part) => {
+            let row = std::mem::take(&mut long).end(part);
+            damaged += usize::from(row.len() > LONGEST_ROW || !sound(&row));
         }
-        row.clear();
-        source.by_ref().take(LONGEST_WHOLE as u64).read_until(b'\n', &mut row)?;
-        if row.len() == LONGEST_WHOLE && !row.ends_with(b"\n") {
-            row = abridge(row.chain(&mut source))?;
-        }
-        if !row.ends_with(b"\n") && memmem::find(&row, b"}\r{").is_some() {
-            return Err(io::Error::other("its lines end in CR alone; save it with LF or CRLF"));
-        }
-        let whole = row.len() <= LONGEST_ROW && sound(&row);
-        if !row.ends_with(b"\n") {
-            // A last row that is cut short is still being written.
-            let begun = row.len() <= LONGEST_ROW && row.starts_with(b"{");
-            return Ok(damaged + usize::from(!whole && !begun));
-        }
-        damaged += usize::from(!whole);
+    })?;
+    let (Piece::Whole(last) | Piece::Part(last) | Piece::LastPart(last)) = rows.rest();
+    let last = if long.row.is_empty() { last.into() } else { long.end(last) };
+    if memmem::find(&last, b"}\r{").is_some() {
+        return Err(io::Error::other("its lines end in CR alone; save it with LF or CRLF"));
     }
+    // A last row that is cut short is still being written.
+    let is_fine = last.len() <= LONGEST_ROW && (sound(&last) || last.starts_with(b"{"));
+    Ok(damaged + usize::from(!is_fine))
 }
 
-/// Reads one row, with `null` for its longest strings.
-fn abridge(mut source: impl BufRead) -> io::Result<Vec<u8>> {
-    let mut row = Vec::new();
-    // Where the open string starts in `row`, and its length so far.
-    let mut string: Option<(usize, usize)> = None;
-    let mut escaped = false;
-    loop {
-        let block = source.fill_buf()?;
-        let stop = memchr3(b'"', b'\\', b'\n', block);
-        let piece = &block[..stop.map_or(block.len(), |stop| stop + 1)];
-        let Some(&last) = piece.last() else { return Ok(row) };
-        let literal = std::mem::take(&mut escaped) && piece.len() == 1;
-        let length = string.as_mut().map_or(0, |(_, length)| {
-            *length += piece.len();
-            *length
-        });
-        if last == b'\n' || (length <= LONGEST_STRING && row.len() <= LONGEST_ROW) {
-            row.extend_from_slice(piece);
+/// Puts a long row together from its parts, with `null` for its longest strings.
+#[derive(Default)]
+struct LongRow {
+    row: Vec<u8>,
+    /// Where the open string starts in `row`, and its length so far.
+    string: Option<(usize, usize)>,
+    /// Whether the last byte was a backslash that escapes the next.
+    escaped: bool,
+}
+
+impl LongRow {
+    fn add(&mut self, mut part: &[u8]) {
+        while !part.is_empty() {
+            let piece;
+            (piece, part) =
+                part.split_at(memchr2(b'"', b'\\', part).map_or(part.len(), |at| at + 1));
+            let is_escaped = std::mem::take(&mut self.escaped) && piece.len() == 1;
+            self.string.iter_mut().for_each(|(_, length)| *length += piece.len());
+            let is_too_long = self.string.is_some_and(|(_, length)| length > LONGEST_STRING);
+            if !is_too_long && self.row.len() <= LONGEST_ROW {
+                self.row.extend_from_slice(piece);
+            }
+            match piece[piece.len() - 1] {
+                b'\\' => self.escaped = !is_escaped,
+                b'"' if !is_escaped => match self.string.take() {
+                    Some((start, _)) if is_too_long && start < LONGEST_ROW => {
+                        self.row.truncate(start);
+                        self.row.extend_from_slice(b"null");
+                    }
+                    Some(_) => {}
+                    None => self.string = Some((self.row.len() - 1, 0)),
+                },
+                _ => {}
+            }
         }
-        let used = piece.len();
-        source.consume(used);
-        match last {
-            b'\n' => return Ok(row),
-            b'\\' => escaped = !literal,
-            b'"' if !literal => match string.take() {
-                Some((start, _)) if length > LONGEST_STRING && start < LONGEST_ROW => {
-                    row.truncate(start);
-                    row.extend_from_slice(b"null");
-                }
-                Some(_) => {}
-                None => string = Some((row.len() - 1, 0)),
-            },
-            _ => {}
-        }
+    }
+
+    fn end(mut self, last_part: &[u8]) -> Vec<u8> {
+        self.add(last_part);
+        self.row
     }
 }
 
