@@ -22,7 +22,7 @@ use crate::pane::state::{Size, State};
 use crate::pane::{Pane, embed};
 use crate::record::memory::Recorder;
 use crate::record::place::Places;
-use crate::record::shell::reach::Reach;
+use crate::record::shell::effects::Effects;
 use crate::render::clock::Clock;
 use crate::render::row::Row;
 use crate::render::text::Page;
@@ -103,7 +103,7 @@ pub fn shell(input: &[u8], Scratch { settings }: &Scratch) {
         return;
     }
     Judge::new(hosts::DEFAULT, home, home, settings).text(&text);
-    Reach::of(&text);
+    Effects::of(&text);
 }
 
 fn root() -> SigningKey {

@@ -11,7 +11,7 @@ use crate::changes::{Changed, Findings};
 use crate::event::SessionId;
 use crate::hosts;
 use crate::record::Recording;
-use crate::record::shell::calls::{Calls, Sort};
+use crate::record::shell::calls::{CallKind, Calls};
 use crate::record::shell::{self, Observer};
 use crate::settings::Settings;
 use crate::store::Store;
@@ -106,7 +106,7 @@ impl<'c> Caller<'c> {
             observer.recording.update_state(|state| {
                 state.agents.extend(agent.map(|agent| (agent, state.turn.clone())));
             });
-            let key = observer.key("", Sort::Task);
+            let key = observer.key("", CallKind::Handoff);
             observer.open(key, observer.opened(call));
             let held = observer.calls.hold(key, model).context("cannot lock the hand-off's file");
             observer.recording.note(held)
@@ -117,7 +117,7 @@ impl<'c> Caller<'c> {
     /// Records the files that opencode's plugin has not, and returns all that are this run's.
     pub fn record(&mut self, mut findings: Findings) -> Vec<Changed> {
         self.observe(|observer, call| {
-            let key = observer.key("", Sort::Task);
+            let key = observer.key("", CallKind::Handoff);
             let others = observer.calls.read(key).unwrap_or_default().edited_by_others;
             findings.files.retain(|file| others.get(&file.path) != Some(&file.stamp));
             let files = findings.files.clone();
@@ -140,7 +140,7 @@ impl<'c> Caller<'c> {
         self.step.actions.push(Action::AgentStop);
         self.observe(|observer, _| {
             shell::observe(observer.recording);
-            observer.calls.close(observer.key("", Sort::Task));
+            observer.calls.close(observer.key("", CallKind::Handoff));
         });
     }
 

@@ -21,7 +21,7 @@ use crate::error::hinted;
 use crate::guard;
 use crate::project::Project;
 use crate::record::shell::calls::Calls;
-use crate::record::shell::reach;
+use crate::record::shell::effects;
 use crate::render::counted;
 use crate::render::row::Row;
 use crate::review::rulebook;
@@ -55,7 +55,7 @@ pub fn run(task: &Task, settings: &Settings, mut show: impl FnMut(Row)) -> Resul
 
     let (started, signal) = (Instant::now(), Interrupt::listen(task.launcher)?);
     let roots = vec![Project::of_resolved(&task.dir).root];
-    let skipped = reach::never_counted(&roots, settings);
+    let skipped = effects::never_counted(&roots, settings);
     let git = GitUse { stages: true, ..GitUse::default() };
     let scope = Scope { roots, skipped, git, ..Scope::default() };
     let snapshot = Snapshot::take(scope, &Calls::of(&Store::new(&settings.dir)).dir);

@@ -1,8 +1,8 @@
 //! The tool calls of all sessions that have started and not reported back, a small file each.
 //!
-//! A call's file is a line of JSON on the call, then a line for each thing learnt since. Hooks of
-//! other calls only ever append to it, so it needs no lock. An agent's direct edits take turns in
-//! one file, because making and removing one for each would be a tenth of the hook's time.
+//! A call's file is a line of JSON on the call, then a line for each update. Other hooks only
+//! append to it, so it needs no lock. All direct edits of one agent reuse one file, because
+//! creating and removing a file for each would take a tenth of the hook's time.
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
@@ -23,16 +23,17 @@ use crate::store::files::{age, open_private};
 const LONGEST_EDIT: Duration = Duration::from_mins(10);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Sort {
+pub enum CallKind {
     Edit,
     Shell,
     /// A hand-off, which its own process watches.
-    Task,
-    /// A shell call that was settled, kept for a hook that is registered twice.
-    Done,
+    Handoff,
+    /// A shell call whose changes were recorded. It is kept so that a hook which is registered
+    /// twice does not take the second report for a command whose start it missed.
+    Ended,
 }
 
-const SORTS: [Sort; 4] = [Sort::Edit, Sort::Shell, Sort::Task, Sort::Done];
+const KINDS: [CallKind; 4] = [CallKind::Edit, CallKind::Shell, CallKind::Handoff, CallKind::Ended];
 
 /// What a call's file name tells: digests of the session, the agent and the call's id.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,73 +41,90 @@ pub struct Key {
     pub session: u64,
     pub agent: u64,
     call: u64,
-    pub sort: Sort,
+    pub kind: CallKind,
 }
 
 pub type Stamped = (PathBuf, Option<Stamp>);
 
 #[derive(Default, Serialize, Deserialize)]
-pub struct Opened {
+pub struct OpenCall {
     pub id: Option<String>,
     pub tool: String,
     pub agent: Option<String>,
     /// The files of an edit, as they were.
     pub files: Vec<Stamped>,
     /// Whether the command may go on writing if it never reports back.
-    pub may_linger: bool,
+    pub may_keep_running: bool,
     /// Versions of files that are in a log already.
     #[serde(skip)]
     pub recorded: HashMap<PathBuf, Option<Stamp>>,
     /// Those of them that another agent edited directly.
     #[serde(skip)]
     pub edited_by_others: HashMap<PathBuf, Option<Stamp>>,
-    /// Whether its agent has gone on to something else.
     #[serde(skip)]
-    pub passed: bool,
-    /// Whether a new prompt has come, so that later changes may be the user's.
-    #[serde(skip)]
-    pub stale: bool,
+    pub progress: Progress,
     /// A hand-off's model, once its process holds the call's lock.
     #[serde(skip)]
-    pub held: Option<String>,
+    pub model: Option<String>,
 }
 
-impl Opened {
+impl OpenCall {
     pub fn is(&self, call: &Call) -> bool {
         (&self.id, &self.tool) == (&call.id, &call.tool)
     }
 }
 
+/// What has happened since a command started. The parent module draws these states.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Progress {
+    #[default]
+    Running,
+    MovedOn,
+    Prompted,
+}
+
+impl Progress {
+    /// The new state when `next` happens, if that changes it.
+    pub fn then(self, next: Progress, host_reports_every_end: bool) -> Option<Progress> {
+        (next > self && !self.means_refused(host_reports_every_end)).then_some(next)
+    }
+
+    /// Whether a command that ends in this state, with no report, never ran.
+    pub fn means_refused(self, host_reports_every_end: bool) -> bool {
+        self == Progress::MovedOn && host_reports_every_end
+    }
+}
+
+/// A line that is appended to a call's file.
 #[derive(Serialize, Deserialize)]
-pub enum News {
+pub enum Update {
     /// A command changed these.
     Recorded(Vec<Stamped>),
     /// This agent edited these directly.
     Edited(u64, Vec<Stamped>),
-    Passed,
-    Stale,
-    Held(String),
+    Progress(Progress),
+    Model(String),
 }
 
 impl Key {
-    pub fn new(session: &SessionId, agent: Option<&str>, call: &str, sort: Sort) -> Self {
+    pub fn new(session: &SessionId, agent: Option<&str>, call: &str, kind: CallKind) -> Self {
         let (session, agent) = (digest(session.as_str()), digest(agent.unwrap_or_default()));
-        Key { session, agent, call: digest(call), sort }
+        Key { session, agent, call: digest(call), kind }
     }
 
     fn name(self) -> String {
-        format!("{:x}-{:x}-{:x}-{:x}", self.session, self.agent, self.call, self.sort as u8)
+        format!("{:x}-{:x}-{:x}-{:x}", self.session, self.agent, self.call, self.kind as u8)
     }
 
     fn named(name: &str) -> Option<Self> {
         let mut parts = name.split('-');
         let mut next = || u64::from_str_radix(parts.next()?, 16).ok();
         let (session, agent, call) = (next()?, next()?, next()?);
-        Some(Key { session, agent, call, sort: *SORTS.get(next()? as usize)? })
+        Some(Key { session, agent, call, kind: *KINDS.get(next()? as usize)? })
     }
 
-    pub fn as_sort(self, sort: Sort) -> Self {
-        Key { sort, ..self }
+    pub fn with_kind(self, kind: CallKind) -> Self {
+        Key { kind, ..self }
     }
 }
 
@@ -125,7 +143,7 @@ impl Calls {
     }
 
     fn snapshot_path(&self, key: Key) -> PathBuf {
-        self.path(key.as_sort(Sort::Shell)).with_extension("tree")
+        self.path(key.with_kind(CallKind::Shell)).with_extension("tree")
     }
 
     pub fn list(&self) -> Vec<Key> {
@@ -134,15 +152,15 @@ impl Calls {
     }
 
     /// Returns whether the call is new.
-    pub fn open(&self, key: Key, call: &Opened) -> io::Result<bool> {
+    pub fn open(&self, key: Key, call: &OpenCall) -> io::Result<bool> {
         match open_private(&self.path(key), File::options().append(true).create_new(true)) {
             Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(false),
             opened => append(opened?.0, call).map(|()| true),
         }
     }
 
-    /// Puts an edit in its agent's file, or leaves that blank.
-    pub fn note_edit(&self, key: Key, edit: Option<&Opened>) -> io::Result<()> {
+    /// Writes an edit to its agent's file; `None` clears that file.
+    pub fn note_edit(&self, key: Key, edit: Option<&OpenCall>) -> io::Result<()> {
         let (file, before) = open_private(&self.path(key), File::options().write(true))?;
         let mut line = edit.map(serde_json::to_vec).transpose()?.unwrap_or_default();
         line.resize((line.len() + 1).max(before.len() as usize), b'\n');
@@ -150,51 +168,51 @@ impl Calls {
     }
 
     /// Adds to a call's file, unless it was closed meanwhile.
-    pub fn tell(&self, key: Key, news: &News) -> io::Result<()> {
+    pub fn update(&self, key: Key, update: &Update) -> io::Result<()> {
         match File::options().append(true).open(self.path(key)) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
-            opened => append(opened?, news),
+            opened => append(opened?, update),
         }
     }
 
-    pub fn read(&self, key: Key) -> Option<Opened> {
+    pub fn read(&self, key: Key) -> Option<OpenCall> {
         let bytes = fs::read(self.path(key)).ok()?;
         let lines = bytes.split(|&byte| byte == b'\n').filter(|line| !line.is_empty());
-        let mut call: Opened = lines.clone().find_map(|line| serde_json::from_slice(line).ok())?;
-        for news in lines.filter_map(|line| serde_json::from_slice(line).ok()) {
-            match news {
-                News::Recorded(files) => call.recorded.extend(files),
-                News::Edited(agent, files) => {
+        let mut call: OpenCall =
+            lines.clone().find_map(|line| serde_json::from_slice(line).ok())?;
+        for update in lines.filter_map(|line| serde_json::from_slice(line).ok()) {
+            match update {
+                Update::Recorded(files) => call.recorded.extend(files),
+                Update::Edited(agent, files) => {
                     if agent != key.agent {
                         call.edited_by_others.extend(files.clone());
                     }
                     call.recorded.extend(files);
                 }
-                News::Passed => call.passed = true,
-                News::Stale => call.stale = true,
-                News::Held(model) => call.held = Some(model),
+                Update::Progress(progress) => call.progress = progress.max(call.progress),
+                Update::Model(model) => call.model = Some(model),
             }
         }
         Some(call)
     }
 
-    /// Shows that a hand-off's process lives, for as long as the result is kept.
+    /// Locks a hand-off's file until the result is dropped, to show that its process is alive.
     pub fn hold(&self, key: Key, model: &str) -> io::Result<File> {
         let file = File::open(self.path(key))?;
         file.lock()?;
-        self.tell(key, &News::Held(model.into())).map(|()| file)
+        self.update(key, &Update::Model(model.into())).map(|()| file)
     }
 
     /// Closes a hand-off whose process died holding it. Only one hook gets it.
-    pub fn take_if_dead(&self, key: Key) -> Option<Opened> {
-        let call = self.read(key).filter(|call| call.held.is_some())?;
+    pub fn take_if_dead(&self, key: Key) -> Option<OpenCall> {
+        let call = self.read(key).filter(|call| call.model.is_some())?;
         File::open(self.path(key)).ok()?.try_lock().ok()?;
         fs::remove_file(self.path(key)).ok().map(|()| call)
     }
 
     /// The files that direct edits are changing at this moment.
     pub fn being_edited(&self) -> Vec<PathBuf> {
-        let edits = self.list().into_iter().filter(|key| key.sort == Sort::Edit);
+        let edits = self.list().into_iter().filter(|key| key.kind == CallKind::Edit);
         let edits = edits.filter(|&key| age(&self.path(key)) < LONGEST_EDIT);
         edits.filter_map(|key| self.read(key)).flat_map(|edit| edit.files).map(|f| f.0).collect()
     }
@@ -207,9 +225,9 @@ impl Calls {
         Snapshot::read(fs::read(self.snapshot_path(key)).ok()?)
     }
 
-    /// Makes a shell call this hook's to settle, under the key returned. Only one hook gets it.
-    pub fn claim(&self, key: Key) -> Option<Key> {
-        let done = key.as_sort(Sort::Done);
+    /// Marks a shell call as ended, and returns its new key. If hooks race, only one gets it.
+    pub fn take_ended(&self, key: Key) -> Option<Key> {
+        let done = key.with_kind(CallKind::Ended);
         fs::rename(self.path(key), self.path(done)).ok().map(|()| done)
     }
 
@@ -223,7 +241,7 @@ impl Calls {
     }
 
     pub fn close(&self, key: Key) {
-        if key.sort == Sort::Shell {
+        if key.kind == CallKind::Shell {
             self.drop_snapshot(key);
         }
         let _ = fs::remove_file(self.path(key));
@@ -234,4 +252,38 @@ fn append(mut file: File, line: &impl Serialize) -> io::Result<()> {
     let mut line = serde_json::to_vec(line)?;
     line.push(b'\n');
     file.write_all(&line)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Progress::{MovedOn, Prompted, Running};
+    use super::*;
+
+    #[test]
+    fn a_command_only_goes_forward_through_its_states() {
+        for reports in [true, false] {
+            assert_eq!(Running.then(MovedOn, reports), Some(MovedOn));
+            assert_eq!(Running.then(Prompted, reports), Some(Prompted));
+            assert_eq!(MovedOn.then(MovedOn, reports), None);
+            assert_eq!(Prompted.then(MovedOn, reports), None);
+        }
+        // A prompt says nothing new about a command that was refused.
+        assert_eq!(MovedOn.then(Prompted, true), None);
+        assert_eq!(MovedOn.then(Prompted, false), Some(Prompted));
+    }
+
+    #[test]
+    fn a_call_opens_once_takes_updates_and_ends_once() {
+        let dir = tempfile::tempdir().unwrap();
+        let calls = Calls { dir: dir.path().join("calls") };
+        let key = Key::new(&SessionId::new("s"), Some("agent"), "1", CallKind::Shell);
+        assert_eq!([(); 2].map(|()| calls.open(key, &OpenCall::default()).unwrap()), [true, false]);
+        for progress in [Prompted, MovedOn] {
+            calls.update(key, &Update::Progress(progress)).unwrap();
+        }
+        let ended = calls.take_ended(key).unwrap();
+        assert_eq!((calls.take_ended(key), calls.read(ended).unwrap().progress), (None, Prompted));
+        calls.update(key, &Update::Progress(MovedOn)).unwrap();
+        assert_eq!(calls.list(), [ended]);
+    }
 }

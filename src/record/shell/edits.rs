@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Context;
 
 use super::Observer;
-use super::calls::{Key, News, Opened, Sort, Stamped};
+use super::calls::{CallKind, Key, OpenCall, Stamped, Update};
 use crate::action::{Call, FileEdit};
 use crate::changes::Stamp;
 use crate::event::Change;
@@ -19,35 +19,41 @@ pub fn is_patch(tool: &str) -> bool {
 
 impl Observer<'_, '_> {
     pub(super) fn begin_edit(&mut self, call: &Call, edits: &[FileEdit]) {
-        let edit = Opened { files: self.stamped(edits), ..self.opened(call) };
-        self.note_edit(self.key("", Sort::Edit), Some(&edit));
+        let edit = OpenCall { files: self.stamped(edits), ..self.opened(call) };
+        self.note_edit(self.key("", CallKind::Edit), Some(&edit));
     }
 
     pub(super) fn end_edit(&mut self, call: &Call, edits: &[FileEdit], ok: bool) {
-        let key = self.key("", Sort::Edit);
+        let key = self.key("", CallKind::Edit);
         if ok {
-            self.announce(|_| true, |observer| News::Edited(key.agent, observer.stamped(edits)));
+            self.tell_open_commands(
+                |_| true,
+                |observer| Update::Edited(key.agent, observer.stamped(edits)),
+            );
         }
         match self.calls.read(key).filter(|edit| edit.is(call)) {
             Some(_) if ok => self.note_edit(key, None),
-            Some(_) => self.give_up_edit(key),
+            Some(_) => self.record_failed_edit(key),
             None => {} // The agent has begun another.
         }
     }
 
     /// An edit that failed changed nothing, but a patch may have applied its first files.
-    pub(super) fn give_up_edit(&mut self, key: Key) {
+    pub(super) fn record_failed_edit(&mut self, key: Key) {
         let Some(edit) = self.calls.read(key) else { return };
         if is_patch(&edit.tool) {
             let applied: Vec<FileEdit> = edit.files.iter().filter_map(applied).collect();
             let events = self.edits(&edit, &applied);
             self.append_as(&edit, events);
-            self.announce(|_| true, |observer| News::Edited(key.agent, observer.stamped(&applied)));
+            self.tell_open_commands(
+                |_| true,
+                |observer| Update::Edited(key.agent, observer.stamped(&applied)),
+            );
         }
         self.note_edit(key, None);
     }
 
-    fn note_edit(&mut self, key: Key, edit: Option<&Opened>) {
+    fn note_edit(&mut self, key: Key, edit: Option<&OpenCall>) {
         self.recording.note(self.calls.note_edit(key, edit).context("cannot note an open edit"));
     }
 

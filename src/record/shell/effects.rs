@@ -13,7 +13,7 @@ use crate::shell::git::Git;
 use crate::shell::options::listed;
 use crate::shell::{self, Command, Word};
 
-/// Of a command with more, the others are seen only inside the projects that it reaches anyway.
+/// Paths beyond this many are seen only if they are in a project that is listed anyway.
 const MOST_PATHS: usize = 500;
 
 /// Subcommands of git that put files in place from elsewhere in a repository.
@@ -25,16 +25,16 @@ const STAGING: &str = "add commit mv rm apply am";
 /// Arguments with which git leaves what it moved to be committed.
 const UNCOMMITTED: &str = "--squash --no-commit -n -- --ours --theirs pop apply";
 /// Programs that write inside a folder which they are given, and do not just read or run there.
-const FILING: &str = "cp mv rm ln install rsync sed perl";
+const FOLDER_WRITERS: &str = "cp mv rm ln install rsync sed perl";
 /// What programs other than the hosts keep writing in the home folder.
-const BUSY: [&str; 3] = [".kanoniv", ".cache", ".local"];
+const BUSY_IN_HOME: [&str; 3] = [".kanoniv", ".cache", ".local"];
 
 #[derive(Debug, Default, PartialEq)]
-pub struct Reach {
+pub struct Effects {
     /// What may be paths: absolute, under `~`, or from where the command starts.
     paths: IndexSet<PathBuf>,
-    /// Those that were given to a program of [`FILING`].
-    filed: IndexSet<PathBuf>,
+    /// Those that were given to a program of [`FOLDER_WRITERS`].
+    written_folders: IndexSet<PathBuf>,
     git: GitUse,
     /// Whether something that it starts may go on writing after it.
     pub detaches: bool,
@@ -42,11 +42,11 @@ pub struct Reach {
     pub is_patch: bool,
 }
 
-impl Reach {
+impl Effects {
     /// `None` for a command that edits nothing: it only reads, or has git move files.
     pub fn of(text: &str) -> Option<Self> {
-        let mut reach = Reach::default();
-        let Ok(script) = shell::parse(text) else { return Some(reach) };
+        let mut effects = Effects::default();
+        let Ok(script) = shell::parse(text) else { return Some(effects) };
         let doubts = script.doubts();
         let (mut edits, mut loops, mut uncommitted) = (false, false, false);
         for command in &script.commands {
@@ -58,9 +58,9 @@ impl Reach {
             let has = |args| command.args().iter().any(|arg| listed(args, &arg.text));
             let edits_modules = does("submodule") && has("add set-url set-branch");
             if !only_reads {
-                reach.git.moves |= does(MOVING) || does("bisect");
-                reach.git.stashes |= does("stash");
-                reach.git.stages |= does(STAGING) || edits_modules;
+                effects.git.moves |= does(MOVING) || does("bisect");
+                effects.git.stashes |= does("stash");
+                effects.git.stages |= does(STAGING) || edits_modules;
             }
             uncommitted |= does(MOVING) && has(UNCOMMITTED);
             let is_harmless = only_reads
@@ -70,34 +70,34 @@ impl Reach {
                 || (does("commit") && uncommitted);
             if !is_harmless {
                 let dir = git.as_ref().map_or(&command.dir, |git| &git.dir);
-                reach.paths.extend(dir.clone());
+                effects.paths.extend(dir.clone());
                 let named = named(command.args(), dir.as_deref());
-                if command.program().is_some_and(|program| listed(FILING, program)) {
-                    reach.filed.extend(named.clone());
+                if command.program().is_some_and(|program| listed(FOLDER_WRITERS, program)) {
+                    effects.written_folders.extend(named.clone());
                 }
-                reach.paths.extend(named);
+                effects.paths.extend(named);
             }
-            reach.paths.extend(named(&command.outputs, command.dir.as_deref()));
+            effects.paths.extend(named(&command.outputs, command.dir.as_deref()));
             if !is_harmless || !command.outputs.is_empty() {
                 edits = true;
                 loops |= command.repeats;
-                reach.detaches |= command.background;
-                reach.is_patch |= hosts::listed_by_any(|host| host.patch_commands)
+                effects.detaches |= command.background;
+                effects.is_patch |= hosts::listed_by_any(|host| host.patch_commands)
                     .any(|name| command.program() == Some(name));
             }
         }
         if loops {
-            // A loop's variable leaves a hole in each path that it is a part of.
+            // A path with a loop's variable in it is unknown, so look at the variable's values.
             let values: Vec<Word> =
                 script.assignments.into_iter().map(|(_, value)| value).collect();
-            reach.paths.extend(named(&values, Some(Path::new(""))));
+            effects.paths.extend(named(&values, Some(Path::new(""))));
         }
         let is_wait =
             |command: &Command| command.program() == Some("wait") && command.args().is_empty();
         let mut after_last_start =
             script.commands.iter().rev().take_while(|command| !command.background);
-        reach.detaches &= !after_last_start.any(is_wait);
-        edits.then_some(reach)
+        effects.detaches &= !after_last_start.any(is_wait);
+        edits.then_some(effects)
     }
 
     pub fn scope(&self, recording: &mut Recording<'_>) -> Scope {
@@ -117,8 +117,9 @@ impl Reach {
                 scope.roots.push(if in_git { &place.project.root } else { start }.to_owned());
                 scope.likely.extend(file);
             } else if let Some(file) = file {
-                scope.files.extend(Some(file).filter(|file| !is_throwaway(file, settings)));
-            } else if self.filed.contains(named) && is_quiet(&place.dir, settings) {
+                scope.files.extend(Some(file).filter(|file| !is_temporary(file, settings)));
+            } else if self.written_folders.contains(named) && is_users_folder(&place.dir, settings)
+            {
                 scope.roots.push(place.dir.clone());
             }
         }
@@ -145,7 +146,7 @@ fn named(words: &[Word], dir: Option<&Path>) -> Vec<PathBuf> {
 }
 
 fn busy_in_home() -> impl Iterator<Item = &'static str> {
-    hosts::listed_by_any(|host| host.busy_in_home).chain(BUSY)
+    hosts::listed_by_any(|host| host.busy_in_home).chain(BUSY_IN_HOME)
 }
 
 /// Our own files; and in a project that is the home folder, those that the hosts keep writing.
@@ -156,15 +157,15 @@ pub fn never_counted(roots: &[PathBuf], settings: &Settings) -> Vec<PathBuf> {
     busy.chain(trails).chain([resolve(&settings.dir)]).collect()
 }
 
-/// Whether a folder is the user's, and what changes in it meanwhile is likely the command's doing.
-fn is_quiet(dir: &Path, settings: &Settings) -> bool {
+/// Whether a folder is below the home folder, away from where other programs keep writing.
+fn is_users_folder(dir: &Path, settings: &Settings) -> bool {
     let apart =
         |dir: &Path, busy: &str| !dir.starts_with(busy) && !Path::new(busy).starts_with(dir);
     dir.strip_prefix(resolve(&settings.home)).is_ok_and(|dir| busy_in_home().all(|b| apart(dir, b)))
 }
 
-/// Whether a file outside any project is temporary, or none at all.
-fn is_throwaway(file: &Path, settings: &Settings) -> bool {
+/// Whether a file outside any project is in a temporary folder, or is a device.
+fn is_temporary(file: &Path, settings: &Settings) -> bool {
     let shared = ["/tmp", "/private/tmp", "/var/tmp", "/dev", "/proc", "/sys"].map(PathBuf::from);
     let own = settings.path_var("TMPDIR").map(|dir| resolve(&dir));
     let home = resolve(&settings.home);
@@ -172,4 +173,14 @@ fn is_throwaway(file: &Path, settings: &Settings) -> bool {
         file.starts_with(&dir) && !(file.starts_with(&home) && home.starts_with(&dir))
     };
     shared.into_iter().chain(own).any(holds)
+}
+
+#[test]
+fn a_text_shows_whether_it_edits_and_whether_it_outlives_its_call() {
+    for text in ["ls | wc -l", "git checkout main", "git merge --squash x && git commit"] {
+        assert_eq!(Effects::of(text), None, "{text}");
+    }
+    for (text, detaches) in [("make &", true), ("make & wait", false), ("ls > out", false)] {
+        assert_eq!(Effects::of(text).map(|effects| effects.detaches), Some(detaches), "{text}");
+    }
 }

@@ -1,11 +1,11 @@
-//! Writes what a command changed to the log, each version of a file once among overlapping calls.
+//! Writes what a command changed to the log. Where calls overlap, each change is written once.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 
 use super::Observer;
-use super::calls::{Key, News, Opened, Sort};
+use super::calls::{CallKind, Key, OpenCall, Update};
 use crate::action::{Call, FileEdit, Intent};
 use crate::changes::{Changed, Findings};
 use crate::event::{Change, Event, Handoff, Millis, Seen, What};
@@ -16,7 +16,7 @@ const MOST_FILES: usize = 10_000;
 impl Observer<'_, '_> {
     /// Records what an open shell call has changed so far, and returns why more may be missing.
     /// `began` is the earliest time that its command can have started.
-    pub(super) fn settle(
+    pub(super) fn record_changes(
         &mut self,
         key: Key,
         roots: &[PathBuf],
@@ -28,7 +28,7 @@ impl Observer<'_, '_> {
         };
         let mut findings = snapshot.changes(roots);
         if let Some(began) = began.filter(|&began| began > snapshot.taken) {
-            // A slow host must not cost the files that the command itself spells out.
+            // A slow host makes `began` too late, so the files that the command names always stay.
             findings.files.retain(|file| file.is_since(began) || mentions(command, &file.path));
         }
         self.record_findings(key, findings, command)
@@ -40,15 +40,15 @@ impl Observer<'_, '_> {
         let mut files = self.unrecorded(key, files);
         let Some(call) = self.calls.read(key).filter(|_| !files.is_empty()) else { return gaps };
         let stamped = |file: &Changed| (file.path.clone(), file.stamp);
-        self.announce(
+        self.tell_open_commands(
             |other| other.session == key.session,
-            |_| News::Recorded(files.iter().map(stamped).collect()),
+            |_| Update::Recorded(files.iter().map(stamped).collect()),
         );
         // Which of two sessions' commands made a change is only clear if one of them names it.
         let named = files.iter().filter(|file| mentions(command, &file.path));
-        self.announce(
+        self.tell_open_commands(
             |other| other.session != key.session,
-            |_| News::Recorded(named.map(stamped).collect()),
+            |_| Update::Recorded(named.map(stamped).collect()),
         );
         if files.len() > MOST_FILES {
             gaps.push(format!("{} more files changed than are listed", files.len() - MOST_FILES));
@@ -72,7 +72,7 @@ impl Observer<'_, '_> {
 
     pub(super) fn unrecorded(&self, key: Key, mut files: Vec<Changed>) -> Vec<Changed> {
         if !files.is_empty() {
-            // In this order: an edit that ends announces itself first, and is closed second.
+            // In this order: an edit that ends first tells the open commands, and is then closed.
             let being_edited = self.calls.being_edited();
             let recorded = self.calls.read(key).unwrap_or_default().recorded;
             files.retain(|file| {
@@ -82,35 +82,35 @@ impl Observer<'_, '_> {
         files
     }
 
-    /// Tells the open commands that `hears` accepts of versions of files that are accounted for.
-    pub(super) fn announce(
+    /// Tells the open commands that `wanted` accepts which versions of files are in a log already.
+    pub(super) fn tell_open_commands(
         &mut self,
-        hears: impl Fn(Key) -> bool,
-        news: impl FnOnce(&mut Self) -> News,
+        wanted: impl Fn(Key) -> bool,
+        update: impl FnOnce(&mut Self) -> Update,
     ) {
         let mut keys = self.calls.list();
-        keys.retain(|&key| matches!(key.sort, Sort::Shell | Sort::Task) && hears(key));
+        keys.retain(|&key| matches!(key.kind, CallKind::Shell | CallKind::Handoff) && wanted(key));
         if keys.is_empty() {
             return;
         }
-        let mut news = news(self);
-        if let News::Recorded(files) | News::Edited(_, files) = &mut news {
+        let mut update = update(self);
+        if let Update::Recorded(files) | Update::Edited(_, files) = &mut update {
             // JSON has no form for a name that is not UTF-8.
             files.retain(|(path, _)| path.to_str().is_some());
         }
-        keys.into_iter().for_each(|key| self.tell(key, &news));
+        keys.into_iter().for_each(|key| self.update(key, &update));
     }
 
-    pub(super) fn tell(&mut self, key: Key, news: &News) {
-        self.recording.note(self.calls.tell(key, news).context("cannot update an open call"));
+    pub(super) fn update(&mut self, key: Key, update: &Update) {
+        self.recording.note(self.calls.update(key, update).context("cannot update an open call"));
     }
 
-    pub(super) fn edits(&mut self, opened: &Opened, edits: &[FileEdit]) -> Vec<Event<'static>> {
+    pub(super) fn edits(&mut self, opened: &OpenCall, edits: &[FileEdit]) -> Vec<Event<'static>> {
         let (call, mut recorder) = (call(opened), self.recording.recorder());
         edits.iter().map(|edit| recorder.edit(&call, edit)).collect()
     }
 
-    pub fn note_gaps(&mut self, opened: &Opened, gaps: &[String]) {
+    pub fn note_gaps(&mut self, opened: &OpenCall, gaps: &[String]) {
         if !gaps.is_empty() {
             let mut recorder = self.recording.recorder();
             let event = recorder.untracked(&call(opened), &gaps.join("; "));
@@ -121,7 +121,7 @@ impl Observer<'_, '_> {
     /// Says how a hand-off stands.
     pub fn note_handoff(
         &mut self,
-        task: &Opened,
+        opened: &OpenCall,
         model: &str,
         outcome: &str,
         cost: Option<f64>,
@@ -129,12 +129,12 @@ impl Observer<'_, '_> {
     ) {
         let [model, outcome, reason] = [model, outcome, reason].map(|text| text.to_owned().into());
         let handoff = Handoff { model, outcome, reason, cost, ..Handoff::default() };
-        let event = self.recording.recorder().handoff(&call(task), handoff);
-        self.append_as(task, vec![event]);
+        let event = self.recording.recorder().handoff(&call(opened), handoff);
+        self.append_as(opened, vec![event]);
     }
 
-    /// The step that closes a call may be another agent's.
-    pub(super) fn append_as(&mut self, opened: &Opened, mut events: Vec<Event<'static>>) {
+    /// Appends events under the call's agent, which may not be the agent of this step.
+    pub(super) fn append_as(&mut self, opened: &OpenCall, mut events: Vec<Event<'static>>) {
         if opened.agent != self.recording.step.agent {
             let turn = &self.recording.state.turn_of(opened.agent.as_deref()).id;
             for event in &mut events {
@@ -145,7 +145,7 @@ impl Observer<'_, '_> {
     }
 }
 
-fn call(opened: &Opened) -> Call {
+fn call(opened: &OpenCall) -> Call {
     Call { id: opened.id.clone(), tool: opened.tool.clone(), intent: Intent::Unknown }
 }
 
