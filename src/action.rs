@@ -29,7 +29,8 @@ pub struct Process {
     pub pid: Option<u32>,
     /// Whether a person is at the keyboard.
     pub attended: bool,
-    /// A daemon that serves many terminals: its environment names the wrong pane.
+    /// Whether it is a daemon that serves many terminals. Its environment then names the wrong
+    /// pane.
     pub shared: bool,
 }
 
@@ -41,7 +42,8 @@ pub enum Action {
     Prompt {
         text: String,
     },
-    /// A skill that takes effect with no call to wait for: typed, or read.
+    /// A skill that takes effect without a tool call: the user typed it, or the model read its
+    /// file.
     Skill {
         name: String,
         args: String,
@@ -85,7 +87,7 @@ pub enum Intent {
     },
     /// Reads or searches these files or folders.
     Read(Vec<PathBuf>),
-    /// Starts a subagent; afterwards, the id of one that goes on in the background.
+    /// Starts a subagent. After the call, `launched` is its id if it goes on in the background.
     Agent {
         launched: Option<String>,
     },

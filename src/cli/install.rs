@@ -156,7 +156,7 @@ pub fn uninstall(args: &Args, context: &Context) -> Result<ExitCode> {
     Ok(code)
 }
 
-/// One host's failure does not keep the others from their turn.
+/// Runs `act` on every host, even after one has failed.
 fn each(setups: &[Setup<'_>], mut act: impl FnMut(&Setup<'_>) -> Result<()>) -> ExitCode {
     let mut code = ExitCode::SUCCESS;
     for setup in setups {

@@ -29,4 +29,8 @@ pub trait Adapter: Installer {
     /// The files and folders that decide whether the host calls our hook in the project at
     /// `root`. The guard refuses to let an agent change them.
     fn registration_files(&self, root: &Path, settings: &Settings) -> Vec<PathBuf>;
+
+    /// Inputs for the contract tests.
+    #[cfg(test)]
+    fn samples(&self) -> super::shared::samples::Samples;
 }

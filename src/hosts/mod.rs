@@ -10,6 +10,8 @@ mod codex;
 pub mod opencode;
 mod shared;
 #[cfg(test)]
+mod testhost;
+#[cfg(test)]
 mod tests;
 pub mod transcripts;
 
@@ -42,7 +44,13 @@ use crate::store::Store;
 use crate::text::Text;
 
 /// Every host, in the order in which commands list them.
-const REGISTRY: &[&dyn Adapter] = &[&claude::Claude, &codex::Codex, &opencode::Opencode];
+const REGISTRY: &[&dyn Adapter] = &[
+    &claude::Claude,
+    &codex::Codex,
+    &opencode::Opencode,
+    #[cfg(test)]
+    &testhost::TestHost,
+];
 
 /// The host that is meant where none is named, as in the log lines of the first loggers.
 pub const DEFAULT: Host = claude::HOST;

@@ -1,132 +1,217 @@
-//! Tests of what is read from hosts: patches, diffs, command lines, and any payload at all.
+//! The contract that every registered host meets, and the limits on who may name a host.
+
+use std::fs;
 
 use proptest::prelude::*;
-
-use super::opencode::tui_config::Document;
-use super::shared::skills;
-use super::*;
-use crate::action::FileEdit;
-use crate::event::Change;
-use crate::timeline::tests::seeded;
 use serde_json::Value;
 
-const PAYLOADS: [(Host, &str); 3] = [
-    (claude::HOST, include_str!("../../tests/fixtures/hosts/claude.jsonl")),
-    (codex::HOST, include_str!("../../tests/fixtures/hosts/codex.jsonl")),
-    (opencode::HOST, include_str!("../../tests/fixtures/hosts/opencode.jsonl")),
-];
+use super::shared::install::bundle::{Bundle, Receipt};
+use super::shared::samples::{Samples, damage, damaged, write};
+use super::shared::skills::files_under;
+use super::*;
+use crate::action::{Action, Intent};
+use crate::guard::judge::{Judge, Need};
+use crate::store::state::State;
+use crate::timeline::tests::seeded;
 
-const PATCH: &str = "*** Begin Patch\n*** Add File: new file.txt\n+a\n+b\n  *** Delete File: gone\n\
-    *** Update File: from\n*** Move to: to\n@@ fn main\n two\n-3\n+three\n *** Add File: context\n\
-    *** Update File: new file.txt\n@@\n-a\n*** End of File\n*** End Patch\n";
+fn settings_in(home: &Path) -> Settings {
+    Settings::from_environment(vec![("HOME".into(), home.into())])
+}
 
-const TUI: &str =
-    "{\n  // mine\n  \"plugin\": [\n    [\"a\", {}], // first\n  ],\n  \"theme\": \"x\"\n}\n";
+/// Runs `check` on each host, with an empty home folder of its own.
+fn for_each_host(check: impl Fn(Host, &Samples, &Settings)) {
+    for adapter in REGISTRY {
+        let home = tempfile::tempdir().unwrap();
+        let settings = settings_in(&home.path().canonicalize().unwrap());
+        check(adapter.profile().host, &adapter.samples(), &settings);
+    }
+}
 
-fn shown(edits: &[FileEdit]) -> Vec<String> {
-    let number = |number: Option<u32>| number.map_or("?".into(), |number| number.to_string());
-    let edit = |FileEdit { path, change, added, removed, line }: &FileEdit| {
-        let [added, removed, line] = [added, removed, line].map(|each| number(*each));
-        format!("{:?} {} +{added} -{removed} @{line}", change.unwrap(), path.display())
-    };
-    edits.iter().map(edit).collect()
+fn sample_steps(host: Host, samples: &Samples, settings: &Settings) -> Vec<Step> {
+    let step = |line: &str| parse(host, line.as_bytes(), settings).unwrap().expect(line);
+    samples.payloads.lines().map(step).collect()
+}
+
+fn is_edit(action: &Action) -> bool {
+    matches!(action, Action::After(call, outcome)
+        if outcome.is_ok() && matches!(&call.intent, Intent::Edit(files) if !files.is_empty()))
 }
 
 #[test]
-fn a_patch_names_each_path_once_and_both_ends_of_a_move() {
-    let expected = [
-        "Create new file.txt +2 -1 @1",
-        "Delete gone +? -? @?",
-        "Delete from +? -? @?",
-        "Create to +1 -1 @?",
+fn each_host_has_a_name_of_its_own_and_a_title() {
+    assert!(Host::named("testhost").is_some());
+    for Profile { host, title, full_title, .. } in profiles() {
+        assert_eq!(Host::all().filter(|other| other == host).count(), 1, "{host:?}");
+        assert!([host.name(), title, full_title].iter().all(|text| !text.is_empty()), "{host:?}");
+    }
+}
+
+#[test]
+fn payloads_become_steps() {
+    for_each_host(|host, samples, settings| {
+        let steps = sample_steps(host, samples, settings);
+        assert!(steps.iter().all(|step| step.host == host && step.session != SessionId::new("")));
+        let mut actions = steps.iter().flat_map(|step| &step.actions);
+        assert!(actions.clone().any(is_edit), "{host:?}");
+        assert!(actions.any(|action| matches!(action, Action::Prompt { .. })), "{host:?}");
+        assert!(parse(host, b"{", settings).is_err(), "{host:?}");
+    });
+}
+
+#[test]
+fn a_call_can_be_denied_with_a_reason_even_if_its_payload_does_not_parse() {
+    for_each_host(|host, samples, settings| {
+        let denial = Reply { deny: Some("not \"now\"".into()), ..Reply::default() };
+        let printed: Value = serde_json::from_str(&reply(host, &denial).unwrap()).unwrap();
+        assert_eq!(printed.pointer(samples.deny_reason).unwrap(), "not \"now\"", "{host:?}");
+        assert_eq!(reply(host, &Reply::default()), None);
+
+        let payload = (samples.before_edit)(Path::new("a")).to_string();
+        let (session, _) = locate_unparsed(host, payload.as_bytes(), settings).unwrap();
+        assert_eq!(session, Some(SessionId::new("s")), "{host:?}");
+    });
+}
+
+#[test]
+fn a_transcript_is_found_and_read() {
+    for_each_host(|host, samples, settings| {
+        (samples.write_transcript)(&settings.home);
+        let found = transcripts::find(settings, &mut Vec::new());
+        assert_eq!(found.len(), 1, "{host:?}");
+        let reading = transcripts::read(&[&found[0]], settings);
+        assert!(!reading.failed, "{host:?}: {:?}", reading.problems);
+        assert!(reading.steps.iter().all(|past| past.step.host == host));
+        assert!(reading.steps.iter().flat_map(|past| &past.step.actions).any(is_edit), "{host:?}");
+    });
+}
+
+#[test]
+fn a_projects_skills_are_listed() {
+    for_each_host(|host, samples, settings| {
+        let project = settings.home.join("project");
+        let file = project.join(samples.skill_folder).join("tdd/SKILL.md");
+        write(&file, "---\nname: tdd\n---\n");
+        let skill = InstalledSkill { name: "tdd".into(), file };
+        assert!(installed_skills(host, &project, settings).contains(&skill), "{host:?}");
+    });
+}
+
+#[test]
+fn the_plugin_runs_the_binary_by_its_path() {
+    for_each_host(|host, _, settings| {
+        let setup = setups(settings).find(|setup| setup.profile.host == host).unwrap();
+        let receipt = Receipt { binary: "/opt/ours".into(), features: Vec::new(), project: None };
+        Bundle::new(&setup, receipt).unpack().unwrap();
+        let mut texts = files_under(&setup.dir().join("plugin"), 9).flat_map(fs::read_to_string);
+        assert!(texts.any(|text| text.contains("/opt/ours")), "{host:?}");
+        assert!(!setup.is_registered().unwrap(), "{host:?}");
+    });
+}
+
+#[test]
+fn the_guard_refuses_edits_of_every_hosts_registration() {
+    for_each_host(|host, samples, settings| {
+        let project = settings.home.join("project");
+        let is_refused = |file: &Path| {
+            let payload = (samples.before_edit)(file).to_string();
+            let step = parse(host, payload.as_bytes(), settings).unwrap().unwrap();
+            let [Action::Before(call)] = &step.actions[..] else { panic!("{step:?}") };
+            let findings = Judge::new(host, &project, &project, settings).call(call);
+            findings.iter().flat_map(|f| &f.needs).any(|need| matches!(need, Need::Refused(_)))
+        };
+        assert!(!is_refused(&project.join("main.rs")), "{host:?}");
+        let known = REGISTRY.iter().map(|any| settings.home.join(any.samples().registration_file));
+        for file in known.chain(registration_files(settings, &project)) {
+            assert!(is_refused(&file), "{host:?} may edit {}", file.display());
+        }
+    });
+}
+
+#[test]
+fn a_state_file_keeps_a_host_that_is_not_registered() {
+    let state: State = serde_json::from_str(r#"{"cwd":"/p","host":"newer"}"#).unwrap();
+    assert_eq!((&*state.cwd, state.host.map(Host::name)), ("/p", Some("newer")));
+    assert_eq!(serde_json::to_value(&state).unwrap()["host"], "newer");
+    assert_eq!(Host::named("newer"), None);
+}
+
+/// Each line of code in `src`, with its file. Comments and tests are left out.
+fn code_lines() -> Vec<(String, String)> {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
+    let mut lines = Vec::new();
+    for file in files_under(&root, 9) {
+        let name = file.strip_prefix(&root).unwrap().to_string_lossy();
+        if name.ends_with(".rs") && !name.contains("tests") {
+            let text = fs::read_to_string(&file).unwrap();
+            let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap().lines();
+            let code = code.map(str::trim).filter(|line| !line.starts_with("//"));
+            lines.extend(code.map(|line| (name.to_string(), line.to_owned())));
+        }
+    }
+    lines
+}
+
+/// Whether the line has the host's name as a word, as in `.claude`, `Codex` or `OPENCODE_PURE`.
+fn names(line: &str, host: Host) -> bool {
+    line.to_snake_case().split('_').any(|word| word == host.name())
+}
+
+#[test]
+fn no_code_outside_this_folder_names_a_host_or_its_tools() {
+    const ALLOWED: &[&str] = &[
+        // Fixed paths and values in the formats that we share with other programs.
+        ".claude/skill-audit",
+        ".claude/audit.jsonl",
+        "root.join(\".claude\")",
+        "DEFAULT_NAME: &str = \"claude-code\"",
+        "{ \"user\" } else { \"claude\" }",
+        // How the lines of older loggers are read.
+        "alias = \"Skill\"",
+        "\"Bash\" | \"bash\" | \"Monitor\"",
+        // Our own command and label for a hand-off.
+        "command != \"opencode\"",
+        "handed to opencode",
+        // A list of well-known programs whose `--version` changes nothing.
+        "zellij claude codex opencode",
     ];
-    assert_eq!(shown(&patch::edits(PATCH)), expected);
-    assert_eq!(shown(&patch::edits(&PATCH.replace('\n', "\r\n"))), expected);
+    let settings = settings_in(Path::new("/nonexistent"));
+    let steps =
+        REGISTRY.iter().flat_map(|a| sample_steps(a.profile().host, &a.samples(), &settings));
+    let called = steps.flat_map(|step| step.actions).filter_map(|action| match action {
+        Action::Before(call) | Action::After(call, _) => Some(call.tool),
+        _ => None,
+    });
+    let listed = profiles().flat_map(|host| [host.patch_tools, host.search_tools].concat());
+    let tools = called.chain(listed.map(String::from));
+    // A tool such as `edit` is also an ordinary word, so it cannot be searched for.
+    let tools = tools.filter(|tool| !tool.chars().all(char::is_lowercase));
+    let tools: Vec<String> = tools.map(|tool| format!("{tool:?}")).collect();
 
-    let dir = tempfile::tempdir().unwrap();
-    std::fs::write(dir.path().join("to"), "two\r\nx\r\ntwo\r\nthree\r\n*** Add File: context")
-        .unwrap();
-    assert_eq!(shown(&patch::applied_edits(PATCH, dir.path()))[3], "Create to +1 -1 @4");
+    let mut found = code_lines();
+    found.retain(|(file, line)| {
+        // Hand-offs go to one host, and compare their cost with another's.
+        let names_host = !file.contains("handoff") && Host::all().any(|host| names(line, host));
+        !file.starts_with("hosts/")
+            && (names_host || tools.iter().any(|tool| line.contains(tool)))
+            && !ALLOWED.iter().any(|text| line.contains(text))
+    });
+    assert!(found.is_empty(), "ask the host's profile instead: {found:#?}");
 }
 
 #[test]
-fn a_removed_line_that_looks_like_a_diff_header_is_counted() {
-    let mut edit =
-        FileEdit { path: "q".into(), change: Some(Change::Modify), ..Default::default() };
-    patch::measure(
-        &mut edit,
-        "--- q\n+++ q\n@@ -7,3 +7,2 @@\n a\n--- note\n b\n@@ -20 +19,2 @@\n c\n+d\n",
-    );
-    assert_eq!(shown(&[edit]), ["Modify q +1 -1 @8"]);
-}
-
-#[test]
-fn a_hosts_command_line_tells_how_it_runs() {
-    let (codex, opencode) = (&codex::payload::MODES, &opencode::payload::MODES);
-    for (modes, line, attended, shared) in [
-        (codex, "codex", true, false),
-        (codex, "codex --profile review -- exec", true, false),
-        (codex, "codex -c a=b exec go", false, false),
-        (codex, "codex app-server --listen unix://", true, true),
-        (opencode, "opencode --agent web", true, false),
-        (opencode, "opencode run go", false, false),
-        (opencode, "opencode serve", true, true),
-    ] {
-        let process = modes.of(1, &line.split(' ').map(String::from).collect::<Vec<_>>());
-        assert_eq!((process.attended, process.shared), (attended, shared), "{line}");
-    }
-}
-
-#[test]
-fn only_front_matter_names_a_skill() {
-    assert_eq!(skills::name_in("\r\n---\r\nname: \"tdd\" # why\r\n---\r\n"), Some("tdd"));
-    let listed =
-        skills::front_matter("---\nskills: [a,\n# no\n  b] # c\nmodel: d\n---\n", "skills");
-    assert_eq!(listed.collect::<Vec<_>>(), ["[a,", "b]"]);
-    assert_eq!(skills::name_in("---\nmetadata:\n  name: inner\n---\nname: body\n"), None);
-}
-
-#[test]
-fn adding_and_removing_the_sidebar_gives_back_the_same_bytes() {
-    let windows = format!("\u{feff}{}", TUI.replace('\n', "\r\n"));
-    let plain = ["{\"plugin\":[\"a\"]}", "{\n\t\"theme\": \"x\" /* dark */\n}"];
-    for text in [TUI, &windows].into_iter().chain(plain) {
-        let document = Document::parse(text).unwrap();
-        document.add("ours");
-        document.add("ours");
-        let document = Document::parse(&document.text()).unwrap();
-        assert_eq!(document.plugins().iter().filter(|name| *name == "ours").count(), 1);
-        assert!(document.remove(|name| name == "ours"));
-        assert_eq!(document.text(), text);
-    }
-    for text in ["[]", "{\"plugin\": \"a\"}", "{a: 1}", "{\"a\": 1 \"b\": 2}", &"[".repeat(100_000)]
-    {
-        assert!(Document::parse(text).is_err(), "{text:.20}");
-    }
-}
-
-#[test]
-fn the_plugin_has_the_version_of_the_crate() {
-    let manifest = include_str!("../../integrations/claude-code/.claude-plugin/plugin.json");
-    let manifest: Value = serde_json::from_str(manifest).unwrap();
-    assert_eq!(manifest["version"], env!("CARGO_PKG_VERSION"));
-}
-
-type Damage = Vec<(prop::sample::Index, usize, String)>;
-
-fn damage() -> impl Strategy<Value = Damage> {
-    let piece =
-        r#"(\PC|[\n"$*@+{}\[\],:-]|\\n|\\ud83d|null|4294967295|@@ -1 \+|\*\*\* Move to: ){0,3}"#;
-    prop::collection::vec((any::<prop::sample::Index>(), 0..12_usize, piece), 1..4)
-}
-
-fn damaged(text: &str, damage: &Damage) -> Vec<u8> {
-    let mut bytes = text.as_bytes().to_vec();
-    for (at, lost, piece) in damage {
-        let at = at.index(bytes.len() + 1);
-        bytes.splice(at..bytes.len().min(at + lost), piece.bytes());
-    }
-    bytes
+fn only_the_registry_and_handoff_import_a_host() {
+    let mut found = code_lines();
+    found.retain(|(file, line)| {
+        let is_import = line.contains("use ") && line.contains("::");
+        let is_foreign = |host: Host| {
+            let is_handoff = file.starts_with("handoff/") && profile(host).takes_handoffs;
+            names(line, host)
+                && !is_handoff
+                && !file.starts_with(&format!("hosts/{}/", host.name()))
+        };
+        file != "hosts/mod.rs" && is_import && Host::all().any(is_foreign)
+    });
+    assert!(found.is_empty(), "{found:#?}");
 }
 
 proptest! {
@@ -134,35 +219,13 @@ proptest! {
 
     #[test]
     fn no_payload_panics(damage in damage()) {
-        let settings = Settings::from_environment(vec![("HOME".into(), "/nonexistent".into())]);
-        for (host, payloads) in PAYLOADS {
-            for payload in payloads.lines().map(|payload| damaged(payload, &damage)) {
-                if parse(host, &payload, &settings).is_err() {
-                    locate_unparsed(host, &payload, &settings);
+        let settings = settings_in(Path::new("/nonexistent"));
+        for adapter in REGISTRY {
+            for payload in adapter.samples().payloads.lines().map(|line| damaged(line, &damage)) {
+                if adapter.parse(&payload, &settings).is_err() {
+                    locate_unparsed(adapter.profile().host, &payload, &settings);
                 }
             }
-        }
-    }
-
-    #[test]
-    fn no_patch_diff_or_front_matter_panics(damage in damage()) {
-        let dir = tempfile::tempdir().unwrap();
-        std::fs::write(dir.path().join("to"), "two\nthree\n").unwrap();
-        let text = String::from_utf8_lossy(&damaged(PATCH, &damage)).into_owned();
-        prop_assert_eq!(patch::applied_edits(&text, dir.path()).len(), patch::edits(&text).len());
-        patch::measure(&mut FileEdit::default(), &text);
-        skills::name_in(&String::from_utf8_lossy(&damaged("---\nname: 'a'\n---\n", &damage)));
-    }
-
-    #[test]
-    fn a_tui_file_that_parses_still_does_after_each_edit(damage in damage()) {
-        if let Ok(document) = Document::parse(&String::from_utf8_lossy(&damaged(TUI, &damage))) {
-            let mut plugins = document.plugins();
-            document.add("ours");
-            plugins.push("ours".into());
-            prop_assert_eq!(Document::parse(&document.text()).unwrap().plugins(), plugins);
-            document.remove(|name| name == "ours");
-            prop_assert!(Document::parse(&document.text()).is_ok());
         }
     }
 }

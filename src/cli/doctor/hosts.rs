@@ -29,7 +29,7 @@ pub fn checks(dir: &Path, context: &Context) -> Vec<Check> {
         })
     });
     let statuses: Vec<_> = statuses.collect();
-    // Leaving one host out may be a choice. Leaving all out is why nothing shows.
+    // One host without our plugin may be the user's choice. If no host has it, that is a problem.
     let any_installed = statuses.iter().any(|each| matches!(each, Status::Installed(_)));
     let any_found = statuses.iter().any(|each| !matches!(each, Status::Absent));
     let check = |(setup, status): (&Setup<'_>, Status)| match status {

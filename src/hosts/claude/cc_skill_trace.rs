@@ -46,7 +46,7 @@ fn read(path: &Path, steps: &mut Vec<PastStep>) -> Result<usize> {
 fn past(row: &[u8]) -> Option<PastStep> {
     let row: Row = serde_json::from_slice(row).ok()?;
     let name = row.skill_name.present()?;
-    // It takes the host's markup of a typed command for a prompt in words.
+    // cc-skill-trace stores the host's markup of a typed command as if it were the prompt's text.
     let typed = typed_command(&row.trigger_message);
     let by_user = &*row.source == "user" || typed.as_ref().is_some_and(|typed| typed.names(&name));
     let trigger = typed.map_or_else(|| row.trigger_message.to_string(), |typed| typed.text());

@@ -16,7 +16,7 @@ fn scope(setup: &Setup<'_>) -> &'static str {
     if setup.project.is_some() { "local" } else { "user" }
 }
 
-/// The project, or else a folder whose settings add nothing to the user's.
+/// The project. For the user's install it is the home folder, which adds no project settings.
 fn root<'s>(setup: &'s Setup<'_>) -> &'s Path {
     setup.project.as_ref().unwrap_or(&setup.settings.home)
 }
@@ -54,7 +54,7 @@ impl Installer for Claude {
     fn uninstall(&self, setup: &Setup<'_>) -> Result<bool> {
         let (plugins, marketplace) = (home(setup.settings).join("plugins"), setup.marketplace());
         let settings = match read_json(&settings_file(setup)) {
-            // With nothing installed, a file that does not parse is none of our business.
+            // If nothing is installed, a file that does not parse is no reason to fail.
             Err(_) if !setup.dir().exists() => return Ok(false),
             other => other?,
         };

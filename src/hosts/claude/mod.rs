@@ -4,6 +4,8 @@ mod cc_skill_trace;
 mod install;
 pub mod payload;
 mod skills;
+#[cfg(test)]
+mod tests;
 mod tools;
 mod transcript;
 
@@ -63,7 +65,7 @@ impl Adapter for Claude {
         protocol::reply(reply)
     }
 
-    /// Plans and memory in its folder, and the scratchpad in its temporary one.
+    /// Plans and memory in its configuration folder, and the scratchpad in its temporary folder.
     fn is_scratch(&self, file: &Path, settings: &Settings) -> bool {
         let text = file.to_string_lossy();
         if text.contains("/plans/") || text.contains("memory/") {
@@ -97,6 +99,11 @@ impl Adapter for Claude {
             .extend(["installed_plugins.json", "known_marketplaces.json"].map(|f| plugins.join(f)));
         files.push(plugins.join("cache").join(MARKETPLACE));
         files
+    }
+
+    #[cfg(test)]
+    fn samples(&self) -> super::shared::samples::Samples {
+        tests::SAMPLES
     }
 }
 

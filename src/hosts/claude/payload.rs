@@ -90,7 +90,7 @@ pub fn parse(payload: &[u8], settings: &Settings) -> Result<Option<Step>> {
     }))
 }
 
-/// A skill that a subagent starts with. It has no call, so it goes by the agent's id.
+/// A skill that a subagent starts with. There is no call, so the agent's id serves as the event's.
 pub fn preload(name: String, agent: &str) -> Action {
     Action::Skill { name, args: String::new(), source: Source::Read, id: Some(agent.to_owned()) }
 }

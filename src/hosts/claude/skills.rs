@@ -44,7 +44,8 @@ pub fn installed(dir: &Path, settings: &Settings) -> Vec<InstalledSkill> {
     found
 }
 
-/// The skills that an agent's definition has the host load when it starts. No hook tells of those.
+/// The skills that an agent's definition lists, which the host loads when that agent starts. No
+/// hook reports them.
 pub fn preloaded(agent_type: &str, dir: &Path, settings: &Settings) -> Vec<String> {
     let read = |file: &Path| read_typed(file).ok().flatten();
     let definition = roots(dir, settings).find_map(|(prefix, root)| {
@@ -60,8 +61,8 @@ pub fn preloaded(agent_type: &str, dir: &Path, settings: &Settings) -> Vec<Strin
     let loaded = words.filter(|word| !matches!(*word, "" | "-")).filter_map(|word| {
         let skill = installed.iter().find(|skill| same_skill(&skill.name, word))?;
         let text = read(&skill.file)?;
-        let is_barred = front_matter(&text, "disable-model-invocation").next() == Some("true");
-        (!is_barred).then(|| skill.name.clone())
+        let is_user_only = front_matter(&text, "disable-model-invocation").next() == Some("true");
+        (!is_user_only).then(|| skill.name.clone())
     });
     loaded.collect()
 }

@@ -108,7 +108,7 @@ pub fn call(tool: &str, id: Option<String>, input: Option<&RawValue>) -> Result<
 
 /// Adds what the tool's result tells, and returns whether it succeeded.
 pub fn complete(call: &mut Call, response: Option<&RawValue>) -> bool {
-    // A result of another shape costs the details, never the event.
+    // If the result has an unexpected shape, the event is still recorded, without the details.
     let response = response.and_then(|response| serde_json::from_str(response.get()).ok());
     let response: Response = response.unwrap_or_default();
     match &mut call.intent {

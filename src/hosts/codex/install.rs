@@ -38,7 +38,7 @@ impl Installer for Codex {
 
     fn uninstall(&self, setup: &Setup<'_>) -> Result<bool> {
         let config = match config(setup.settings) {
-            // With nothing installed, a file that does not parse is none of our business.
+            // If nothing is installed, a file that does not parse is no reason to fail.
             Err(_) if !setup.dir().exists() => return Ok(false),
             other => other?,
         };

@@ -1,8 +1,10 @@
 //! Codex CLI.
 
 mod install;
-pub(super) mod payload;
+mod payload;
 mod skills;
+#[cfg(test)]
+mod tests;
 mod transcript;
 mod trust;
 
@@ -68,6 +70,11 @@ impl Adapter for Codex {
         let home = home(settings);
         let cache = home.join("plugins/cache").join(MARKETPLACE);
         vec![home.join("config.toml"), cache, root.join(".codex/config.toml")]
+    }
+
+    #[cfg(test)]
+    fn samples(&self) -> super::shared::samples::Samples {
+        tests::SAMPLES
     }
 }
 

@@ -43,7 +43,17 @@ struct Input<'a> {
 pub const MODES: Modes = Modes {
     unattended: &["exec", "e", "review", "mcp-server"],
     shared: &["app-server"],
-    valued: &["-p", "--profile", "-m", "--model", "-C", "--cd", "--add-dir", "-i", "--image"],
+    options_with_value: &[
+        "-p",
+        "--profile",
+        "-m",
+        "--model",
+        "-C",
+        "--cd",
+        "--add-dir",
+        "-i",
+        "--image",
+    ],
 };
 
 /// Tools that change no file and run no command, without their namespace.
@@ -97,7 +107,7 @@ pub fn parse(payload: &[u8], settings: &Settings) -> Result<Option<Step>> {
         agent: payload.agent_id.present(),
         cwd,
         start_dir: payload.workspace_cwd.present().map(PathBuf::from),
-        // A subagent has turns of its own, which are no human's.
+        // A subagent has turn ids of its own, but a turn here means a human's prompt.
         turn: payload.turn_id.present().filter(|_| payload.agent_id.is_empty()),
         process: MODES.process(&actions),
         actions,
@@ -105,7 +115,8 @@ pub fn parse(payload: &[u8], settings: &Settings) -> Result<Option<Step>> {
 }
 
 fn prompt(text: &str, cwd: &Path, settings: &Settings) -> Vec<Action> {
-    // The hook answers for the report in the model's place, so only where nothing else is asked.
+    // The hook answers the report skill itself and the model never sees the prompt. So that skill
+    // counts only when it is the whole prompt.
     let names = match text.trim().strip_prefix('$') {
         Some("skill-audit" | REPORT_SKILL) => vec![REPORT_SKILL.to_owned()],
         _ => skills::mentioned(text, cwd, settings)
@@ -142,7 +153,7 @@ impl Payload<'_> {
             serde_json::from_str(self.tool_input.map_or("{}", RawValue::get))
                 .with_context(|| format!("the input of {tool} is not valid"))
         };
-        // Hooks get a tool's namespace and name run together.
+        // In a hook, the namespace is joined to the tool's name with no separator.
         let namespaces = ["collaboration", "multi_agent_v1", "clock"];
         let intent = match namespaces.iter().find_map(|n| tool.strip_prefix(n)).unwrap_or(tool) {
             "Bash" => Intent::Shell { command: input()?.command.to_string(), background: false },

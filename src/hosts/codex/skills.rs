@@ -22,7 +22,7 @@ pub fn installed(dir: &Path, settings: &Settings) -> Vec<InstalledSkill> {
     installed_among(dir, settings, |_| true)
 }
 
-/// Finding a skill's prefix costs most, so `wanted` sifts the files before that.
+/// Looking up a skill's plugin prefix is the slow part, so `wanted` filters the files first.
 fn installed_among(
     dir: &Path,
     settings: &Settings,
@@ -48,7 +48,7 @@ fn installed_among(
     files.map(|file| InstalledSkill { name: name_of(&file), file }).filter(|s| !is_off(s)).collect()
 }
 
-/// A skill that really lies in a plugin has its prefix, however it was linked into place.
+/// A skill whose real file is inside a plugin gets that plugin's prefix, even through a symlink.
 fn name_of(file: &Path) -> String {
     let (name, real) = (declared_name(file), resolve(file));
     let manifests = real.ancestors().skip(1).flat_map(|dir| {
@@ -61,7 +61,8 @@ fn name_of(file: &Path) -> String {
     }
 }
 
-/// From `plugins/cache/<marketplace>/<plugin>/…`, which still tells once an update removed it.
+/// The plugin's name in a path `plugins/cache/<marketplace>/<plugin>/…`. This works even after an
+/// update has removed the folder.
 fn cached_plugin(file: &Path) -> Option<String> {
     let cache = file.ancestors().find(|dir| dir.ends_with("plugins/cache"))?;
     Some(file.strip_prefix(cache).ok()?.iter().nth(1)?.to_string_lossy().into_owned())
@@ -92,7 +93,7 @@ pub fn read_by(command: &str, dir: &Path, settings: &Settings) -> Vec<InstalledS
         command.contains("CODEX_HOME").then(|| Word::literal(home(settings).to_string_lossy()));
     let mut files = IndexSet::new();
     for (at, command) in script.commands.iter().enumerate() {
-        if !shows_files(command) || script.commands.get(at + 1).is_some_and(sifts_input) {
+        if !shows_files(command) || script.commands.get(at + 1).is_some_and(filters_input) {
             continue;
         }
         let place = |word: &Word| {
@@ -126,7 +127,7 @@ fn shows_files(command: &Command) -> bool {
 }
 
 /// Whether it counts or searches what the command before it prints.
-fn sifts_input(command: &Command) -> bool {
+fn filters_input(command: &Command) -> bool {
     let (options, operands): (Vec<_>, Vec<_>) =
         command.args().iter().partition(|word| word.text.starts_with('-'));
     command.inputs.is_empty()
@@ -154,7 +155,8 @@ fn expanded(path: PathBuf, dir: &Path, settings: &Settings) -> Vec<PathBuf> {
     files
 }
 
-/// A SKILL.md that lies elsewhere is a file that the agent works on, not a skill that it follows.
+/// Whether Codex treats the file as a skill. Any other SKILL.md is just a file that the agent works
+/// on.
 fn is_skill(file: &Path, dir: &Path, settings: &Settings) -> bool {
     let in_folder = |level: &Path| PROJECT_FOLDERS.iter().any(|folder| level.ends_with(folder));
     let own = ["skills", "plugins/cache"].map(|folder| home(settings).join(folder));

@@ -1,4 +1,5 @@
-//! Asks Codex whether the user has trusted our hooks. Only it knows how it hashes them.
+//! Asks Codex whether the user has trusted our hooks. Trust is stored as a hash that only Codex can
+//! compute.
 
 use std::io::{BufRead, BufReader, Write};
 use std::path::Path;
@@ -11,8 +12,9 @@ use serde_json::{Value, json};
 
 use crate::hosts::shared::install::{Problem, Setup};
 
-pub const STEP: &str = "start codex and trust the skill-audit hooks when it asks, or under /hooks";
-const PATIENCE: Duration = Duration::from_secs(20);
+const TRUST_STEP: &str =
+    "start codex and trust the skill-audit hooks when it asks, or under /hooks";
+const TIMEOUT: Duration = Duration::from_secs(20);
 
 pub fn problems(setup: &Setup<'_>, dir: &Path) -> Result<Vec<Problem>> {
     let listed = ask(setup, "hooks/list", json!({"cwds": [dir.to_string_lossy()]}))?;
@@ -28,9 +30,9 @@ pub fn problems(setup: &Setup<'_>, dir: &Path) -> Result<Vec<Problem>> {
             "codex features enable hooks && codex features enable plugins",
         )
     } else if any("trustStatus", json!("modified")) {
-        Problem::new("our hooks changed since they were trusted, so Codex skips them", STEP)
+        Problem::new("our hooks changed since they were trusted, so Codex skips them", TRUST_STEP)
     } else if any("trustStatus", json!("untrusted")) {
-        Problem::new("our hooks are not trusted yet, so Codex skips them", STEP)
+        Problem::new("our hooks are not trusted yet, so Codex skips them", TRUST_STEP)
     } else if any("enabled", json!(false)) {
         Problem::new(
             "some of our hooks are turned off",
@@ -42,7 +44,7 @@ pub fn problems(setup: &Setup<'_>, dir: &Path) -> Result<Vec<Problem>> {
     Ok(vec![problem])
 }
 
-/// Has Codex drop what its `config` remembers of our hooks, which removing the plugin leaves behind.
+/// Asks Codex to delete the trust entries of our hooks, which removing the plugin leaves behind.
 pub fn forget(setup: &Setup<'_>, config: &Value) -> Result<()> {
     let prefix = format!("{}:", setup.plugin());
     let keys = config["hooks"]["state"].as_object().into_iter().flat_map(|state| state.keys());
@@ -58,11 +60,12 @@ pub fn forget(setup: &Setup<'_>, config: &Value) -> Result<()> {
 fn ask(setup: &Setup<'_>, method: &str, params: Value) -> Result<Value> {
     let mut command = setup.command()?;
     command.arg("app-server").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
-    // It starts by cloning a catalogue of plugins, which no question of ours needs.
+    // The server starts by cloning a catalogue of plugins. We do not need it, so this blocks the
+    // clone.
     command.env("GIT_ALLOW_PROTOCOL", "file");
     let mut server = command.spawn().context("cannot run `codex app-server`")?;
     let answer = exchange(&mut server, json!({"id": 2, "method": method, "params": params}));
-    // Only a server that hangs is still there.
+    // The server has normally exited by now. This ends one that hangs.
     let _ = server.kill().and_then(|()| server.wait());
     let mut answer = answer.with_context(|| format!("Codex did not answer {method}"))?;
     ensure!(answer["error"].is_null(), "Codex refused {method}: {}", answer["error"]["message"]);
@@ -80,7 +83,7 @@ fn exchange(server: &mut Child, request: Value) -> Result<Value> {
         let messages = lines.filter_map(|line| serde_json::from_str::<Value>(&line).ok());
         messages.filter(|message| message["id"] == request["id"]).try_for_each(|m| sender.send(m))
     });
-    let answer = answers.recv_timeout(PATIENCE)?;
+    let answer = answers.recv_timeout(TIMEOUT)?;
     // With its stdin closed it tidies up and exits, which ends the thread and the channel.
     drop(input);
     let _ = answers.recv_timeout(Duration::from_secs(2));

@@ -17,11 +17,13 @@ use crate::settings::Settings;
 use crate::store::files;
 
 const MARK: &str = "// Written by `skill-audit install opencode`.";
-/// Ends our plugin file if `tui.json` was not there before, so that it may go again.
+/// The last line of our plugin file if `install` created `tui.json`. `uninstall` may then delete
+/// that.
 const MADE_TUI: &str = "// That also made tui.json.\n";
 const SIDEBAR: &str = "sidebar.tsx";
 
-/// Loads the unpacked plugin. Dotfiles carry this file to machines that lack it.
+/// A plugin file that loads the unpacked plugin. Users sync this file to machines where that is
+/// missing, so it must do nothing there.
 fn loader(setup: &Setup<'_>) -> String {
     let server = json!(setup.dir().join(PLUGIN).join("server.ts").to_string_lossy());
     format!(
@@ -34,7 +36,7 @@ fn sidebar(setup: &Setup<'_>) -> String {
     setup.dir().join(PLUGIN).join(SIDEBAR).to_string_lossy().into_owned()
 }
 
-/// Also one that was unpacked into another data folder.
+/// Whether an entry is our sidebar, even one that was unpacked into another data folder.
 fn is_sidebar(entry: &str) -> bool {
     Path::new(entry).ends_with(Path::new("skill-audit/opencode").join(PLUGIN).join(SIDEBAR))
 }
@@ -52,7 +54,7 @@ fn made_tui(settings: &Settings) -> bool {
 fn documents(name: &str, settings: &Settings) -> Result<Vec<(PathBuf, Document)>> {
     let mut found = Vec::new();
     for file in ["json", "jsonc"].map(|kind| home(settings).join(format!("{name}.{kind}"))) {
-        // Not decoded leniently, since it is written back.
+        // Invalid UTF-8 is an error here, because the file is written back.
         let text = match fs::read_to_string(&file) {
             Err(error) if error.kind() == ErrorKind::NotFound => continue,
             other => other.map_err(|error| unusable(&file, error))?,
@@ -87,7 +89,7 @@ impl Installer for Opencode {
     fn uninstall(&self, setup: &Setup<'_>) -> Result<bool> {
         let mut listed = false;
         let documents = match documents("tui", setup.settings) {
-            // With nothing installed, a file that does not parse is none of our business.
+            // If nothing is installed, a file that does not parse is no reason to fail.
             Err(_) if !setup.dir().exists() => Vec::new(),
             other => other?,
         };
@@ -96,7 +98,7 @@ impl Installer for Opencode {
                 continue;
             }
             listed = true;
-            if document.is_bare() && made_tui(setup.settings) && !file.is_symlink() {
+            if document.is_empty() && made_tui(setup.settings) && !file.is_symlink() {
                 files::remove(&file)?;
             } else {
                 bundle::replace(&file, document.text())?;
@@ -104,7 +106,7 @@ impl Installer for Opencode {
         }
         let placed = is_installed(setup.settings) && files::remove(&plugin_file(setup.settings))?;
         if placed {
-            // It stays while it holds another plugin.
+            // This fails, as it should, while the folder holds another plugin.
             let _ = fs::remove_dir(home(setup.settings).join("plugins"));
         }
         Ok(listed || placed)

@@ -1,8 +1,10 @@
 //! opencode.
 
 mod install;
-pub(super) mod payload;
+mod payload;
 pub mod run;
+#[cfg(test)]
+mod tests;
 mod tools;
 mod transcript;
 pub(super) mod tui_config;
@@ -91,6 +93,11 @@ impl Adapter for Opencode {
 
     fn registration_files(&self, _: &Path, settings: &Settings) -> Vec<PathBuf> {
         vec![plugin_file(settings)]
+    }
+
+    #[cfg(test)]
+    fn samples(&self) -> super::shared::samples::Samples {
+        tests::SAMPLES
     }
 }
 

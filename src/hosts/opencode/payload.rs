@@ -34,10 +34,10 @@ struct Payload<'a> {
 pub const MODES: Modes = Modes {
     unattended: &["run", "github"],
     shared: &["serve", "web", "acp"],
-    valued: &["--agent", "--prompt", "--command", "--title", "--dir", "-m", "--model"],
+    options_with_value: &["--agent", "--prompt", "--command", "--title", "--dir", "-m", "--model"],
 };
 
-/// How the error of a call begins that was not allowed to run.
+/// The beginnings of the error texts for a call that was not allowed to run.
 const REFUSALS: [&str; 2] = ["The user rejected permission", "The user has specified a rule"];
 
 pub fn parse(payload: &[u8]) -> Result<Option<Step>> {

@@ -11,7 +11,7 @@ use crate::text::Text;
 /// The prompt goes to its stdin, the only way that it arrives unchanged.
 pub fn command(program: &Path, dir: &Path, model: Option<&str>, approve_all: bool) -> Command {
     let mut command = Command::new(program);
-    // It believes `PWD` over its real directory, and `OPENCODE_PURE` would leave out our plugin.
+    // opencode prefers `PWD` to its real directory, and `OPENCODE_PURE` would turn off our plugin.
     command.current_dir(dir).env("PWD", dir).env_remove("OPENCODE_PURE");
     command.args(["run", "--format", "json", "--dir"]).arg(dir);
     command.args(model.into_iter().flat_map(|model| ["--model", model]));
@@ -19,7 +19,8 @@ pub fn command(program: &Path, dir: &Path, model: Option<&str>, approve_all: boo
     command
 }
 
-/// What steps of the model used. `input` is without cache reads, `output` without reasoning.
+/// The tokens and money that model steps used. `input` excludes cache reads, and `output` excludes
+/// reasoning.
 #[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize)]
 pub struct Usage {
     pub input: u64,
@@ -56,7 +57,7 @@ pub enum StreamLine<'l> {
         was_refused: bool,
     },
     Error(String),
-    /// JSON that tells nothing of the run.
+    /// JSON that we have no use for.
     Nothing,
     /// Not JSON: a crash, a usage message or a plugin's printing.
     Other,

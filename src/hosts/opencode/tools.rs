@@ -67,7 +67,8 @@ pub fn call(tool: &str, id: Option<String>, args: Option<&RawValue>) -> Result<C
             let Args { file_path, content, old_string, .. } = read(tool, args)?;
             let path = file_path.present();
             let path = path.with_context(|| format!("the arguments of {tool} name no file"))?;
-            // Both as if the file were new, until `complete` knows better.
+            // A write, or an edit with no old text, counts as a new file until `complete` corrects
+            // that.
             let edit = match old_string {
                 _ if tool == "write" => patch::created(Some(content.lines().count() as u32)),
                 Some(old) if old.is_empty() => patch::created(None),
@@ -100,7 +101,7 @@ pub fn workdir(call: &Call, args: Option<&RawValue>) -> Option<PathBuf> {
 /// Adds what the metadata of a call that succeeded tells.
 pub fn complete(call: &mut Call, metadata: Option<&RawValue>) {
     let Intent::Edit(edits) = &mut call.intent else { return };
-    // Metadata of another shape costs the details, never the event.
+    // If the metadata has an unexpected shape, the event is still recorded, without the details.
     let metadata = metadata.and_then(|metadata| serde_json::from_str(metadata.get()).ok());
     let Metadata { diff, exists, files } = metadata.unwrap_or_default();
     if !files.is_empty() && files.iter().all(|file| !file.file_path.is_empty()) {
@@ -122,7 +123,7 @@ fn patched(file: &Patched<'_>) -> Vec<FileEdit> {
     });
     let mut edit =
         FileEdit { path: PathBuf::from(&*file.file_path), change, ..FileEdit::default() };
-    // Its own `deletions` is one too many for a deleted file.
+    // The diff is counted, because opencode's `deletions` is one too high for a deleted file.
     patch::measure(&mut edit, &file.patch);
     patch::moved(edit, file.move_path.present().as_deref())
 }

@@ -86,7 +86,7 @@ struct State<'a> {
 fn read_database(path: &Path, steps: &mut Vec<PastStep>) -> Result<usize> {
     open_to_read(path)?;
     let database = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
-    // One snapshot, though opencode goes on writing.
+    // A transaction gives one consistent snapshot while opencode goes on writing.
     let database = database.unchecked_transaction()?;
     let mut sessions =
         database.prepare("SELECT id, parent_id, directory, time_created FROM session")?;
@@ -106,25 +106,25 @@ fn read_database(path: &Path, steps: &mut Vec<PastStep>) -> Result<usize> {
     while let Some(row) = rows.next()? {
         let mut take = || {
             let part = row.get_ref(2).ok()?.as_bytes().ok()?;
-            if matters(part) {
+            if is_relevant(part) {
                 let text = |column| row.get_ref(column).ok()?.as_str().ok();
                 let (thread, id) = (threads.get(text(0)?)?, text(1)?);
                 let message: String = messages.query_row([id], |row| row.get(0)).ok()?;
                 let message = Info { id: id.into(), ..serde_json::from_str(&message).ok()? };
-                steps.extend(past(thread, &message, part)?);
+                steps.extend(read_part(thread, &message, part)?);
             }
             Some(())
         };
         damaged += usize::from(take().is_none());
     }
-    // Of sessions that share a call, as a fork and its parent do, the older comes first.
-    let born = |past: &PastStep| sessions.get(past.step.session.as_str()).map(|(.., at)| *at);
-    steps[from..].sort_by_cached_key(born);
+    // A fork shares calls with its parent. The older session comes first, so that it gets them.
+    let created = |past: &PastStep| sessions.get(past.step.session.as_str()).map(|(.., at)| *at);
+    steps[from..].sort_by_cached_key(created);
     Ok(damaged)
 }
 
 /// Whether a part may be a prompt, a skill or an edit. Most are not, and are never parsed.
-fn matters(part: &[u8]) -> bool {
+fn is_relevant(part: &[u8]) -> bool {
     let values = |key: &'static str| {
         memmem::find_iter(part, key).filter_map(move |at| lines::value(&part[at + key.len()..]))
     };
@@ -153,7 +153,7 @@ fn read_export(path: &Path, steps: &mut Vec<PastStep>) -> Result<usize> {
     let thread = thread(&info.id, root, &info.directory, info.time.created.unwrap_or(0), steps);
     let mut damaged = 0;
     for Export { info: message, parts, .. } in &messages {
-        for found in parts.iter().map(|part| past(&thread, message, part.get().as_bytes())) {
+        for found in parts.iter().map(|part| read_part(&thread, message, part.get().as_bytes())) {
             damaged += usize::from(found.is_none());
             steps.extend(found.flatten());
         }
@@ -171,11 +171,11 @@ fn thread(id: &str, root: &str, dir: &str, created: Millis, steps: &mut Vec<Past
     thread
 }
 
-/// What a part tells, if anything; `None` for a damaged one.
-fn past(thread: &PastStep, message: &Info<'_>, part: &[u8]) -> Option<Option<PastStep>> {
+/// Returns `None` for a damaged part, and `Some(None)` for one that has nothing to record.
+fn read_part(thread: &PastStep, message: &Info<'_>, part: &[u8]) -> Option<Option<PastStep>> {
     let part: Part = serde_json::from_slice(part).ok()?;
     let at = Timestamp::from_millisecond(part.state.time.end.or(message.time.created)?).ok()?;
-    let mut past = thread.again(at.as_millisecond());
+    let mut past = thread.at_time(at.as_millisecond());
     if &*part.r#type == "tool" && &*part.state.status == "completed" {
         let mut call = tools::call(&part.tool, part.call.present(), part.state.input).ok()?;
         tools::complete(&mut call, part.state.metadata);
@@ -194,7 +194,8 @@ fn past(thread: &PastStep, message: &Info<'_>, part: &[u8]) -> Option<Option<Pas
         return Some(Some(past.with_prompt(&part.text)));
     };
     past = PastStep { tokens: tokens(&part.text), ..past.with_prompt(&format!("/{name} {args}")) };
-    // A fork gives its copies of messages new ids, so only their age shows them for copies.
+    // A fork gives the messages that it copies new ids. A copy is known by being older than its
+    // session.
     if past.at >= thread.at {
         past =
             past.with(Action::Skill { name, args: args.into(), source: Source::Prompt, id: None });
@@ -202,7 +203,7 @@ fn past(thread: &PastStep, message: &Info<'_>, part: &[u8]) -> Option<Option<Pas
     Some(Some(past))
 }
 
-/// A typed skill is stored as its body, two lines on where it lies, and then the arguments.
+/// A typed skill is stored as its body, then two lines about its folder, then the arguments.
 fn typed_skill(text: &str) -> Option<(String, &str)> {
     let (dir, rest) = text.rsplit_once("\nBase directory for this skill: ")?.1.split_once('\n')?;
     let rest = rest.strip_prefix("Relative paths in this skill")?;

@@ -57,20 +57,21 @@ impl Document {
         }
     }
 
-    /// Returns whether there was such an entry. A list that this leaves bare goes with it.
+    /// Returns whether there was such an entry. If the list is then empty, it is removed too.
     pub fn remove(&self, is_ours: impl Fn(&str) -> bool) -> bool {
         let ours = self.entries().into_iter().filter(|(name, _)| is_ours(name));
         let found = ours.map(|(_, entry)| entry.remove()).count() > 0;
         let property = self.root.object_value().and_then(|object| object.get("plugin"));
-        if let Some(property) = property.filter(|p| found && squeezed(p) == r#""plugin":[]"#) {
+        if let Some(property) = property.filter(|p| found && without_spaces(p) == r#""plugin":[]"#)
+        {
             property.remove();
         }
         found
     }
 
     /// Whether it holds no setting and no comment.
-    pub fn is_bare(&self) -> bool {
-        squeezed(&self.root) == "{}"
+    pub fn is_empty(&self) -> bool {
+        without_spaces(&self.root) == "{}"
     }
 
     pub fn text(&self) -> String {
@@ -78,6 +79,6 @@ impl Document {
     }
 }
 
-fn squeezed(node: &impl ToString) -> String {
+fn without_spaces(node: &impl ToString) -> String {
     node.to_string().split_whitespace().collect()
 }

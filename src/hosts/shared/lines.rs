@@ -1,4 +1,4 @@
-//! Streams the rows of a JSON-lines file in flat memory, however long they are.
+//! Streams the rows of a JSON-lines file in bounded memory, however long they are.
 
 use std::io::{self, Read};
 use std::path::Path;
@@ -14,7 +14,7 @@ const LONGEST_STRING: usize = 64 * 1024;
 /// A row that is still longer than this is damaged.
 const LONGEST_ROW: usize = 8 << 20;
 
-/// Calls `take` with each row, which says whether it was sound. Returns how many were not.
+/// Calls `take`, which returns false for a damaged row, on each row. Counts the damaged rows.
 pub fn each(path: &Path, take: impl FnMut(&[u8]) -> bool) -> io::Result<usize> {
     each_in(open(path)?, take)
 }
@@ -27,20 +27,20 @@ fn open(path: &Path) -> io::Result<Box<dyn Read>> {
 }
 
 fn each_in(source: impl Read, mut take: impl FnMut(&[u8]) -> bool) -> io::Result<usize> {
-    let mut sound = |row: &[u8]| match row.strip_prefix(b"\xef\xbb\xbf").unwrap_or(row).trim_ascii()
-    {
-        [] => true,
-        row @ [b'{', .., b'}'] => take(row),
-        _ => false,
-    };
+    let mut is_valid =
+        |row: &[u8]| match row.strip_prefix(b"\xef\xbb\xbf").unwrap_or(row).trim_ascii() {
+            [] => true,
+            row @ [b'{', .., b'}'] => take(row),
+            _ => false,
+        };
     let (mut rows, mut long, mut damaged) =
         (Splitter::new("\n", LONGEST_WHOLE), LongRow::default(), 0);
     rows.read(source, |piece| match piece {
-        Piece::Whole(row) => damaged += usize::from(!sound(row)),
+        Piece::Whole(row) => damaged += usize::from(!is_valid(row)),
         Piece::Part(part) => long.add(part),
         Piece::LastPart(part) => {
             let row = std::mem::take(&mut long).end(part);
-            damaged += usize::from(row.len() > LONGEST_ROW || !sound(&row));
+            damaged += usize::from(row.len() > LONGEST_ROW || !is_valid(&row));
         }
     })?;
     let (Piece::Whole(last) | Piece::Part(last) | Piece::LastPart(last)) = rows.rest();
@@ -49,7 +49,7 @@ fn each_in(source: impl Read, mut take: impl FnMut(&[u8]) -> bool) -> io::Result
         return Err(io::Error::other("its lines end in CR alone; save it with LF or CRLF"));
     }
     // A last row that is cut short is still being written.
-    let is_fine = last.len() <= LONGEST_ROW && (sound(&last) || last.starts_with(b"{"));
+    let is_fine = last.len() <= LONGEST_ROW && (is_valid(&last) || last.starts_with(b"{"));
     Ok(damaged + usize::from(!is_fine))
 }
 
@@ -104,7 +104,8 @@ pub fn head(path: &Path) -> io::Result<String> {
     Ok(text(&head).into_owned())
 }
 
-/// The string that the JSON text `after` a key gives it, undecoded; for looking before parsing.
+/// The undecoded string value that follows a key, given the text `after` that key. It lets a reader
+/// check a row without parsing it.
 pub fn value(after: &[u8]) -> Option<&[u8]> {
     let rest =
         after.trim_ascii_start().strip_prefix(b":")?.trim_ascii_start().strip_prefix(b"\"")?;
@@ -116,7 +117,7 @@ pub fn first<'t>(text: &'t str, key: &str) -> Option<&'t str> {
     str::from_utf8(value(text.split_once(key)?.1.as_bytes())?).ok()
 }
 
-/// A row as text. A stray byte costs a character, not the row.
+/// A row as text. An invalid byte becomes a replacement character, so the row is still read.
 pub fn text(row: &[u8]) -> std::borrow::Cow<'_, str> {
     // The strict check is several times quicker than the lossy one.
     str::from_utf8(row).map_or_else(|_| String::from_utf8_lossy(row), Into::into)

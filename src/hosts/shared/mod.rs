@@ -7,5 +7,9 @@ pub mod patch;
 pub mod process;
 pub mod profile;
 pub mod protocol;
+#[cfg(test)]
+pub mod samples;
 pub mod skills;
+#[cfg(test)]
+mod tests;
 pub mod transcript;

@@ -10,7 +10,7 @@ use crate::action::FileEdit;
 use crate::event::Change;
 use crate::settings::read_typed;
 
-/// From making a new file to the end of writing it.
+/// The longest time from a new file's creation to the end of writing it.
 const LONGEST_WRITE: Duration = Duration::from_millis(500);
 
 /// One file's part of a patch.
@@ -41,7 +41,8 @@ pub fn applied_edits(patch: &str, dir: &Path) -> Vec<FileEdit> {
     edits
 }
 
-/// Codex adds a file over another without a word, but in place, so the file keeps its birth time.
+/// Codex lets `Add File` overwrite a file and does not report that. It writes in place, so such a
+/// file was created long before it was modified.
 fn was_overwritten(file: &Path) -> bool {
     let age = |file: Metadata| file.modified().ok()?.duration_since(file.created().ok()?).ok();
     file.metadata().ok().and_then(age).is_some_and(|age| age > LONGEST_WRITE)
@@ -68,7 +69,7 @@ fn collect(patch: &str, locate: impl Fn(&Section<'_>) -> Option<u32>) -> Vec<Fil
     edits.into_values().collect()
 }
 
-/// A new file of so many lines, as yet without its path.
+/// The edit that creates a file with this many lines. The caller fills in the path.
 pub fn created(lines: Option<u32>) -> FileEdit {
     let (change, removed, line) = (Some(Change::Create), Some(0), Some(1));
     FileEdit { change, added: lines, removed, line, ..FileEdit::default() }

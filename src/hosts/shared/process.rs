@@ -7,15 +7,16 @@ use crate::process::command_line;
 pub struct Modes {
     pub unattended: &'static [&'static str],
     pub shared: &'static [&'static str],
-    /// Options whose value could be taken for one of those.
-    pub valued: &'static [&'static str],
+    /// Options that take a value. In `--agent web`, `web` is not the subcommand.
+    pub options_with_value: &'static [&'static str],
 }
 
-/// With nothing known, no terminal pane is claimed.
+/// Counts as shared, so that the session is not tied to a terminal pane that may be the wrong one.
 const UNKNOWN: Process = Process { pid: None, attended: true, shared: true };
 
 impl Modes {
-    /// The host that started this hook. Only a start or a prompt needs it, and pays for looking.
+    /// The host that started this hook. The look-up takes time, so it is done only for a session's
+    /// start or a prompt.
     pub fn process(&self, actions: &[Action]) -> Process {
         if !actions.iter().any(|a| matches!(a, Action::SessionStart | Action::Prompt { .. })) {
             return UNKNOWN;
@@ -27,7 +28,9 @@ impl Modes {
     pub fn of(&self, pid: u32, words: &[String]) -> Process {
         let has = |wanted: &[&str]| {
             let mut pairs = words.windows(2).take_while(|pair| pair[1] != "--");
-            pairs.any(|pair| wanted.contains(&&*pair[1]) && !self.valued.contains(&&*pair[0]))
+            pairs.any(|pair| {
+                wanted.contains(&&*pair[1]) && !self.options_with_value.contains(&&*pair[0])
+            })
         };
         Process { pid: Some(pid), attended: !has(self.unattended), shared: has(self.shared) }
     }

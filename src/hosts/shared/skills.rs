@@ -54,8 +54,8 @@ pub fn name_in(text: &str) -> Option<&str> {
     (!name.is_empty()).then_some(name)
 }
 
-/// The lines of one value in a front matter, without comments. Hosts take descriptions that are not
-/// valid YAML, so no parser of the whole would do.
+/// The lines of one value in a front matter, without comments. A YAML parser would not do, because
+/// hosts accept descriptions that are not valid YAML.
 pub fn front_matter<'t>(text: &'t str, key: &str) -> impl Iterator<Item = &'t str> {
     let mut lines = text.trim_start().lines().map(str::trim_end);
     let opens = lines.next() == Some("---");

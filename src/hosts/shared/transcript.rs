@@ -11,7 +11,8 @@ use crate::host::Host;
 use crate::render::counted;
 use crate::settings::Settings;
 
-/// Far more of a prompt than is stored, so that a credential at the cut is still seen whole.
+/// How much of a prompt is read. It is far more than is stored, so that masking sees the whole of a
+/// credential that the stored excerpt would cut in two.
 const LONGEST_PROMPT: usize = 8 * 1024;
 
 /// A file or folder that could not be read in full, and why.
@@ -67,16 +68,17 @@ pub enum Confidence {
     Possible,
 }
 
-/// A step of the past.
+/// A step that was read from a transcript, with what only a transcript knows about it.
 #[derive(Clone, Debug)]
 pub struct PastStep {
     pub at: Millis,
-    /// When a call that started `at` reported back; another logger may have noted either time.
+    /// When the call that started `at` ended. Another logger may have recorded either time.
     pub until: Millis,
     pub branch: Option<String>,
     /// About how many tokens a skill put into the context.
     pub tokens: Option<u32>,
-    /// For a typed skill, the id of its row: a copy keeps that, but may get another turn.
+    /// For a typed skill, the id of its row. A copy of the row in a fork keeps this id, but may get
+    /// another turn id.
     pub row: Option<String>,
     pub step: Step,
 }
@@ -93,7 +95,7 @@ pub struct Reading {
 }
 
 impl Reading {
-    /// Calls `read` on each file. It returns how many damaged rows it skipped.
+    /// Calls `read`, which returns how many damaged rows it skipped, on each file.
     pub fn each(
         &mut self,
         files: &[&Path],
@@ -113,7 +115,7 @@ impl Reading {
 }
 
 impl PastStep {
-    /// A past of a session's main agent in which nothing has happened yet.
+    /// A step of a session's main agent, with no actions yet.
     pub fn new(host: Host, session: &str, cwd: &str, at: Millis) -> Self {
         let step = Step {
             host,
@@ -141,7 +143,7 @@ impl PastStep {
     }
 
     /// The same agent in the same place, at another time.
-    pub fn again(&self, at: Millis) -> Self {
+    pub fn at_time(&self, at: Millis) -> Self {
         let step = Step { actions: Vec::new(), ..self.step.clone() };
         PastStep { at, until: at, branch: self.branch.clone(), tokens: None, row: None, step }
     }

@@ -33,14 +33,14 @@ pub struct Transcript {
     /// Changes whenever the content does.
     pub version: [i64; 3],
     /// When the file was made, as far as can be told.
-    born: Millis,
+    created: Millis,
 }
 
 impl Transcript {
     fn new(path: PathBuf, format: &'static Format, file: &Metadata) -> Self {
-        let born = file.created().ok().and_then(|time| Timestamp::try_from(time).ok());
+        let created = file.created().ok().and_then(|time| Timestamp::try_from(time).ok());
         let (size, mut latest) = (file.len(), modified(file));
-        let born = born.map_or(latest, |born| born.as_millisecond().min(latest));
+        let created = created.map_or(latest, |created| created.as_millisecond().min(latest));
         let mut version = [size.cast_signed(), file.mtime(), file.mtime_nsec()];
         if let Some(Ok(journal)) = (format.journal)(&path).map(fs::metadata)
             && journal.len() > 0
@@ -48,16 +48,16 @@ impl Transcript {
             latest = latest.max(modified(&journal));
             version = [version[0] + journal.len().cast_signed(), latest, journal.mtime_nsec()];
         }
-        Transcript { path, format, size, modified: latest, version, born }
+        Transcript { path, format, size, modified: latest, version, created }
     }
 
-    /// When it begins, and the session that its first row puts it in.
-    fn opening(&self) -> (Millis, Option<String>) {
+    /// The time of its first row, and the main session that this row names.
+    fn start_and_parent(&self) -> (Millis, Option<String>) {
         // A file that cannot be opened is reported when it is read.
         let head = lines::head(&self.path).unwrap_or_default();
         let parent = (self.format.parent_in)(&head);
         let first = lines::first(&head, "\"timestamp\"").and_then(time);
-        (first.unwrap_or(self.born), parent.map(Into::into))
+        (first.unwrap_or(self.created), parent.map(Into::into))
     }
 
     fn session(&self) -> &str {
@@ -140,8 +140,8 @@ pub fn named(path: &Path, problems: &mut Vec<Skipped>) -> Result<Vec<Transcript>
 
 /// The `changed` transcripts, each with the other files of its session, oldest session first.
 ///
-/// A fork copies its parent's rows with their times, so the file's own age breaks the tie.
-/// Another tracker's records come last: they know the least.
+/// A fork copies its parent's rows with their times, so the file's creation time breaks the tie.
+/// Another logger's records come last, because they have the fewest details.
 pub fn by_session<'t>(
     changed: &[&'t Transcript],
     all: &'t [Transcript],
@@ -151,7 +151,8 @@ pub fn by_session<'t>(
         by_name.entry(transcript.session()).or_default().push(transcript);
     }
     let mut groups: IndexMap<String, (Millis, Vec<&Transcript>)> = IndexMap::new();
-    let heads: Vec<_> = changed.par_iter().map(|transcript| transcript.opening()).collect();
+    let heads: Vec<_> =
+        changed.par_iter().map(|transcript| transcript.start_and_parent()).collect();
     for (transcript, (first, parent)) in changed.iter().zip(&heads) {
         let own = transcript.session();
         let name = parent.as_deref().unwrap_or(own);
@@ -166,7 +167,7 @@ pub fn by_session<'t>(
         group.sort_by_cached_key(|file| (file.path.iter().count(), file.path.clone()));
     }
     groups.sort_by_key(|(began, group)| {
-        (group[0].format.is_third_party, *began, group[0].born, &group[0].path)
+        (group[0].format.is_third_party, *began, group[0].created, &group[0].path)
     });
     groups.into_iter().map(|(_, group)| group).collect()
 }

@@ -54,26 +54,27 @@ fn session_of(path: &Path) -> &str {
     stem(agents.and_then(Path::parent).unwrap_or(path))
 }
 
-/// How the texts start that the host itself adds to the user's side.
+/// The beginnings of texts that the host adds to user rows. The user did not type these.
 const NOT_TYPED: [&str; 5] =
     ["<local-command-", "<bash-", "<system-reminder>", "<ide_", "[Request interrupted by user"];
 const SKILL_BODY: &str = "Base directory for this skill:";
 /// Calls that never got a result are forgotten, oldest first, beyond this many.
 const MOST_OPEN: usize = 256;
 
-/// A typed skill that forks leaves only its bare text, like a name that the host did not know.
-/// The proof is in another file: a subagent of that turn whose first row is the skill's body.
+/// Finds typed skills that ran in a fork, which is a subagent of their own. Such a prompt is stored
+/// as plain `/name`, just like a name that the host did not know. It was a skill only if, in
+/// another file, a subagent of the same turn starts with a skill's body.
 #[derive(Default)]
 struct Forks {
-    suspects: Vec<PastStep>,
-    turns: Vec<String>,
+    candidates: Vec<PastStep>,
+    forked_turns: Vec<String>,
 }
 
 impl Forks {
     fn typed(self) -> impl Iterator<Item = PastStep> {
-        let Forks { suspects, turns } = self;
-        (suspects.into_iter())
-            .filter(move |past| past.step.turn.as_ref().is_some_and(|t| turns.contains(t)))
+        let Forks { candidates, forked_turns } = self;
+        (candidates.into_iter())
+            .filter(move |past| past.step.turn.as_ref().is_some_and(|t| forked_turns.contains(t)))
     }
 }
 
@@ -85,19 +86,21 @@ struct Reader<'r> {
     session: &'r str,
     agent: Option<&'r str>,
     /// The subagent of the last row.
-    speaking: Option<String>,
+    last_agent: Option<String>,
     /// Calls that wait for their result.
     open: Vec<(Call, PastStep)>,
-    /// The prompt, if it was a bare `/name`.
-    bare: Option<Typed>,
-    /// Whether that prompt is the last of the suspected forks.
-    suspected: bool,
-    /// A command in the form of a built-in one, which is a skill if a skill's body follows.
-    doubtful: Option<PastStep>,
-    /// The past of the skill whose body may come next.
-    unmeasured: Option<usize>,
-    /// The prompts' rows so far. A resume may repeat them, under another turn.
-    heard: HashSet<(String, Millis)>,
+    /// The current prompt, if it was a plain `/name` without the host's markup.
+    plain_command: Option<Typed>,
+    /// Whether that prompt is the last of `forks.candidates`.
+    may_have_forked: bool,
+    /// A typed command that is marked up like a built-in one. It is a skill if a skill's body
+    /// follows.
+    maybe_skill: Option<PastStep>,
+    /// The index in `steps` of the skill whose body may be the next row, which gives its token
+    /// count.
+    awaiting_body: Option<usize>,
+    /// The id and time of each prompt so far. A resumed session may repeat them under another turn.
+    seen_prompts: HashSet<(String, Millis)>,
 }
 
 fn read(
@@ -112,22 +115,22 @@ fn read(
         forks,
         session: session_of(path),
         agent: stem(path).strip_prefix("agent-"),
-        speaking: None,
+        last_agent: None,
         open: Vec::new(),
-        bare: None,
-        suspected: false,
-        doubtful: None,
-        unmeasured: None,
-        heard: HashSet::default(),
+        plain_command: None,
+        may_have_forked: false,
+        maybe_skill: None,
+        awaiting_body: None,
+        seen_prompts: HashSet::default(),
     };
-    let mut slim = Vec::new();
+    let mut stripped = Vec::new();
     let damaged = lines::each(path, |row| {
         let open = reader.open.iter().filter_map(|(call, _)| call.id.as_deref());
-        if !row::matters(row, open) {
+        if !row::is_relevant(row, open) {
             return true;
         }
-        row::slim(row, &mut slim);
-        reader.take(&lines::text(&slim)).is_some()
+        row::strip_file_content(row, &mut stripped);
+        reader.take(&lines::text(&stripped)).is_some()
     })?;
     // These have not succeeded so far; a later scan may find that they did.
     for (call, past) in std::mem::take(&mut reader.open) {
@@ -152,23 +155,23 @@ impl<'r> Reader<'r> {
         }
         let (blocks, at) = (row.blocks(), time(&row.timestamp)?);
         if blocks.iter().any(|block| !block.tool_use_id.is_empty()) {
-            // The row's details can be of only one result.
+            // The row has one set of details, so they are usable only if it has one result.
             let details = row.tool_use_result.filter(|_| blocks.len() == 1);
-            blocks.iter().for_each(|block| self.answered(block, details, at));
+            blocks.iter().for_each(|block| self.take_result(block, details, at));
             return Some(());
         }
-        if self.agent_of(&row) != self.speaking.as_deref() {
-            self.speaking = self.agent_of(&row).map(Into::into);
-            if self.speaking.is_some() {
+        if self.agent_of(&row) != self.last_agent.as_deref() {
+            self.last_agent = self.agent_of(&row).map(Into::into);
+            if self.last_agent.is_some() {
                 let forked = row.prompt_id.present().filter(|_| row.is_meta == Some(true));
-                self.forks.turns.extend(forked);
-                self.steps.push(self.past(&row, at).with(Action::AgentStart));
+                self.forks.forked_turns.extend(forked);
+                self.steps.push(self.step_of(&row, at).with(Action::AgentStart));
             }
         }
         if &*row.r#type == "assistant" {
-            blocks.iter().for_each(|block| self.called(block, self.past(&row, at)));
+            blocks.iter().for_each(|block| self.take_call(block, self.step_of(&row, at)));
         } else {
-            self.said(&row, blocks, self.past(&row, at));
+            self.take_user_row(&row, blocks, self.step_of(&row, at));
         }
         Some(())
     }
@@ -177,11 +180,11 @@ impl<'r> Reader<'r> {
     where
         'r: 'a,
     {
-        let aside = self.agent.or((row.is_sidechain == Some(true)).then_some("sidechain"))?;
-        Some(if row.agent_id.is_empty() { aside } else { &row.agent_id })
+        let subagent = self.agent.or((row.is_sidechain == Some(true)).then_some("sidechain"))?;
+        Some(if row.agent_id.is_empty() { subagent } else { &row.agent_id })
     }
 
-    fn past(&self, row: &Row<'_>, at: Millis) -> PastStep {
+    fn step_of(&self, row: &Row<'_>, at: Millis) -> PastStep {
         let session = if row.session_id.is_empty() { self.session } else { &row.session_id };
         let mut past = PastStep::new(HOST, session, &row.cwd, at);
         past.step.agent = self.agent_of(row).map(Into::into);
@@ -190,7 +193,7 @@ impl<'r> Reader<'r> {
         past
     }
 
-    fn called(&mut self, block: &Block<'_>, here: PastStep) {
+    fn take_call(&mut self, block: &Block<'_>, here: PastStep) {
         if &*block.r#type != "tool_use" || !row::is_recorded(block.name.as_bytes()) {
             return;
         }
@@ -203,15 +206,15 @@ impl<'r> Reader<'r> {
                 edit.path = expand_tilde(&edit.path, self.home);
             }
         }
-        // The model has answered, so what was typed did not fork.
-        self.forks.suspects.pop_if(|_| std::mem::take(&mut self.suspected));
+        // The main agent has answered the prompt itself, so the prompt did not start a fork.
+        self.forks.candidates.pop_if(|_| std::mem::take(&mut self.may_have_forked));
         if self.open.len() == MOST_OPEN {
             self.open.remove(0);
         }
         self.open.push((call, here));
     }
 
-    fn answered(&mut self, block: &Block<'_>, details: Option<&RawValue>, at: Millis) {
+    fn take_result(&mut self, block: &Block<'_>, details: Option<&RawValue>, at: Millis) {
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase", bound = "'de: 'a")]
         struct Forked<'a> {
@@ -226,26 +229,28 @@ impl<'r> Reader<'r> {
         past.until = at;
         if let Intent::Edit(edits) = &mut call.intent {
             past.at = at;
-            // A subagent's results have no details, only words.
+            // A subagent's results have no details, so only their text says that a file is new.
             let created =
-                block.content.is_some_and(|said| said.get().starts_with("\"File created"));
+                block.content.is_some_and(|text| text.get().starts_with("\"File created"));
             let change = if created { Change::Create } else { Change::Modify };
             edits.iter_mut().for_each(|edit| edit.change = edit.change.or(Some(change)));
         } else if past.step.agent.is_some()
             && let Some(Ok(fork)) = details.map(|raw| serde_json::from_str::<Forked>(raw.get()))
         {
-            // A fork inherits only from the main agent, so a subagent's holds the skill itself.
+            // A fork inherits skills only from the main agent. If a subagent started the fork, the
+            // skill is recorded for the fork itself.
             past.step.agent = fork.agent_id.present().or(past.step.agent);
         }
         self.finish(call, past, ok);
     }
 
-    /// A skill keeps the time of its call, which is before the edits of its fork.
+    /// Records a call that has ended. A skill keeps the time of its call, so that it comes before
+    /// the edits of its fork.
     fn finish(&mut self, call: Call, past: PastStep, ok: bool) {
         let action = match &call.intent {
             Intent::Skill { name, args } if ok => {
-                self.unmeasured = Some(self.steps.len());
-                let typed = self.bare.take_if(|typed| typed.names(name)).is_some();
+                self.awaiting_body = Some(self.steps.len());
+                let typed = self.plain_command.take_if(|typed| typed.names(name)).is_some();
                 let (name, args, id) = (name.clone(), args.clone(), call.id.clone());
                 typed.then_some(Action::Skill { name, args, source: Source::Prompt, id })
             }
@@ -255,10 +260,10 @@ impl<'r> Reader<'r> {
         self.steps.push(past.with(action.unwrap_or(after)));
     }
 
-    fn said(&mut self, row: &Row<'_>, blocks: &[Block<'_>], mut here: PastStep) {
+    fn take_user_row(&mut self, row: &Row<'_>, blocks: &[Block<'_>], mut here: PastStep) {
         let texts = blocks.iter().map(|block| block.text.trim_start());
         let mut typed = texts.filter(|text| !NOT_TYPED.iter().any(|start| text.starts_with(start)));
-        let (doubtful, unmeasured) = (self.doubtful.take(), self.unmeasured.take());
+        let (maybe_skill, awaiting_body) = (self.maybe_skill.take(), self.awaiting_body.take());
         let first = typed.next();
         if row.is_meta == Some(true) {
             let Some(body) = first else { return };
@@ -266,9 +271,9 @@ impl<'r> Reader<'r> {
             if let Some((skill, agent)) = preloaded.zip(here.step.agent.clone()) {
                 here.tokens = typed.next().and_then(tokens);
                 self.steps.push(here.with(payload::preload(skill.name, &agent)));
-            } else if let Some(command) = doubtful.filter(|_| body.starts_with(SKILL_BODY)) {
+            } else if let Some(command) = maybe_skill.filter(|_| body.starts_with(SKILL_BODY)) {
                 self.steps.push(PastStep { tokens: tokens(body), ..command });
-            } else if let Some(skill) = unmeasured.and_then(|index| self.steps.get_mut(index)) {
+            } else if let Some(skill) = awaiting_body.and_then(|index| self.steps.get_mut(index)) {
                 skill.tokens = tokens(body);
             }
             return;
@@ -280,7 +285,7 @@ impl<'r> Reader<'r> {
             || row.is_compact_summary == Some(true)
             || row.origin.as_ref().is_some_and(|by| !matches!(&*by.kind, "human" | ""))
             || !payload::is_human(text)
-            || row.uuid.present().is_some_and(|uuid| !self.heard.insert((uuid, here.at)))
+            || row.uuid.present().is_some_and(|uuid| !self.seen_prompts.insert((uuid, here.at)))
         {
             return;
         }
@@ -292,9 +297,9 @@ impl<'r> Reader<'r> {
             |Typed { name, args }| Action::Skill { name, args, source: Source::Prompt, id: None };
         let Some(command) = typed_command(text) else {
             self.end_turn();
-            self.bare = Typed::plain(text);
-            self.suspected = self.bare.is_some();
-            self.forks.suspects.extend(Typed::plain(text).map(|t| here.clone().with(skill(t))));
+            self.plain_command = Typed::plain(text);
+            self.may_have_forked = self.plain_command.is_some();
+            self.forks.candidates.extend(Typed::plain(text).map(|t| here.clone().with(skill(t))));
             return self.steps.push(here.with_prompt(text));
         };
         if row.stacked_expansion != Some(true) {
@@ -303,14 +308,15 @@ impl<'r> Reader<'r> {
         }
         if text.starts_with("<command-message>") {
             self.end_turn();
-            self.unmeasured = Some(self.steps.len());
+            self.awaiting_body = Some(self.steps.len());
             self.steps.push(here.with(skill(command)));
         } else {
-            self.doubtful = Some(here.with(skill(command)));
+            self.maybe_skill = Some(here.with(skill(command)));
         }
     }
 
-    /// A refused call always gets a result. A skill's call with none was cut off while it ran.
+    /// A refused call always gets a result. So a skill call without one did run, and was
+    /// interrupted.
     fn end_turn(&mut self) {
         for (call, past) in std::mem::take(&mut self.open) {
             if matches!(call.intent, Intent::Skill { .. }) {
@@ -319,6 +325,6 @@ impl<'r> Reader<'r> {
                 self.open.push((call, past));
             }
         }
-        (self.bare, self.suspected, self.unmeasured) = (None, false, None);
+        (self.plain_command, self.may_have_forked, self.awaiting_body) = (None, false, None);
     }
 }

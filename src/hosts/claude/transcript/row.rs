@@ -1,4 +1,4 @@
-//! A row of a Claude Code transcript, and the quick look that tells whether to parse it.
+//! A row of a Claude Code transcript, and a quick check of whether it is worth parsing.
 
 use std::fmt;
 use std::sync::LazyLock;
@@ -49,7 +49,7 @@ pub struct Message<'a> {
     content: Option<Blocks<'a>>,
 }
 
-/// Plain text is one block.
+/// A message's content. A plain string is read as one block.
 struct Blocks<'a>(Vec<Block<'a>>);
 
 #[derive(Default, Deserialize)]
@@ -74,7 +74,7 @@ impl<'a> Row<'a> {
 
 impl<'de: 'a, 'a> Deserialize<'de> for Blocks<'a> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        // As bytes, a string may hold a lone surrogate; an array is taken as ever.
+        // Read as bytes, a string may hold a lone surrogate. An array still goes to `visit_seq`.
         deserializer.deserialize_bytes(Blocks(Vec::new()))
     }
 }
@@ -102,7 +102,7 @@ pub fn is_recorded(tool: &[u8]) -> bool {
 }
 
 /// Whether a row may be a prompt, a recorded call, or the result of an `open` one. Most are not.
-pub fn matters<'o>(row: &[u8], open: impl Iterator<Item = &'o str> + Clone) -> bool {
+pub fn is_relevant<'o>(row: &[u8], open: impl Iterator<Item = &'o str> + Clone) -> bool {
     static FINDERS: LazyLock<[Finder; 3]> =
         LazyLock::new(|| ["\"tool_use", "\"name\"", "\"user\""].map(Finder::new));
     let [tool_use, name, user] = &*FINDERS;
@@ -133,14 +133,15 @@ pub fn matters<'o>(row: &[u8], open: impl Iterator<Item = &'o str> + Clone) -> b
     !is_result && user.find(row).is_some()
 }
 
-/// Copies a row into `slim` without an edit's old and new text and the file as it was.
-/// They are most of its bytes, and a parser takes far longer to skip them than this does.
-pub fn slim(mut row: &[u8], slim: &mut Vec<u8>) {
+/// Copies a row into `stripped`, without an edit's old text, new text and original file. Those are
+/// most of its bytes, and the JSON parser skips them far more slowly than this does.
+pub fn strip_file_content(mut row: &[u8], stripped: &mut Vec<u8>) {
     // How the keys end: `old_string`, `newString` and their like, and `originalFile`.
     static KEYS: LazyLock<[Finder; 2]> =
         LazyLock::new(|| ["tring\":\"", "originalFile\":\""].map(Finder::new));
-    slim.clear();
-    // A real row has three; the bound keeps this linear for any other.
+    stripped.clear();
+    // A real row has at most three of these. The limit keeps a malformed row from taking quadratic
+    // time.
     for _ in 0..3 {
         let [texts, file] = &*KEYS;
         let file = file.find(row).map(|at| at + file.needle().len());
@@ -153,13 +154,13 @@ pub fn slim(mut row: &[u8], slim: &mut Vec<u8>) {
         let Some(end) = memchr_iter(b'"', value).find(|&end| backslashes(end) % 2 == 0) else {
             break;
         };
-        slim.extend_from_slice(kept);
+        stripped.extend_from_slice(kept);
         row = &value[end..];
     }
-    slim.extend_from_slice(row);
+    stripped.extend_from_slice(row);
 }
 
-/// `/name args`.
+/// A command as the user typed it: `/name args`.
 pub struct Typed {
     pub name: String,
     pub args: String,
@@ -182,7 +183,7 @@ impl Typed {
     }
 }
 
-/// A command in the host's markup: a skill, or one of its own.
+/// A typed command in the host's markup. It may be a skill or a built-in command.
 pub fn typed_command(text: &str) -> Option<Typed> {
     let name = text.starts_with("<command-").then(|| tagged(text, "command-name"))??;
     let args = tagged(text, "command-args").unwrap_or_default();
@@ -192,11 +193,11 @@ pub fn typed_command(text: &str) -> Option<Typed> {
 #[cfg(test)]
 mod tests {
     #[test]
-    fn slimming_takes_only_the_bulk() {
+    fn only_file_content_is_stripped() {
         let row =
             br#"{"oldString":"a\"\\","originalFile":"\"newString\":\"b","x":"substring\":\"c"}"#;
-        let mut slim = Vec::new();
-        super::slim(row, &mut slim);
-        assert_eq!(slim, br#"{"oldString":"","originalFile":"","x":"substring\":\"c"}"#);
+        let mut stripped = Vec::new();
+        super::strip_file_content(row, &mut stripped);
+        assert_eq!(stripped, br#"{"oldString":"","originalFile":"","x":"substring\":\"c"}"#);
     }
 }

@@ -1,7 +1,8 @@
 //! Codex's rollouts: a file for each thread, of which a subagent has its own.
 //!
-//! Newer ones report each finished patch and command as an item. In older ones only the model's
-//! calls and their outputs tell. Where both do, they share an id, and the first is kept.
+//! Newer rollouts report each finished patch and command as an item. Older ones have only the
+//! model's calls and their outputs. Where a rollout has both, they share an id, and the first is
+//! kept.
 
 mod row;
 
@@ -52,24 +53,25 @@ fn session_in(head: &str) -> Option<&str> {
 struct Reader<'r> {
     settings: &'r Settings,
     steps: &'r mut Vec<PastStep>,
-    /// The thread as it stands at the latest row.
+    /// The session, agent, directory, turn and time as of the latest row.
     here: PastStep,
-    /// Whether the first row was read. A fork copies its parent's too, which is not about it.
-    begun: bool,
+    /// Whether the first row, which describes the thread, was read. A fork also holds a copy of its
+    /// parent's first row, which must be ignored.
+    has_first_row: bool,
     /// Whether Codex gives turns their ids, and whether rows have times.
-    numbered: bool,
-    timed: bool,
+    has_turn_ids: bool,
+    has_times: bool,
     /// Calls that wait for their output: the id, the patch or command, and its directory.
     open: Vec<(String, String, PathBuf)>,
 }
 
 fn read(path: &Path, settings: &Settings, steps: &mut Vec<PastStep>) -> Result<usize> {
     let here = PastStep::new(HOST, thread_of(path), "", 0);
-    let (begun, numbered, timed, open) = (false, false, false, Vec::new());
-    let mut reader = Reader { settings, steps, here, begun, numbered, timed, open };
+    let (has_first_row, has_turn_ids, has_times, open) = (false, false, false, Vec::new());
+    let mut reader = Reader { settings, steps, here, has_first_row, has_turn_ids, has_times, open };
     Ok(lines::each(path, |row| {
         let open = reader.open.iter().map(|(id, ..)| id.as_str());
-        (reader.begun && !row::matters(row, open))
+        (reader.has_first_row && !row::is_relevant(row, open))
             || serde_json::from_str(&lines::text(row))
                 .ok()
                 .and_then(|row| reader.take(&row))
@@ -82,13 +84,14 @@ impl Reader<'_> {
     fn take(&mut self, row: &Node<'_>) -> Option<()> {
         let payload = row.payload.as_deref().unwrap_or(row);
         let item = payload.item.as_deref().filter(|_| &*payload.r#type == "item_completed");
-        self.timed = row.payload.is_some();
+        self.has_times = row.payload.is_some();
         self.here.at = match payload.completed_at_ms.or_else(|| time(&row.timestamp)) {
             Some(at) => jiff::Timestamp::from_millisecond(at).ok()?.as_millisecond(),
-            None if self.begun && !self.timed => self.here.at,
+            None if self.has_first_row && !self.has_times => self.here.at,
             None => return None,
         };
-        if !std::mem::replace(&mut self.begun, true) && matches!(&*row.r#type, "session_meta" | "")
+        if !std::mem::replace(&mut self.has_first_row, true)
+            && matches!(&*row.r#type, "session_meta" | "")
         {
             self.begin(payload);
             return Some(());
@@ -102,7 +105,7 @@ impl Reader<'_> {
                 self.prompted(&texts.iter().map(|text| &**text).collect::<Vec<_>>().join("\n"));
             }
             "message" if &*node.role == "user" => {
-                node.texts().iter().for_each(|text| self.given(text))
+                node.texts().iter().for_each(|text| self.take_user_text(text))
             }
             "FileChange" | "patch_apply_end" => {
                 let id = node.call_id.present().or(node.id.present());
@@ -127,7 +130,7 @@ impl Reader<'_> {
                     node.request().map(|(text, dir)| (node.call_id.to_string(), text, dir));
                 self.open.extend(request);
             }
-            "function_call_output" | "custom_tool_call_output" => self.answered(node),
+            "function_call_output" | "custom_tool_call_output" => self.take_output(node),
             _ => {}
         }
         Some(())
@@ -149,10 +152,10 @@ impl Reader<'_> {
 
     fn note_turn(&mut self, node: &Node<'_>) {
         let step = &mut self.here.step;
-        // A subagent has turns of its own, which are no human's.
+        // A subagent has turn ids of its own, but a turn here means a human's prompt.
         let turn = if step.agent.is_some() { &node.root_turn_id } else { &node.turn_id };
         if !turn.is_empty() {
-            (step.turn, self.numbered) = (turn.present(), true);
+            (step.turn, self.has_turn_ids) = (turn.present(), true);
         }
         if !node.cwd.is_empty() {
             step.cwd = PathBuf::from(&*node.cwd);
@@ -160,21 +163,21 @@ impl Reader<'_> {
     }
 
     fn prompted(&mut self, text: &str) {
-        if !self.numbered {
+        if !self.has_turn_ids {
             self.here.step.turn = Some(format!("{}@{}", self.here.step.session, self.here.at));
         }
         self.push(self.now().with_prompt(text));
     }
 
-    /// A text that the model was given as the user's, which is mostly Codex's own.
-    fn given(&mut self, text: &str) {
+    /// A text with the user's role. Most of these are written by Codex, not by the user.
+    fn take_user_text(&mut self, text: &str) {
         if text.starts_with("<skill>") && self.here.step.agent.is_none() {
             let name = tagged(text, "name").unwrap_or_default().to_owned();
             let skill =
                 Action::Skill { name, args: String::new(), source: Source::Prompt, id: None };
             self.push(PastStep { tokens: tokens(text), ..self.now().with(skill) });
-        } else if self.timed {
-            // An event follows for what the user typed.
+        } else if self.has_times {
+            // In this format, what the user typed comes again as a `user_message` row.
         } else if text.starts_with("<environment_context>") {
             let plain = || text.split_once("Current working directory: ")?.1.lines().next();
             self.here.step.cwd = tagged(text, "cwd").or_else(plain).unwrap_or_default().into();
@@ -183,12 +186,12 @@ impl Reader<'_> {
         }
     }
 
-    fn answered(&mut self, output: &Node<'_>) {
+    fn take_output(&mut self, output: &Node<'_>) {
         let Some(index) = self.open.iter().position(|(id, ..)| *id == *output.call_id) else {
             return;
         };
         let (id, text, dir) = self.open.remove(index);
-        match (output.verdicts(), text.split_once(PATCH_START)) {
+        match (output.successes(), text.split_once(PATCH_START)) {
             ((_, true), Some((before, body))) => {
                 // Codex takes `cd DIR && apply_patch <<EOF` for a patch in that directory.
                 let words = shlex::split(before.split("&&").next().unwrap_or_default());
@@ -212,7 +215,8 @@ impl Reader<'_> {
         self.push(past);
     }
 
-    /// A command that failed may still have shown the skill first, if its file is there.
+    /// Records the skills that a command read. If it failed, a skill counts only if its file
+    /// exists.
     fn ran(&mut self, id: &str, command: &str, dir: &Path, ok: bool) {
         for skill in skills::read_by(command, &self.here.step.cwd.join(dir), self.settings) {
             if ok || skill.file.is_file() {
@@ -223,12 +227,12 @@ impl Reader<'_> {
     }
 
     fn now(&self) -> PastStep {
-        self.here.again(self.here.at)
+        self.here.at_time(self.here.at)
     }
 
     fn push(&mut self, past: PastStep) {
         self.steps.push(past);
         // Without times of their own, rows still keep their order.
-        self.here.at += i64::from(!self.timed);
+        self.here.at += i64::from(!self.has_times);
     }
 }

@@ -15,8 +15,8 @@ use crate::text::Text;
 
 pub const PATCH_START: &str = "*** Begin Patch";
 
-/// A row, its payload or that one's item: they nest, and share their fields' meanings.
-/// The oldest rollouts have bare payloads for rows.
+/// A row, a row's payload, or a payload's item. One type reads all three, because their fields mean
+/// the same. In the oldest rollouts, each row is a payload with nothing around it.
 #[derive(Default, Deserialize)]
 #[serde(default, bound = "'de: 'a")]
 pub struct Node<'a> {
@@ -63,8 +63,8 @@ struct Piece<'a> {
     text: Text<'a>,
 }
 
-/// Whether a row may tell of the session, a turn, a prompt, a patch or a skill. Most do not.
-pub fn matters<'o>(row: &[u8], mut open: impl Iterator<Item = &'o str>) -> bool {
+/// Whether a row may be about the session, a turn, a prompt, a patch or a skill. Most are not.
+pub fn is_relevant<'o>(row: &[u8], mut open: impl Iterator<Item = &'o str>) -> bool {
     const HEAD: usize = 512;
     const KINDS: [&str; 8] = [
         "\"session_meta\"",
@@ -123,7 +123,7 @@ impl<'a> Node<'a> {
     }
 
     /// Whether a call's output says that it succeeded, and whether it says that a patch did.
-    pub fn verdicts(&self) -> (bool, bool) {
+    pub fn successes(&self) -> (bool, bool) {
         let output = self.output.and_then(|raw| serde_json::from_str::<Value>(raw.get()).ok());
         let output = output.unwrap_or_default();
         let text = output.as_str().or(output["content"].as_str()).unwrap_or_default();
@@ -135,7 +135,7 @@ impl<'a> Node<'a> {
     }
 }
 
-/// A command as shell text, from that or from a program's arguments.
+/// A command as shell text. Codex stores it either as text or as a list of arguments.
 pub fn script(command: &Value) -> Option<String> {
     let Some(words) = command.as_array() else { return command.as_str().map(Into::into) };
     let words: Vec<&str> = words.iter().filter_map(Value::as_str).collect();

@@ -1,4 +1,5 @@
-//! The plugins that are embedded in the binary, made to name it by its absolute path.
+//! The plugins that are embedded in the binary. Unpacking puts the binary's absolute path into
+//! them.
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
@@ -13,7 +14,7 @@ use super::{Feature, Setup};
 use crate::project::resolve;
 use crate::store::files::{remove, replace_with};
 
-/// How a `hooks.json` starts the binary where it is used as it stands, from the repository.
+/// How the `hooks.json` in the repository starts the binary. `install` replaces this with the path.
 pub const LAUNCH: &str = "command -v skill-audit >/dev/null && exec skill-audit";
 pub const RECEIPT: &str = "installed.json";
 /// The folder of the plugin itself, within what is unpacked.
@@ -64,7 +65,8 @@ impl Bundle {
                 _ if is_for_development(path) => {}
                 DirEntry::Dir(dir) => self.add(dir, root, binary),
                 DirEntry::File(file) => {
-                    let text = pinned(path, &String::from_utf8_lossy(file.contents()), binary);
+                    let text =
+                        with_binary_path(path, &String::from_utf8_lossy(file.contents()), binary);
                     self.files.insert(Path::new(PLUGIN).join(path), text);
                 }
             }
@@ -103,7 +105,7 @@ fn is_for_development(path: &Path) -> bool {
 }
 
 /// A file's text with the binary's path in place of its bare name.
-fn pinned(path: &Path, text: &str, binary: &str) -> String {
+fn with_binary_path(path: &Path, text: &str, binary: &str) -> String {
     let word = quoted(binary);
     match path.extension().and_then(|extension| extension.to_str()) {
         Some("md") => text.replace("{{skill-audit}}", &word),

@@ -95,8 +95,8 @@ impl Setup<'_> {
         self.settings.plugin_dir().join(name)
     }
 
-    /// The name of the marketplace of one plugin that we register. Removing a marketplace removes
-    /// its plugins everywhere, so each project has its own.
+    /// The name of the marketplace that we register, which holds only our plugin. Removing a
+    /// marketplace removes its plugins from every project, so each project gets its own.
     pub fn marketplace(&self) -> String {
         format!("{MARKETPLACE}{}", self.suffix())
     }
@@ -133,12 +133,12 @@ impl Setup<'_> {
     pub fn uninstall(&self) -> Result<bool> {
         let registered = self.installer.uninstall(self)?;
         let unpacked = files::remove(&self.dir())?;
-        // It stays while it holds another host's plugin.
+        // This fails, as it should, while the folder holds another host's plugin.
         let _ = std::fs::remove_dir(self.settings.plugin_dir());
         Ok(registered || unpacked)
     }
 
-    /// The projects in which this host has an install of their own.
+    /// The projects in which `install --project` was run for this host.
     pub fn projects(&self) -> Vec<String> {
         let prefix = format!("{}-", self.name());
         let dirs = self.settings.plugin_dir().read_dir().into_iter().flatten().flatten();
@@ -147,8 +147,8 @@ impl Setup<'_> {
     }
 }
 
-/// This binary's absolute path. A link to it on `PATH` is preferred: package managers keep that
-/// in place across upgrades, and not the versioned folder that it leads to.
+/// This binary's absolute path. A link to it on `PATH` is preferred, because package managers keep
+/// the link across upgrades and remove the versioned folder that it points to.
 pub fn binary(settings: &Settings) -> Result<String> {
     let real = resolve(&std::env::current_exe().context("cannot tell where this binary is")?);
     let linked = program::find("skill-audit", settings).filter(|link| resolve(link) == real);

@@ -36,9 +36,10 @@ impl Setup<'_> {
         let shown = format!("{} {}", self.name(), args.join(" "));
         let output = self.command()?.args(args).output();
         let output = output.with_context(|| format!("cannot run `{shown}`"))?;
-        let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-        let said = said.split_whitespace().collect::<Vec<_>>().join(" ");
-        ensure!(output.status.success(), "`{shown}` failed ({}): {said}", output.status);
+        let printed =
+            String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+        let printed = printed.split_whitespace().collect::<Vec<_>>().join(" ");
+        ensure!(output.status.success(), "`{shown}` failed ({}): {printed}", output.status);
         Ok(())
     }
 }
