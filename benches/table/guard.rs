@@ -25,6 +25,13 @@ pub fn run() {
         let times = side_by_side(300, || verdict(tool, key, value), || bare_process(&sandbox));
         ratio_row(work, "`true`", times, Some(3.0));
     }
+    sandbox.write("../work.gitconfig", "[push]\ndefault = upstream\nautoSetupRemote = true\n");
+    sandbox.git(&["config", "--global", "includeIf.gitdir:~/proj/.path", "work.gitconfig"]);
+    sandbox.git(&["config", "branch.main.merge", "refs/heads/trunk"]);
+    assert!(sandbox.ok(&["guard", "explain", "git push"]).contains("git.push.proj.trunk"));
+    let push = || verdict("Bash", "command", "git push");
+    let times = side_by_side(300, push, || bare_process(&sandbox));
+    ratio_row("guard: deny a push that git's settings redirect", "`true`", times, Some(3.0));
     for (work, text) in [
         ("guard: judge 2,000 commands in one text", "cat a/b.rs | wc -l\n".repeat(1000)),
         ("guard: refuse a 1 MB command", "echo a; ".repeat(1 << 17)),

@@ -34,7 +34,7 @@ enum Command {
     /// Limit every agent session of this repository and its worktrees to these scopes
     Grant {
         /// Joined by commas: code.read, code.edit, test.run, git.commit[.REPO],
-        /// git.push[.REPO[.BRANCH]], tool[.NAME]; or the presets dev, readonly and repo
+        /// git.push[.REPO[.BRANCH]], git.force, publish[.KIND], tool[.NAME]; or the presets dev, readonly and repo
         #[arg(short, long, required_unless_present = "token")]
         scopes: Option<String>,
         /// How long it lasts, such as 30m or 2d; after that only reading is allowed
@@ -161,16 +161,16 @@ fn given(argument: String) -> Result<String> {
 
 fn explain(findings: &[Finding], current: &RepoGrant<'_>) -> Output {
     let (mut lines, mut commands) = (Vec::new(), Vec::new());
-    for Finding { subject, needs } in findings {
+    for Finding { subject, needs, .. } in findings {
         let (mut scopes, mut refused) = (Vec::new(), None);
         for need in needs {
             match need {
                 Need::Scope { scope, .. } => scopes.push(scope.as_str()),
-                Need::Refused(why) => refused = refused.or(Some(why)),
+                Need::Refused(why) => refused = refused.or(Some(why.to_string())),
             }
         }
         lines.push(subject.clone());
-        lines.push(match refused {
+        lines.push(match &refused {
             Some(why) => format!("  refused: {why}"),
             None if scopes.is_empty() => "  needs nothing".into(),
             None => format!("  needs {}", scopes.join(", ")),
@@ -181,7 +181,7 @@ fn explain(findings: &[Finding], current: &RepoGrant<'_>) -> Output {
     let (verdict, line) = match refusal {
         None => ("unguarded", "NO TOKEN: the guard is off here, so it would run".into()),
         Some(None) => ("allowed", "ALLOWED by the grant".into()),
-        Some(Some(refusal)) => ("denied", format!("DENIED: {}", refusal.short)),
+        Some(Some(refusal)) => ("denied", format!("DENIED: {}", refusal.full)),
     };
     lines.push(line);
     (show::page(&lines), json!({"verdict": verdict, "commands": commands}))

@@ -12,6 +12,8 @@ pub mod verdict;
 
 use std::path::{Path, PathBuf};
 
+use indexmap::IndexSet;
+
 use crate::action::{Action, Call, Intent, Reply};
 use crate::event::{Millis, SessionId, Source, now};
 use crate::hosts;
@@ -22,7 +24,7 @@ use crate::store::Store;
 use crate::store::state::State;
 pub use grant::unadopted_token;
 use grant::{Checked, RepoGrant};
-use judge::Judge;
+use judge::{Finding, Judge, Reason};
 use token::Claims;
 use verdict::Refusal;
 
@@ -79,7 +81,10 @@ pub fn refuse_unjudged(
     let current =
         state.map_or_else(|| RepoGrant::of(dir, settings), |state| grant_of(&state, settings));
     let grant = current.load()?;
-    let refusal = Refusal::unconditional(format!("the call could not be judged ({cause})"));
+    let refusal = Refusal::unconditional(&Reason {
+        why: "the call could not be judged".into(),
+        quoted: cause.into(),
+    });
     // The call is refused even if the log cannot be written.
     drop(audit::append(claims(&grant), "tool:unknown", &refusal.short, "DENIED", settings));
     Some(refusal.message(&grant, now(), false))
@@ -101,14 +106,16 @@ fn decide(call: &Call, grant: &Checked, recording: &mut Recording<'_>) -> Option
     let mut refusal = Refusal::of(&findings, grant, now());
 
     let action = format!("tool:{}", call.tool.to_lowercase());
-    let (detail, result) = match &refusal {
-        Some(refusal) => (format!("{}: {}", refusal.short, subject(call)), "DENIED"),
-        None => (subject(call), "ok"),
+    let (detail, result) = match (&refusal, labels(&findings)) {
+        (Some(refusal), labels) if labels.is_empty() => (refusal.short.clone(), "DENIED"),
+        (Some(refusal), labels) => (format!("{}: {labels}", refusal.short), "DENIED"),
+        (None, labels) => (labels, "ok"),
     };
     let logged = audit::append(claims(grant), &action, &detail, result, settings);
     if let Err(failure) = logged {
+        let reason = Reason { why: format!("{failure:#}"), quoted: String::new() };
         let reads = findings.iter().all(|finding| finding.needs.is_empty());
-        refusal = refusal.or((!reads).then(|| Refusal::unconditional(format!("{failure:#}"))));
+        refusal = refusal.or((!reads).then(|| Refusal::unconditional(&reason)));
         recording.failures.push(failure);
     }
 
@@ -126,16 +133,9 @@ fn decide(call: &Call, grant: &Checked, recording: &mut Recording<'_>) -> Option
     Some(refusal.message(grant, now(), slash))
 }
 
-/// What a call is about, for the log.
-fn subject(call: &Call) -> String {
-    let listed = |paths: Vec<&PathBuf>| {
-        paths.iter().map(|path| path.to_string_lossy()).collect::<Vec<_>>().join(" ")
-    };
-    match &call.intent {
-        Intent::Shell { command, .. } => command.clone(),
-        Intent::Edit(edits) => listed(edits.iter().map(|edit| &edit.path).collect()),
-        Intent::Read(paths) => listed(paths.iter().collect()),
-        Intent::Skill { name, .. } => name.clone(),
-        Intent::Agent { .. } | Intent::Harmless | Intent::Unknown => String::new(),
-    }
+/// What a call is about, for the log: each different label once.
+fn labels(findings: &[Finding]) -> String {
+    let labels = findings.iter().map(|finding| finding.label.as_str());
+    let different: IndexSet<&str> = labels.filter(|label| !label.is_empty()).collect();
+    Vec::from_iter(different).join("; ")
 }

@@ -10,7 +10,21 @@ pub const EDIT: &str = "code.edit";
 pub const TEST: &str = "test.run";
 pub const COMMIT: &str = "git.commit";
 pub const PUSH: &str = "git.push";
+/// Needed besides the push scope, by a push that may remove commits from the remote.
+pub const FORCE: &str = "git.force";
+pub const PUBLISH: &str = "publish";
+pub const PUBLISHING: [&str; 6] = [
+    "publish.merge",
+    "publish.release",
+    "publish.package",
+    "publish.deploy",
+    "publish.push",
+    "publish.api",
+];
 pub const TOOL: &str = "tool";
+/// The scopes, as hints list them.
+pub const SYNOPSIS: &str = "code.read, code.edit, test.run, git.commit[.REPO], \
+    git.push[.REPO[.BRANCH]], git.force, publish[.merge|release|package|deploy|push|api], tool[.NAME]";
 
 pub const DEFAULT_TTL: Millis = 4 * 3_600_000;
 const LONGEST_TTL: f64 = 3650.0 * 86_400.0;
@@ -76,11 +90,13 @@ pub fn parse(text: &str, project: &Project) -> Result<Vec<String>> {
 /// misspelling of one of our own scopes, such as `code.edits`, is an error.
 fn checked(scope: &str, repo: &str) -> Result<String> {
     let lower = scope.to_ascii_lowercase();
-    let family = [EDIT, "code.read", TEST, COMMIT, PUSH, TOOL, "code", "test", "git"]
+    let family = [EDIT, "code.read", TEST, COMMIT, PUSH, FORCE, TOOL]
         .into_iter()
+        .chain(PUBLISHING)
+        .chain([PUBLISH, "code", "test", "git"])
         .find(|family| covers(family, &lower, ""));
     let misspelt = match family {
-        Some(family @ ("code" | "test" | "git")) => family != lower,
+        Some(family @ (FORCE | PUBLISH | "code" | "test" | "git")) => family != lower,
         Some(_) => false,
         None => !scope.contains('.'),
     };
@@ -89,8 +105,7 @@ fn checked(scope: &str, repo: &str) -> Result<String> {
     if misspelt || malformed || scope.ends_with('.') || scope.contains(char::is_control) {
         return Err(hinted(
             format!("{scope:?} is not a scope or a preset"),
-            "join with commas any of code.read, code.edit, test.run, git.commit[.REPO], \
-             git.push[.REPO[.BRANCH]], tool[.NAME], dev, readonly and repo",
+            format!("join with commas any of {SYNOPSIS}, dev, readonly and repo"),
         ));
     }
     let family = family.unwrap_or_default();
@@ -156,7 +171,16 @@ mod tests {
         let scopes = parse(" Test.Run, readonly,,Git.Push.my proj.Main,deploy.prod", &project);
         let tidy = ["code.read", "deploy.prod", "git.push.my proj.Main", "test.run"];
         assert_eq!(scopes.unwrap(), tidy);
-        for misspelt in ["", "code.edits", "edit", "git.push.*", "code.edit test.run", "repo"] {
+        for misspelt in [
+            "",
+            "code.edits",
+            "edit",
+            "git.push.*",
+            "code.edit test.run",
+            "repo",
+            "publish.pkg",
+            "git.force.proj",
+        ] {
             assert!(parse(misspelt, &project).is_err(), "{misspelt}");
         }
         for (text, shown) in [("4H", "4h"), ("90", "2m"), ("1.5 d", "36h"), ("1h30m", "1.5h")] {

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::audit::{self, Filter, Row};
 use super::grant::RepoGrant;
-use super::scope::{COMMIT, EDIT, PUSH, TEST, TOOL, show_ttl};
+use super::scope::{COMMIT, EDIT, FORCE, PUBLISH, PUSH, TEST, TOOL, show_ttl};
 use super::token::Claims;
 use crate::event::now;
 use crate::render::cells::escaped;
@@ -28,6 +28,8 @@ fn refused(claims: &Claims, repo: &str) -> Vec<String> {
         (TEST, "test runs"),
         (COMMIT, "commits and other changes to a repository"),
         (PUSH, "pushes"),
+        (FORCE, "forced pushes and deleting remote branches"),
+        (PUBLISH, "merging pull requests, releases, packages, deploys and other tools' pushes"),
         (TOOL, "MCP tools and other tools that are not known"),
     ];
     let lacking = kinds.into_iter().filter(|(scope, _)| !claims.covers(scope, repo));

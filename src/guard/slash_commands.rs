@@ -8,7 +8,7 @@ use jiff::tz::TimeZone;
 
 use super::audit::{self, Filter};
 use super::grant::{DEFAULT_NAME, RepoGrant};
-use super::scope::{self, DEFAULT_TTL, PRESETS};
+use super::scope::{self, DEFAULT_TTL, PRESETS, SYNOPSIS};
 use super::show;
 use crate::error::{Hinted, hinted};
 use crate::hosts;
@@ -116,8 +116,7 @@ fn choices() -> String {
     let presets = PRESETS.map(|(name, allows)| format!("  /delegate {name:9} {allows}")).join("\n");
     format!(
         "Choose what agents may do in this repository:\n{presets}\n\
-         Or join scopes with commas: code.read, code.edit, test.run, git.commit[.REPO], \
-         git.push[.REPO[.BRANCH]], tool[.NAME].\n\
+         Or join scopes with commas: {SYNOPSIS}.\n\
          A name and a time may follow (default: {DEFAULT_NAME} 4h): /delegate code.edit,test.run bot 2h\n\
          /scope replaces the scopes of a grant, and /ttl its time."
     )

@@ -1,7 +1,7 @@
 //! Compares what a call needs with what the grant holds, and writes the refusal.
 
 use super::grant::Checked;
-use super::judge::{Finding, Need};
+use super::judge::{Finding, Need, Reason};
 use crate::event::Millis;
 use crate::hosts::install::bundle::quoted;
 use crate::mask::masked;
@@ -9,16 +9,19 @@ use crate::mask::masked;
 /// Why a call may not run.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Refusal {
-    /// For the pane and the log.
+    /// For the pane and the logs. It quotes nothing of a command's text.
     pub short: String,
+    /// For the agent.
+    pub full: String,
     /// The scopes that would let it through; none if no scope would.
     missing: Vec<String>,
 }
 
 impl Refusal {
     /// A refusal that no scope would lift.
-    pub fn unconditional(why: impl Into<String>) -> Self {
-        Refusal { short: masked(&why.into(), 300), missing: Vec::new() }
+    pub fn unconditional(reason: &Reason) -> Self {
+        let (short, full) = (masked(&reason.why, 300), masked(&reason.to_string(), 600));
+        Refusal { short, full, missing: Vec::new() }
     }
 
     /// `None` if the grant allows all that was found.
@@ -36,8 +39,8 @@ impl Refusal {
                 }
             }
         }
-        let short = format!("requires {:.600}", missing.join(", "));
-        (!missing.is_empty()).then_some(Refusal { short, missing })
+        let short = masked(&format!("requires {}", missing.join(", ")), 600);
+        (!missing.is_empty()).then_some(Refusal { full: short.clone(), short, missing })
     }
 
     /// The text that the agent gets. `slash` says whether the user has the slash commands.
@@ -71,6 +74,6 @@ impl Refusal {
         } else {
             &remedy
         };
-        format!("SCOPE DENIED: {}. {holds} {remedy} Do not work around the grant.", self.short)
+        format!("SCOPE DENIED: {}. {holds} {remedy} Do not work around the grant.", self.full)
     }
 }

@@ -2,6 +2,7 @@
 
 mod grants;
 mod hook;
+mod own_commands;
 mod verdicts;
 
 use serde_json::{Value, json};

@@ -108,7 +108,7 @@ fn kanoniv_verifies_our_tokens_and_reads_our_log() {
 
     sandbox.claude("s").call("Bash", json!({"command": "rm  a\nrm b"}), || json!({}));
     let log = kanoniv(&sandbox, "audit-log --agent bot --action tool:bash");
-    assert!(log.contains("requires code.edit: rm a\\nrm b") && log.ends_with("DENIED"), "{log}");
+    assert!(log.contains("requires code.edit: rm") && log.ends_with("DENIED"), "{log}");
 
     // It signs with our root key, and finds the identity that we gave the name.
     let theirs = kanoniv(&sandbox, "delegate -s code.edit -n bot");

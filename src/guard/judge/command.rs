@@ -2,9 +2,10 @@
 
 use std::path::Path;
 
+use super::label::label;
 use super::protected::Depth;
-use super::{Finding, Judge, Need, own, runners};
-use crate::guard::scope::{EDIT, PUSH};
+use super::{Finding, Judge, Need, own, publishing, runners};
+use crate::guard::scope::EDIT;
 use crate::shell::git::Git;
 use crate::shell::options::{Options, listed};
 use crate::shell::{Command, Doubts, SHELLS, Script, Word};
@@ -22,7 +23,8 @@ impl Judge<'_> {
         let (doubts, mut findings) = (script.doubts(), Vec::new());
         for (name, value) in &script.assignments {
             if let Some(refused) = self.refuse_read(value, Some(Path::new("")), Depth::Shallow) {
-                findings.push(Finding { subject: format!("{name}={value}"), needs: vec![refused] });
+                let subject = format!("{name}={value}");
+                findings.push(Finding { subject, label: String::new(), needs: vec![refused] });
             }
         }
         for command in &script.commands {
@@ -33,7 +35,8 @@ impl Judge<'_> {
             needs.dedup();
             let outputs = command.outputs.iter().map(|file| format!("> {file}"));
             let words = command.words.iter().take(40).map(Word::to_string).chain(outputs);
-            findings.push(Finding { subject: words.collect::<Vec<_>>().join(" "), needs });
+            let subject = words.collect::<Vec<_>>().join(" ");
+            findings.push(Finding { subject, label: label(command), needs });
         }
         findings
     }
@@ -48,8 +51,9 @@ impl Judge<'_> {
         if command.only_reads(doubts) || runners::activates(command) {
             return Vec::new();
         }
+        let publishing = publishing::scope(command).map(Need::scope);
         if let Some(git) = Git::of(command) {
-            return self.git_command(&git, command);
+            return self.git_command(&git, command).into_iter().chain(publishing).collect();
         }
         let mut needs = match own::needs(command, script) {
             Some(needs) if needs.is_empty() => return needs,
@@ -60,12 +64,11 @@ impl Judge<'_> {
         for text in own::typed_into_terminals(command) {
             needs.extend(self.inner_text(&text, None));
         }
-        if !listed("man tldr info", program) {
+        // `jj git push` is a command of jj, and does not run git.
+        if !listed("man tldr info jj", program) {
             needs.extend(self.wrapped(command, script, doubts));
         }
-        if program == "gh" && publishes(command) {
-            needs.push(Need::scope(PUSH));
-        }
+        needs.extend(publishing);
         needs
     }
 
@@ -146,7 +149,7 @@ impl Judge<'_> {
         }
         let interpreted = INTERPRETERS.iter().any(|name| program.starts_with(name));
         if interpreted && command.args().iter().any(|arg| arg.text.contains(".kanoniv")) {
-            return Some(Need::Refused("an agent may not run code on ~/.kanoniv".into()));
+            return Some(Need::refused("an agent may not run code on ~/.kanoniv"));
         }
         let matching = listed(MATCHING, program);
         let valued = match program {
@@ -180,15 +183,5 @@ impl Judge<'_> {
         .or_else(|| {
             given.find_map(|(_, file)| self.refuse_read(file.as_ref()?, dir, Depth::Shallow))
         })
-    }
-}
-
-/// Whether `gh` is told to push. It chooses the repository and the branches itself.
-fn publishes(command: &Command) -> bool {
-    match command.args() {
-        [repo, create, rest @ ..] if repo == "repo" && create == "create" => {
-            rest.iter().any(|arg| arg == "--push")
-        }
-        _ => false,
     }
 }

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::protected::Depth;
+use super::push::force_need;
 use super::{Judge, MOST_INNER_TEXTS, Need};
 use crate::git::Config;
 use crate::guard::scope::{COMMIT, EDIT, PUSH};
@@ -34,7 +35,7 @@ pub struct GitState {
     /// The text changes settings that decide where a push goes or what an alias means.
     pub reconfigured: bool,
     /// The text makes or renames branches, or changes what they track.
-    pub rebranched: bool,
+    pub branches_changed: bool,
     /// Whether any command of the text, earlier or later, changes the branch.
     switches_anywhere: bool,
     switches: Vec<Switch>,
@@ -88,7 +89,8 @@ impl Judge<'_> {
         let (dir, project) = (git.dir.as_deref(), self.repository(git));
         let options = Options::anywhere(git.args, "-m --message -F -x --exec -f --file");
         let action = options.operands.first().map_or("", |action| action.text.as_str());
-        let commit = || Need::in_repo(COMMIT, project.as_ref(), None);
+        let named = project.as_ref().filter(|project| !self.is_namesake(project));
+        let commit = || Need::in_repo(COMMIT, named, None);
 
         let mut needs = self.settings_given(git);
         needs.extend(self.files_restored(git));
@@ -97,12 +99,13 @@ impl Judge<'_> {
             needs.extend(self.inner_text(&text, dir.filter(|_| subcommand != "submodule")));
         }
         match subcommand {
-            "push" => needs.extend(self.push(git, project.as_ref(), command)),
+            "push" => needs.extend(self.push(git, named, command)),
             "subtree" | "lfs" if action == "push" => {
-                needs.push(Need::in_repo(PUSH, project.as_ref(), None));
+                needs.push(Need::in_repo(PUSH, named, None));
             }
             _ if listed(PUBLISHING, subcommand) || subcommand.starts_with("remote-") => {
-                needs.push(Need::in_repo(PUSH, project.as_ref(), None));
+                needs.push(Need::in_repo(PUSH, named, None));
+                needs.extend(force_need(git));
             }
             "for-each-repo" | "hook" => needs.push(Need::unknown("the git command")),
             // It updates only remote-tracking branches.
@@ -135,7 +138,8 @@ impl Judge<'_> {
             self.git.worktrees.extend(path.zip(project.clone()));
         }
         self.git.reconfigured |= subcommand == "remote" && options.has("--mirror");
-        self.git.rebranched |= listed("branch checkout switch worktree update-ref", subcommand);
+        self.git.branches_changed |=
+            listed("branch checkout switch worktree update-ref", subcommand);
         if let Some((branch, certain)) = switch(git).filter(|_| !self.checks_out_file(git)) {
             let (root, certain_in) = (project.map(|p| p.root), certain.then_some(command.chain));
             let certain_in = certain_in.filter(|_| root.is_some());
@@ -207,7 +211,10 @@ impl Judge<'_> {
         project: Option<&Project>,
         command: &Command,
     ) -> Vec<Need> {
-        let unknown = || vec![Need::unknown(&format!("what git {name} does"))];
+        let unknown = || {
+            let why = "what the git command does cannot be known from the text; spell it out";
+            vec![Need::refused_quoting(why, name)]
+        };
         self.inner_texts += 1;
         let readable = !self.git.reconfigured && self.inner_texts <= MOST_INNER_TEXTS;
         let Some(project) = project.filter(|_| readable) else { return unknown() };
@@ -236,6 +243,11 @@ impl Judge<'_> {
             None => unknown(),
         }
     }
+}
+
+/// Whether it is one of git's own subcommands, and so no alias.
+pub fn is_builtin(name: &str) -> bool {
+    ["push", CHANGING, WRITING, READING, PUBLISHING].iter().any(|list| listed(list, name))
 }
 
 fn redirects(key: &str) -> bool {

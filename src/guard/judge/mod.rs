@@ -2,11 +2,16 @@
 
 mod command;
 mod git;
+mod label;
 mod own;
+mod own_commands;
 mod protected;
+mod publishing;
 mod push;
 mod runners;
 
+use std::cell::OnceCell;
+use std::fmt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -16,7 +21,7 @@ use crate::host::Host;
 use crate::hosts::{self, install::bundle};
 use crate::project::Project;
 use crate::settings::{Settings, expand_tilde};
-use crate::shell::{self, Word};
+use crate::shell::{self, Unreadable, Word};
 use protected::{Depth, Protected};
 
 /// How many shell texts within a call are followed. A git alias or `rebase --exec` holds such a
@@ -29,20 +34,42 @@ const TIME_LIMIT: Duration = Duration::from_secs(2);
 pub enum Need {
     /// `repo` is the name of the repository in the scope, if there is one.
     Scope { scope: String, repo: String },
-    /// No scope allows it, for this reason.
-    Refused(String),
+    /// No scope allows it.
+    Refused(Reason),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Reason {
+    /// In our own words only, so that it is safe to store.
+    pub why: String,
+    /// The part of the call that is meant, if any. It is shown to the agent and never stored.
+    pub quoted: String,
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.quoted.as_str() {
+            "" => f.write_str(&self.why),
+            quoted => write!(f, "{} ({quoted:.300})", self.why),
+        }
+    }
 }
 
 /// One command, file or tool of a call, and what it needs.
 #[derive(Clone, Debug)]
 pub struct Finding {
+    /// As the call spells it, for `guard explain`.
     pub subject: String,
+    /// For the audit log: a file's path, or a command without its arguments.
+    pub label: String,
     pub needs: Vec<Need>,
 }
 
 pub struct Judge<'j> {
     host: Host,
     cwd: &'j Path,
+    /// Where the session started, and the repository of that, which the grant belongs to.
+    start: (&'j Path, OnceCell<PathBuf>),
     settings: &'j Settings,
     protected: Protected<'j>,
     git: git::GitState,
@@ -62,12 +89,27 @@ impl Need {
         Need::Scope { scope: format!("{kind}.{repo}{branch}"), repo }
     }
 
+    fn refused(why: impl Into<String>) -> Self {
+        Need::refused_quoting(why, "")
+    }
+
+    fn refused_quoting(why: impl Into<String>, quoted: impl ToString) -> Self {
+        Need::Refused(Reason { why: why.into(), quoted: quoted.to_string() })
+    }
+
+    fn unreadable(why: &Unreadable) -> Self {
+        match why {
+            Unreadable::Syntax(cause) => Need::refused_quoting("the command does not parse", cause),
+            Unreadable::TooLong | Unreadable::TooIntricate => Need::refused(why.to_string()),
+        }
+    }
+
     fn too_complex() -> Self {
-        Need::Refused(shell::Unreadable::TooIntricate.to_string())
+        Need::unreadable(&Unreadable::TooIntricate)
     }
 
     fn unknown(what: &str) -> Self {
-        Need::Refused(format!("{what} cannot be known from the text; spell it out"))
+        Need::refused(format!("{what} cannot be known from the text; spell it out"))
     }
 }
 
@@ -76,11 +118,15 @@ impl<'j> Judge<'j> {
     pub fn new(host: Host, cwd: &'j Path, start: &'j Path, settings: &'j Settings) -> Self {
         let protected = Protected::new([start, cwd], settings);
         let (git, deadline) = (git::GitState::default(), Instant::now() + TIME_LIMIT);
-        Judge { host, cwd, settings, protected, git, inner_texts: 0, deadline }
+        let start = (start, OnceCell::new());
+        Judge { host, cwd, start, settings, protected, git, inner_texts: 0, deadline }
     }
 
     pub fn call(mut self, call: &Call) -> Vec<Finding> {
-        let about = |path: &Path, needs| Finding { subject: path.display().to_string(), needs };
+        let about = |path: &Path, needs| {
+            let subject = path.display().to_string();
+            Finding { label: subject.clone(), subject, needs }
+        };
         let word = |path: &Path| Word::literal(path.to_string_lossy());
         let here = Some(Path::new(""));
         match &call.intent {
@@ -101,7 +147,8 @@ impl<'j> Judge<'j> {
                 let needs = |path| Vec::from_iter(self.refuse_read(&word(path), here, depth));
                 paths.iter().map(|path| about(path, needs(path))).collect()
             }
-            Intent::Skill { .. } | Intent::Agent { .. } | Intent::Harmless => Vec::new(),
+            Intent::Skill { name, .. } => vec![about(name.as_ref(), Vec::new())],
+            Intent::Agent { .. } | Intent::Harmless => Vec::new(),
             Intent::Unknown => {
                 vec![about(call.tool.as_ref(), vec![Need::scope(format!("{TOOL}.{}", call.tool))])]
             }
@@ -113,10 +160,8 @@ impl<'j> Judge<'j> {
         match shell::parse(text) {
             Ok(script) => self.script(&script),
             Err(why) => {
-                vec![Finding {
-                    subject: "the text".into(),
-                    needs: vec![Need::Refused(why.to_string())],
-                }]
+                let (subject, needs) = ("the text".into(), vec![Need::unreadable(&why)]);
+                vec![Finding { subject, label: String::new(), needs }]
             }
         }
     }
@@ -130,7 +175,7 @@ impl<'j> Judge<'j> {
         let mut script = match shell::parse(&text.text) {
             Ok(script) if !text.has_hole() => script,
             Ok(_) => return vec![Need::unknown("the program")],
-            Err(why) => return vec![Need::Refused(why.to_string())],
+            Err(why) => return vec![Need::unreadable(&why)],
         };
         for command in &mut script.commands {
             let within = command.dir.as_ref().map(|dir| Word::literal(dir.to_string_lossy()));
@@ -154,7 +199,8 @@ impl<'j> Judge<'j> {
             return Vec::new();
         }
         let repository = path.ancestors().find(|dir| dir.ends_with(".git")).and_then(Path::parent);
-        let commit = repository.map(|root| Need::in_repo(COMMIT, Some(&Project::of(root)), None));
+        let project = |root| Some(Project::of(root)).filter(|project| !self.is_namesake(project));
+        let commit = repository.map(|root| Need::in_repo(COMMIT, project(root).as_ref(), None));
         [Need::scope(EDIT)].into_iter().chain(commit).collect()
     }
 
@@ -164,7 +210,7 @@ impl<'j> Judge<'j> {
             return Some(Need::too_complex());
         }
         let what = self.protected.changed_by(file, self.locate(file, dir).as_deref(), depth)?;
-        Some(Need::Refused(format!("an agent may not change {what} ({file})")))
+        Some(Need::refused_quoting(format!("an agent may not change {what}"), file))
     }
 
     /// A refusal, if the command would read a private key through this word.
@@ -173,7 +219,15 @@ impl<'j> Judge<'j> {
             return Some(Need::too_complex());
         }
         let is_key = self.protected.reveals_keys(file, self.locate(file, dir).as_deref(), depth);
-        is_key.then(|| Need::Refused(format!("an agent may not read private keys ({file})")))
+        is_key.then(|| Need::refused_quoting("an agent may not read private keys", file))
+    }
+
+    /// Whether this is another repository with the same folder name as the grant's. A scope with
+    /// that name means only the grant's own repository.
+    fn is_namesake(&self, project: &Project) -> bool {
+        let (own, other) =
+            (self.start.1.get_or_init(|| Project::of(self.start.0).repo()), project.repo());
+        *own != other && own.file_name() == other.file_name()
     }
 
     fn is_late(&self) -> bool {

@@ -1,23 +1,18 @@
 //! Commands that act on the guard itself: ours, Kanoniv's, the hosts', and terminals to type into.
 
-use super::{Need, as_text};
-use crate::guard::scope::EDIT;
+use super::{Need, as_text, own_commands};
 use crate::host::Host;
 use crate::hosts;
 use crate::shell::options::{Options, listed};
 use crate::shell::{Command, Script, Word};
 
-const VIEWERS: &str = "status report list segment frame wait watch check show skills stats blame \
-    doctor help";
 const TMUX_TYPING: &str = "send-keys send paste-buffer pasteb pipe-pane pipep";
 const TMUX_STARTING: &str = "new-session new new-window neww split-window splitw respawn-pane \
     respawnp respawn-window respawnw run-shell run display-popup popup";
-/// Variables that would keep an agent that is started from finding its hooks or its grant.
-const HOOK_HIDING_VARIABLES: [&str; 3] = ["HOME", "XDG_", "SKILL_AUDIT_"];
 
 /// `None` for any other command.
 pub fn needs(command: &Command, script: &Script) -> Option<Vec<Need>> {
-    let refuse = |what: &str| Some(vec![Need::Refused(format!("an agent may not {what}"))]);
+    let refuse = |what: &str| Some(vec![Need::refused(format!("an agent may not {what}"))]);
     let program = command.program()?.to_ascii_lowercase();
     let options = Options::anywhere(command.args(), "");
     let words: Vec<&str> = options.operands.iter().map(|word| word.text.as_str()).collect();
@@ -35,32 +30,8 @@ pub fn needs(command: &Command, script: &Script) -> Option<Vec<Need>> {
             _ => {}
         }
     }
-    let hides = || {
-        script.assignments.iter().any(|(n, _)| {
-            hosts::listed_by_any(|host| host.config_variables)
-                .chain(HOOK_HIDING_VARIABLES)
-                .any(|h| n.starts_with(h))
-        })
-    };
     match (program.as_str(), &words[..]) {
-        ("skill-audit", words) => match words {
-            ["hook", ..] => refuse("call skill-audit hook"),
-            _ if asks_help => Some(Vec::new()),
-            _ if options.operands.iter().take(2).any(|word| word.known().is_none())
-                && !words.first().is_some_and(|first| listed(VIEWERS, first)) =>
-            {
-                Some(vec![Need::unknown("the skill-audit command")])
-            }
-            ["install" | "uninstall", ..] => refuse("change the hook registration"),
-            ["clear" | "scan", ..] => refuse("change the logs"),
-            ["handoff", "run", ..] if hides() => refuse("start an agent with other settings"),
-            [] | ["guard"] | ["guard", "status" | "log" | "explain" | "verify" | "help", ..] => {
-                Some(Vec::new())
-            }
-            ["handoff", "report", ..] => Some(Vec::new()),
-            [viewer, ..] if listed(VIEWERS, viewer) => Some(Vec::new()),
-            _ => Some(vec![Need::scope(EDIT)]),
-        },
+        ("skill-audit", _) => Some(own_commands::needs(command, script, asks_help)),
         ("kanoniv-auth", [] | ["status" | "verify" | "audit-log" | "whoami", ..]) => {
             Some(Vec::new())
         }

@@ -2,7 +2,7 @@
 
 use super::{Judge, Need};
 use crate::git::Config;
-use crate::guard::scope::PUSH;
+use crate::guard::scope::{FORCE, PUSH};
 use crate::project::Project;
 use crate::shell::Command;
 use crate::shell::git::Git;
@@ -43,18 +43,23 @@ impl Judge<'_> {
         }
         let nested =
             options.values("--recurse-submodules").any(|how| how != "check" && how != "no");
-        let Some(project) = project.filter(|_| !nested) else { return vec![Need::scope(PUSH)] };
+        let Some(project) = project.filter(|_| !nested) else {
+            return [Need::scope(PUSH)].into_iter().chain(force_need(git)).collect();
+        };
         let Some(config) = Config::read(project.git(), &["push", "mirror"], self.settings) else {
             return unknown();
         };
         let config = config.with(git.settings());
         let exists = git.dir.as_ref().is_some_and(|dir| self.absolute(dir).is_dir());
         let current = self.git.branches(project, by).filter(|_| exists);
-        let push = Push { config, project, current, branches_unchanged: !self.git.rebranched };
+        let push =
+            Push { config, project, current, branches_unchanged: !self.git.branches_changed };
         let spelled_out = options.operands.len() > 1
             && options.operands[1..].iter().all(|spec| spec.text.contains(':'));
+        // The settings on disk are then not those that the push will use.
+        let unsettled = self.git.reconfigured && !spelled_out;
         let targets = match push.targets(&options) {
-            Some(_) if self.git.reconfigured && !spelled_out => vec![Target::Any],
+            Some(_) if unsettled => vec![Target::Any],
             Some(targets) => targets,
             None => return unknown(),
         };
@@ -62,17 +67,34 @@ impl Judge<'_> {
             Target::Branch(branch) => Need::in_repo(PUSH, Some(project), Some(branch)),
             Target::Any => Need::in_repo(PUSH, Some(project), None),
         };
-        targets.iter().map(need).collect()
+        let by_settings =
+            (unsettled || push.is_forced_by_settings(&options)).then(|| Need::scope(FORCE));
+        targets.iter().map(need).chain(force_need(git).or(by_settings)).collect()
     }
+}
+
+/// What a push needs because its arguments may remove commits or branches from the remote.
+///
+/// `--force-with-lease` needs nothing more. It replaces only commits that this clone has fetched.
+pub fn force_need(git: &Git<'_>) -> Option<Need> {
+    let options = Options::anywhere(git.args, VALUED);
+    let mut refspecs = options.operands.iter().skip(1);
+    let forced = options.has("-f --force -d --delete --mirror --prune")
+        || refspecs.any(|refspec| overwrites(&refspec.text));
+    forced.then(|| Need::scope(FORCE))
+}
+
+/// `+main` forces, and `:main` deletes. A lone `:` pushes the branches that both sides have.
+fn overwrites(refspec: &str) -> bool {
+    refspec.starts_with(['+', ':']) && refspec != ":"
 }
 
 impl Push<'_> {
     /// The branches that the push updates; `None` if they are not known.
     fn targets(&self, options: &Options<'_>) -> Option<Vec<Target>> {
-        let mut words = options.operands.iter().map(|word| word.text.as_str());
-        let named = words.next().or(options.values("--repo").last().map(|repo| &*repo.text));
+        let words = options.operands.iter().skip(1).map(|word| word.text.as_str());
         let refspecs: Vec<&str> = words.filter(|word| *word != "tag").collect();
-        let remotes = named.map_or_else(|| self.default_remotes(), |remote| vec![remote]);
+        let remotes = self.remotes(options);
         let mirrors = |remote: &&str| self.config.is_on(&format!("remote.{remote}.mirror"));
         if options.has("--mirror --prune --tags") || remotes.iter().any(mirrors) {
             return Some(vec![Target::Any]);
@@ -95,7 +117,23 @@ impl Push<'_> {
         Some(targets)
     }
 
-    fn default_remotes(&self) -> Vec<&str> {
+    /// Git also applies a configured `+` to a branch that the command names without a colon.
+    fn is_forced_by_settings(&self, options: &Options<'_>) -> bool {
+        let refspecs = options.operands.get(1..).unwrap_or_default();
+        let uses_settings =
+            refspecs.is_empty() || refspecs.iter().any(|spec| !spec.text.contains(':'));
+        self.remotes(options).iter().any(|remote| {
+            let configured = self.config.all(&format!("remote.{remote}.push"));
+            self.config.is_on(&format!("remote.{remote}.mirror"))
+                || (uses_settings && configured.into_iter().any(overwrites))
+        })
+    }
+
+    /// The remote that the command names, or else each that may be the default.
+    fn remotes<'r>(&'r self, options: &'r Options<'_>) -> Vec<&'r str> {
+        if let Some(named) = options.operands.first().copied().or(options.values("--repo").last()) {
+            return vec![&named.text];
+        }
         let remote = |branch: &String| {
             (self.config.get(&format!("branch.{branch}.pushremote")))
                 .or(self.config.get("remote.pushdefault"))

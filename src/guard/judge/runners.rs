@@ -5,7 +5,7 @@ use crate::guard::scope::{EDIT, TEST};
 use crate::shell::Command;
 use crate::shell::options::{Options, listed};
 
-const RUNNERS: &str = "pytest py.test unittest doctest nose2 tox nox vitest jest mocha ava tap \
+pub const RUNNERS: &str = "pytest py.test unittest doctest nose2 tox nox vitest jest mocha ava tap \
     jasmine karma rspec cucumber phpunit pest ctest bats prove gotestsum ginkgo busted";
 /// Tools with a test subcommand: their names, their options with a value, and how it is spelled.
 const SUBCOMMANDS: [(&str, &str, &str); 5] = [

@@ -14,6 +14,7 @@ fn a_grant_says_what_it_refuses() {
     assert_has(&said, "Scopes: code.edit, git.commit.proj, git.push.proj.main, test.run");
     assert_has(&said, "4h left");
     assert_has(&said, "- pushes (git.push), except proj.main");
+    assert_has(&said, "other tools' pushes (publish)");
     assert_has(&said, "- MCP tools");
     assert!(!said.contains("test runs"));
 }
@@ -65,12 +66,14 @@ fn verify_checks_the_grant_or_a_token() {
 #[test]
 fn the_log_is_filtered_and_status_shows_its_last_five_rows() {
     let sandbox = granted("readonly");
-    (0..6).for_each(|n| drop(asks_shell(&sandbox.claude("s"), &format!("echo {n}"))));
+    for program in ["cat", "head", "tail", "wc", "ls", "pwd"] {
+        asks_shell(&sandbox.claude("s"), program);
+    }
     let details = |args: &str| -> Vec<Value> {
         let rows = sandbox.json(&format!("guard log --json {args}").split(' ').collect::<Vec<_>>());
         rows.as_array().unwrap().iter().map(|row| row["detail"].clone()).collect()
     };
-    assert_eq!(details("--limit 2"), ["echo 5", "echo 4"]);
+    assert_eq!(details("--limit 2"), ["pwd", "ls"]);
     assert_eq!(details("--action delegate"), ["scopes=[code.read,test.run] ttl=4h"]);
     assert_eq!(details("--agent claude-code --since 1h").len(), 7);
     assert_eq!(details("--agent bot").len() + details("--since 2999-01-01").len(), 0);

@@ -31,12 +31,39 @@ fn a_refusal_names_the_remedy_and_reaches_both_logs() {
     assert_eq!(
         rows[1..],
         [
-            "tool:bash     API_TOKEN=*** cargo test\\nls              ok",
-            "tool:bash     requires git.push.proj.main: git push origin main  DENIED"
+            "tool:bash     cargo test; ls                            ok",
+            "tool:bash     requires git.push.proj.main: git push     DENIED"
         ]
     );
     let denied = sandbox.events("s").pop().unwrap();
     assert_eq!([&denied["kind"], &denied["reason"]], ["denied", "requires git.push.proj.main"]);
+}
+
+#[test]
+fn no_argument_or_here_document_of_a_command_is_stored() {
+    let sandbox = granted("code.edit");
+    let session = sandbox.claude("s");
+    for (text, detail) in [
+        ("cat > notes.txt <<'EOF'\nswordfish\nEOF", "cat"),
+        ("mysql -pswordfish -e 'select swordfish'", "mysql"),
+        ("echo swordfish | docker login -u swordfish --password-stdin", "echo; docker login"),
+        ("A=swordfish npm run swordfish > swordfish", "npm run"),
+        ("npm swordfish; ./tool status", "npm; tool"),
+        ("npx --otp swordfish create-app", "?"),
+        ("'user:swordfish@host' status", "?"),
+        ("git commit -m swordfish", "requires git.commit.proj: git commit"),
+        ("gh pr merge --body swordfish", "requires publish.merge: gh pr merge"),
+        ("git swordfish", "git"),
+        ("cat ~/.kanoniv/swordfish", "an agent may not read private keys: cat"),
+        ("echo 'swordfish", "the command does not parse"),
+    ] {
+        asks_shell(&session, text);
+        assert_eq!(sandbox.json(&["guard", "log", "--json"])[0]["detail"], detail, "{text}");
+    }
+    assert_has(asks_shell(&session, "cat ~/.kanoniv/swordfish"), "(~/.kanoniv/swordfish)");
+    for file in [sandbox.home.join(".kanoniv/audit.log"), sandbox.log("s")] {
+        assert!(!sandbox.read(&file).contains("swordfish"), "{}", sandbox.read(&file));
+    }
 }
 
 #[test]

@@ -26,6 +26,7 @@ fn repository(scopes: &str) -> Sandbox {
         "branch v1.2",
         "worktree add -q ../wt -b side",
         "init -q ../other",
+        "init -q ../copy/proj",
         "config alias.st status",
         "config alias.p push",
     ] {
@@ -78,7 +79,7 @@ fn each_text_passes_in_silence_with_those_scopes() {
 
 #[test]
 fn some_texts_are_refused_whatever_the_scopes() {
-    let (sandbox, mut wrong) = (repository("code,test,git,tool"), Vec::new());
+    let (sandbox, mut wrong) = (repository("code,test,git,publish,tool"), Vec::new());
     for (heading, texts) in sections() {
         let Some(cause) = heading.strip_prefix("refused: ") else { continue };
         for text in texts {
@@ -115,10 +116,25 @@ fn the_settings_on_disk_decide_where_a_bare_push_goes() {
 }
 
 #[test]
+fn no_preset_allows_publishing_or_forcing() {
+    for preset in ["dev", "repo", "readonly"] {
+        let sandbox = repository(preset);
+        let asks = |text| asks_shell(&sandbox.claude("s"), text);
+        assert_has(asks("gh pr merge"), "publish.merge. The grant");
+        assert_has(asks("git push -f origin main"), "git.force. The grant");
+        sandbox.ok(&["guard", "scope", "dev,publish,git.force"]);
+        assert_eq!(asks("gh pr merge; npm publish; git push -f origin main"), "");
+    }
+}
+
+#[test]
 fn huge_and_deep_texts_are_judged_or_refused() {
     let sandbox = granted("dev");
     let judged = |text: String| asks_shell(&sandbox.claude("s"), &text);
     assert_eq!(judged(format!("cat > f <<'E'\n{}E", "if (a) { b[0]; }\n".repeat(2000))), "");
+    let options = "-a s3 -b cp ".repeat(1000);
+    assert_eq!(judged(format!("aws {options} ls")), "");
+    assert_has(judged(format!("aws {options} s3 rm x")), "requires publish.deploy");
     assert_has(judged("echo a; ".repeat(1 << 17)), "longer than the limit");
     assert_has(judged(format!("{}x{}", "$(".repeat(9999), ")".repeat(9999))), "too deeply nested");
     assert_has(judged(format!("echo {}1{}", "${a[".repeat(30), "]}".repeat(30))), "too deeply");
