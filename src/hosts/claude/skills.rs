@@ -9,7 +9,8 @@ use super::{home, settings_files};
 use crate::event::{bare_name, same_skill};
 use crate::hosts::shared::config::read_json;
 use crate::hosts::shared::skills::{
-    FILE_NAME, InstalledSkill, files_under, folder_name, front_matter, name_in, project_folders,
+    FILE_NAME, InstalledSkill, files_under, folder_name, name_in, names_in, project_folders,
+    text_in,
 };
 use crate::project::Project;
 use crate::settings::{Settings, read_typed};
@@ -52,16 +53,15 @@ pub fn preloaded(agent_type: &str, dir: &Path, settings: &Settings) -> Vec<Strin
         let name = bare_name(agent_type.strip_prefix(&prefix)?);
         let mut texts = files_under(&root.join("agents"), 4).filter_map(|file| read(&file));
         texts.find(|text| {
-            name_in(text) == Some(name) && prefix.is_empty() != agent_type.contains(':')
+            name_in(text).as_deref() == Some(name) && prefix.is_empty() != agent_type.contains(':')
         })
     });
-    let lines = definition.iter().flat_map(|text| front_matter(text, "skills"));
-    let words = lines.flat_map(|line| line.split([' ', '\t', ',', '[', ']', '"', '\'']));
+    let words = definition.iter().flat_map(|text| names_in(text, "skills"));
     let installed = LazyCell::new(|| installed(dir, settings));
-    let loaded = words.filter(|word| !matches!(*word, "" | "-")).filter_map(|word| {
+    let loaded = words.filter_map(|word| {
         let skill = installed.iter().find(|skill| same_skill(&skill.name, word))?;
         let text = read(&skill.file)?;
-        let is_user_only = front_matter(&text, "disable-model-invocation").next() == Some("true");
+        let is_user_only = text_in(&text, "disable-model-invocation").as_deref() == Some("true");
         (!is_user_only).then(|| skill.name.clone())
     });
     loaded.collect()

@@ -46,22 +46,54 @@ pub fn folder_name(file: &Path) -> String {
 /// The `name` in a SKILL.md's front matter, else the name of its folder.
 pub fn declared_name(file: &Path) -> String {
     let text = read_typed(file).ok().flatten().unwrap_or_default();
-    name_in(&text).map_or_else(|| folder_name(file), str::to_owned)
+    name_in(&text).unwrap_or_else(|| folder_name(file))
 }
 
-pub fn name_in(text: &str) -> Option<&str> {
-    let name = front_matter(text, "name").next()?.trim_matches(['"', '\'']);
-    (!name.is_empty()).then_some(name)
+pub fn name_in(text: &str) -> Option<String> {
+    text_in(text, "name")
 }
 
-/// The lines of one value in a front matter, without comments. A YAML parser would not do, because
-/// hosts accept descriptions that are not valid YAML.
-pub fn front_matter<'t>(text: &'t str, key: &str) -> impl Iterator<Item = &'t str> {
+/// A text value of a front matter, as one line. It may be quoted, follow `>-` or `|`, or start on
+/// the next line. Returns `None` if it is absent or empty.
+pub fn text_in(text: &str, key: &str) -> Option<String> {
+    let joined = value_lines(text, key).collect::<Vec<_>>().join(" ");
+    let value = match joined.chars().next()? {
+        quote @ ('"' | '\'') => joined[1..].rsplit_once(quote).map_or(&*joined, |(it, _)| it),
+        _ => &joined,
+    };
+    Some(value.trim().to_owned()).filter(|value| !value.is_empty())
+}
+
+/// The names that a value of a front matter lists, in any of YAML's forms or with commas between.
+pub fn names_in<'t>(text: &'t str, key: &str) -> impl Iterator<Item = &'t str> {
+    let lines = value_lines(text, key);
+    let words = lines.flat_map(|line| line.split([' ', '\t', ',', '[', ']', '"', '\'']));
+    words.filter(|word| !matches!(*word, "" | "-"))
+}
+
+/// The lines of one value in a front matter, without comments and block marks such as `>-`. A YAML
+/// parser would not do, because hosts accept descriptions that are not valid YAML.
+fn value_lines<'t>(text: &'t str, key: &str) -> impl Iterator<Item = &'t str> {
     let mut lines = text.trim_start().lines().map(str::trim_end);
     let opens = lines.next() == Some("---");
     let mut lines = lines.take_while(move |line| opens && *line != "---");
-    let first = lines.find_map(|line| line.strip_prefix(key)?.strip_prefix(':'));
-    let more = lines.take_while(|line| !line.starts_with(char::is_alphabetic));
-    let lines = first.into_iter().chain(more).filter(|line| !line.starts_with('#'));
-    lines.filter_map(|line| Some(line.split(" #").next()?.trim()))
+    let first = lines.find_map(|line| {
+        let (name, value) = line.split_once(':')?;
+        (name.trim_end().trim_matches(['"', '\'']) == key).then_some(value)
+    });
+    let is_block_mark = |value: &str| {
+        let options = value.strip_prefix(['>', '|']);
+        options.is_some_and(|it| it.chars().all(|c| matches!(c, '+' | '-' | '1'..='9')))
+    };
+    let first = first.map(without_comment).filter(|value| !is_block_mark(value));
+    let more = lines.take_while(|line| line.is_empty() || line.starts_with([' ', '\t', '-', '#']));
+    first.into_iter().chain(more.map(without_comment)).filter(|line| !line.is_empty())
+}
+
+fn without_comment(line: &str) -> &str {
+    let line = line.trim();
+    let quoted = line.chars().next().filter(|first| matches!(first, '"' | '\''));
+    let from = quoted.and_then(|quote| line[1..].find(quote)).map_or(0, |end| end + 1);
+    let end = if line.starts_with('#') { Some(0) } else { line[from..].find(" #") };
+    end.map_or(line, |end| line[..from + end].trim_end())
 }

@@ -51,11 +51,26 @@ fn a_removed_line_that_looks_like_a_diff_header_is_counted() {
 
 #[test]
 fn only_front_matter_names_a_skill() {
-    assert_eq!(skills::name_in("\r\n---\r\nname: \"tdd\" # why\r\n---\r\n"), Some("tdd"));
-    let listed =
-        skills::front_matter("---\nskills: [a,\n# no\n  b] # c\nmodel: d\n---\n", "skills");
-    assert_eq!(listed.collect::<Vec<_>>(), ["[a,", "b]"]);
+    assert_eq!(skills::name_in("\r\n---\r\nname: \"tdd\" # why\r\n---\r\n").unwrap(), "tdd");
     assert_eq!(skills::name_in("---\nmetadata:\n  name: inner\n---\nname: body\n"), None);
+}
+
+#[test]
+fn a_value_reads_the_same_in_each_of_its_yaml_forms() {
+    let text_in = |value| skills::text_in(&format!("---\nname{value}\nx: y\n---\n"), "name");
+    for value in
+        [": a b", " : 'a b' # c", ": >-\n  a\n\n  b", ": |2+ # c\n  a b", ":\n  \"a\n  b\""]
+    {
+        assert_eq!(text_in(value).as_deref(), Some("a b"), "{value}");
+    }
+    assert_eq!(text_in(": 'é #1' # c").unwrap(), "é #1");
+    for value in [":", ": ''", ": >-", ": # c", "s: a"] {
+        assert_eq!(text_in(value), None, "{value}");
+    }
+    for value in ["[a,\n# no\n  b] # c", "a, b", "\n- a\n- 'b'", ">-\n  a b"] {
+        let text = format!("---\nskills: {value}\nmodel: d\n---\n");
+        assert_eq!(skills::names_in(&text, "skills").collect::<Vec<_>>(), ["a", "b"], "{value}");
+    }
 }
 
 proptest! {
