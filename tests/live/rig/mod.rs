@@ -17,6 +17,7 @@ mod config;
 pub mod mcp;
 mod model;
 mod script;
+mod truth;
 mod wire;
 
 use std::ops::{Deref, DerefMut};
@@ -82,7 +83,8 @@ impl Rig {
 
     /// Installs a skill in the home folder, for all hosts.
     pub fn add_skill(&self, name: &str) {
-        let text = format!("---\nname: {name}\ndescription: Use for {name}.\n---\nTake care.\n");
+        let body = skill_text(name);
+        let text = format!("---\nname: {name}\ndescription: Use for {name}.\n---\n{body}\n");
         for folder in [".claude", ".agents"] {
             self.write(format!("../{folder}/skills/{name}/SKILL.md"), &text);
         }
@@ -122,6 +124,11 @@ impl Rig {
         let list = self.json(&["list", "--json"]);
         list[0]["session"].as_str().expect("no session was recorded").to_owned()
     }
+}
+
+/// The body of a skill. A request holds it only if the skill is in the agent's context.
+pub fn skill_text(name: &str) -> String {
+    format!("These are the steps of {name}.")
 }
 
 const CLAUDE_FLAGS: [&str; 3] =

@@ -25,6 +25,8 @@ struct Shared {
     project: PathBuf,
     scripts: Mutex<BTreeMap<String, VecDeque<Step>>>,
     requests: Mutex<Vec<Value>>,
+    /// Each request that has been answered, with its answer.
+    answered: Mutex<Vec<(Value, Reply)>>,
     stopped: AtomicBool,
 }
 
@@ -49,6 +51,10 @@ impl Model {
 
     pub fn requests(&self) -> Vec<Value> {
         self.shared.requests.lock().unwrap().clone()
+    }
+
+    pub fn answered(&self) -> Vec<(Value, Reply)> {
+        self.shared.answered.lock().unwrap().clone()
     }
 }
 
@@ -99,7 +105,11 @@ impl Shared {
                         thread::sleep(Duration::from_millis(10));
                     }
                 }
-                reply => return reply.unwrap_or(Reply::Text("Done.".into())),
+                reply => {
+                    let reply = reply.unwrap_or(Reply::Text("Done.".into()));
+                    self.answered.lock().unwrap().push((body.clone(), reply.clone()));
+                    return reply;
+                }
             }
         }
     }
