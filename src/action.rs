@@ -18,6 +18,9 @@ pub struct Step {
     pub start_dir: Option<PathBuf>,
     /// The host's id of the current prompt, human or not.
     pub turn: Option<String>,
+    /// The file in which the host keeps this conversation, where it says.
+    #[allow(dead_code)]
+    pub transcript: Option<PathBuf>,
     pub process: Process,
     pub actions: Vec<Action>,
 }
@@ -35,6 +38,7 @@ pub struct Process {
 }
 
 #[derive(Clone, Debug)]
+#[allow(dead_code)]
 pub enum Action {
     SessionStart,
     SessionEnd,
@@ -56,12 +60,53 @@ pub enum Action {
     After(Call, Outcome),
     /// No call was cut short, so each one that has not reported its end was refused.
     OpenCallsRefused,
-    /// The subagent named by the step starts.
-    AgentStart,
+    /// The subagent named by the step starts. A host that learns more of it later sends this again.
+    AgentStart(Started),
     /// The subagent named by the step is done.
     AgentStop,
     /// The agent stopped or was interrupted: its open calls will not report back.
     TurnEnd,
+    Compacted(Compacted),
+    Rewound(Rewound),
+    Forked(Forked),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Started {
+    /// The subagent that started it; `None` for the main agent.
+    pub parent: Option<String>,
+    pub description: Option<String>,
+    /// The skill that it was started to run.
+    pub skill: Option<String>,
+    /// Whether it starts with a copy of its parent's context.
+    pub inherits: bool,
+}
+
+/// The agent's context was replaced by a summary. Every skill that is not named here is lost.
+#[derive(Clone, Debug, Default)]
+pub struct Compacted {
+    /// Must be the same from a hook and from the transcript. Without one, a scan goes by the time.
+    pub id: Option<String>,
+    pub kept: Vec<String>,
+    /// The skills of which only the start was kept.
+    pub cut: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Rewound {
+    /// The ids of the turns that left the context, oldest first.
+    pub turns: Vec<String>,
+    /// Whether their edits were taken back too.
+    pub restored: bool,
+}
+
+/// The session began as a copy of another.
+#[derive(Clone, Debug, Default)]
+pub struct Forked {
+    pub from: Option<String>,
+    /// The steps that were copied. They give no events, and only say which skills came along.
+    /// Leave it empty if the copies were already passed on as steps of this session.
+    pub history: Vec<Step>,
 }
 
 #[derive(Clone, Debug)]
@@ -144,8 +189,15 @@ pub struct Reply {
     pub deny: Option<String>,
     /// Shown to the user only.
     pub notice: Option<String>,
-    /// Added to the model's context, with a prompt.
+    /// Added to the model's context.
     pub context: Option<String>,
     /// Answers a typed command, so that no model turn is taken.
     pub answer: Option<String>,
+}
+
+impl Reply {
+    pub fn add_context(&mut self, text: &str) {
+        let before = self.context.take().map(|before| before + "\n\n");
+        self.context = Some(before.unwrap_or_default() + text);
+    }
 }

@@ -14,7 +14,7 @@ use rustix::process::{Resource, getrlimit};
 use crate::action::{Action, Reply};
 use crate::event::Source;
 use crate::host::Host;
-use crate::record::{Recording, gate, shell};
+use crate::record::{Recording, gate, reload, shell};
 use crate::render::clock::Clock;
 use crate::render::text::Page;
 use crate::review::Review;
@@ -71,7 +71,7 @@ fn refusal(host: Host, payload: &[u8], cause: &str, settings: &Settings) -> Opti
     let (session, dir) = hosts::locate_unparsed(host, payload, settings)?;
     let dir = dir.unwrap_or_else(|| ".".into());
     let deny = guard::refuse_unjudged(session.as_ref(), &dir, cause, settings);
-    hosts::reply(host, &Reply { deny, ..Reply::default() })
+    hosts::reply(host, &Reply { deny, ..Reply::default() }, payload)
 }
 
 fn answer(
@@ -83,7 +83,8 @@ fn answer(
     let Some(mut step) = hosts::parse(host, payload, settings)? else { return Ok(None) };
     handoff::adopt(&mut step, settings);
 
-    let mut recording = Recording::begin(&step, settings);
+    let mut recording = Recording::begin(&mut step, settings);
+    let step = recording.step;
     let mut reply = Reply::default();
     guard::check(&mut recording, &mut reply);
     gate::check(&mut recording, &mut reply);
@@ -91,11 +92,13 @@ fn answer(
         shell::observe(&mut recording);
     }
     handoff::respond(&mut recording, &mut reply);
+    reload::remind(&mut recording, &mut reply);
+    reply.notice = recording.notice.take().or(reply.notice);
     if step.actions.iter().any(asks_for_report) {
         reply.answer = Some(report(&recording).unwrap_or_else(|error| format!("{error:#}")));
     }
     failures.extend(recording.failures.iter().map(|failure| format!("{failure:#}")));
-    Ok(hosts::reply(host, &reply))
+    Ok(hosts::reply(host, &reply, payload))
 }
 
 fn read_payload(payload: &mut Vec<u8>) -> Result<()> {

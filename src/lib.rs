@@ -49,7 +49,8 @@ mod hook;
 #[doc(hidden)]
 pub use cli::main;
 pub use event::{
-    Change, Edit, Event, Handoff, Millis, Note, Place, Seen, SessionId, Skill, Source, What,
+    Change, Compaction, Edit, Event, Fork, Handoff, Millis, Note, Place, Rewind, Seen, SessionId,
+    Skill, Source, Subagent, What,
 };
 pub use history::api::*;
 pub use host::Host;

@@ -1,128 +1,165 @@
 //! `check`.
 
 use std::io::{self, Write};
+use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Result;
 use serde_json::json;
 
-use super::Context;
-use super::report::Args;
+use super::{Context, report};
 use crate::error::hinted;
 use crate::event::{Kind, What};
 use crate::project::Project;
+use crate::render::present::remark;
 use crate::render::row::{Row, Tone};
 use crate::render::{Audit, counted, json};
 use crate::review::{Review, rulebook};
 
-pub fn run(args: &Args, context: &Context) -> Result<ExitCode> {
-    let reviews = if args.branch {
-        args.branch_review(context)?.sessions
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Args {
+    #[command(flatten)]
+    scope: report::Args,
+    /// Also fail on a possible edit of a file that a rule covers
+    #[arg(long)]
+    require_record: bool,
+}
+
+struct Findings<'f> {
+    audits: &'f [Audit<'f>],
+    /// Whether the project has rules. Without any, an edit outside a skill fails.
+    by_rules: bool,
+    failing: Vec<(&'f Audit<'f>, u32)>,
+    /// The possible edits that a rule covers.
+    unsure: Vec<(&'f Audit<'f>, u32)>,
+    /// A damaged line may have been an edit, so it never passes.
+    damaged: usize,
+    ok: bool,
+}
+
+pub fn run(Args { scope, require_record }: &Args, context: &Context) -> Result<ExitCode> {
+    let reviews = if scope.branch {
+        scope.branch_review(context)?.sessions
     } else {
-        let id = context.session(args.session.id.as_deref())?;
+        let id = context.session(scope.session.id.as_deref())?;
         Vec::from_iter(id.map(|id| context.review(id)).transpose()?)
     };
     // The project whose rules decide: the session's, or this one for a branch or with no session.
-    let home = reviews.first().filter(|_| !args.branch).map(|review| review.cwd().into());
-    let rules = rulebook::load(&Project::of(&home.map_or_else(|| context.cwd(), Ok)?).root);
-    let problem = reviews.iter().flat_map(|review| review.rulebook.problems()).next();
-    let by_rules = match problem.map(str::to_owned).map_or(rules, Err) {
-        Ok(rules) => !rules.rules.is_empty(),
-        Err(problem) => {
-            return Err(hinted(
-                problem,
-                "fix that line; none of the file's rules apply until then",
-            ));
-        }
-    };
+    let home = reviews.first().filter(|_| !scope.branch).map(|review| review.cwd().into());
+    let by_rules = has_rules(&Project::of(&home.map_or_else(|| context.cwd(), Ok)?).root, &reviews)
+        .map_err(|problem| {
+            hinted(problem, "fix that line; none of the file's rules apply until then")
+        })?;
 
     let audits: Vec<Audit> = reviews.iter().map(Review::audit).collect();
-    let failing: Vec<(&Audit, u32)> = (audits.iter())
-        .flat_map(|audit| {
-            audit.timeline.edits().map(move |(index, entry, _)| (audit, index, entry))
-        })
-        .filter(|(audit, index, entry)| {
-            audit.verdicts.breaks(*index) || (!by_rules && entry.outside)
-        })
-        .map(|(audit, index, _)| (audit, index))
-        .collect();
-    let printed = if args.session.json {
-        print_json(&audits, &failing, by_rules, context)
+    let edits = |wanted: &dyn Fn(&Audit, u32) -> bool| -> Vec<_> {
+        let all = audits
+            .iter()
+            .flat_map(|audit| audit.timeline.edits().map(move |(index, ..)| (audit, index)));
+        all.filter(|(audit, index)| wanted(audit, *index)).collect()
+    };
+    let failing = edits(&|audit, index| {
+        audit.verdicts.breaks(index) || (!by_rules && audit.timeline.entry(index).outside)
+    });
+    let unsure = edits(&|audit, index| audit.verdicts.is_unsure(index));
+    let damaged = audits.iter().map(|audit| audit.timeline.damaged).sum();
+    let ok = failing.is_empty() && damaged == 0 && (!require_record || unsure.is_empty());
+    let findings = Findings { audits: &audits, by_rules, failing, unsure, damaged, ok };
+    let printed = if scope.session.json {
+        findings.print_json(context)
     } else {
-        print(&audits, &failing, by_rules, context).map_err(Into::into)
+        findings.print(context).map_err(Into::into)
     };
     // A closed pipe must not turn a failed check into a pass.
-    if failing.is_empty() { printed.map(|()| ExitCode::SUCCESS) } else { Ok(ExitCode::FAILURE) }
+    if ok { printed.map(|()| ExitCode::SUCCESS) } else { Ok(ExitCode::FAILURE) }
 }
 
-fn print_json(
-    audits: &[Audit],
-    failing: &[(&Audit, u32)],
-    by_rules: bool,
-    context: &Context,
-) -> Result<()> {
-    let of = |audit: &Audit, mut value: serde_json::Value| {
-        value["session"] = json!(audit.id);
-        value
-    };
-    let edits = failing.iter().map(|(audit, index)| of(audit, json!(json::edit(audit, *index))));
-    let untracked = audits.iter().flat_map(|audit| {
-        json::notes(audit, Kind::Untracked).into_iter().map(move |note| of(audit, json!(note)))
-    });
-    let answer = json!({
-        "ok": failing.is_empty(),
-        "sessions": audits.len(),
-        "rules": by_rules,
-        "edits": edits.collect::<Vec<_>>(),
-        "untracked": untracked.collect::<Vec<_>>(),
-    });
-    context.json(&answer).map(drop)
-}
-
-fn print(
-    audits: &[Audit],
-    failing: &[(&Audit, u32)],
-    by_rules: bool,
-    context: &Context,
-) -> io::Result<()> {
-    let (mut out, clock, colour) = (context.out(), context.clock(), context.colour());
-    let start = |audit: &Audit, at| {
-        Row::of(
-            &format!("{}  {:<8}  ", clock.format(at, "%Y-%m-%d %H:%M"), audit.id.short()),
-            Tone::Dim,
-        )
-    };
-    for &(audit, index) in failing {
-        let entry = audit.timeline.entry(index);
-        let Some(edit) = entry.edit() else { continue };
-        let why = if audit.verdicts.breaks(index) {
-            format!("needs {}", audit.verdicts.missing(index))
-        } else {
-            "no skill".into()
-        };
-        let row = start(audit, entry.at).with(audit.timeline.short_path(&edit.place), Tone::Plain);
-        row.with(&format!("  {why}"), Tone::Error).write(&mut out, colour)?;
+/// Whether any rule applies in the project at `root`. The error is a mistake in a rules file.
+fn has_rules(root: &Path, reviews: &[Review]) -> Result<bool, String> {
+    if let Some(problem) = reviews.iter().flat_map(|review| review.rulebook.problems()).next() {
+        return Err(problem.to_owned());
     }
-    for audit in audits {
-        for (_, entry) in audit.timeline.items() {
-            if let What::Untracked(note) = &entry.what {
-                let words = format!("changes untracked: {}", &audit.timeline[note.reason]);
-                start(audit, entry.at).with(&words, Tone::Warn).write(&mut out, colour)?;
+    let mut read = reviews.iter().flat_map(|review| review.rulebook.folders());
+    Ok(!rulebook::load(root, None)?.rules.is_empty()
+        || read.any(|(folder, file)| {
+            Path::new(folder).starts_with(root)
+                && file.rules.iter().any(|file| !file.rules.is_empty())
+        }))
+}
+
+impl Findings<'_> {
+    fn print_json(&self, context: &Context) -> Result<()> {
+        let of = |audit: &Audit, mut value: serde_json::Value| {
+            value["session"] = json!(audit.id);
+            value
+        };
+        let edits = |edits: &[(&Audit, u32)]| -> Vec<_> {
+            edits.iter().map(|(audit, index)| of(audit, json!(json::edit(audit, *index)))).collect()
+        };
+        let untracked = self.audits.iter().flat_map(|audit| {
+            json::notes(audit, Kind::Untracked).into_iter().map(move |note| of(audit, json!(note)))
+        });
+        let mut answer = json!({
+            "ok": self.ok,
+            "sessions": self.audits.len(),
+            "rules": self.by_rules,
+            "edits": edits(&self.failing),
+            "untracked": untracked.collect::<Vec<_>>(),
+        });
+        if !self.unsure.is_empty() {
+            answer["possible"] = json!(edits(&self.unsure));
+        }
+        if self.damaged > 0 {
+            answer["damaged"] = json!(self.damaged);
+        }
+        context.json(&answer).map(drop)
+    }
+
+    fn print(&self, context: &Context) -> io::Result<()> {
+        let (mut out, clock, colour) = (context.out(), context.clock(), context.colour());
+        let start = |audit: &Audit, at| {
+            Row::of(
+                &format!("{}  {:<8}  ", clock.format(at, "%Y-%m-%d %H:%M"), audit.id.short()),
+                Tone::Dim,
+            )
+        };
+        for (edits, prefix, tone) in
+            [(&self.failing, "", Tone::Error), (&self.unsure, "possible edit, ", Tone::Warn)]
+        {
+            for &(audit, index) in edits {
+                let entry = audit.timeline.entry(index);
+                let path = entry.what.place().map_or("", |place| audit.timeline.short_path(place));
+                let why = remark(audit, index).map_or("no skill".into(), |(remark, _)| remark);
+                let row = start(audit, entry.at).with(path, Tone::Plain);
+                row.with(&format!("  {prefix}{why}"), tone).write(&mut out, colour)?;
             }
         }
-        if audit.timeline.damaged > 0 {
-            let words = format!(
-                "{}: {} skipped",
-                audit.id.short(),
-                counted(audit.timeline.damaged, "damaged line")
-            );
-            Row::of(&words, Tone::Warn).write(&mut out, colour)?;
+        for audit in self.audits {
+            for (_, entry) in audit.timeline.items() {
+                if let What::Untracked(note) = &entry.what {
+                    let words = format!("changes untracked: {}", &audit.timeline[note.reason]);
+                    start(audit, entry.at).with(&words, Tone::Warn).write(&mut out, colour)?;
+                }
+            }
+            if audit.timeline.damaged > 0 {
+                let words = format!(
+                    "{}: {} skipped, so edits may be missing; repair or delete what is not a whole line of JSON there",
+                    context.store.log_path(audit.id).display(),
+                    counted(audit.timeline.damaged, "damaged line")
+                );
+                Row::of(&words, Tone::Error).write(&mut out, colour)?;
+            }
         }
+        let edits: usize = self.audits.iter().map(|audit| audit.timeline.edits().count()).sum();
+        let verdict =
+            if self.by_rules { "against a rule" } else { "outside a skill (no rules apply)" };
+        let examined = format!(
+            "{} examined, {}",
+            counted(self.audits.len(), "session"),
+            counted(edits, "edit")
+        );
+        writeln!(out, "{examined}: {} {verdict}", self.failing.len())?;
+        out.flush()
     }
-    let edits: usize = audits.iter().map(|audit| audit.timeline.edits().count()).sum();
-    let verdict = if by_rules { "against a rule" } else { "outside a skill (no rules apply)" };
-    let examined =
-        format!("{} examined, {}", counted(audits.len(), "session"), counted(edits, "edit"));
-    writeln!(out, "{examined}: {} {verdict}", failing.len())?;
-    out.flush()
 }

@@ -54,8 +54,8 @@ enum Command {
     List(list::Args),
     /// Print a session's counts for a status line
     Segment(segment::Args),
-    /// Hold a session or a branch against .skill-audit.toml; exit 1 if an edit fails
-    Check(report::Args),
+    /// Check a session or a branch against .skill-audit.toml; exit 1 if an edit fails
+    Check(check::Args),
     #[command(flatten)]
     History(history::Command),
     /// Limit what agents may do in this repository, for a time

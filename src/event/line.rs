@@ -19,6 +19,12 @@ pub enum Kind {
     Untracked,
     Denied,
     Handoff,
+    Prompt,
+    Stop,
+    Subagent,
+    Compaction,
+    Rewind,
+    Fork,
     /// A kind that this version does not know; readers skip it.
     #[default]
     #[serde(other)]
@@ -33,6 +39,12 @@ impl<T> What<T> {
             What::Untracked(_) => Kind::Untracked,
             What::Denied(_) => Kind::Denied,
             What::Handoff(_) => Kind::Handoff,
+            What::Prompt => Kind::Prompt,
+            What::Stop => Kind::Stop,
+            What::Subagent(_) => Kind::Subagent,
+            What::Compaction(_) => Kind::Compaction,
+            What::Rewind(_) => Kind::Rewind,
+            What::Fork(_) => Kind::Fork,
         }
     }
 }
@@ -96,6 +108,28 @@ struct Line<'a> {
     outcome: Text<'a>,
     #[serde(skip_serializing_if = "Option::is_none")]
     cost: Option<f64>,
+    #[serde(skip_serializing_if = "Not::not")]
+    possible: bool,
+    #[serde(skip_serializing_if = "Text::is_empty")]
+    during: Text<'a>,
+    #[serde(skip_serializing_if = "Text::is_empty")]
+    parent: Text<'a>,
+    #[serde(skip_serializing_if = "Text::is_empty")]
+    description: Text<'a>,
+    #[serde(skip_serializing_if = "Not::not")]
+    inherits: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    lost: Vec<Text<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    cut: Vec<Text<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    kept: Vec<Text<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    turns: Vec<Text<'a>>,
+    #[serde(skip_serializing_if = "Not::not")]
+    restored: bool,
+    #[serde(skip_serializing_if = "Text::is_empty")]
+    from: Text<'a>,
 }
 
 /// In the format, these values of `tool` mean `"inferred": true` without saying it.
@@ -129,7 +163,8 @@ impl<'a> Line<'a> {
             }
             What::Edit(edit) => {
                 let inferred = edit.is_inferred() && !implies_inferred(&edit.tool);
-                let Edit { tool, link, change, added, removed, scratch, .. } = edit;
+                let possible = edit.seen == Seen::Possible;
+                let Edit { tool, link, change, added, removed, scratch, during, .. } = edit;
                 Line {
                     tool,
                     link,
@@ -139,6 +174,8 @@ impl<'a> Line<'a> {
                     line: edit.line,
                     scratch,
                     inferred,
+                    possible,
+                    during,
                     ..line
                 }
             }
@@ -148,6 +185,19 @@ impl<'a> Line<'a> {
                 let Handoff { model, outcome, reason, cost, .. } = *handoff;
                 Line { model, outcome, reason, cost, ..line }
             }
+            What::Prompt | What::Stop => line,
+            What::Subagent(Subagent { parent, description, skill, inherits }) => {
+                Line { parent, description, name: skill, inherits, ..line }
+            }
+            What::Compaction(compaction) => {
+                let Compaction { lost, cut, kept } = *compaction;
+                Line { lost, cut, kept, ..line }
+            }
+            What::Rewind(rewind) => {
+                let Rewind { turns, lost, restored } = *rewind;
+                Line { turns, lost, restored, ..line }
+            }
+            What::Fork(fork) => Line { from: fork.from, kept: fork.skills, ..line },
         }
     }
 
@@ -165,10 +215,24 @@ impl<'a> Line<'a> {
             }),
             Kind::File if place.path.is_empty() => return None,
             Kind::File => {
-                let Line { link, change, added, removed, line, scratch, .. } = self;
-                let inferred = self.inferred || implies_inferred(&tool);
-                let seen = if inferred { Seen::Inferred } else { Seen::Direct };
-                What::Edit(Edit { tool, place, link, change, added, removed, line, scratch, seen })
+                let Line { link, change, added, removed, line, scratch, during, .. } = self;
+                let seen = match () {
+                    () if self.possible => Seen::Possible,
+                    () if self.inferred || implies_inferred(&tool) => Seen::Inferred,
+                    () => Seen::Direct,
+                };
+                What::Edit(Edit {
+                    tool,
+                    place,
+                    link,
+                    change,
+                    added,
+                    removed,
+                    line,
+                    scratch,
+                    seen,
+                    during,
+                })
             }
             Kind::Untracked => What::Untracked(Note { tool, place, reason }),
             Kind::Denied => What::Denied(Note { tool, place, reason }),
@@ -176,6 +240,23 @@ impl<'a> Line<'a> {
                 let Line { model, outcome, cost, .. } = self;
                 What::Handoff(Box::new(Handoff { place, model, outcome, reason, cost }))
             }
+            Kind::Prompt => What::Prompt,
+            Kind::Stop => What::Stop,
+            Kind::Subagent if self.agent.is_empty() => return None,
+            Kind::Subagent => {
+                let Line { parent, description, name: skill, inherits, .. } = self;
+                What::Subagent(Subagent { parent, description, skill, inherits })
+            }
+            Kind::Compaction => What::Compaction(Box::new(Compaction {
+                lost: self.lost,
+                cut: self.cut,
+                kept: self.kept,
+            })),
+            Kind::Rewind => {
+                let Line { turns, lost, restored, .. } = self;
+                What::Rewind(Box::new(Rewind { turns, lost, restored }))
+            }
+            Kind::Fork => What::Fork(Box::new(Fork { from: self.from, skills: self.kept })),
             Kind::Unknown => return None,
         };
         let at = match (self.ts?, self.ms) {

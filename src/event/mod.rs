@@ -55,10 +55,17 @@ pub struct Event<'a> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Identity<'e> {
     pub kind: Kind,
-    /// The id of the tool call. A typed skill has no call, so it has the id of its turn.
+    /// The id of the tool call. A prompt or a typed skill has none, so it has the id of its turn.
     pub call: &'e str,
     /// The skill's name, or the file's path.
     pub subject: &'e str,
+    /// The turn and the agent, if the call's id is not [unique](is_unique_id).
+    pub scope: Option<(&'e str, &'e str)>,
+}
+
+/// Whether an id is long enough to be random. Some models number their calls from 1 in each turn.
+pub fn is_unique_id(id: &str) -> bool {
+    id.len() >= 20
 }
 
 impl<'a> Event<'a> {
@@ -71,11 +78,13 @@ impl<'a> Event<'a> {
     /// `None` for an event with no id, which is never taken for a repeat.
     pub(crate) fn identity(&self) -> Option<Identity<'_>> {
         let typed = self.what.skill().is_some_and(|skill| skill.source == Source::Prompt);
-        let call = if typed { &self.turn } else { &self.id };
+        let call = if typed || matches!(self.what, What::Prompt) { &self.turn } else { &self.id };
+        let scope = (!is_unique_id(call)).then_some((&*self.turn, &*self.agent));
         (!call.is_empty()).then(|| Identity {
             kind: self.what.kind(),
             call,
             subject: self.subject(),
+            scope,
         })
     }
 
@@ -87,6 +96,9 @@ impl<'a> Event<'a> {
             | What::Untracked(Note { place, .. })
             | What::Denied(Note { place, .. }) => &place.path,
             What::Handoff(handoff) => &handoff.outcome,
+            What::Subagent(subagent) if subagent.description.is_empty() => &subagent.skill,
+            What::Subagent(subagent) => &subagent.description,
+            What::Prompt | What::Stop | What::Compaction(_) | What::Rewind(_) | What::Fork(_) => "",
         }
     }
 }

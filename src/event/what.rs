@@ -18,6 +18,18 @@ pub enum What<T> {
     Denied(Note<T>),
     /// A task that was handed off started or ended.
     Handoff(Box<Handoff<T>>),
+    /// The user sent a prompt, which began a turn.
+    Prompt,
+    /// The agent ended its turn, or the subagent its work.
+    Stop,
+    /// The event's subagent started.
+    Subagent(Subagent<T>),
+    /// The host replaced the agent's context with a summary.
+    Compaction(Box<Compaction<T>>),
+    /// The user went back to an earlier prompt.
+    Rewind(Box<Rewind<T>>),
+    /// The session began as a copy of another.
+    Fork(Box<Fork<T>>),
 }
 
 /// An invocation of a skill.
@@ -79,6 +91,8 @@ pub struct Edit<T> {
     pub scratch: bool,
     /// How we know of the change.
     pub seen: Seen,
+    /// For a possible edit, the label of the command that was running: `npm test`.
+    pub during: T,
 }
 
 /// What an edit did to its file.
@@ -100,8 +114,10 @@ pub enum Seen {
     /// The agent called an editing tool on the file.
     #[default]
     Direct,
-    /// The file changed while a shell command or an MCP tool ran.
+    /// A shell command or an MCP tool changed the file.
     Inferred,
+    /// The file changed while a command ran, but a person or another program may have done that.
+    Possible,
 }
 
 /// A tool call that was refused, or whose changes may have been missed.
@@ -130,7 +146,65 @@ pub struct Handoff<T> {
     pub cost: Option<f64>,
 }
 
+/// The start of a subagent. A host may tell more of it later, in a second such event.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Subagent<T> {
+    /// The subagent that started it; empty for the main agent.
+    pub parent: T,
+    /// What it was started for, in a few words.
+    pub description: T,
+    /// The skill that it was started to run, if any.
+    pub skill: T,
+    /// Whether it starts with a copy of its parent's context.
+    pub inherits: bool,
+}
+
+/// What a compaction did to the skills in an agent's context.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Compaction<T> {
+    /// Those that are gone.
+    pub lost: Vec<T>,
+    /// Those of which only the start is left.
+    pub cut: Vec<T>,
+    /// Those that are still whole.
+    pub kept: Vec<T>,
+}
+
+/// What a rewind took back.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Rewind<T> {
+    /// The ids of the turns that left the context.
+    pub turns: Vec<T>,
+    /// The skills that left with them.
+    pub lost: Vec<T>,
+    /// Whether the files were put back too.
+    pub restored: bool,
+}
+
+/// What a fork started with.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Fork<T> {
+    /// The session that was copied, where known.
+    pub from: T,
+    /// The skills that came along, the latest last.
+    pub skills: Vec<T>,
+}
+
 impl<T> What<T> {
+    /// Whether it is worth a log. A session that only talks has none.
+    pub(crate) fn starts_log(&self) -> bool {
+        match self {
+            What::Prompt | What::Stop | What::Compaction(_) | What::Rewind(_) => false,
+            What::Skill(_)
+            | What::Edit(_)
+            | What::Untracked(_)
+            | What::Denied(_)
+            | What::Handoff(_)
+            | What::Subagent(_)
+            | What::Fork(_) => true,
+        }
+    }
+
     /// The invocation, if this is one.
     pub fn skill(&self) -> Option<&Skill<T>> {
         if let What::Skill(skill) = self { Some(skill) } else { None }
@@ -144,7 +218,13 @@ impl<T> What<T> {
     /// Where it happened, for the kinds that say.
     pub fn place(&self) -> Option<&Place<T>> {
         match self {
-            What::Skill(_) => None,
+            What::Skill(_)
+            | What::Prompt
+            | What::Stop
+            | What::Subagent(_)
+            | What::Compaction(_)
+            | What::Rewind(_)
+            | What::Fork(_) => None,
             What::Edit(edit) => Some(&edit.place),
             What::Untracked(note) | What::Denied(note) => Some(&note.place),
             What::Handoff(handoff) => Some(&handoff.place),
@@ -170,6 +250,27 @@ impl<T> What<T> {
                 reason: to(&handoff.reason),
                 cost: handoff.cost,
             })),
+            What::Prompt => What::Prompt,
+            What::Stop => What::Stop,
+            What::Subagent(Subagent { parent, description, skill, inherits }) => {
+                let [parent, description, skill] = [parent, description, skill].map(to);
+                What::Subagent(Subagent { parent, description, skill, inherits: *inherits })
+            }
+            What::Compaction(compaction) => {
+                let Compaction { lost, cut, kept } = &**compaction;
+                let [lost, cut, kept] =
+                    [lost, cut, kept].map(|names| names.iter().map(&mut *to).collect());
+                What::Compaction(Box::new(Compaction { lost, cut, kept }))
+            }
+            What::Rewind(rewind) => {
+                let [turns, lost] =
+                    [&rewind.turns, &rewind.lost].map(|all| all.iter().map(&mut *to).collect());
+                What::Rewind(Box::new(Rewind { turns, lost, restored: rewind.restored }))
+            }
+            What::Fork(fork) => What::Fork(Box::new(Fork {
+                from: to(&fork.from),
+                skills: fork.skills.iter().map(to).collect(),
+            })),
         }
     }
 }
@@ -190,7 +291,18 @@ impl<T> Edit<T> {
     pub(crate) fn map<'s, U>(&'s self, to: &mut impl FnMut(&'s T) -> U) -> Edit<U> {
         let Edit { change, added, removed, line, scratch, seen, .. } = *self;
         let (tool, place, link) = (to(&self.tool), self.place.map(to), to(&self.link));
-        Edit { tool, place, link, change, added, removed, line, scratch, seen }
+        Edit {
+            tool,
+            place,
+            link,
+            change,
+            added,
+            removed,
+            line,
+            scratch,
+            seen,
+            during: to(&self.during),
+        }
     }
 
     /// Lines added and removed, if either is known.

@@ -41,7 +41,8 @@ pub fn payload(input: &[u8], Scratch { settings }: &Scratch) {
             continue;
         };
         let (state, places) = (&mut Default::default(), &mut Places::past());
-        let events = step.map(|step| Recorder { step: &step, settings, state, places }.take_step());
+        let events =
+            step.map(|step| Recorder { step: &step, settings, state, places }.take_step(0));
         for event in events.into_iter().flatten() {
             let line = serde_json::to_string(&event).unwrap();
             assert_eq!(serde_json::from_str::<Event>(&line).unwrap(), event);

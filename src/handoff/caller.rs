@@ -42,7 +42,10 @@ pub fn adopt(step: &mut Step, settings: &Settings) {
         Action::SessionStart
         | Action::SessionEnd
         | Action::Prompt { .. }
-        | Action::AgentStart
+        | Action::Compacted(_)
+        | Action::Rewound(_)
+        | Action::Forked(_)
+        | Action::AgentStart(_)
         | Action::AgentStop => false,
     });
     (step.session, step.agent, step.turn) = (session, Some(agent.to_owned()), None);
@@ -71,6 +74,7 @@ impl<'c> Caller<'c> {
             cwd: dir.to_owned(),
             start_dir: None,
             turn: None,
+            transcript: None,
             process: Process::default(),
             actions: Vec::new(),
         };
@@ -91,7 +95,7 @@ impl<'c> Caller<'c> {
     }
 
     fn observe<T>(&mut self, work: impl FnOnce(&mut Observer<'_, '_>, &Call) -> T) -> T {
-        let mut recording = Recording::begin(&self.step, self.settings);
+        let mut recording = Recording::begin(&mut self.step, self.settings);
         let mut observer =
             Observer { calls: Calls::of(&recording.store), recording: &mut recording };
         let done = work(&mut observer, &self.call);

@@ -123,7 +123,7 @@ fn refuse_if_restricted(dir: &Path, settings: &Settings) -> Result<()> {
     let root = Project::of_resolved(dir).root;
     let restriction = if guard::grant_status(dir, settings).is_some() {
         "a grant"
-    } else if rulebook::load(&root).is_ok_and(|rules| rules.enforces()) {
+    } else if rulebook::load(&root, None).is_ok_and(|rules| rules.enforces()) {
         "enforced rules"
     } else {
         return Ok(());

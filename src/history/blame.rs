@@ -1,5 +1,6 @@
 //! Which sessions changed a file or folder, under which skill and after which prompt.
 
+use std::ops::Not;
 use std::path::Path;
 
 use anyhow::Result;
@@ -9,8 +10,9 @@ use serde::Serialize;
 use super::repository::Repository;
 use super::survey::{Session, Survey};
 use super::usage::in_millis;
-use crate::event::{Change, Millis, SessionId, Source};
+use crate::event::{Change, Millis, Seen, SessionId, Source};
 use crate::project::{Project, resolve, resolve_file};
+use crate::render::present::caveat;
 use crate::rules::relative;
 use crate::timeline::Sym;
 
@@ -41,6 +43,15 @@ pub struct BlamedEdit {
     pub added: Option<u32>,
     pub removed: Option<u32>,
     pub follow_up: bool,
+    #[serde(skip_serializing_if = "Not::not")]
+    pub inferred: bool,
+    #[serde(skip_serializing_if = "Not::not")]
+    pub possible: bool,
+    #[serde(skip_serializing_if = "Not::not")]
+    pub undone: bool,
+    /// Those last two in words.
+    #[serde(skip)]
+    pub caveat: Option<String>,
 }
 
 /// A file or folder, in whichever worktree of its repository.
@@ -75,7 +86,7 @@ impl Target {
     fn in_session(&self, session: &Session<'_>) -> Vec<Blamed> {
         let timeline = session.timeline;
         let text = |sym: Sym| sym.is_some().then(|| timeline[sym].to_owned());
-        let mut runs: IndexMap<(u32, Sym), Blamed> = IndexMap::new();
+        let mut runs: IndexMap<(Option<u32>, Sym), Blamed> = IndexMap::new();
         for (entry, edit) in session.edits() {
             let path = &timeline[edit.place.path];
             let (worktree, repo) =
@@ -87,7 +98,7 @@ impl Target {
                     session: session.id.clone(),
                     host: session.host(entry).to_owned(),
                     cwd: timeline.cwd().to_owned(),
-                    skill: skill.and_then(|skill| text(skill.name)),
+                    skill: timeline.run_of(entry).and_then(|run| text(run.name)),
                     source: skill.map(|skill| skill.source),
                     trigger: session.prompt(entry).map(str::to_owned),
                     edits: Vec::new(),
@@ -104,6 +115,10 @@ impl Target {
                 added: edit.lines().map(|(added, _)| added),
                 removed: edit.lines().map(|(_, removed)| removed),
                 follow_up: entry.follow_up,
+                inferred: edit.is_inferred(),
+                possible: edit.seen == Seen::Possible,
+                undone: entry.undone,
+                caveat: caveat(timeline, entry, edit),
             });
         }
         runs.into_values().rev().collect()

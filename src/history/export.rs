@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::survey::{Session, Survey, repo_of};
 use super::usage::{Invocation, in_millis, stamp};
-use crate::event::{Change, Kind, Millis, Place, SessionId, Source, What};
+use crate::event::{Change, Kind, Millis, Place, Seen, SessionId, Source, What};
 use crate::render::cells::{escaped, file_name};
 use crate::rules::relative;
 use crate::timeline::{Entry, Sym};
@@ -85,6 +85,8 @@ struct Flat<'f> {
     follow_up: bool,
     inferred: bool,
     scratch: bool,
+    possible: bool,
+    undone: bool,
     repo: &'f str,
     cwd: &'f str,
     branch: Option<&'f str>,
@@ -133,7 +135,13 @@ fn flat<'f>(session: &'f Session<'f>, entry: &'f Entry, home: &'f str, prompts: 
     let Place { path, worktree, repo } = entry.what.place().copied().unwrap_or_default();
     let repo = if repo.is_some() || worktree.is_some() { timeline.folder(repo) } else { home };
     let own = match &entry.what {
-        What::Skill(_) => Flat::default(),
+        What::Skill(_)
+        | What::Prompt
+        | What::Stop
+        | What::Subagent(_)
+        | What::Compaction(_)
+        | What::Rewind(_)
+        | What::Fork(_) => Flat::default(),
         What::Edit(edit) => Flat {
             tool: text(edit.tool),
             change: edit.change,
@@ -141,6 +149,8 @@ fn flat<'f>(session: &'f Session<'f>, entry: &'f Entry, home: &'f str, prompts: 
             removed: edit.lines().map(|(_, removed)| removed),
             inferred: edit.is_inferred(),
             scratch: edit.scratch,
+            possible: edit.seen == Seen::Possible,
+            undone: entry.undone,
             ..Flat::default()
         },
         What::Untracked(note) | What::Denied(note) => {
@@ -166,7 +176,7 @@ fn flat<'f>(session: &'f Session<'f>, entry: &'f Entry, home: &'f str, prompts: 
         session: Some(session.id),
         seq: entry.serial,
         host: session.host(entry),
-        skill: text(timeline.run_of(entry).name),
+        skill: timeline.run_of(entry).and_then(|run| text(run.name)),
         source: skill.map(|skill| skill.source),
         invocation: session.invocation(entry).is_some(),
         cwd: timeline.cwd(),

@@ -43,6 +43,8 @@ pub struct JudgedEdit {
     pub outside: bool,
     /// Whether it was made in a later turn than its skill.
     pub follow_up: bool,
+    /// Whether a rewind took it back.
+    pub undone: bool,
     /// For each rule that it breaks, the skills of which any one would have kept that rule.
     pub breaks: Vec<Vec<String>>,
 }
@@ -56,12 +58,13 @@ impl Timeline {
                 at: entry.at,
                 edit: entry.edit()?.map(&mut |&text| timeline[text].to_owned()),
                 outside: entry.outside,
+                undone: entry.undone,
                 follow_up: entry.follow_up,
                 breaks: audit
                     .verdicts
                     .broken_by(index)
                     .iter()
-                    .map(|rule| rule.skills.clone())
+                    .map(|breach| breach.rule.skills.clone())
                     .collect(),
             })
         };

@@ -139,11 +139,12 @@ pub fn repo_of(timeline: &Timeline) -> String {
 }
 
 impl<'s> Session<'s> {
-    /// The events that the filter selects, in time order. They are attributed within the whole.
+    /// The runs' events that the filter selects, in time order.
     pub fn entries(&self) -> impl DoubleEndedIterator<Item = &'s Entry> {
         let Filter { skill, host, .. } = self.filter;
         self.timeline.entries().iter().filter(move |entry| {
-            self.filter.covers(entry.at)
+            entry.run.is_some()
+                && self.filter.covers(entry.at)
                 && host.is_none_or(|host| host.name() == self.host(entry))
                 && skill.as_ref().is_none_or(|skill| same_skill(skill, self.claimed_by(entry)))
         })
@@ -163,13 +164,16 @@ impl<'s> Session<'s> {
     }
 
     /// The first entry of the run that `entry` is in: its skill, if it has one.
-    pub fn opener(&self, entry: &Entry) -> &'s Entry {
-        self.timeline.entry(self.timeline.run_of(entry).opener)
+    pub fn opener<'e>(&self, entry: &'e Entry) -> &'e Entry
+    where
+        's: 'e,
+    {
+        self.timeline.run_of(entry).map_or(entry, |run| self.timeline.entry(run.opener))
     }
 
     /// The name of an entry's skill; empty for none.
     pub fn claimed_by(&self, entry: &Entry) -> &'s str {
-        &self.timeline[self.timeline.run_of(entry).name]
+        self.timeline.skill_over(entry)
     }
 
     /// The start of the prompt that an entry came after, if that is known.

@@ -240,10 +240,19 @@ impl View<'_> {
     }
 
     fn edit(&self, edit: &BlamedEdit, main: &str) -> Row {
-        let icon = if edit.follow_up { self.icons.follow_up } else { self.icons.edit };
+        let icon = match edit {
+            _ if edit.inferred => self.icons.shell,
+            _ if edit.follow_up => self.icons.follow_up,
+            _ => self.icons.edit,
+        };
         let file = cells::cut_path(&edit.file, self.width.saturating_sub(21), self.icons.ellipsis);
-        let mut row = Row::of(&format!("  {} ", self.when(edit.ts)), Tone::Dim)
-            .with(&format!("{icon} {file}"), Tone::Plain);
+        let mut row = Row::of(&format!("  {} ", self.when(edit.ts)), Tone::Dim).with(
+            &format!("{icon} {file}"),
+            edit.caveat.as_ref().map_or(Tone::Plain, |_| Tone::Dim),
+        );
+        if let Some(caveat) = &edit.caveat {
+            row = row.with(&format!("  {caveat}"), Tone::Dim);
+        }
         if edit.change == Some(Change::Delete) {
             row = row.with("  deleted", Tone::Removed);
         } else if let (Some(added), Some(removed)) = (edit.added, edit.removed) {

@@ -3,11 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use serde_json::Value;
 
 use super::shared::install::Installer;
 use super::shared::profile::Profile;
 use super::shared::skills::InstalledSkill;
-use crate::action::{Reply, Step};
+use crate::action::{Action, Reply, Step};
 use crate::settings::Settings;
 
 /// Translates between one host and the rest of the program.
@@ -17,8 +18,23 @@ pub trait Adapter: Installer {
     /// Reads one hook payload. Returns `None` for an event that we ignore.
     fn parse(&self, payload: &[u8], settings: &Settings) -> Result<Option<Step>>;
 
-    /// The text that the hook prints to make the host obey `reply`.
-    fn reply(&self, reply: &Reply) -> String;
+    /// The text that the hook prints to make the host obey `reply` to this payload.
+    fn reply(&self, reply: &Reply, payload: &[u8]) -> String;
+
+    /// The steps that came before `step` with no hook to tell of them, read from the host's own
+    /// files. It may also correct `step`. `notes` is kept for it from one hook to the next.
+    ///
+    /// This runs in every hook, under the session's lock, so it must be quick when there is no news.
+    fn unreported(&self, _step: &mut Step, _notes: &mut Value, _settings: &Settings) -> Vec<Step> {
+        Vec::new()
+    }
+
+    /// Whether the host passes the `context` of a reply to this step on to the model.
+    fn takes_context(&self, step: &Step) -> bool {
+        step.actions
+            .iter()
+            .any(|action| matches!(action, Action::SessionStart | Action::Prompt { .. }))
+    }
 
     /// Whether a file is one of the host's own plan, memory or scratch files.
     fn is_scratch(&self, file: &Path, settings: &Settings) -> bool;

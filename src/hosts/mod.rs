@@ -130,8 +130,24 @@ pub fn locate_unparsed(
 }
 
 /// A reply in the form that the host obeys. Returns `None` if there is nothing to say.
-pub fn reply(host: Host, reply: &Reply) -> Option<String> {
-    adapter(host).filter(|_| *reply != Reply::default()).map(|adapter| adapter.reply(reply))
+pub fn reply(host: Host, reply: &Reply, payload: &[u8]) -> Option<String> {
+    adapter(host)
+        .filter(|_| *reply != Reply::default())
+        .map(|adapter| adapter.reply(reply, payload))
+}
+
+/// See [`Adapter::unreported`].
+pub fn unreported(
+    step: &mut Step,
+    notes: &mut serde_json::Value,
+    settings: &Settings,
+) -> Vec<Step> {
+    adapter(step.host).map_or_else(Vec::new, |adapter| adapter.unreported(step, notes, settings))
+}
+
+/// See [`Adapter::takes_context`].
+pub fn takes_context(step: &Step) -> bool {
+    adapter(step.host).is_some_and(|adapter| adapter.takes_context(step))
 }
 
 /// Whether a file is one of the host's own plan, memory or scratch files.
@@ -163,6 +179,16 @@ pub fn may_write(host: Host, tool: &str) -> bool {
 /// Tells the model how it invokes a skill on this host.
 pub fn how_to_invoke(host: Host, skill: &str) -> String {
     profile(host).how_to_invoke.replace("{skill}", skill)
+}
+
+/// The same for an installed skill. Some subagents have no skill tool, so it names the file too.
+pub fn how_to_load(host: Host, skill: &InstalledSkill) -> String {
+    let invoke = how_to_invoke(host, &skill.name);
+    if skill.file.is_file() {
+        format!("{invoke} (its file is {})", skill.file.display())
+    } else {
+        invoke
+    }
 }
 
 /// The session that this command was started from, if any. When one host starts another, the

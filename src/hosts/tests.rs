@@ -62,9 +62,9 @@ fn payloads_become_steps() {
 fn a_call_can_be_denied_with_a_reason_even_if_its_payload_does_not_parse() {
     for_each_host(|host, samples, settings| {
         let denial = Reply { deny: Some("not \"now\"".into()), ..Reply::default() };
-        let printed: Value = serde_json::from_str(&reply(host, &denial).unwrap()).unwrap();
+        let printed: Value = serde_json::from_str(&reply(host, &denial, b"{}").unwrap()).unwrap();
         assert_eq!(printed.pointer(samples.deny_reason).unwrap(), "not \"now\"", "{host:?}");
-        assert_eq!(reply(host, &Reply::default()), None);
+        assert_eq!(reply(host, &Reply::default(), b"{}"), None);
 
         let payload = (samples.before_edit)(Path::new("a")).to_string();
         let (session, _) = locate_unparsed(host, payload.as_bytes(), settings).unwrap();

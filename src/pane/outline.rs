@@ -6,10 +6,11 @@ use foldhash::HashMap;
 
 use super::scene::Scene;
 use super::state::{Anchor, Filter, Fold, Level, State, View};
+use crate::event::Seen;
 use crate::render::Audit;
 use crate::render::clock::Clock;
 use crate::render::files::{FileTotals, by_file};
-use crate::timeline::{Run, Sym};
+use crate::timeline::{Entry, Run, Sym};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Line {
@@ -44,8 +45,8 @@ impl Outline {
         match (state.view, scene.audit()) {
             (View::Timeline, Some(audit)) => {
                 let grown = entries.get(self.read.1..).filter(|_| same_shape);
-                let from =
-                    grown.and_then(|new| new.iter().map(|entry| entry.run).min()).unwrap_or(0);
+                let first_run = |new: &[Entry]| new.iter().filter_map(|entry| entry.run).min();
+                let from = grown.map_or(0, |new| first_run(new).unwrap_or(u32::MAX));
                 self.lines.truncate(self.lines.partition_point(|line| line.at.run < from));
                 let mut rows = RowFilter::new(audit, &state.filter);
                 for (index, run) in (0..).zip(audit.timeline.runs()).skip(from as usize) {
@@ -94,8 +95,8 @@ impl Outline {
             let mut last: Option<(u32, Line)> = None;
             for group in items.chunk_by(|&a, &b| share_a_row(audit, a, b)) {
                 if rows.passes(group[0], named) {
-                    // A stretch of rows that lack the same skill names it once, at its end.
-                    if last.is_some_and(|(last, _)| !audit.verdicts.agree(last, group[0])) {
+                    // A stretch of rows with the same remark has it once, at its end.
+                    if last.is_some_and(|(last, _)| !have_one_remark(audit, last, group[0])) {
                         self.add_remark(audit, last);
                     }
                     let row = line(position, Level::Item, group.len() as u32);
@@ -120,7 +121,10 @@ impl Outline {
     }
 
     fn add_remark(&mut self, audit: &Audit<'_>, last: Option<(u32, Line)>) {
-        if let Some((_, row)) = last.filter(|(entry, _)| audit.verdicts.breaks(*entry)) {
+        if let Some((_, row)) = last.filter(|(entry, _)| {
+            let shown = audit.timeline.entry(*entry);
+            audit.verdicts.breaks(*entry) || caveat_of(shown).is_some()
+        }) {
             self.lines.push(Line { at: Anchor { level: Level::Remark, ..row.at }, ..row });
         }
     }
@@ -147,7 +151,18 @@ fn share_a_row(audit: &Audit<'_>, a: u32, b: u32) -> bool {
         entry.edit().map(|edit| (edit.place.path, entry.follow_up, edit.seen, entry.agent))
     };
     let first = traits(a);
-    first.is_some() && first == traits(b) && audit.verdicts.agree(a, b)
+    first.is_some() && first == traits(b) && have_one_remark(audit, a, b)
+}
+
+fn have_one_remark(audit: &Audit<'_>, a: u32, b: u32) -> bool {
+    let caveat = |index| caveat_of(audit.timeline.entry(index));
+    audit.verdicts.agree(a, b) && caveat(a) == caveat(b)
+}
+
+/// What an edit's caveat is made from, if it has one. Comparing this is quicker than comparing text.
+fn caveat_of(entry: &Entry) -> Option<(bool, Sym)> {
+    let edit = entry.edit().filter(|edit| entry.undone || edit.seen == Seen::Possible)?;
+    Some((entry.undone, edit.during))
 }
 
 /// The user's filter. It remembers its answer for each skill name and path.

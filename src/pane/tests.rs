@@ -10,11 +10,11 @@ use super::outline::Outline;
 use super::scene::{Scene, Summary, Waiting};
 use super::state::{Size, State};
 use super::{update::update, view::view};
-use crate::event::SessionId;
+use crate::event::{Edit, SessionId};
 use crate::render::clock::Clock;
 use crate::render::icons::Icons;
 use crate::render::{Audit, cells};
-use crate::rules::{Rules, Verdicts};
+use crate::rules::{Rules, Setting, Verdicts};
 use crate::settings::IconSet;
 use crate::store::tests::{spliced, splices};
 use crate::timeline::Timeline;
@@ -31,10 +31,11 @@ fn play(script: &[String], icons: IconSet, mut look: impl FnMut(&Scene<'_>)) {
     for line in script {
         timeline.push(&event(&line.replace("/p/c", AWKWARD)));
         timeline.settle();
-        verdicts.update(&timeline, |edit| {
+        let applying = |edit: &Edit<&str>| {
             let path = edit.place.path.trim_start_matches('/');
             rules.iter().filter(|rule| rule.covers(path)).cloned().collect()
-        });
+        };
+        verdicts.update(&timeline, Setting { applying, subagents_inherit: |_| false });
         let audit = || Audit {
             id: &id,
             cwd: "/p",

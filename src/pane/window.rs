@@ -102,9 +102,9 @@ impl<'w> Window<'w> {
 /// The row of the latest event, which is not the last while a subagent has a run of its own.
 fn newest(scene: &Scene<'_>) -> Option<Anchor> {
     let timeline = scene.audit()?.timeline;
-    let entry = timeline.entries().last()?;
-    let item = timeline.run_of(entry).items.len().saturating_sub(1) as u32;
-    Some(Anchor { run: entry.run, item, level: Level::Item })
+    let entry = timeline.entries().iter().rfind(|entry| entry.run.is_some())?;
+    let item = timeline.run_of(entry)?.items.len().saturating_sub(1) as u32;
+    Some(Anchor { run: entry.run?, item, level: Level::Item })
 }
 
 impl<'s> Subject<'s> {

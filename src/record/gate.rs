@@ -1,35 +1,39 @@
-//! Refuses a direct edit that would break an enforced rule.
+//! Refuses a direct edit that would break an enforced rule, and says how to keep it.
 
 use std::path::Path;
 
-use super::Recording;
+use super::{Recording, enforced};
 use crate::action::{Action, Call, FileEdit, Intent, Reply};
 use crate::event::Edit;
 use crate::hosts;
 use crate::project::resolve;
+use crate::review::Review;
 use crate::review::rulebook::Rulebook;
-use crate::rules::{FILE_NAME, Invocations, Rule, Within, relative};
-use crate::store::state::Invoked;
+use crate::rules::{FILE_NAME, Missing, Rule, Rules, Within, is_same, relative};
 
 /// Checks the step's edits against their projects' rules, and tells the user of a mistake in those.
 pub fn check(recording: &mut Recording<'_>, reply: &mut Reply) {
     for action in &recording.step.actions {
-        match action {
-            Action::SessionStart => {
-                let mut rulebook = Rulebook::default();
-                rulebook.home(&recording.state.cwd);
+        if let Action::Before(call @ Call { intent: Intent::Edit(edits), .. }) = action
+            && reply.deny.is_none()
+        {
+            let mut rulebook = recording.rulebook();
+            reply.deny =
+                edits.iter().find_map(|edit| refusal(recording, &mut rulebook, call, edit));
+            tell_of_new_mistake(recording, &rulebook, reply);
+            enforced::remember(recording, &rulebook);
+        } else if let Action::SessionStart | Action::Prompt { .. } = action {
+            let mut rulebook = recording.rulebook();
+            rulebook.home(&recording.state.cwd);
+            if matches!(action, Action::SessionStart) {
                 // This is easily missed while a host starts, so the first edit tells it again.
-                reply.notice = rulebook.problems().next().map(notice);
+                reply.notice = rulebook
+                    .problems()
+                    .next()
+                    .map(notice)
+                    .or_else(|| not_installed(recording, &rulebook));
             }
-            Action::Before(call @ Call { intent: Intent::Edit(edits), .. })
-                if reply.deny.is_none() =>
-            {
-                let mut rulebook = Rulebook::default();
-                reply.deny =
-                    edits.iter().find_map(|edit| refusal(recording, &mut rulebook, call, edit));
-                tell_of_new_mistake(recording, &rulebook, reply);
-            }
-            _ => {}
+            enforced::renew(recording, &mut rulebook);
         }
     }
 }
@@ -58,44 +62,83 @@ fn judge(
     let is_edited = |file: &Path| {
         [edit.place.path, edit.link].iter().any(|path| file.as_os_str().eq_ignore_ascii_case(path))
     };
-    if rulebook.enforcing().any(|file| is_edited(&file) || is_edited(&resolve(&file))) {
+    let enforcing =
+        rulebook.folders().filter(|(_, file)| file.rules.as_ref().is_ok_and(Rules::enforces));
+    let mut enforcing = enforcing.map(|(folder, _)| Path::new(folder).join(FILE_NAME));
+    if enforcing.any(|file| is_edited(&file) || (file.is_symlink() && is_edited(&resolve(&file)))) {
         let message =
             format!("skill-audit: {FILE_NAME} enforces rules, so only the user may edit it.");
         return Some(("only the user may edit enforced rules".into(), message));
     }
-    let rule = rules.iter().find(|rule| rule.enforce && !is_kept(recording, rule))?;
-    let roots = [edit.place.worktree, &recording.state.cwd];
-    let path =
-        roots.iter().find_map(|root| relative(edit.place.path, root)).unwrap_or(edit.place.path);
+    let (rule, why) = rules
+        .iter()
+        .filter(|rule| rule.enforce)
+        .find_map(|rule| Some((rule, missing(recording, rule)?)))?;
+    let (cwd, wanted) = (&recording.state.cwd, rule.wanted());
+    let path = [edit.place.worktree, cwd].iter().find_map(|root| relative(edit.place.path, root));
     let when = if rule.within == Within::Turn { " in this turn" } else { "" };
+    let cause = match why {
+        Missing::NeverLoaded => "You have not loaded it.",
+        Missing::EarlierTurn => "You loaded it in an earlier turn.",
+        Missing::Compacted => "A compaction dropped it from your context.",
+        Missing::Rewound => "A rewind dropped it from your context.",
+        Missing::OnlyParent => "The agent that started you has it, but it is not in your context.",
+    };
     let message = format!(
-        "skill-audit: editing {path} needs the skill {}{when} ({FILE_NAME}, line {}). {}, follow it, \
-         then make this edit again.",
-        rule.wanted(),
+        "skill-audit: editing {} needs the skill {wanted}{when} ({}, line {}). {cause} {}",
+        path.unwrap_or(edit.place.path),
+        rule.file(cwd),
         rule.line,
-        hosts::how_to_invoke(recording.step.host, &rule.skills[0]),
+        advice(recording, rule),
     );
-    Some((format!("needs {}", rule.wanted()), message))
+    Some((format!("needs {}", why.explain(&wanted)), message))
 }
 
-/// The session's state answers quickly, but may lack older skills. So the log, which `check` reads
-/// too, has the last word before a refusal.
-fn is_kept(recording: &mut Recording<'_>, rule: &Rule) -> bool {
-    let agent = recording.step.agent.as_deref();
-    let (turn, agent) = (recording.state.turn_of(agent).id.clone(), agent.unwrap_or(""));
-    let mut invocations = Invocations::default();
-    for Invoked { name, agent, turn } in &recording.state.invoked {
-        invocations.note(name, agent, turn);
+/// The session's state answers quickly, but may lack a skill that a scan found, or one of a
+/// subagent from long ago. So the log, which `check` reads too, has the last word before a refusal.
+fn missing(recording: &mut Recording<'_>, rule: &Rule) -> Option<Missing> {
+    let Recording { step, state, store, settings, .. } = &*recording;
+    let (agent, turn) =
+        (step.agent.as_deref().unwrap_or(""), &state.turn_of(step.agent.as_deref()).id);
+    state.holdings.as_ref()?.missing(rule, agent, turn)?;
+    let mut holdings = Review::open(store, step.session.clone(), settings.idle).holdings();
+    if hosts::profile(step.host).subagents_inherit {
+        holdings.assume_inherited(agent);
     }
-    if !invocations.keep(rule, agent, &turn) {
-        let read = recording.store.read(&recording.step.session, |event| {
-            if let Some(skill) = event.what.skill() {
-                invocations.note(&skill.name, &event.agent, &event.turn);
-            }
-        });
-        recording.note(read);
+    holdings.missing(rule, agent, turn)
+}
+
+/// How the agent can keep the rule.
+fn advice(recording: &Recording<'_>, rule: &Rule) -> String {
+    let Recording { step, settings, .. } = recording;
+    let installed = hosts::installed_skills(step.host, &step.cwd, settings);
+    let find = |name: &String| installed.iter().find(|skill| is_same(&skill.name, name));
+    match rule.skills.iter().find_map(find) {
+        Some(skill) => format!(
+            "{}, follow it, then make this edit again.",
+            hosts::how_to_load(step.host, skill)
+        ),
+        None => format!(
+            "It seems not to be installed. {} if you have it; if not, do not try again, and tell the user that it is missing.",
+            hosts::how_to_invoke(step.host, &rule.skills[0])
+        ),
     }
-    invocations.keep(rule, agent, &turn)
+}
+
+/// Tells the user of an enforced rule that no agent can keep.
+fn not_installed(recording: &Recording<'_>, rulebook: &Rulebook) -> Option<String> {
+    let mut enforced = rulebook.rules().flat_map(|file| &file.rules).filter(|rule| rule.enforce);
+    enforced.clone().next()?;
+    let Recording { step, settings, state, .. } = recording;
+    let installed = hosts::installed_skills(step.host, &step.cwd, settings);
+    let is_installed = |name: &String| installed.iter().any(|skill| is_same(&skill.name, name));
+    let rule = enforced.find(|rule| !rule.skills.iter().any(is_installed))?;
+    Some(format!(
+        "skill-audit: {}, line {}, enforces the skill {}, which is not installed. Edits of those files will be refused.",
+        rule.file(&state.cwd),
+        rule.line,
+        rule.wanted(),
+    ))
 }
 
 fn tell_of_new_mistake(recording: &mut Recording<'_>, rulebook: &Rulebook, reply: &mut Reply) {

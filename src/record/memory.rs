@@ -4,20 +4,23 @@ use std::path::Path;
 
 use super::place::{self, Places};
 use crate::action::{Action, Call, FileEdit, Intent, Step};
-use crate::event::{Edit, Event, Handoff, Note, Place, Seen, Skill, Source, What, same_skill};
+use crate::event::{Edit, Event, Handoff, Millis, Note, Place, Skill, Source, What};
 use crate::hosts;
 use crate::mask::masked;
 use crate::project::resolve;
+use crate::rules::Holdings;
 use crate::settings::Settings;
-use crate::store::state::{Invoked, PendingSkill, State, Turn};
+use crate::store::state::{PendingSkill, State, Turn};
 use crate::text::Text;
 
 /// In characters.
-const LONGEST_TRIGGER: usize = 300;
+pub(super) const LONGEST_TRIGGER: usize = 300;
 const LONGEST_ARGS: usize = 8000;
 const LONGEST_NAME: usize = 1000;
+/// The state holds the skills of this many agents. The log has those of older ones.
+const MOST_AGENTS: usize = 32;
 
-/// A step, with all that its events are made from. They come without a time.
+/// A step, with all that its events are made from.
 pub struct Recorder<'r> {
     pub step: &'r Step,
     pub settings: &'r Settings,
@@ -26,8 +29,8 @@ pub struct Recorder<'r> {
 }
 
 impl Recorder<'_> {
-    /// Updates the state, and returns the step's skills and direct edits.
-    pub fn take_step(&mut self) -> Vec<Event<'static>> {
+    /// Updates the state, and returns the events of a step that happened `at` that time.
+    pub fn take_step(&mut self, at: Millis) -> Vec<Event<'static>> {
         let (step, mut events) = (self.step, Vec::new());
         if self.state.cwd.is_empty() {
             let dir = step.start_dir.as_ref().unwrap_or(&step.cwd);
@@ -42,12 +45,25 @@ impl Recorder<'_> {
             self.state.turn.id = step.turn.clone().unwrap_or_default();
         }
         for action in &step.actions {
-            self.take(action, &mut events);
+            let known = events.len();
+            self.take(action, at, &mut events);
+            for event in &mut events[known..] {
+                event.at = at;
+                self.holdings().take(
+                    &event.what.map(&mut |text| &**text),
+                    &event.agent,
+                    &event.turn,
+                );
+            }
         }
         events
     }
 
-    fn take(&mut self, action: &Action, events: &mut Vec<Event<'static>>) {
+    pub(super) fn holdings(&mut self) -> &mut Holdings {
+        self.state.holdings.get_or_insert_default()
+    }
+
+    fn take(&mut self, action: &Action, at: Millis, events: &mut Vec<Event<'static>>) {
         let agent = &self.step.agent;
         match action {
             Action::SessionStart | Action::OpenCallsRefused => {}
@@ -57,7 +73,10 @@ impl Recorder<'_> {
                 self.state.agents.clear();
             }
             Action::Prompt { .. } if agent.is_some() => {}
-            Action::Prompt { text } => self.start_turn(text),
+            Action::Prompt { text } => {
+                self.start_turn(text, at);
+                events.push(self.event(What::Prompt));
+            }
             Action::Skill { name, args, source, id } => {
                 let again = *source == Source::Read && self.invoked_in_turn(name, agent.as_deref());
                 if !again {
@@ -68,41 +87,39 @@ impl Recorder<'_> {
             }
             Action::Before(call) => self.before(call),
             Action::After(call, outcome) => self.after(call, outcome.is_ok(), events),
-            Action::AgentStart => {
+            Action::AgentStart(started) => {
                 // An agent that we know of was launched by a call for that; another is a fork.
-                if self.adopt(agent.as_deref())
-                    && let Some(forked) = self.state.pending.pop()
-                {
+                let is_new = self.adopt(agent.as_deref(), started.parent.as_deref());
+                events.extend(self.subagent(started));
+                if is_new && let Some(forked) = self.state.pending.pop() {
                     events.extend(self.forked(forked));
                 }
             }
             Action::AgentStop => {
+                events.push(self.event(What::Stop));
                 self.drop_pending();
                 self.state.agents.retain(|id, _| Some(id) != agent.as_ref());
             }
-            Action::TurnEnd => self.drop_pending(),
+            Action::TurnEnd => {
+                self.drop_pending();
+                events.extend(agent.is_none().then(|| self.event(What::Stop)));
+            }
+            Action::Compacted(compacted) => events.push(self.compaction(compacted)),
+            Action::Rewound(rewound) => events.push(self.rewind(rewound)),
+            Action::Forked(forked) => events.push(self.fork(forked, at)),
         }
     }
 
-    fn start_turn(&mut self, prompt: &str) {
+    fn start_turn(&mut self, prompt: &str, at: Millis) {
         let trigger =
             if self.settings.prompts { masked(prompt, LONGEST_TRIGGER) } else { "".into() };
         let id = self.step.turn.clone().unwrap_or_default();
-        self.state.turn = Turn { id, trigger, logged: false };
+        self.state.turn = Turn { id, trigger, at, logged: false };
         self.drop_pending();
-        // Of past turns, only the names of the main agent's skills still matter.
-        let State { invoked, agents, turn, .. } = &mut *self.state;
-        for mut each in std::mem::take(invoked) {
-            if !each.agent.is_empty() && !agents.contains_key(&each.agent) {
-                continue;
-            }
-            if each.turn != turn.id && agents.values().all(|held| held.id != each.turn) {
-                each.turn.clear();
-            }
-            if !invoked.contains(&each) {
-                invoked.push(each);
-            }
-        }
+        let State { holdings, agents, .. } = &mut *self.state;
+        holdings
+            .get_or_insert_default()
+            .forget_agents(MOST_AGENTS, |agent| agents.contains_key(agent));
     }
 
     fn before(&mut self, call: &Call) {
@@ -131,16 +148,18 @@ impl Recorder<'_> {
                 }
             }
             Intent::Edit(edits) if ok => events.extend(edits.iter().map(|e| self.edit(call, e))),
-            Intent::Agent { launched } => drop(self.adopt(launched.as_deref())),
+            Intent::Agent { launched } => {
+                self.adopt(launched.as_deref(), self.step.agent.as_deref());
+            }
             _ => {}
         }
     }
 
-    /// Ties a subagent to the current turn, and returns whether it is new.
-    fn adopt(&mut self, agent: Option<&str>) -> bool {
-        let State { agents, turn, .. } = &mut *self.state;
-        let new = agent.filter(|agent| !agents.contains_key(*agent));
-        agents.extend(new.map(|agent| (agent.to_owned(), turn.clone())));
+    /// Ties a subagent to its parent's turn, and returns whether it is new.
+    fn adopt(&mut self, agent: Option<&str>, parent: Option<&str>) -> bool {
+        let turn = self.state.turn_of(parent).clone();
+        let new = agent.filter(|agent| !self.state.agents.contains_key(*agent));
+        self.state.agents.extend(new.map(|agent| (agent.to_owned(), turn)));
         new.is_some()
     }
 
@@ -150,10 +169,8 @@ impl Recorder<'_> {
 
     fn forked(&mut self, mut call: PendingSkill) -> Option<Event<'static>> {
         self.state.forked.extend(call.id.clone());
-        if call.agent.is_some() {
-            // A fork inherits only from the main agent, so a subagent's must hold the skill itself.
-            call.agent.clone_from(&self.step.agent);
-        }
+        // The skill's text goes to the fork, and not to the agent that called it.
+        call.agent.clone_from(&self.step.agent);
         self.skill(call, Source::Tool)
     }
 
@@ -174,9 +191,7 @@ impl Recorder<'_> {
 
     fn invoked_in_turn(&self, name: &str, agent: Option<&str>) -> bool {
         let turn = &self.state.turn_of(agent).id;
-        self.state.invoked.iter().any(|each| {
-            each.turn == *turn && each.agent == agent.unwrap_or("") && same_skill(&each.name, name)
-        })
+        self.state.holdings.iter().any(|held| held.invoked_in(turn, agent.unwrap_or(""), name))
     }
 
     fn skill(&mut self, call: PendingSkill, source: Source) -> Option<Event<'static>> {
@@ -187,10 +202,6 @@ impl Recorder<'_> {
         self.state.unlogged_trigger(call.agent.as_deref());
         let Turn { id: turn, trigger, .. } = self.state.turn_of(call.agent.as_deref()).clone();
         let agent = call.agent.unwrap_or_default();
-        let invoked = Invoked { name: name.clone(), agent: agent.clone(), turn: turn.clone() };
-        if !self.state.invoked.contains(&invoked) {
-            self.state.invoked.push(invoked);
-        }
         let branch = self.places.of_dir(&self.step.cwd).branch();
         let skill = Skill { name: name.into(), args: call.args.into(), source, tokens: None };
         Some(Event {
@@ -218,9 +229,19 @@ impl Recorder<'_> {
             let path = Path::new(&*place.path);
             let link =
                 if path.is_symlink() { resolve(path).as_path().into() } else { Text::default() };
-            let (tool, seen) = (call.tool.clone().into(), Seen::Direct);
+            let tool = call.tool.clone().into();
             let scratch = hosts::is_scratch(host, path, settings);
-            What::Edit(Edit { tool, place, link, change, added, removed, line, scratch, seen })
+            What::Edit(Edit {
+                tool,
+                place,
+                link,
+                change,
+                added,
+                removed,
+                line,
+                scratch,
+                ..Edit::default()
+            })
         })
     }
 
@@ -263,7 +284,7 @@ impl Recorder<'_> {
         Event { id: call.id.clone().into(), branch: folder.branch().into(), ..event }
     }
 
-    fn event(&self, what: What<Text<'static>>) -> Event<'static> {
+    pub(super) fn event(&self, what: What<Text<'static>>) -> Event<'static> {
         Event {
             cwd: self.state.cwd.clone().into(),
             host: self.step.host.name().into(),

@@ -1,19 +1,24 @@
 //! Turns what an agent did into events, and appends them to its session's log.
 
+mod context;
+mod enforced;
 pub mod gate;
 pub mod memory;
 pub mod place;
+pub mod reload;
 pub mod shell;
 mod trail;
 
 use anyhow::{Context, Result};
 
 use crate::action::{Action, Step};
-use crate::event::{Event, now};
-use crate::mux;
+use crate::event::{Event, What, now};
+use crate::review::Review;
+use crate::review::rulebook::Rulebook;
 use crate::settings::Settings;
 use crate::store::state::{LockedState, Presence, State};
 use crate::store::{Stamp, Store};
+use crate::{hosts, mux};
 use memory::Recorder;
 use place::Places;
 
@@ -27,23 +32,40 @@ pub struct Recording<'r> {
     pub places: Places,
     /// What went wrong so far. No failure stops the rest of the work.
     pub failures: Vec<anyhow::Error>,
+    /// Something that the user must be told.
+    pub notice: Option<String>,
 }
 
 impl<'r> Recording<'r> {
-    /// Takes the step into the session's state, and appends its skills and direct edits.
-    pub fn begin(step: &'r Step, settings: &'r Settings) -> Self {
+    /// Takes the step into the session's state, and appends its events. Before those come the
+    /// events that the host sent no hook for, such as a rewind.
+    pub fn begin(step: &'r mut Step, settings: &'r Settings) -> Self {
         let store = Store::new(&settings.dir);
         let mut locked = store.lock_state(&step.session);
-        let state = std::mem::take(&mut locked.state);
-        let (places, failures) = (Places::live(), Vec::new());
-        let mut recording = Recording { step, settings, store, state, places, failures };
+        let mut state = std::mem::take(&mut locked.state);
+        let read_log = || Review::open(&store, step.session.clone(), settings.idle).holdings();
+        state.holdings.get_or_insert_with(read_log);
+        let earlier = hosts::unreported(step, &mut state.host_notes, settings);
+
+        let (step, places, failures) = (&*step, Places::live(), Vec::new());
+        let mut recording =
+            Recording { step, settings, store, state, places, failures, notice: None };
         let arrived = recording.note_presence();
-        let events = recording.recorder().take_step();
-        recording.append(events);
+        let Recording { state, places, .. } = &mut recording;
+        let steps = earlier.iter().chain([step]);
+        let events: Vec<_> = steps
+            .flat_map(|step| Recorder { step, settings, state, places }.take_step(now()))
+            .collect();
+        recording.write(events);
         locked.state = std::mem::take(&mut recording.state);
         recording.save(locked);
         recording.announce(arrived);
         recording
+    }
+
+    /// The rules files of this session, none of which has been read yet.
+    pub fn rulebook(&self) -> Rulebook {
+        Rulebook::new(self.state.enforced.clone(), Some(self.store.clone()))
     }
 
     /// Builds further events of this step.
@@ -54,10 +76,38 @@ impl<'r> Recording<'r> {
 
     /// Appends to the session's log, and edits also to their repository's trail.
     pub fn append(&mut self, mut events: Vec<Event<'static>>) {
+        let mut flags = enforced::changes(self, &events);
+        events.append(&mut flags);
+        self.write(events);
+    }
+
+    fn write(&mut self, mut events: Vec<Event<'static>>) {
+        if events.is_empty()
+            || (self.store.log(&self.step.session).is_none() && !self.start_log(&events))
+        {
+            return;
+        }
         let appended = self.store.append(&self.step.session, &mut events, Stamp::Now);
         self.note(appended);
         let trailed = trail::extend(&events, self.settings);
         self.note(trailed);
+    }
+
+    /// Returns whether the events are worth a log. If so, it starts with the prompt that led to them.
+    fn start_log(&mut self, events: &[Event<'static>]) -> bool {
+        let Some(first) = events.iter().find(|event| event.what.starts_log()) else { return false };
+        let at = self.state.turn.at;
+        if at > 0 && *first.turn == self.state.turn.id && !matches!(events[0].what, What::Prompt) {
+            let prompt = Event {
+                at,
+                agent: Default::default(),
+                turn: first.turn.clone(),
+                ..self.recorder().event(What::Prompt)
+            };
+            let appended = self.store.append(&self.step.session, &mut vec![prompt], Stamp::Keep);
+            self.note(appended);
+        }
+        true
     }
 
     /// Changes the saved state, which other hooks may have changed meanwhile.

@@ -13,6 +13,7 @@ use crate::event::{Event, in_seconds};
 use crate::review::rulebook;
 use crate::rules::relative;
 use crate::settings::Settings;
+use crate::store::Store;
 use crate::store::files::append_lines;
 
 #[derive(Serialize)]
@@ -42,7 +43,9 @@ pub fn extend(events: &[Event<'_>], settings: &Settings) -> Result<()> {
         if lines.is_empty() || !root.join(".claude").is_dir() {
             continue;
         }
-        if settings.trail || rulebook::load(root).is_ok_and(|rules| rules.trail) {
+        if settings.trail
+            || rulebook::load(root, Some(&Store::new(&settings.dir))).is_ok_and(|rules| rules.trail)
+        {
             append(root, &lines)
                 .with_context(|| format!("cannot extend the trail in {}", root.display()))?;
         }

@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashSet};
 
 use super::Audit;
-use crate::event::{Change, Millis};
+use crate::event::{Change, Millis, Seen};
 use crate::rules::relative;
 use crate::timeline::{Counts, Sym};
 
@@ -22,6 +22,8 @@ pub struct FileTotals {
     /// What the edits that break a rule lacked.
     pub missing: Vec<String>,
     pub scratch: bool,
+    /// How many of its edits may not be the agent's.
+    pub possible: u32,
     /// Whether its latest edit deleted it.
     pub deleted: bool,
     /// The skills that claim any of its edits, in order of appearance.
@@ -60,11 +62,12 @@ pub fn by_file(audits: &[Audit<'_>]) -> Vec<FileTotals> {
             file.edits += 1;
             file.lines = add_lines(file.lines, edit.lines());
             file.outside += u32::from(entry.outside);
+            file.possible += u32::from(edit.seen == Seen::Possible);
             file.scratch = edit.scratch;
             if file.latest == (session, index) {
                 file.deleted = edit.change == Some(Change::Delete);
             }
-            add_once(&mut file.skills, &timeline[timeline.run_of(entry).name]);
+            add_once(&mut file.skills, timeline.skill_over(entry));
             if file.edits == 1 || earlier.0 != session || !audit.verdicts.agree(earlier.1, index) {
                 add_once(&mut file.missing, &audit.verdicts.missing(index));
             }
@@ -107,5 +110,6 @@ pub fn total(audits: &[Audit<'_>]) -> Counts {
         untracked: sum(|counts| counts.untracked),
         denied: sum(|counts| counts.denied),
         broken: sum(|counts| counts.broken),
+        flags: sum(|counts| counts.flags),
     }
 }

@@ -22,6 +22,8 @@ pub struct Icons {
     pub ellipsis: &'static str,
     /// The side of a hand-off's block.
     pub bar: &'static str,
+    /// A compaction, rewind or fork.
+    pub divider: &'static str,
 }
 
 const DEFAULT: Icons = Icons {
@@ -39,6 +41,7 @@ const DEFAULT: Icons = Icons {
     separator: " · ",
     ellipsis: "…",
     bar: "│",
+    divider: "─",
 };
 
 const EMOJI: Icons = Icons { skill: "⚡", warn: "⚠", ..DEFAULT };
@@ -58,6 +61,7 @@ const ASCII: Icons = Icons {
     separator: " - ",
     ellipsis: "...",
     bar: "|",
+    divider: "-",
 };
 
 impl Icons {
@@ -70,7 +74,7 @@ impl Icons {
     }
 
     /// Every glyph of the set.
-    pub fn glyphs(&self) -> [&'static str; 14] {
+    pub fn glyphs(&self) -> [&'static str; 15] {
         let Icons { skill, edit, warn, broken, shell, follow_up, handoff, .. } = *self;
         let Icons { open, folded, live, times, separator, ellipsis, bar, .. } = *self;
         [
@@ -88,6 +92,7 @@ impl Icons {
             separator.trim(),
             ellipsis,
             bar,
+            self.divider,
         ]
     }
 }

@@ -1,12 +1,14 @@
 //! The JSON of `report`, `status` and `check`.
 
+use std::ops::Not;
+
 use jiff::Timestamp;
 use serde::{Serialize, Serializer};
 
 use super::Audit;
-use crate::event::{Change, Kind, SessionId, Source, What, in_seconds};
-use crate::rules::Within;
-use crate::timeline::{Counts, Run, Sym};
+use crate::event::{Change, Kind, Seen, SessionId, Source, Subagent, What, in_seconds};
+use crate::rules::{Breach, Missing, Within};
+use crate::timeline::{Counts, Run, Sym, Timeline};
 
 #[derive(Serialize)]
 pub struct Report<'a> {
@@ -17,6 +19,10 @@ pub struct Report<'a> {
     untracked: Vec<NoteJson<'a>>,
     denied: Vec<NoteJson<'a>>,
     handoffs: Vec<NoteJson<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    subagents: Vec<SubagentJson<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    context: Vec<ContextJson<'a>>,
     damaged: usize,
     rule_errors: &'a [&'a str],
 }
@@ -47,6 +53,12 @@ pub struct EditJson<'a> {
     outside: bool,
     inferred: bool,
     scratch: bool,
+    #[serde(skip_serializing_if = "Not::not")]
+    possible: bool,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    during: &'a str,
+    #[serde(skip_serializing_if = "Not::not")]
+    undone: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     change: Option<Change>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -70,6 +82,25 @@ struct RuleJson<'a> {
     line: usize,
     skills: &'a [String],
     within: Within,
+    #[serde(skip_serializing_if = "Missing::is_plain")]
+    why: Missing,
+}
+
+#[derive(Serialize)]
+struct SubagentJson<'a> {
+    agent: &'a str,
+    #[serde(flatten)]
+    started: Subagent<&'a str>,
+}
+
+/// A compaction, rewind or fork.
+#[derive(Serialize)]
+struct ContextJson<'a> {
+    ts: Timestamp,
+    kind: Kind,
+    agent: &'a str,
+    #[serde(flatten)]
+    fields: serde_json::Value,
 }
 
 #[derive(Default, Serialize)]
@@ -100,6 +131,8 @@ pub fn report<'a>(audit: &'a Audit<'a>) -> Report<'a> {
         untracked: notes(audit, Kind::Untracked),
         denied: notes(audit, Kind::Denied),
         handoffs: notes(audit, Kind::Handoff),
+        subagents: subagents(audit.timeline),
+        context: context(audit.timeline),
         damaged: audit.timeline.damaged,
         rule_errors: &audit.rule_problems,
     }
@@ -116,7 +149,7 @@ fn run<'a>(audit: &Audit<'a>, run: &Run) -> RunJson<'a> {
     let (timeline, opener) = (audit.timeline, audit.timeline.entry(run.opener));
     let skill = opener.skill();
     RunJson {
-        skill: skill.map(|skill| &timeline[skill.name]),
+        skill: run.name.is_some().then(|| &timeline[run.name]),
         source: skill.map(|skill| skill.source),
         ts: in_seconds(opener.at),
         args: &timeline[skill.map_or(Sym::NONE, |skill| skill.args)],
@@ -138,6 +171,9 @@ pub fn edit<'a>(audit: &Audit<'a>, index: u32) -> Option<EditJson<'a>> {
         outside: entry.outside,
         inferred: edit.is_inferred(),
         scratch: edit.scratch,
+        possible: edit.seen == Seen::Possible,
+        during: &timeline[edit.during],
+        undone: entry.undone,
         change: edit.change,
         added: edit.lines().map(|(added, _)| added),
         removed: edit.lines().map(|(_, removed)| removed),
@@ -146,7 +182,12 @@ pub fn edit<'a>(audit: &Audit<'a>, index: u32) -> Option<EditJson<'a>> {
         branch: &timeline[entry.branch],
         worktree: &timeline[edit.place.worktree],
         breaks: (audit.verdicts.broken_by(index).iter())
-            .map(|rule| RuleJson { line: rule.line, skills: &rule.skills, within: rule.within })
+            .map(|Breach { rule, why }| RuleJson {
+                line: rule.line,
+                skills: &rule.skills,
+                within: rule.within,
+                why: *why,
+            })
             .collect(),
     })
 }
@@ -161,7 +202,14 @@ pub fn notes<'a>(audit: &Audit<'a>, kind: Kind) -> Vec<NoteJson<'a>> {
             ..NoteJson::default()
         };
         match &entry.what {
-            What::Skill(_) | What::Edit(_) => None,
+            What::Skill(_)
+            | What::Edit(_)
+            | What::Prompt
+            | What::Stop
+            | What::Subagent(_)
+            | What::Compaction(_)
+            | What::Rewind(_)
+            | What::Fork(_) => None,
             What::Untracked(note) | What::Denied(note) => Some(NoteJson {
                 tool: &timeline[note.tool],
                 path: &timeline[note.place.path],
@@ -178,4 +226,44 @@ pub fn notes<'a>(audit: &Audit<'a>, kind: Kind) -> Vec<NoteJson<'a>> {
         }
     });
     notes.collect()
+}
+
+/// Each subagent whose start was recorded, once.
+fn subagents(timeline: &Timeline) -> Vec<SubagentJson<'_>> {
+    let subagents = timeline.entries().iter().filter_map(|entry| {
+        let What::Subagent(this) = &entry.what else { return None };
+        let Subagent { parent, description, skill, inherits } = *this;
+        let [agent, parent, description, skill] =
+            [entry.agent, parent, description, skill].map(|text| &timeline[text]);
+        let started = Subagent { parent, description, skill, inherits };
+        std::ptr::eq(timeline.subagent(entry.agent)?, this)
+            .then_some(SubagentJson { agent, started })
+    });
+    subagents.collect()
+}
+
+fn context(timeline: &Timeline) -> Vec<ContextJson<'_>> {
+    let changes =
+        timeline.entries().iter().filter(|entry| entry.edit().is_none()).filter_map(|entry| {
+            let fields = match entry.what.map(&mut |&text| &timeline[text]) {
+                What::Compaction(compaction) => serde_json::json!(compaction),
+                What::Rewind(rewind) => serde_json::json!(rewind),
+                What::Fork(fork) => serde_json::json!(fork),
+                What::Skill(_)
+                | What::Edit(_)
+                | What::Untracked(_)
+                | What::Denied(_)
+                | What::Handoff(_)
+                | What::Prompt
+                | What::Stop
+                | What::Subagent(_) => return None,
+            };
+            Some(ContextJson {
+                ts: in_seconds(entry.at),
+                kind: entry.what.kind(),
+                agent: &timeline[entry.agent],
+                fields,
+            })
+        });
+    changes.collect()
 }

@@ -29,7 +29,8 @@ pub struct Audit<'a> {
 
 impl Audit<'_> {
     pub fn counts(&self) -> Counts {
-        Counts { broken: self.verdicts.broken(), ..self.timeline.counts() }
+        let (broken, flags) = self.verdicts.counts();
+        Counts { broken, flags, ..self.timeline.counts() }
     }
 
     /// Whether the entry is an edit that is outside any skill or breaks a rule.

@@ -1,10 +1,10 @@
 //! How each kind of event is shown. The pane, the report and the dashboard all ask here.
 
-use super::dollars;
 use super::icons::Icons;
 use super::row::Tone;
-use crate::event::What;
-use crate::timeline::{Entry, Timeline};
+use super::{Audit, counted, dollars};
+use crate::event::{Edit, Seen, SessionId, What, bare_name};
+use crate::timeline::{Entry, Sym, Timeline};
 
 /// An event in a few words, such as `✗ denied: src/a.rs needs tdd`.
 pub struct Presented {
@@ -32,7 +32,7 @@ pub fn present(timeline: &Timeline, entry: &Entry, icons: &Icons) -> Presented {
             let mark = if edit.is_inferred() { icons.shell } else { icons.edit };
             let tone = match () {
                 () if entry.outside => Tone::Warn,
-                () if edit.scratch => Tone::Dim,
+                () if edit.scratch || entry.undone || edit.seen == Seen::Possible => Tone::Dim,
                 () => Tone::Plain,
             };
             unlabelled(shown(mark, tone, "edit", &[timeline.short_path(&edit.place)]))
@@ -49,7 +49,78 @@ pub fn present(timeline: &Timeline, entry: &Entry, icons: &Icons) -> Presented {
                 [&timeline[now.outcome], &cost, &timeline[now.model], &timeline[now.reason]];
             unlabelled(shown(icons.handoff, Tone::Skill, "hand-off", &parts))
         }
+        What::Prompt => shown("", Tone::Dim, "prompt", &[]),
+        What::Stop => shown("", Tone::Dim, "stop", &[]),
+        What::Subagent(_) => {
+            shown(icons.handoff, Tone::Skill, "subagent", &[timeline.agent_name(entry.agent)])
+        }
+        What::Compaction(compaction) => {
+            let fates = [
+                fate(timeline, &compaction.lost, "lost"),
+                fate(timeline, &compaction.cut, "cut short"),
+            ];
+            let fates: Vec<String> = fates.into_iter().flatten().collect();
+            let detail =
+                if fates.is_empty() { "no skill is lost".into() } else { fates.join("; ") };
+            shown(icons.divider, warn_if(!compaction.lost.is_empty()), "compacted", &[&detail])
+        }
+        What::Rewind(rewind) => {
+            let turns = counted(rewind.turns.len(), "turn")
+                + if rewind.restored { " undone" } else { " back" };
+            let detail = fate(timeline, &rewind.lost, "lost")
+                .map_or(turns.clone(), |lost| format!("{lost}; {turns}"));
+            shown(icons.divider, warn_if(!rewind.lost.is_empty()), "rewound", &[&detail])
+        }
+        What::Fork(fork) => {
+            let from = SessionId::new(&timeline[fork.from]);
+            let from =
+                if fork.from.is_some() { format!("from {}", from.short()) } else { String::new() };
+            let with = if fork.skills.is_empty() {
+                "no skill".into()
+            } else {
+                names(timeline, &fork.skills)
+            };
+            shown(icons.divider, Tone::Dim, "forked", &[&from, "with", &with])
+        }
     }
+}
+
+/// What must be said of an edit beside its path, if anything.
+pub fn remark(audit: &Audit<'_>, index: u32) -> Option<(String, Tone)> {
+    let entry = audit.timeline.entry(index);
+    let edit = entry.edit()?;
+    if audit.verdicts.breaks(index) {
+        return Some((format!("needs {}", audit.verdicts.missing(index)), Tone::Removed));
+    }
+    caveat(audit.timeline, entry, edit).map(|caveat| (caveat, Tone::Dim))
+}
+
+/// Why an edit may not be the agent's, or not be there any more.
+pub fn caveat(timeline: &Timeline, entry: &Entry, edit: &Edit<Sym>) -> Option<String> {
+    match edit.seen {
+        _ if entry.undone => Some("undone by a rewind".into()),
+        Seen::Possible => Some(while_running(&timeline[edit.during])),
+        Seen::Direct | Seen::Inferred => None,
+    }
+}
+
+/// ``while `npm test` ran``.
+pub fn while_running(label: &str) -> String {
+    if label.is_empty() { "while a command ran".into() } else { format!("while `{label}` ran") }
+}
+
+fn warn_if(holds: bool) -> Tone {
+    if holds { Tone::Warn } else { Tone::Dim }
+}
+
+fn names(timeline: &Timeline, skills: &[Sym]) -> String {
+    skills.iter().map(|&name| bare_name(&timeline[name])).collect::<Vec<_>>().join(", ")
+}
+
+/// `tdd is lost`; `None` for no skills.
+fn fate(timeline: &Timeline, skills: &[Sym], fate: &str) -> Option<String> {
+    let verb = if skills.len() == 1 { "is" } else { "are" };
+    (!skills.is_empty()).then(|| format!("{} {verb} {fate}", names(timeline, skills)))
 }
 
 impl Presented {

@@ -18,7 +18,7 @@ pub fn totals(counts: Counts, icons: &Icons) -> Row {
 pub fn flags(counts: Counts, icons: &Icons) -> Row {
     let flags = [
         (icons.warn, counts.outside, Tone::Warn),
-        (icons.broken, counts.broken, Tone::Error),
+        (icons.broken, counts.flags, Tone::Error),
         ("?", counts.untracked, Tone::Warn),
     ];
     let raised = flags.into_iter().filter(|(_, count, _)| *count > 0);

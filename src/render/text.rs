@@ -6,7 +6,7 @@ use std::path::Path;
 use super::cells::escaped;
 use super::clock::Clock;
 use super::icons::Icons;
-use super::present::present;
+use super::present::{caveat, present};
 use super::row::Tone;
 use super::{Audit, counted, tilde};
 use crate::event::{Millis, SessionId};
@@ -137,6 +137,8 @@ impl<W: Write> Page<'_, W> {
         } else if audit.verdicts.breaks(index) {
             let missing = audit.verdicts.missing(index);
             self.put(&format!("  ✗ needs {}", escaped(&missing)), Tone::Error)?;
+        } else if let Some(caveat) = caveat(timeline, entry, edit) {
+            self.put(&format!(" ({})", escaped(&caveat)), Tone::Dim)?;
         }
         Ok(())
     }
@@ -149,7 +151,7 @@ impl<W: Write> Page<'_, W> {
     }
 
     pub fn totals(&mut self, counts: Counts, damaged: u32) -> io::Result<()> {
-        let Counts { runs, distinct, files, outside, untracked, denied, broken } = counts;
+        let Counts { runs, distinct, files, outside, untracked, denied, broken, .. } = counts;
         write!(self.out, "● {runs} skill runs ({distinct} distinct) · {files} files touched")?;
         for (count, text, tone) in [
             (outside, format!("⚠ {outside} edits outside skill context"), Tone::Warn),

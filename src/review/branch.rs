@@ -109,13 +109,29 @@ impl BranchReview {
                 && (self.was_on_it(timeline, entry) || self.came_along(timeline, entry))
         });
         let keep: HashSet<u32> = wanted.map(|(index, _)| index).collect();
-        if keep.is_empty() {
+        if keep.is_empty() && !self.may_have_lost_edits(store, &mut review) {
             return Ok(None);
         }
+        review.rulebook = review.fresh_rulebook(store);
         review.judge();
         review.timeline.narrow(&keep);
         review.verdicts.recount(&review.timeline);
         Ok(Some(review))
+    }
+
+    /// Whether the log has damaged lines that may have been edits on the branch.
+    fn may_have_lost_edits(&self, store: &Store, review: &mut Review) -> bool {
+        if review.timeline.damaged == 0 {
+            return false;
+        }
+        review.started_in = store.state(&review.id).map(|state| state.cwd).unwrap_or_default();
+        let timeline = &review.timeline;
+        let mut branches =
+            timeline.entries().iter().filter(|entry| entry.branch.is_some()).peekable();
+        !review.cwd().is_empty()
+            && Project::of(Path::new(review.cwd())).repo() == Path::new(&self.branch.repo)
+            && (branches.peek().is_none()
+                || branches.any(|entry| timeline[entry.branch] == self.branch.name))
     }
 
     fn was_on_it(&self, timeline: &Timeline, entry: &Entry) -> bool {

@@ -5,9 +5,11 @@ pub mod rulebook;
 
 use anyhow::Result;
 
-use crate::event::{Millis, SessionId};
+use crate::event::{Edit, Millis, SessionId, What};
+use crate::host::Host;
+use crate::hosts;
 use crate::render::Audit;
-use crate::rules::Verdicts;
+use crate::rules::{Holdings, Setting, Verdicts};
 use crate::store::{Follower, Store};
 use crate::timeline::Timeline;
 use rulebook::Rulebook;
@@ -44,12 +46,21 @@ impl Review {
 
     /// Reads what was appended, and the rules again if they changed.
     pub fn refresh(&mut self, store: &Store) -> Result<()> {
+        let (known, is_first) =
+            (self.timeline.entries().len(), self.rulebook.folders().next().is_none());
         let read = self.follower.fold_into(&mut self.timeline);
         if self.timeline.cwd().is_empty() {
             self.started_in = store.state(&self.id).map(|state| state.cwd).unwrap_or_default();
         }
-        if self.rulebook.is_stale() {
-            (self.rulebook, self.verdicts) = Default::default();
+        // A refusal may be the hook's answer to the agent changing a rules file.
+        let mut new = self.timeline.entries().iter().skip(known);
+        let look_closely = new.any(|entry| matches!(entry.what, What::Prompt | What::Denied(_)));
+        if is_first {
+            self.rulebook = self.fresh_rulebook(store);
+        } else if self.rulebook.is_stale()
+            || (look_closely && self.rulebook.is_outdated_by(&self.fresh_rulebook(store)))
+        {
+            (self.rulebook, self.verdicts) = (self.fresh_rulebook(store), Verdicts::default());
             self.edition += 1;
         }
         if !self.cwd().is_empty() {
@@ -58,10 +69,22 @@ impl Review {
         read
     }
 
+    fn fresh_rulebook(&self, store: &Store) -> Rulebook {
+        Rulebook::new(store.state(&self.id).map(|state| state.enforced).unwrap_or_default(), None)
+    }
+
     fn judge(&mut self) {
         let cwd = self.cwd().to_owned();
         self.rulebook.home(&cwd);
-        self.verdicts.update(&self.timeline, |edit| self.rulebook.applying(edit, &cwd));
+        let applying = |edit: &Edit<&str>| self.rulebook.applying(edit, &cwd);
+        self.verdicts.update(&self.timeline, Setting { applying, subagents_inherit });
+    }
+
+    /// The skills that each agent holds after the last event.
+    pub fn holdings(&self) -> Holdings {
+        let mut holdings = Holdings::default();
+        holdings.fold(&self.timeline, self.timeline.entries(), subagents_inherit);
+        holdings
     }
 
     pub fn cwd(&self) -> &str {
@@ -78,4 +101,8 @@ impl Review {
             rule_problems: self.rulebook.problems().collect(),
         }
     }
+}
+
+fn subagents_inherit(host: &str) -> bool {
+    Host::named(host).is_some_and(|host| hosts::profile(host).subagents_inherit)
 }

@@ -1,40 +1,65 @@
 //! Finds and reads the rules files that a session's edits fall under, and notices when they change.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
 
 use crate::event::{Edit, Place};
 use crate::project::Project;
 use crate::rules::{self, FILE_NAME, Rule, Rules, relative};
 use crate::settings::read_typed;
+use crate::store::Store;
 use crate::store::files::{FileStamp, stamp};
+use crate::store::state::Enforced;
+
+/// A rules file of this many bytes takes longer to parse than to fetch from the store's cache.
+const WORTH_CACHING: usize = 8 * 1024;
 
 /// The rules in a folder; none if it has no rules file. The error names the file and line.
-pub fn load(folder: &Path) -> Result<Rules, String> {
+pub fn load(folder: &Path, cache: Option<&Store>) -> Result<Rules, String> {
     let file = folder.join(FILE_NAME);
-    let rules = match read_typed(&file) {
-        Ok(None) => Ok(Rules::default()),
-        Ok(Some(text)) => Rules::parse(&text),
-        Err(error) => Err(error.to_string()),
+    let rules = match (read_typed(&file), cache) {
+        (Ok(None), _) => Ok(Rules::default()),
+        (Ok(Some(text)), Some(store)) if text.len() >= WORTH_CACHING => {
+            store.cached(&file, &text, Rules::parse)
+        }
+        (Ok(Some(text)), _) => Rules::parse(&text),
+        (Err(error), _) => Err(error.to_string()),
     };
     rules.map_err(|problem| format!("{}: {problem}", file.display()))
+}
+
+/// One folder's rules file, as it was when it was read.
+pub struct RulesFile {
+    pub stamp: FileStamp,
+    pub rules: Result<Rules, String>,
 }
 
 /// The rules files of one session, each read once.
 #[derive(Default)]
 pub struct Rulebook {
-    /// By folder.
-    files: IndexMap<String, (FileStamp, Result<Rules, String>)>,
+    /// By folder: each project's root, and each folder below that has a rules file of its own.
+    files: IndexMap<String, RulesFile>,
+    /// The other folders that were looked in.
+    without_file: HashSet<String>,
     /// The root of the project that the session started in.
     home: Option<String>,
     /// For each project root, the folder that its rules are read from.
     sources: HashMap<String, String>,
+    /// What the session's state says of rules files that the agent has changed.
+    enforced: BTreeMap<String, Enforced>,
+    cache: Option<Store>,
 }
 
 impl Rulebook {
+    pub fn new(mut enforced: BTreeMap<String, Enforced>, cache: Option<Store>) -> Self {
+        enforced.retain(|_, file| file.before_agent.is_some());
+        Rulebook { enforced, cache, ..Rulebook::default() }
+    }
+
     /// The rules that an edit must keep, in a session that started in `cwd`. The hook asks this
     /// before the edit, and every view afterwards, so they cannot disagree.
     pub fn applying(&mut self, edit: &Edit<&str>, cwd: &str) -> Vec<Arc<Rule>> {
@@ -65,47 +90,88 @@ impl Rulebook {
             let repo = if repo.is_empty() { cwd } else { repo };
             if Path::new(root).exists() { root } else { repo }.to_owned()
         });
-        let source = source.clone();
-        self.in_folder(&source).map(|rules| rules::applying(rules, path)).unwrap_or_default()
+        let (source, mut applying) = (source.clone(), Vec::new());
+        applying.extend(self.read(&source).map(|rules| rules::applying(rules, path)));
+        for (end, _) in path.match_indices('/') {
+            let nested = self.read_if_there(&format!("{source}/{}", &path[..end]));
+            applying.extend(nested.map(|rules| rules::applying(rules, &path[end + 1..])));
+        }
+        applying.concat()
     }
 
-    /// Reads the rules of the project that the session started in, so that a mistake there shows
-    /// before any edit. Returns that project's root.
+    /// Reads the rules that apply in the session's starting directory, so that a mistake there
+    /// shows before any edit. Returns the root of that project.
     pub fn home(&mut self, cwd: &str) -> &str {
         if self.home.is_none() {
-            let root = Project::of(Path::new(cwd)).root.to_string_lossy().into_owned();
-            self.in_folder(&root);
-            self.home = Some(root);
+            let root = Project::of(Path::new(cwd)).root;
+            self.read(&root.to_string_lossy());
+            for folder in Path::new(cwd).ancestors().take_while(|folder| folder.starts_with(&root))
+            {
+                self.read_if_there(&folder.to_string_lossy());
+            }
+            self.home = Some(root.to_string_lossy().into_owned());
         }
         self.home.as_deref().unwrap_or_default()
     }
 
+    fn read_if_there(&mut self, folder: &str) -> Option<&Rules> {
+        let is_known = self.files.contains_key(folder) || self.enforced.contains_key(folder);
+        if !is_known && (self.without_file.contains(folder) || !has_file(folder)) {
+            self.without_file.insert(folder.to_owned());
+            return None;
+        }
+        self.read(folder)
+    }
+
     /// `None` if the file has a mistake.
-    fn in_folder(&mut self, folder: &str) -> Option<&Rules> {
+    pub fn read(&mut self, folder: &str) -> Option<&Rules> {
         let index = self.files.get_index_of(folder).unwrap_or_else(|| {
-            let read = (stamp(&Path::new(folder).join(FILE_NAME)), load(Path::new(folder)));
-            self.files.insert_full(folder.to_owned(), read).0
+            let stamp = stamp(&Path::new(folder).join(FILE_NAME));
+            let mut rules = load(Path::new(folder), self.cache.as_ref());
+            // Once a person has saved the file again, the stamp differs, and the file alone counts.
+            let changed = self.enforced.get(folder).filter(|file| file.stamp == stamp);
+            if let Some(Ok(earlier)) =
+                changed.and_then(|file| file.before_agent.as_deref()).map(Rules::parse)
+            {
+                rules = Ok(earlier.with_those_of(rules.unwrap_or_default()));
+            }
+            rules.iter().for_each(|rules| rules.set_folder(folder));
+            self.files.insert_full(folder.to_owned(), RulesFile { stamp, rules }).0
         });
-        self.files[index].1.as_ref().ok()
+        self.files[index].rules.as_ref().ok()
     }
 
-    /// Each rules file that was looked for, as it was then.
+    /// Each folder whose rules file was read, with that file.
+    pub fn folders(&self) -> impl Iterator<Item = (&str, &RulesFile)> {
+        self.files.iter().map(|(folder, file)| (folder.as_str(), file))
+    }
+
+    /// The rules of those files that have no mistake.
+    pub fn rules(&self) -> impl Iterator<Item = &Rules> + Clone {
+        self.files.values().filter_map(|file| file.rules.as_ref().ok())
+    }
+
+    /// The path of each rules file that was read, and its stamp then.
     pub fn files(&self) -> impl Iterator<Item = (PathBuf, FileStamp)> {
-        self.files.iter().map(|(folder, (stamp, _))| (Path::new(folder).join(FILE_NAME), *stamp))
+        self.folders().map(|(folder, file)| (Path::new(folder).join(FILE_NAME), file.stamp))
     }
 
-    /// Those of them that enforce a rule.
-    pub fn enforcing(&self) -> impl Iterator<Item = PathBuf> {
-        let enforces =
-            self.files.values().map(|(_, rules)| rules.as_ref().is_ok_and(Rules::enforces));
-        self.files().zip(enforces).filter(|(_, enforces)| *enforces).map(|((file, _), _)| file)
-    }
-
+    /// Whether a file that was read has changed.
     pub fn is_stale(&self) -> bool {
         self.files().any(|(file, then)| stamp(&file) != then)
     }
 
-    pub fn problems(&self) -> impl Iterator<Item = &str> {
-        self.files.values().filter_map(|(_, rules)| rules.as_ref().err()).map(String::as_str)
+    /// Whether a folder has gained a rules file, or `now` keeps other rules in force. That takes a
+    /// look in every folder that the session has edited in, so it is not asked at each event.
+    pub fn is_outdated_by(&self, now: &Rulebook) -> bool {
+        self.enforced != now.enforced || self.without_file.iter().any(|folder| has_file(folder))
     }
+
+    pub fn problems(&self) -> impl Iterator<Item = &str> {
+        self.files.values().filter_map(|file| file.rules.as_ref().err()).map(String::as_str)
+    }
+}
+
+fn has_file(folder: &str) -> bool {
+    Path::new(folder).join(FILE_NAME).exists()
 }

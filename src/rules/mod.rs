@@ -1,43 +1,60 @@
 //! A project's `.skill-audit.toml`: which skills must come before edits of which files.
 
-mod invocations;
+mod holdings;
 mod verdicts;
 
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use toml::Spanned;
 
-pub use invocations::Invocations;
-pub use verdicts::Verdicts;
+pub use holdings::{Holdings, Missing, is_same};
+pub use verdicts::{Breach, Setting, Verdicts};
 
 use crate::settings::{line_at, toml_problem};
 pub use crate::text::relative;
 
 pub const FILE_NAME: &str = ".skill-audit.toml";
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Rules {
     pub trail: bool,
+    pub reload_skills: Reload,
     pub rules: Vec<Arc<Rule>>,
 }
 
-#[derive(Debug)]
+/// Which skills the agent is told to load again after a compaction has dropped them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Reload {
+    /// Those that a rule names.
+    #[default]
+    Ruled,
+    All,
+    Off,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Rule {
+    /// The folder of its file, once that is known.
+    #[serde(skip)]
+    folder: OnceLock<Arc<str>>,
     /// Where its `paths` stand in the file.
     pub line: usize,
     /// Any one of these keeps the rule.
     pub skills: Vec<String>,
     pub within: Within,
     pub enforce: bool,
+    /// Whether a skill of the agent that started a subagent counts for that subagent.
+    pub inherit: bool,
     paths: Vec<String>,
     /// Compiled at the first path that may match, because that takes longer than the rest of a hook.
+    #[serde(skip)]
     matcher: OnceLock<Gitignore>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Within {
     Session,
@@ -49,6 +66,7 @@ pub enum Within {
 struct FileText {
     #[serde(default)]
     trail: bool,
+    reload_skills: Option<Spanned<String>>,
     #[serde(default)]
     rule: Vec<RuleText>,
 }
@@ -61,21 +79,42 @@ struct RuleText {
     within: Option<Spanned<String>>,
     #[serde(default)]
     enforce: bool,
+    #[serde(default)]
+    inherit: bool,
 }
 
 impl Rules {
     /// The error starts with the line of the mistake.
     pub fn parse(text: &str) -> Result<Self, String> {
         let file: FileText = toml::from_str(text).map_err(|error| toml_problem(text, &error))?;
+        let located = |(at, cause)| format!("line {}: {cause}", line_at(text, at));
+        let choices = [("ruled", Reload::Ruled), ("all", Reload::All), ("off", Reload::Off)];
+        let reload_skills =
+            one_of("reload_skills", file.reload_skills, &choices).map_err(located)?;
         let (mut line, mut counted) = (1, 0);
         let rules = file.rule.into_iter().map(|rule| {
             let start = rule.paths.span().start.max(counted);
             line += line_at(&text[counted..], start - counted) - 1;
             counted = start;
-            let located = |(at, cause)| format!("line {}: {cause}", line_at(text, at));
             Rule::new(rule, line).map(Arc::new).map_err(located)
         });
-        Ok(Rules { trail: file.trail, rules: rules.collect::<Result<_, _>>()? })
+        Ok(Rules { trail: file.trail, reload_skills, rules: rules.collect::<Result<_, _>>()? })
+    }
+
+    /// Tells the rules where their file is, for messages.
+    pub fn set_folder(&self, folder: &str) {
+        let folder: Arc<str> = folder.into();
+        self.rules.iter().for_each(|rule| drop(rule.folder.set(Arc::clone(&folder))));
+    }
+
+    /// These rules, and those of `other` that ask for anything else.
+    pub fn with_those_of(mut self, mut other: Rules) -> Self {
+        let asks =
+            |rule: &Arc<Rule>| (rule.paths.clone(), rule.skills.clone(), rule.within, rule.inherit);
+        let own: Vec<_> = self.rules.iter().map(asks).collect();
+        other.rules.retain(|rule| !own.contains(&asks(rule)));
+        self.rules.append(&mut other.rules);
+        self
     }
 
     pub fn enforces(&self) -> bool {
@@ -86,15 +125,8 @@ impl Rules {
 impl Rule {
     /// An error comes with its byte offset.
     fn new(text: RuleText, line: usize) -> Result<Self, (usize, String)> {
-        let within = match &text.within {
-            None => Within::Session,
-            Some(word) if word.as_ref().eq_ignore_ascii_case("session") => Within::Session,
-            Some(word) if word.as_ref().eq_ignore_ascii_case("turn") => Within::Turn,
-            Some(word) => {
-                let cause = format!("within is {:?}, not \"session\" or \"turn\"", word.as_ref());
-                return Err((word.span().start, cause));
-            }
-        };
+        let choices = [("session", Within::Session), ("turn", Within::Turn)];
+        let within = one_of("within", text.within, &choices)?;
         let (mut paths, mut check) = (Vec::new(), GitignoreBuilder::new("."));
         for path in text.paths.as_ref() {
             let pattern = anchored(path.as_ref().trim());
@@ -112,7 +144,9 @@ impl Rule {
         if skills.is_empty() || skills.iter().any(String::is_empty) {
             return Err((text.skills.span().start, "skills needs the name of a skill".into()));
         }
-        Ok(Rule { line, skills, within, enforce: text.enforce, paths, matcher: OnceLock::new() })
+        let (enforce, inherit, folder, matcher) =
+            (text.enforce, text.inherit, OnceLock::new(), OnceLock::new());
+        Ok(Rule { folder, line, skills, within, enforce, inherit, paths, matcher })
     }
 
     /// Whether the rule is about this path, which is relative to the project's root.
@@ -129,10 +163,30 @@ impl Rule {
         matcher.matched_path_or_any_parents(Path::new(path), false).is_ignore()
     }
 
+    /// Its file, as a session that started in `cwd` would name it.
+    pub fn file(&self, cwd: &str) -> String {
+        let below = self.folder.get().and_then(|folder| relative(folder, cwd));
+        below.map_or(FILE_NAME.into(), |folder| format!("{folder}/{FILE_NAME}"))
+    }
+
     /// Its skills as a phrase: `a or b`.
     pub fn wanted(&self) -> String {
         self.skills.join(" or ")
     }
+}
+
+/// The choice that a key's value names, in any letter case; the first if the key is absent.
+fn one_of<T: Copy>(
+    key: &str,
+    value: Option<Spanned<String>>,
+    choices: &[(&str, T)],
+) -> Result<T, (usize, String)> {
+    let Some(value) = value else { return Ok(choices[0].1) };
+    let chosen = choices.iter().find(|(name, _)| value.as_ref().trim().eq_ignore_ascii_case(name));
+    chosen.map(|(_, choice)| *choice).ok_or_else(|| {
+        let names: Vec<String> = choices.iter().map(|(name, _)| format!("{name:?}")).collect();
+        (value.span().start, format!("{key} is {:?}, not {}", value.as_ref(), names.join(" or ")))
+    })
 }
 
 /// Turns `./src`, which people write and gitignore never matches, into `/src`.

@@ -2,59 +2,114 @@
 
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
-use super::{Invocations, Rule};
-use crate::event::{Edit, What};
-use crate::timeline::{Sym, Timeline};
+use super::{Holdings, Missing, Rule};
+use crate::event::{Edit, Seen, What};
+use crate::timeline::{Entry, Sym, Timeline};
+
+/// A rule that an edit does not keep, and why.
+#[derive(Clone, Debug)]
+pub struct Breach {
+    pub rule: Arc<Rule>,
+    pub why: Missing,
+}
+
+/// What judging needs to know beside the timeline.
+pub struct Setting<A> {
+    /// The rules that apply to an edit. It is asked once for each file.
+    pub applying: A,
+    /// Whether the subagents of the host with this name usually start with their parent's context.
+    pub subagents_inherit: fn(&str) -> bool,
+}
 
 #[derive(Debug, Default)]
 pub struct Verdicts {
-    /// The broken rules, entry after entry.
-    breaches: Vec<Arc<Rule>>,
+    /// The breaches of all entries, one after another.
+    breaches: Vec<Breach>,
     /// For each entry that has been judged, where its breaches end.
     ends: Vec<u32>,
-    /// How many edits break a rule.
+    /// The possible edits that a rule covers. They break none, since they may not be the agent's.
+    unsure: Vec<u32>,
     broken: u32,
+    flags: u32,
     generation: u32,
-    /// Holds the skills among the first `noted` entries; with no rules, none are ever needed.
-    invocations: Invocations,
-    noted: usize,
+    /// As of the first `folded` entries. A session with no rules never needs it.
+    holdings: Holdings,
+    folded: usize,
+    /// The rules that were broken for want of a lost skill, each with the agent that lost it.
+    /// Such a loss is one flag, until the agent loads a skill again.
+    flagged_losses: HashSet<(Sym, Vec<String>)>,
     /// The rules that cover each path, with the file behind it if it is a symlink.
     covering: HashMap<(Sym, Sym), Vec<Arc<Rule>>>,
+    /// The edits that only repeat such a flag.
+    repeats: HashSet<u32>,
 }
 
 impl Verdicts {
-    /// Judges the entries that are new. `covering` is asked once for each path.
+    /// Judges the entries that are new.
     pub fn update(
         &mut self,
         timeline: &Timeline,
-        mut covering: impl FnMut(&Edit<&str>) -> Vec<Arc<Rule>>,
+        mut setting: Setting<impl FnMut(&Edit<&str>) -> Vec<Arc<Rule>>>,
     ) {
         if self.generation != timeline.generation() {
             *self = Verdicts { generation: timeline.generation(), ..Verdicts::default() };
         }
-        for (index, entry) in timeline.entries().iter().enumerate().skip(self.ends.len()) {
-            let edit = entry.edit().filter(|edit| !edit.scratch);
-            let rules = edit.map(|edit| {
-                let ask = || covering(&edit.map(&mut |&text| &timeline[text]));
-                self.covering.entry((edit.place.path, edit.link)).or_insert_with(ask)
-            });
-            if let Some(rules) = rules.filter(|rules| !rules.is_empty()) {
-                note_skills(&mut self.invocations, timeline, self.noted..index);
-                self.noted = index;
-                let (agent, turn) = (&timeline[entry.agent], &timeline[entry.turn]);
-                let broken = rules.iter().filter(|rule| !self.invocations.keep(rule, agent, turn));
-                let before = self.breaches.len();
-                self.breaches.extend(broken.cloned());
-                self.broken += u32::from(self.breaches.len() > before);
+        for (index, entry) in (0..).zip(timeline.entries()).skip(self.ends.len()) {
+            if let Some(edit) = entry.edit().filter(|edit| !edit.scratch && !entry.undone) {
+                let file = (edit.place.path, edit.link);
+                let ask = || (setting.applying)(&edit.map(&mut |&text| &timeline[text]));
+                if self.covering.entry(file).or_insert_with(ask).is_empty() {
+                    // No rule applies.
+                } else if edit.seen == Seen::Possible {
+                    self.unsure.push(index);
+                } else {
+                    self.fold_up_to(index as usize, timeline, setting.subagents_inherit);
+                    self.judge(index, entry, file, timeline);
+                }
             }
             self.ends.push(self.breaches.len() as u32);
         }
     }
 
+    fn fold_up_to(
+        &mut self,
+        index: usize,
+        timeline: &Timeline,
+        subagents_inherit: fn(&str) -> bool,
+    ) {
+        let entries = &timeline.entries()[self.folded..=index];
+        self.holdings.fold(timeline, entries, subagents_inherit);
+        for entry in entries {
+            if let What::Skill(skill) = &entry.what {
+                let is_it = |name: &String| super::is_same(name, &timeline[skill.name]);
+                self.flagged_losses
+                    .retain(|(loser, skills)| *loser != entry.agent || !skills.iter().any(is_it));
+            }
+        }
+        self.folded = index + 1;
+    }
+
+    fn judge(&mut self, index: u32, entry: &Entry, file: (Sym, Sym), timeline: &Timeline) {
+        let (agent, turn) = (&timeline[entry.agent], &timeline[entry.turn]);
+        let (mut is_broken, mut is_news) = (false, false);
+        for rule in &self.covering[&file] {
+            let Some(why) = self.holdings.missing(rule, agent, turn) else { continue };
+            let is_loss = matches!(why, Missing::Compacted | Missing::Rewound);
+            is_broken = true;
+            is_news |= !is_loss || self.flagged_losses.insert((entry.agent, rule.skills.clone()));
+            self.breaches.push(Breach { rule: Arc::clone(rule), why });
+        }
+        self.broken += u32::from(is_broken);
+        self.flags += u32::from(is_news);
+        if is_broken && !is_news {
+            self.repeats.insert(index);
+        }
+    }
+
     /// The rules that the edit at this index breaks.
-    pub fn broken_by(&self, index: u32) -> &[Arc<Rule>] {
+    pub fn broken_by(&self, index: u32) -> &[Breach] {
         let end_of = |index: u32| self.ends.get(index as usize).map(|&end| end as usize);
         let start = index.checked_sub(1).and_then(end_of).unwrap_or(0);
         end_of(index).map_or(&[], |end| &self.breaches[start..end])
@@ -64,36 +119,47 @@ impl Verdicts {
         !self.broken_by(index).is_empty()
     }
 
-    /// Whether two edits break the same rules, or none.
-    pub fn agree(&self, a: u32, b: u32) -> bool {
-        let rules = |index| self.broken_by(index).iter().map(Arc::as_ptr);
-        rules(a).eq(rules(b))
+    /// Whether the edit breaks a rule, for a cause that no earlier edit was flagged for.
+    pub fn raises_flag(&self, index: u32) -> bool {
+        self.breaks(index) && !self.repeats.contains(&index)
     }
 
-    /// What the edit lacked, as a phrase: `a or b, and c`.
+    /// Whether the entry is a possible edit of a file that a rule covers.
+    pub fn is_unsure(&self, index: u32) -> bool {
+        self.unsure.binary_search(&index).is_ok()
+    }
+
+    /// Whether two edits break the same rules for the same causes, or none.
+    pub fn agree(&self, a: u32, b: u32) -> bool {
+        let breaches = |index| self.broken_by(index).iter().map(|b| (Arc::as_ptr(&b.rule), b.why));
+        breaches(a).eq(breaches(b))
+    }
+
+    /// What the edit lacked, as a phrase: `a or b, and c (lost in a compaction)`.
     pub fn missing(&self, index: u32) -> String {
-        let mut wanted: Vec<String> =
-            self.broken_by(index).iter().map(|rule| rule.wanted()).collect();
+        let mut wanted: Vec<String> = self.broken_by(index).iter().map(Breach::wanted).collect();
         wanted.dedup();
         wanted.join(", and ")
     }
 
-    /// How many edits break a rule.
-    pub fn broken(&self) -> u32 {
-        self.broken
+    /// How many edits break a rule, and how many flags that makes.
+    pub fn counts(&self) -> (u32, u32) {
+        (self.broken, self.flags)
     }
 
     /// Counts only the edits that are left in a narrowed timeline.
     pub fn recount(&mut self, timeline: &Timeline) {
         self.broken = timeline.edits().filter(|(index, ..)| self.breaks(*index)).count() as u32;
+        let flags = timeline.edits().filter(|(index, ..)| self.raises_flag(*index)).count() as u32;
+        // The edit that raised a flag may be gone, and those that repeat it left.
+        self.flags = flags.max(self.broken.min(1));
     }
 }
 
-fn note_skills(invocations: &mut Invocations, timeline: &Timeline, range: std::ops::Range<usize>) {
-    for entry in &timeline.entries()[range] {
-        if let What::Skill(skill) = &entry.what {
-            invocations.note(&timeline[skill.name], &timeline[entry.agent], &timeline[entry.turn]);
-        }
+impl Breach {
+    /// `a or b (lost in a compaction)`.
+    pub fn wanted(&self) -> String {
+        self.why.explain(&self.rule.wanted())
     }
 }
 
@@ -103,17 +169,31 @@ mod tests {
     use crate::rules::Rules;
     use crate::timeline::tests::event;
 
-    /// The paths of the edits that break a rule, judged after every event.
-    fn broken(rules: &str, script: &str) -> String {
+    fn judged(rules: &str, script: &str) -> (Timeline, Verdicts) {
         let rules = Rules::parse(rules).unwrap();
         let (mut timeline, mut verdicts) = (Timeline::new(1_800_000), Verdicts::default());
         for line in script.split("; ") {
-            timeline.push(&event(line));
+            let host = if line.contains(" @old") { "inheriting" } else { "" };
+            timeline.push(&crate::event::Event { host: host.into(), ..event(line) });
             timeline.settle();
-            verdicts.update(&timeline, |edit| crate::rules::applying(&rules, edit.place.path));
+            let applying = |edit: &Edit<&str>| crate::rules::applying(&rules, edit.place.path);
+            verdicts.update(
+                &timeline,
+                Setting { applying, subagents_inherit: |host| host == "inheriting" },
+            );
         }
-        let broken = timeline.edits().filter(|(index, ..)| verdicts.breaks(*index));
-        broken.map(|(_, _, edit)| &timeline[edit.place.path]).collect::<Vec<_>>().join(" ")
+        (timeline, verdicts)
+    }
+
+    /// The paths of the edits that break a rule, each with its cause unless it was never loaded.
+    fn broken(rules: &str, script: &str) -> String {
+        let (timeline, verdicts) = judged(rules, script);
+        let broken = (0..).zip(timeline.entries()).filter_map(|(index, entry)| {
+            let (path, why) =
+                (&timeline[entry.edit()?.place.path], verdicts.broken_by(index).first()?.why);
+            Some(format!("{path}:{why:?}").replace(":NeverLoaded", ""))
+        });
+        broken.collect::<Vec<_>>().join(" ")
     }
 
     const TDD: &str = "[[rule]]\npaths = ['*']\nskills = ['tdd', 'Debug']\n";
@@ -124,15 +204,52 @@ mod tests {
     }
 
     #[test]
-    fn a_subagent_has_the_main_agents_skills_but_not_the_reverse() {
-        let script = "0 call tdd @s; 1 edit a @s; 2 edit b; 3 edit c @t; 4 call tdd; 5 edit d @t";
-        assert_eq!(broken(TDD, script), "b c");
+    fn a_subagent_holds_only_what_is_in_its_own_context() {
+        let script = "0 call tdd @s; 1 edit a @s; 2 edit b; 3 edit c @t; 4 call tdd; 5 edit d @t; \
+                      6 clone - @u; 7 edit e @u; 8 hand running @h; 9 edit f @h; 9 edit g @old";
+        assert_eq!(broken(TDD, script), "b c d:OnlyParent");
+        assert_eq!(broken(&format!("{TDD}inherit = true"), script), "b c");
+    }
+
+    #[test]
+    fn a_subagent_keeps_what_it_started_with_whatever_the_parent_loses_or_gains() {
+        let script = "0 clone - @early; 1 call tdd; 2 clone - @s; 2 start - @t; 2 start t @u; 3 keep -; \
+                      4 edit a @s; 5 edit b @u; 6 stop - @s; 7 clone - @s; 8 edit c @s; 9 edit d @early";
+        assert_eq!(broken(TDD, script), "b:OnlyParent d");
+        assert_eq!(broken(&format!("{TDD}inherit = true"), script), "d");
+    }
+
+    #[test]
+    fn a_skill_that_a_compaction_dropped_is_one_flag_until_it_is_loaded_again() {
+        let script = "0 call p:tdd; 1 keep tdd; 2 edit a; 3 keep other; 4 edit b; 5 edit c; 6 call tdd; \
+                      7 edit d; 8 keep - @s; 9 edit e; 10 keep -; 11 edit f";
+        assert_eq!(broken(TDD, script), "b:Compacted c:Compacted f:Compacted");
+        assert_eq!(judged(TDD, script).1.counts(), (3, 2));
+    }
+
+    #[test]
+    fn a_rewind_drops_what_came_after_and_a_fork_keeps_what_came_before() {
+        assert_eq!(broken(TDD, "0 call tdd #1; 1 back 1 #2; 2 edit a #2"), "a:Rewound");
+        assert_eq!(broken(TDD, "0 call tdd #1; 1 call tdd #2; 2 back 2 #3; 3 edit a #3"), "");
+        assert_eq!(broken(TDD, "0 call tdd #1; 1 call tdd #2; 2 back 1 #2; 3 edit a #2"), "");
+        assert_eq!(broken(TDD, "0 call tdd #1; 1 keep - #2; 2 back 2 #3; 3 edit a #3"), "");
+        assert_eq!(broken(TDD, "0 fork tdd; 1 edit a"), "");
+    }
+
+    #[test]
+    fn possible_and_undone_edits_break_no_rule() {
+        let script = "0 maybe a #1; 1 edit b #2; 2 edit c #3; 3 undo 3 #4";
+        assert_eq!(broken(TDD, script), "b");
+        assert!(judged(TDD, script).1.is_unsure(0));
     }
 
     #[test]
     fn within_a_turn_a_follow_up_does_not_count() {
         let rules = format!("{TDD}within = 'turn'");
-        assert_eq!(broken(&rules, "0 call tdd #1; 1 edit a #1; 2 edit b #2; 3 plan c #2"), "b");
+        assert_eq!(
+            broken(&rules, "0 call tdd #1; 1 edit a #1; 2 edit b #2; 3 plan c #2"),
+            "b:EarlierTurn"
+        );
     }
 
     #[test]

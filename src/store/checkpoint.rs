@@ -15,10 +15,11 @@ use crate::timeline::Timeline;
 const WORTH_KEEPING: u64 = 64 * 1024;
 
 /// Another build may read logs otherwise, or lay a timeline out otherwise.
-static BUILD: LazyLock<FileStamp> = LazyLock::new(|| stamp(&std::env::current_exe().ok()?));
+pub(super) static BUILD: LazyLock<FileStamp> =
+    LazyLock::new(|| stamp(&std::env::current_exe().ok()?));
 
 impl Store {
-    fn checkpoints_dir(&self) -> PathBuf {
+    pub(super) fn checkpoints_dir(&self) -> PathBuf {
         self.state_dir().join("checkpoints")
     }
 

@@ -1,6 +1,7 @@
 //! The folder of logs: append, read, follow, list and choose sessions, and their state files.
 
 mod append;
+mod cache;
 pub mod catalog;
 mod checkpoint;
 pub mod failures;

@@ -8,11 +8,12 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::files::{open_locked, read_whole};
+use super::files::{FileStamp, open_locked, read_whole};
 use super::focus::TerminalPane;
 use super::{Store, read};
 use crate::event::{Millis, SessionId};
 use crate::host::Host;
+use crate::rules::Holdings;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -30,7 +31,14 @@ pub struct State {
     pub pending: Vec<PendingSkill>,
     /// The ids of skill calls that were written when their fork started, and are still running.
     pub forked: Vec<String>,
-    pub invoked: Vec<Invoked>,
+    /// The skills that each agent holds. `None` until they have been read from the log.
+    pub holdings: Option<Holdings>,
+    /// By agent, the skills that a compaction dropped and that it has not been reminded of.
+    pub lost: BTreeMap<String, Vec<String>>,
+    /// By folder, the rules files that enforce rules in this session.
+    pub enforced: BTreeMap<String, Enforced>,
+    /// What the host's adapter remembers between hooks.
+    pub host_notes: serde_json::Value,
     /// `None` once the session has ended.
     pub presence: Option<Presence>,
     pub unattended: bool,
@@ -42,6 +50,9 @@ pub struct State {
 pub struct Turn {
     pub id: String,
     pub trigger: String,
+    /// When it began; 0 if that was not seen.
+    #[serde(default)]
+    pub at: Millis,
     /// Whether an event of this turn holds the trigger yet.
     #[serde(default)]
     pub logged: bool,
@@ -56,12 +67,11 @@ pub struct PendingSkill {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Invoked {
-    pub name: String,
-    /// Empty for the main agent.
-    pub agent: String,
-    /// Empty once no agent is in that turn any more.
-    pub turn: String,
+pub struct Enforced {
+    /// The file as the hook last saw it.
+    pub stamp: FileStamp,
+    /// Its text before the agent changed it, if the agent did.
+    pub before_agent: Option<String>,
 }
 
 /// Where a session runs.

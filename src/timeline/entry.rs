@@ -11,8 +11,8 @@ pub struct Entry {
     pub at: Millis,
     /// Its place in the log, which stays the same when a scan adds earlier events.
     pub serial: u32,
-    /// The index of the run that it belongs to.
-    pub run: u32,
+    /// The index of the run that it belongs to. A prompt, a stop and a subagent's start have none.
+    pub run: Option<u32>,
     pub host: Sym,
     pub agent: Sym,
     pub turn: Sym,
@@ -24,6 +24,8 @@ pub struct Entry {
     pub follow_up: bool,
     /// Whether it is an edit that is under no skill, and needs one.
     pub outside: bool,
+    /// Whether it is an edit that a rewind took back.
+    pub undone: bool,
     pub what: What<Sym>,
 }
 
@@ -32,7 +34,7 @@ impl Entry {
         Entry {
             at: event.at,
             serial,
-            run: 0,
+            run: None,
             host: texts.keep(&event.host),
             agent: texts.keep(&event.agent),
             turn: texts.keep(&event.turn),
@@ -41,6 +43,7 @@ impl Entry {
             id: event.what.skill().map_or(Sym::NONE, |_| texts.keep(&event.id)),
             follow_up: false,
             outside: false,
+            undone: false,
             what: event.what.map(&mut |text| texts.keep(text)),
         }
     }

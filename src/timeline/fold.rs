@@ -1,16 +1,19 @@
-//! Attribution: which run each entry belongs to, and the counts that follow.
+//! Which run each entry belongs to, and the counts that follow.
+//!
+//! Runs group work for the eye. Whether an agent really held a skill is for `rules` to say.
 
 use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
 use super::entry::Entry;
 use super::texts::{Sym, Texts};
-use crate::event::{Millis, Source, What, same_skill};
+use crate::event::{Millis, Seen, Source, What, same_skill};
 
-/// A skill and the edits that it claims, or a stretch of edits that none does.
+/// A skill and the edits under it, or a stretch of edits under no skill.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Run {
-    /// The index of the entry that opened it: its skill, if it has one.
+    /// The index of the entry that opened it. That is its skill, if it has one, or else a fork or
+    /// rewind that carried the skill over.
     pub opener: u32,
     /// The skill's name; empty for "no skill".
     pub name: Sym,
@@ -20,7 +23,7 @@ pub struct Run {
     pub edits: u32,
     /// How many of those are outside any skill.
     pub outside: u32,
-    /// For "no skill" after a pause: how long it was, and the skill whose claim it ended.
+    /// For "no skill" after a pause: how long it was, and the skill whose run it ended.
     pub gap: Option<(Millis, Sym)>,
 }
 
@@ -45,6 +48,9 @@ pub struct Counts {
     /// Edits that break a rule.
     #[serde(skip_serializing_if = "is_zero")]
     pub broken: u32,
+    /// What needs a look. All the edits that break a rule because one skill was lost count once.
+    #[serde(skip)]
+    pub flags: u32,
 }
 
 fn is_zero(count: &u32) -> bool {
@@ -57,11 +63,19 @@ pub(super) struct Fold {
     pub counts: Counts,
     /// Each hand-off's latest entry, by its agent.
     pub handoffs: HashMap<Sym, u32>,
-    /// The open run of the main agent, and of each subagent that invoked a skill.
+    /// For each subagent whose start was recorded, the entry that describes it best.
+    pub started: HashMap<Sym, u32>,
+    /// The turns whose edits a rewind took back. They are known before the first entry is folded.
+    pub undone: HashSet<Sym>,
+    /// The open run of the main agent.
     main: Option<u32>,
-    subagents: HashMap<Sym, u32>,
-    /// The idle clock: the time of the last skill or edit.
+    /// The run of each subagent: that of its own skill, or the one in which it was started.
+    /// `None` if no run was open then.
+    subagents: HashMap<Sym, Option<u32>>,
+    /// The time of the last entry.
     last: Option<Millis>,
+    /// The turns that have begun, and that the main agent has not stopped in.
+    open_turns: HashSet<Sym>,
     /// The pause that closed the main agent's skill, until a run opens after it.
     gap: Option<(Millis, Sym)>,
     names: HashSet<Sym>,
@@ -71,56 +85,87 @@ pub(super) struct Fold {
 impl Fold {
     /// Takes in `entries[index]`, all before it having been taken in.
     pub fn take(&mut self, entries: &mut [Entry], index: usize, texts: &Texts, idle: Millis) {
-        let Entry { at, agent, turn, .. } = entries[index];
-        let is_work = match entries[index].what {
-            What::Skill(_) | What::Edit(_) => true,
-            What::Untracked(_) | What::Denied(_) | What::Handoff(_) => false,
-        };
-        if let Some(pause) = self.last.map(|last| at - last).filter(|&pause| pause > idle) {
-            self.close_skills(pause, is_work);
-        }
-        if is_work {
-            self.last = Some(at);
-        }
-        let open = self.subagents.get(&agent).copied().or(self.main);
+        self.note_time(&entries[index], idle);
+        let Entry { agent, turn, .. } = entries[index];
         let run = match &entries[index].what {
-            What::Skill(skill) => open
+            What::Skill(skill) => (self.run_of(agent))
                 .filter(|&run| repeats(&entries[self.opener(run)], &entries[index], texts))
-                .unwrap_or_else(|| self.open(index, agent, skill.name)),
-            What::Handoff(_) => {
-                if let Some(earlier) = self.handoffs.insert(agent, index as u32) {
+                .unwrap_or_else(|| self.open(entries, index, agent, skill.name)),
+            What::Prompt | What::Stop => return,
+            What::Subagent(subagent) => {
+                if subagent.description.is_some() || !self.started.contains_key(&agent) {
+                    self.started.insert(agent, index as u32);
+                }
+                let of_parent = self.run_of(subagent.parent);
+                self.subagents.entry(agent).or_insert(of_parent);
+                return;
+            }
+            What::Handoff(_) => match self.handoffs.insert(agent, index as u32) {
+                Some(earlier) => {
                     entries[index].run = entries[earlier as usize].run;
                     return;
                 }
-                open.unwrap_or_else(|| self.open(index, Sym::NONE, Sym::NONE))
+                None => {
+                    let run = self.run_for_work(entries, index);
+                    self.subagents.insert(agent, Some(run));
+                    run
+                }
+            },
+            What::Fork(fork) => match fork.skills.last() {
+                Some(&name)
+                    if self.main.is_none_or(|run| !self.runs[run as usize].name.is_some()) =>
+                {
+                    self.open(entries, index, agent, name)
+                }
+                _ => self.run_for_work(entries, index),
+            },
+            What::Rewind(rewind) => {
+                let began_in = |run: &Run| &entries[run.opener as usize];
+                let is_undone = |run: &Run| rewind.turns.contains(&began_in(run).turn);
+                match self.main.map(|run| &self.runs[run as usize]) {
+                    Some(run) if run.name.is_some() && is_undone(run) => {
+                        // The work goes on under the skill that was in force before those turns.
+                        let stays = |run: &&Run| {
+                            !began_in(run).agent.is_some()
+                                && !is_undone(run)
+                                && !rewind.lost.contains(&run.name)
+                        };
+                        let name = self.runs.iter().rfind(stays).map_or(Sym::NONE, |run| run.name);
+                        self.open(entries, index, Sym::NONE, name)
+                    }
+                    _ => self.run_for_work(entries, index),
+                }
             }
-            What::Edit(_) | What::Untracked(_) | What::Denied(_) => {
-                open.unwrap_or_else(|| self.open(index, Sym::NONE, Sym::NONE))
+            What::Edit(_) | What::Untracked(_) | What::Denied(_) | What::Compaction(_) => {
+                self.run_for_work(entries, index)
             }
         };
         let opened_in = entries[self.opener(run)].turn;
-        let claimed = self.runs[run as usize].name.is_some();
+        let under_skill = self.runs[run as usize].name.is_some();
         let entry = &mut entries[index];
-        entry.run = run;
+        entry.run = Some(run);
         if let What::Edit(edit) = &entry.what {
-            entry.follow_up = claimed && turn.is_some() && opened_in.is_some() && turn != opened_in;
-            entry.outside = !claimed && !edit.scratch;
+            entry.undone = self.undone.contains(&turn);
+            entry.follow_up =
+                under_skill && turn.is_some() && opened_in.is_some() && turn != opened_in;
+            entry.outside =
+                !under_skill && !edit.scratch && edit.seen != Seen::Possible && !entry.undone;
         }
-        self.list(index as u32, entry);
+        self.list(index as u32, entry, run);
     }
 
     /// Keeps only the edits and notes that `keep` wants, and the runs that then hold any.
     pub fn narrow(&mut self, entries: &mut [Entry], keep: &HashSet<u32>) {
         let whole = std::mem::take(self);
-        self.handoffs = whole.handoffs;
+        (self.handoffs, self.started) = (whole.handoffs, whole.started);
         for Run { opener, name, items, gap, .. } in whole.runs {
             let mut kept = items.into_iter().filter(|item| keep.contains(item)).peekable();
             if kept.peek().is_some() {
                 self.gap = gap;
-                let run = self.open(opener as usize, Sym::NONE, name);
+                let run = self.open(entries, opener as usize, Sym::NONE, name);
                 for item in kept {
-                    entries[item as usize].run = run;
-                    self.list(item, &entries[item as usize]);
+                    entries[item as usize].run = Some(run);
+                    self.list(item, &entries[item as usize], run);
                 }
             }
         }
@@ -130,28 +175,52 @@ impl Fold {
         self.runs[run as usize].opener as usize
     }
 
-    /// `ended` is whether the pause is over; a note falls within it.
-    fn close_skills(&mut self, pause: Millis, ended: bool) {
-        self.subagents.clear();
-        let Some(run) = self.main.map(|run| &mut self.runs[run as usize]) else { return };
-        if run.name.is_some() {
-            self.gap = Some((pause, run.name));
-            self.main = None;
-        } else if let (Some((length, _)), 0, true) = (&mut run.gap, run.edits, ended) {
-            *length = pause;
+    /// The open run of an agent. A subagent whose start was not recorded shares the main agent's.
+    fn run_of(&self, agent: Sym) -> Option<u32> {
+        self.subagents.get(&agent).copied().unwrap_or(self.main)
+    }
+
+    /// The run that an entry joins, which is a new "no skill" run if its agent has none.
+    fn run_for_work(&mut self, entries: &[Entry], index: usize) -> u32 {
+        let agent = entries[index].agent;
+        match (self.run_of(agent), self.main) {
+            (Some(run), _) => run,
+            (None, None) => self.open(entries, index, Sym::NONE, Sym::NONE),
+            (None, Some(main)) if !self.runs[main as usize].name.is_some() => main,
+            // The subagent was started before the main agent's present skill.
+            (None, Some(_)) => self.open(entries, index, agent, Sym::NONE),
         }
     }
 
-    fn open(&mut self, opener: usize, agent: Sym, name: Sym) -> u32 {
+    /// Ends the main agent's run if the session was idle for too long between two turns.
+    fn note_time(&mut self, entry: &Entry, idle: Millis) {
+        let within_turn = entry.turn.is_some() && !self.open_turns.insert(entry.turn);
+        if matches!(entry.what, What::Stop) && !entry.agent.is_some() {
+            self.open_turns.remove(&entry.turn);
+        }
+        let pause = self.last.replace(entry.at).map_or(0, |last| entry.at - last);
+        if pause <= idle || within_turn {
+            return;
+        }
+        self.subagents.retain(|agent, _| {
+            self.started.contains_key(agent) || self.handoffs.contains_key(agent)
+        });
+        let skill = self.main.map(|run| self.runs[run as usize].name).filter(|name| name.is_some());
+        if let Some(skill) = skill {
+            (self.main, self.gap) = (None, Some((pause, skill)));
+        }
+    }
+
+    fn open(&mut self, entries: &[Entry], opener: usize, agent: Sym, name: Sym) -> u32 {
         let run = self.runs.len() as u32;
         let mut gap = None;
         if agent.is_some() {
-            self.subagents.insert(agent, run);
+            self.subagents.insert(agent, Some(run));
         } else {
             self.main = Some(run);
             gap = self.gap.take().filter(|_| !name.is_some());
         }
-        if name.is_some() {
+        if entries[opener].skill().is_some() {
             self.counts.runs += 1;
             self.counts.distinct += u32::from(self.names.insert(name));
         }
@@ -160,10 +229,10 @@ impl Fold {
         run
     }
 
-    fn list(&mut self, index: u32, entry: &Entry) {
-        let run = &mut self.runs[entry.run as usize];
+    fn list(&mut self, index: u32, entry: &Entry, run: u32) {
+        let run = &mut self.runs[run as usize];
         match &entry.what {
-            What::Skill(_) => return,
+            What::Skill(_) | What::Prompt | What::Stop | What::Subagent(_) => return,
             What::Edit(edit) => {
                 run.edits += 1;
                 run.outside += u32::from(entry.outside);
@@ -172,7 +241,7 @@ impl Fold {
             }
             What::Untracked(_) => self.counts.untracked += 1,
             What::Denied(_) => self.counts.denied += 1,
-            What::Handoff(_) => {}
+            What::Handoff(_) | What::Compaction(_) | What::Rewind(_) | What::Fork(_) => {}
         }
         run.items.push(index);
     }

@@ -17,7 +17,7 @@ pub use entry::Entry;
 pub use fold::{Counts, Run};
 pub use texts::Sym;
 
-use crate::event::{Edit, Event, Handoff, Millis, Place, What};
+use crate::event::{Edit, Event, Handoff, Millis, Place, Subagent, What};
 use crate::text::relative;
 
 /// A session's events in time order, each attributed to a run.
@@ -34,8 +34,8 @@ pub struct Timeline {
     /// Hashes of identities: at 64 bits, a clash among a million events is one in 37 million.
     seen: HashSet<u64>,
     fold: fold::Fold,
-    /// Whether an event came out of order since the last `settle`.
-    disordered: bool,
+    /// Whether an event since the last `settle` came out of order, or changed earlier ones.
+    needs_refold: bool,
     generation: u32,
 }
 
@@ -56,7 +56,7 @@ impl Timeline {
 
     /// To be [settled](Self::settle).
     pub(crate) fn with_contents((cwd, entries, texts, seen): Contents, idle: Millis) -> Self {
-        Timeline { cwd, entries, texts, seen, disordered: true, ..Timeline::new(idle) }
+        Timeline { cwd, entries, texts, seen, needs_refold: true, ..Timeline::new(idle) }
     }
 
     /// Adds an event, unless it is a repeat.
@@ -70,18 +70,27 @@ impl Timeline {
         }
         let index = self.entries.len();
         let entry = Entry::new(event, index as u32, &mut self.texts);
-        self.disordered |= self.entries.last().is_some_and(|last| entry.at < last.at);
+        self.needs_refold |= self.entries.last().is_some_and(|last| entry.at < last.at);
+        // Earlier edits are marked as undone, so they are folded again.
+        self.needs_refold |= matches!(&entry.what, What::Rewind(rewind) if rewind.restored);
         self.entries.push(entry);
-        if !self.disordered {
+        if !self.needs_refold {
             self.fold.take(&mut self.entries, index, &self.texts, self.idle);
         }
     }
 
     /// Folds everything again if an event came out of order.
     pub fn settle(&mut self) {
-        if std::mem::take(&mut self.disordered) {
+        if std::mem::take(&mut self.needs_refold) {
             self.entries.sort_by_key(|entry| entry.at);
             self.fold = fold::Fold::default();
+            for entry in &self.entries {
+                if let What::Rewind(rewind) = &entry.what
+                    && rewind.restored
+                {
+                    self.fold.undone.extend(rewind.turns.iter().filter(|turn| turn.is_some()));
+                }
+            }
             self.generation += 1;
             for index in 0..self.entries.len() {
                 self.fold.take(&mut self.entries, index, &self.texts, self.idle);
@@ -124,8 +133,25 @@ impl Timeline {
     }
 
     /// The run that an entry belongs to.
-    pub fn run_of(&self, entry: &Entry) -> &Run {
-        &self.fold.runs[entry.run as usize]
+    pub fn run_of(&self, entry: &Entry) -> Option<&Run> {
+        self.fold.runs.get(entry.run? as usize)
+    }
+
+    /// The name of the skill that an entry is under; empty for none.
+    pub fn skill_over(&self, entry: &Entry) -> &str {
+        self.run_of(entry).map_or("", |run| &self[run.name])
+    }
+
+    /// How a subagent was started, if that was recorded.
+    pub fn subagent(&self, agent: Sym) -> Option<&Subagent<Sym>> {
+        let started = &self.entry(*self.fold.started.get(&agent)?).what;
+        if let What::Subagent(subagent) = started { Some(subagent) } else { None }
+    }
+
+    /// A subagent as views name it: by its description, else by its id. Empty for the main agent.
+    pub fn agent_name(&self, agent: Sym) -> &str {
+        let description = self.subagent(agent).map(|subagent| subagent.description);
+        &self[description.filter(|description| description.is_some()).unwrap_or(agent)]
     }
 
     /// The edits in all runs, with their indexes.

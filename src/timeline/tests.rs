@@ -4,7 +4,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::*;
-use crate::event::{Note, Skill, Source};
+use crate::event::{Compaction, Fork, Note, Rewind, Seen, Skill, Source};
 use crate::text::Text;
 
 const MINUTE: Millis = 60_000;
@@ -16,11 +16,15 @@ pub(crate) fn seeded() -> ProptestConfig {
 }
 
 /// An event from `MINUTE VERB SUBJECT [@AGENT] [#TURN] [=ID]`.
+///
+/// The subject of `start` and `clone` is the parent. That of `keep` (a compaction) and `fork` is a
+/// list of skills, and that of `back` and `undo` (rewinds) a list of turns. `-` is none.
 pub(crate) fn event(line: &str) -> Event<'_> {
     let words: Vec<&str> = line.split(' ').collect();
     let marked = |mark| words[3..].iter().find_map(|w| w.strip_prefix(mark)).unwrap_or("").into();
     let subject: Text = words[2].into();
     let place = Place { path: subject.clone(), ..Place::default() };
+    let list = || words[2].split(',').filter(|word| *word != "-").map(Text::from).collect();
     let what = match words[1] {
         "call" => What::Skill(Skill { name: subject, ..Skill::default() }),
         "type" => What::Skill(Skill { name: subject, source: Source::Prompt, ..Skill::default() }),
@@ -28,6 +32,25 @@ pub(crate) fn event(line: &str) -> Event<'_> {
         "plan" => What::Edit(Edit { place, scratch: true, ..Edit::default() }),
         "deny" => What::Denied(Note { place, ..Note::default() }),
         "hand" => What::Handoff(Box::new(Handoff { outcome: subject, ..Handoff::default() })),
+        "maybe" => What::Edit(Edit {
+            place,
+            seen: Seen::Possible,
+            during: "npm test".into(),
+            ..Edit::default()
+        }),
+        "ask" => What::Prompt,
+        "stop" => What::Stop,
+        verb @ ("start" | "clone") => {
+            let parent = words[2].trim_matches('-').into();
+            What::Subagent(Subagent { parent, inherits: verb == "clone", ..Subagent::default() })
+        }
+        "keep" => What::Compaction(Box::new(Compaction { kept: list(), ..Compaction::default() })),
+        verb @ ("back" | "undo") => What::Rewind(Box::new(Rewind {
+            turns: list(),
+            lost: Vec::new(),
+            restored: verb == "undo",
+        })),
+        "fork" => What::Fork(Box::new(Fork { from: "other".into(), skills: list() })),
         other => panic!("unknown verb {other}"),
     };
     let (agent, turn, id) = (marked('@'), marked('#'), marked('='));
@@ -89,10 +112,42 @@ fn typed_and_then_called_in_one_turn_is_one_run() {
 }
 
 #[test]
-fn notes_do_not_move_the_idle_clock() {
-    let timeline = fold("0 call x; 20 deny a; 35 deny a; 44 edit a".split("; "));
-    assert_eq!((timeline.counts().outside, timeline.counts().denied), (1, 2));
-    assert_eq!(timeline.runs()[1].gap.unwrap().0, 44 * MINUTE);
+fn a_subagent_stays_under_the_run_in_which_it_was_started() {
+    let script = "0 start - @r; 1 call x; 2 start - @s; 3 call y; 4 start s @t; 5 edit a @s; 6 edit b @t; 7 edit c @r; 8 edit d";
+    assert_eq!(runs(script), "x: a b; y: d; : c!");
+}
+
+#[test]
+fn only_a_pause_between_turns_ends_a_run() {
+    assert_eq!(runs("0 call x #1; 40 edit a #1"), "x: a");
+    assert_eq!(runs("0 call x #1; 1 stop - #1; 20 ask - #2; 40 ask - #3; 41 edit a #3"), "x: a+");
+    assert_eq!(runs("0 call x; 20 deny a; 44 edit a"), "x: a");
+    assert_eq!(runs("0 call x #1; 1 stop - #1; 40 ask - #2; 41 edit a #2"), "x:; : a!");
+    assert_eq!(runs("0 call x #1; 1 stop - #1; 40 keep - #1; 41 edit a #2"), "x:; : a!");
+}
+
+#[test]
+fn a_fork_or_a_rewind_carries_a_run_on_and_is_no_invocation() {
+    assert_eq!(runs("0 fork x,y; 1 edit a"), "y: a");
+    assert_eq!(fold(["0 fork x,y", "1 edit a"]).counts().runs, 0);
+    assert_eq!(runs("0 call x #1; 1 call y #2; 2 back 2 #3; 3 edit a #3"), "x:; y:; x: a");
+    assert_eq!(runs("0 call x #1; 2 back 1 #2; 3 edit a #2"), "x:; : a!");
+}
+
+#[test]
+fn possible_and_undone_edits_are_not_outside() {
+    assert_eq!(
+        runs("0 maybe a #1; 1 edit b #2; 2 undo 2 #3; 3 edit c #3; 4 back 3 #4"),
+        ": a b c!"
+    );
+}
+
+#[test]
+fn a_short_id_is_another_call_in_another_turn() {
+    assert_eq!(
+        runs("0 edit a #1 =1; 0 edit a #1 =1; 1 edit a #2 =1; 1 edit a #2 =1 @s"),
+        ": a! a! a!"
+    );
 }
 
 #[test]
@@ -114,7 +169,7 @@ fn a_hand_off_is_one_item_that_shows_its_latest_outcome() {
 
 /// Scripts for [`event`], with times in any order.
 pub(crate) fn scripts() -> impl Strategy<Value = Vec<String>> {
-    let line = "[0-2]?[0-9]{1,2} (call|type|edit|edit|edit|plan|deny|hand) (a|b|p:a|/p/c)\
+    let line = "[0-2]?[0-9]{1,2} (call|type|edit|edit|edit|plan|deny|hand|maybe|ask|stop|start|keep|undo|fork) (a|b|p:a|/p/c|1)\
                 ( @[st])?( #[12])?( =[1-4])?";
     prop::collection::vec(line, 0..40)
 }

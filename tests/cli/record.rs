@@ -77,7 +77,7 @@ fn refused_and_failed_calls_leave_nothing() {
     claude.call("Edit", json!({"file_path": "a"}), || json!({"success": false}));
     claude
         .send("PostToolUseFailure", json!({"tool_name": "Edit", "tool_input": {"file_path": "a"}}));
-    assert!(!sandbox.log("s").exists());
+    assert!(sandbox.events("s").is_empty());
 }
 
 #[test]

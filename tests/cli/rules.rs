@@ -1,5 +1,7 @@
 //! `.skill-audit.toml`: `check`, branch reviews, the gate and the trail.
 
+mod in_force;
+
 use std::fs;
 use std::os::unix::fs::symlink;
 
@@ -129,7 +131,7 @@ fn a_branch_review_spans_sessions_and_worktrees_and_nothing_else() {
 
 #[test]
 fn an_enforced_rule_refuses_the_edit_until_the_skill_has_run() {
-    let sandbox = with_rules("enforce = true\nwithin = 'turn'\n");
+    let sandbox = with_rules("enforce = true\nwithin = 'turn'\ninherit = true\n");
     let mut claude = sandbox.claude("s");
     claude.prompt("go");
     let reply: Value = serde_json::from_str(&claude.edit("src/a.rs")).unwrap();

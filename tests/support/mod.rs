@@ -113,8 +113,15 @@ impl Sandbox {
         self.logs.join(format!("{session}.ndjson"))
     }
 
-    /// The lines of a session's log; none if it has no log.
+    /// The lines of a session's log, but for prompts, stops and the starts of subagents.
     pub fn events(&self, session: &str) -> Vec<Value> {
+        let is_work =
+            |line: &Value| !matches!(line["kind"].as_str(), Some("prompt" | "stop" | "subagent"));
+        self.lines(session).into_iter().filter(is_work).collect()
+    }
+
+    /// The lines of a session's log; none if it has no log.
+    pub fn lines(&self, session: &str) -> Vec<Value> {
         let log = fs::read_to_string(self.log(session)).unwrap_or_default();
         log.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
     }

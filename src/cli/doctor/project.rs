@@ -3,7 +3,6 @@
 use std::path::Path;
 
 use super::{Check, Context};
-use crate::event::same_skill;
 use crate::guard;
 use crate::host::Host;
 use crate::hosts::install::Problem;
@@ -11,7 +10,7 @@ use crate::hosts::install::bundle::quoted;
 use crate::hosts::installed_skills;
 use crate::project::Project;
 use crate::review::rulebook;
-use crate::rules::FILE_NAME;
+use crate::rules::{FILE_NAME, is_same};
 use crate::settings::Settings;
 
 pub fn settings(settings: &Settings) -> Check {
@@ -32,7 +31,7 @@ pub fn settings(settings: &Settings) -> Check {
 
 pub fn rules(dir: &Path, context: &Context) -> Check {
     let file = Project::of(dir).root.join(FILE_NAME);
-    let rules = match rulebook::load(file.parent().unwrap_or(dir)) {
+    let rules = match rulebook::load(file.parent().unwrap_or(dir), None) {
         Ok(_) if !file.exists() => return Check::new("rules", format!("no {FILE_NAME} here")),
         Ok(rules) => rules.rules,
         Err(cause) => return Check::new("rules", "off").with([Problem::new(cause, edit(&file))]),
@@ -40,7 +39,7 @@ pub fn rules(dir: &Path, context: &Context) -> Check {
     let mut wanted: Vec<(usize, &String)> =
         rules.iter().flat_map(|rule| rule.skills.iter().map(|name| (rule.line, name))).collect();
     for skill in Host::all().flat_map(|host| installed_skills(host, dir, &context.settings)) {
-        wanted.retain(|(_, name)| !same_skill(name, &skill.name));
+        wanted.retain(|(_, name)| !is_same(name, &skill.name));
     }
     // A skill that is built into a host is no file, but shows by having run.
     for log in context.store.logs().unwrap_or_default().iter().take(200) {
@@ -49,7 +48,7 @@ pub fn rules(dir: &Path, context: &Context) -> Check {
         }
         let _ = context.store.read(&log.id, |event| {
             wanted.retain(|(_, name)| {
-                event.what.skill().is_none_or(|skill| !same_skill(name, &skill.name))
+                event.what.skill().is_none_or(|skill| !is_same(name, &skill.name))
             });
         });
     }

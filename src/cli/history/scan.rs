@@ -59,11 +59,19 @@ fn with_bar(scan: &Scan, context: &Context) -> Result<Scanned> {
 }
 
 fn summarise(scanned: &Scanned, context: &Context, mut out: impl Write) -> io::Result<()> {
-    let Scanned { files, unchanged, skills, edits, sessions, known, problems } = scanned;
+    let Scanned { files, unchanged, skills, edits, other, sessions, known, problems } = scanned;
     writeln!(out, "Read {} ({unchanged} unchanged).", counted(*files, "transcript"))?;
     let (skills, edits) = (counted(*skills, "skill invocation"), counted(*edits, "edit"));
     match sessions {
         0 => write!(out, "Nothing new")?,
+        _ if *other > 0 => {
+            let other = counted(*other, "other event");
+            write!(
+                out,
+                "Added {skills}, {edits} and {other} to {}",
+                counted(*sessions, "session")
+            )?;
+        }
         _ => write!(out, "Added {skills} and {edits} to {}", counted(*sessions, "session"))?,
     }
     match known {

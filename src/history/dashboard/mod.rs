@@ -14,7 +14,7 @@ use super::survey::{Session, Survey, repo_of};
 use crate::event::{Millis, SessionId, Source, What, now};
 use crate::render::cells::escaped;
 use crate::render::icons::Icons;
-use crate::render::present::present;
+use crate::render::present::{caveat, present};
 use crate::render::tilde;
 use crate::settings::IconSet;
 use crate::store::Store;
@@ -143,9 +143,16 @@ fn describe<'s>(session: &Session<'s>, entry: &'s Entry) -> Option<(Code, Cow<'s
             let (path, tool) = (&timeline[edit.place.path], &timeline[edit.tool]);
             let detail =
                 edit.lines().map_or(tool.into(), |(more, less)| format!("{tool} +{more} −{less}"));
-            (code, path.into(), detail)
+            let caveat = caveat(timeline, entry, edit).map(|caveat| format!(", {caveat}"));
+            (code, path.into(), detail + &caveat.unwrap_or_default())
         }
-        What::Untracked(_) | What::Denied(_) | What::Handoff(_) => {
+        What::Prompt | What::Stop | What::Subagent(_) => return None,
+        What::Untracked(_)
+        | What::Denied(_)
+        | What::Handoff(_)
+        | What::Compaction(_)
+        | What::Rewind(_)
+        | What::Fork(_) => {
             let shown = present(timeline, entry, Icons::of(IconSet::Default));
             (Code::Note, shown.detail.into(), shown.label.into())
         }

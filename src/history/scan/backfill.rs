@@ -14,7 +14,7 @@ use super::Scanned;
 use super::matching::{Signature, digest, distinct, new_among};
 use super::notes::{Cleared, Learned};
 use crate::action::{Action, Call, Intent};
-use crate::event::{Event, Millis, Place, SessionId, Skill, What};
+use crate::event::{Event, Kind, Millis, Place, SessionId, Skill, What};
 use crate::hosts::transcripts::PastStep;
 use crate::record::memory::Recorder;
 use crate::record::place::Places;
@@ -58,6 +58,7 @@ impl Backfill<'_> {
         }
         for (id, steps) in sessions {
             let mut logged = self.logged(id)?;
+            let has_log = logged.newest.is_some();
             let (mut events, mut signatures) = self.events(id, steps, logged.cwd, from_tracker);
             if from_tracker {
                 logged.signatures.extend(self.learned.refused.get(id).into_iter().flatten());
@@ -65,14 +66,21 @@ impl Backfill<'_> {
                 keep(&mut events, &distinct);
                 keep(&mut signatures, &distinct);
             }
-            let found = events.len();
+            let count = |events: &[Event<'_>], kind| {
+                events.iter().filter(|event| event.what.kind() == kind).count()
+            };
+            let found = count(&events, Kind::Skill) + count(&events, Kind::File);
             keep(&mut events, &self.wanted(id, &signatures, &logged.signatures)?);
+            if !has_log {
+                drop_small_talk(&mut events);
+            }
             self.store.append(id, &mut events, Stamp::Keep)?;
-            let skills = events.iter().filter(|event| event.what.skill().is_some()).count();
+            let (skills, edits) = (count(&events, Kind::Skill), count(&events, Kind::File));
             scanned.skills += skills;
-            scanned.edits += events.len() - skills;
+            scanned.edits += edits;
+            scanned.other += events.len() - skills - edits;
             scanned.sessions += usize::from(!events.is_empty());
-            scanned.known += found - events.len();
+            scanned.known += found - skills - edits;
         }
         Ok(())
     }
@@ -131,17 +139,19 @@ impl Backfill<'_> {
             let &PastStep { at, until, ref branch, tokens, ref row, ref step } = past;
             let (settings, places) = (self.settings, &mut self.places);
             let mut recorder = Recorder { step, settings, state: &mut state, places };
-            for mut event in recorder.take_step() {
+            for mut event in recorder.take_step(at) {
+                if from_tracker && event.what.skill().is_none() {
+                    continue;
+                }
                 let row = row.as_ref().map(|row| digest(&[row.as_bytes(), &at.to_le_bytes()]));
                 if row.is_some_and(|row| !self.owns(id, row)) {
                     continue;
                 }
-                event.at = at;
                 // A transcript has the branch of the agent's directory, which may not be the file's.
-                if event
-                    .what
-                    .place()
-                    .is_none_or(|place| is_near(place, &event.cwd, &step.cwd, &mut self.places))
+                if event.what.skill().is_some()
+                    || event.what.place().is_some_and(|place| {
+                        is_near(place, &event.cwd, &step.cwd, &mut self.places)
+                    })
                 {
                     event.branch = branch.clone().into();
                 }
@@ -222,6 +232,18 @@ impl Backfill<'_> {
         }
         Ok(wanted)
     }
+}
+
+/// As with the hooks, a log starts at the prompt that led to the first event worth keeping.
+fn drop_small_talk(events: &mut Vec<Event<'_>>) {
+    let Some(first) = events.iter().position(|event| event.what.starts_log()) else {
+        return events.clear();
+    };
+    let prompt = events[..first]
+        .iter()
+        .rposition(|event| matches!(event.what, What::Prompt) && event.turn == events[first].turn);
+    let prompt = prompt.map(|index| events[index].clone());
+    events.splice(..first, prompt);
 }
 
 fn keep<T>(items: &mut Vec<T>, wanted: &[bool]) {

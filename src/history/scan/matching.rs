@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 use uuid::Uuid;
 
-use crate::event::{Event, Millis, Source, What, bare_name};
+use crate::event::{Event, Millis, Source, What, bare_name, is_unique_id};
 use crate::host::Host;
 use crate::hosts;
 
@@ -22,6 +22,12 @@ pub struct Signature {
     /// Whether it may be the work of a hand-off, which the hooks recorded in the calling session.
     #[serde(skip)]
     may_be_handoff: bool,
+    /// Its turn and agent. An id that is not unique names a call only together with these.
+    #[serde(skip)]
+    turn: u64,
+    /// Whether it is a skill or an edit, which other loggers record too.
+    #[serde(skip)]
+    is_work: bool,
     at: Millis,
     until: Millis,
 }
@@ -51,14 +57,20 @@ pub fn digest(parts: &[&[u8]]) -> u64 {
 impl Signature {
     /// `None` for the kinds that no scan finds. `until` is when the call ended.
     pub fn of(event: &Event<'_>, until: Millis) -> Option<Signature> {
-        const UNIQUE_LENGTH: usize = 20;
         let subject = match &event.what {
             What::Skill(skill) => digest(&[b"skill", bare_name(&skill.name).as_bytes()]),
             What::Edit(edit) => digest(&[b"file", edit.place.path.as_bytes()]),
+            What::Prompt => digest(&[b"prompt"]),
+            What::Stop => digest(&[b"stop", event.agent.as_bytes()]),
+            What::Subagent(_) => digest(&[b"subagent", event.subject().as_bytes()]),
+            What::Compaction(_) => digest(&[b"compaction", event.agent.as_bytes()]),
+            What::Rewind(_) => digest(&[b"rewind"]),
+            What::Fork(_) => digest(&[b"fork"]),
             What::Untracked(_) | What::Denied(_) | What::Handoff(_) => return None,
         };
-        let by_turn = event.id.is_empty()
-            && event.what.skill().is_some_and(|skill| skill.source == Source::Prompt);
+        let typed = event.what.skill().is_some_and(|skill| skill.source == Source::Prompt);
+        let by_turn = event.id.is_empty() && (typed || matches!(event.what, What::Prompt));
+        let is_work = matches!(event.what, What::Skill(_) | What::Edit(_));
         let relayed = event.id.strip_prefix(&*event.agent).and_then(|id| id.strip_prefix(':'));
         let call = relayed.unwrap_or(if by_turn { &event.turn } else { &event.id });
         let host = Host::named(&event.host).map(hosts::profile);
@@ -67,10 +79,10 @@ impl Signature {
             () if event.what.edit().is_some() && !call.is_empty() && event.id == event.agent => {
                 IdScope::Inferred
             }
-            () if call.is_empty() || (unique && Uuid::try_parse(&event.id).is_ok()) => {
+            () if call.is_empty() || (is_work && unique && Uuid::try_parse(&event.id).is_ok()) => {
                 IdScope::Nowhere
             }
-            () if call.len() >= UNIQUE_LENGTH || (unique && !by_turn) => IdScope::Everywhere,
+            () if is_unique_id(call) || (unique && !by_turn) => IdScope::Everywhere,
             () if relayed.is_some() => IdScope::Relayed,
             () => IdScope::Session,
         };
@@ -81,6 +93,8 @@ impl Signature {
             id,
             scope,
             may_be_handoff,
+            turn: digest(&[event.turn.as_bytes(), event.agent.as_bytes()]),
+            is_work,
             at: event.at,
             until: until.max(event.at),
         })
@@ -89,13 +103,21 @@ impl Signature {
     /// A key that finds the same event in any other session, such as in a fork's copy of it.
     pub fn global_key(&self) -> Option<u64> {
         match self.scope {
-            IdScope::Nowhere => None,
+            IdScope::Nowhere if self.is_work || self.id.is_some() => None,
+            IdScope::Nowhere => {
+                Some(digest(&[&self.subject.to_le_bytes(), &self.at.to_le_bytes()]))
+            }
             // A fork's copy keeps the time too.
             IdScope::Session => Some(digest(&[&self.id?.to_le_bytes(), &self.at.to_le_bytes()])),
             IdScope::Relayed => self.relayed_at(self.at),
             IdScope::Inferred => Some(self.inferred_at(self.at)),
             IdScope::Everywhere => self.id,
         }
+    }
+
+    /// What the same event has in common with it, within one session.
+    fn local_key(&self) -> Option<(u64, u64)> {
+        Some((self.id?, if self.scope == IdScope::Session { self.turn } else { 0 }))
     }
 
     fn relayed_at(&self, at: Millis) -> Option<u64> {
@@ -132,10 +154,10 @@ pub fn distinct(found: &[Signature]) -> Vec<bool> {
 /// Equal ids are one event. Of the rest, a record with no usable id matches at most one
 /// other: one with the same subject, at nearly the same time.
 pub fn new_among(found: &[Signature], logged: &[Signature]) -> Vec<bool> {
-    let mut ids: HashSet<u64> = logged.iter().filter_map(|event| event.id).collect();
-    let found_ids: HashSet<u64> = found.iter().filter_map(|event| event.id).collect();
+    let mut ids: HashSet<_> = logged.iter().filter_map(Signature::local_key).collect();
+    let found_ids: HashSet<_> = found.iter().filter_map(Signature::local_key).collect();
     let mut unpaired: Vec<(Signature, bool)> = (logged.iter())
-        .filter(|event| event.id.is_none_or(|id| !found_ids.contains(&id)))
+        .filter(|event| event.local_key().is_none_or(|id| !found_ids.contains(&id)))
         .map(|event| (*event, true))
         .collect();
     unpaired.sort_by_key(|(event, _)| (event.subject, event.at));
@@ -148,7 +170,7 @@ pub fn new_among(found: &[Signature], logged: &[Signature]) -> Vec<bool> {
         let partner = near.find(|(old, free)| {
             *free
                 && old.until >= new.at - NEAR
-                && [old.scope, new.scope].contains(&IdScope::Nowhere)
+                && (old.id == new.id || [old.scope, new.scope].contains(&IdScope::Nowhere))
         });
         partner.map(|(_, free)| *free = false).is_some()
     };
@@ -156,7 +178,7 @@ pub fn new_among(found: &[Signature], logged: &[Signature]) -> Vec<bool> {
     let alone: Vec<bool> =
         found.iter().map(|event| event.id.is_none() && !pair_off(event)).collect();
     let is_new = |(event, alone): (&Signature, bool)| {
-        event.id.map_or(alone, |id| ids.insert(id) && !pair_off(event))
+        event.local_key().map_or(alone, |id| ids.insert(id) && !pair_off(event))
     };
     found.iter().zip(alone).map(is_new).collect()
 }
@@ -183,6 +205,14 @@ mod tests {
     #[test]
     fn an_event_that_another_session_holds_does_not_take_the_line_of_one_without_an_id() {
         assert_eq!(new_among(&[edit(10, "a"), edit(10, "")], &[edit(10, "")]), [true, false]);
+    }
+
+    #[test]
+    fn a_short_id_is_another_call_in_another_turn() {
+        let in_turn = |second, turn| Signature { turn, ..edit(second, "call_1") };
+        assert_eq!(new_among(&[in_turn(1, 1), in_turn(2, 2)], &[in_turn(1, 1)]), [false, true]);
+        // The hooks may have known the turn under another id.
+        assert_eq!(new_among(&[in_turn(1, 1), in_turn(60, 2)], &[in_turn(2, 7)]), [false, true]);
     }
 
     #[test]

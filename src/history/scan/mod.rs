@@ -45,9 +45,11 @@ pub struct Scanned {
     pub skills: usize,
     /// Edits that were added.
     pub edits: usize,
+    /// Other events that were added, such as prompts and compactions.
+    pub other: usize,
     /// Sessions that were added to.
     pub sessions: usize,
-    /// Events that the logs held already.
+    /// Skills and edits that the logs held already.
     pub known: usize,
     /// What could not be read.
     pub problems: Vec<Problem>,

@@ -15,6 +15,10 @@ use crate::hosts::transcripts::Transcript;
 use crate::store::Store;
 use crate::store::files::{open_private, replace};
 
+/// Raise this whenever a scan would find more in a transcript than it did before. The next scan
+/// then reads every file again.
+const READER_VERSION: u8 = 2;
+
 const READ: &str = "read.json";
 const LEARNED: &str = "learned.json";
 const CLEARED: &str = "cleared.json";
@@ -52,7 +56,7 @@ pub struct Cleared {
 /// A hash of a file's path and version, which changes when the file does.
 pub fn version(transcript: &Transcript) -> u64 {
     let [a, b, c] = transcript.version.map(i64::to_le_bytes);
-    digest(&[transcript.path.as_os_str().as_encoded_bytes(), &a, &b, &c])
+    digest(&[transcript.path.as_os_str().as_encoded_bytes(), &a, &b, &c, &[READER_VERSION]])
 }
 
 impl Notes {

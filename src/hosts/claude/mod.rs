@@ -61,8 +61,8 @@ impl Adapter for Claude {
         payload::parse(payload, settings)
     }
 
-    fn reply(&self, reply: &Reply) -> String {
-        protocol::reply(reply)
+    fn reply(&self, reply: &Reply, payload: &[u8]) -> String {
+        protocol::reply(reply, payload)
     }
 
     /// Plans and memory in its configuration folder, and the scratchpad in its temporary folder.

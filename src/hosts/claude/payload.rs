@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::{HOST, START_DIR_VARIABLE, skills, tools};
-use crate::action::{Action, Outcome, Process, Step};
+use crate::action::{Action, Outcome, Process, Started, Step};
 use crate::event::{SessionId, Source};
 use crate::settings::Settings;
 use crate::text::Text;
@@ -67,7 +67,7 @@ pub fn parse(payload: &[u8], settings: &Settings) -> Result<Option<Step>> {
                 settings,
             );
             let loads = names.into_iter().map(|name| preload(name, &payload.agent_id));
-            [Action::AgentStart].into_iter().chain(loads).collect()
+            [Action::AgentStart(Started::default())].into_iter().chain(loads).collect()
         }
         "SubagentStop" if !payload.agent_id.is_empty() => vec![Action::AgentStop],
         "Interrupt" if &*payload.reason != "permission_denied" => vec![Action::TurnEnd],
@@ -81,6 +81,7 @@ pub fn parse(payload: &[u8], settings: &Settings) -> Result<Option<Step>> {
         cwd,
         start_dir,
         turn: payload.prompt_id.present(),
+        transcript: None,
         process: Process {
             pid: settings.var("CLAUDE_PID").and_then(|pid| pid.parse().ok()),
             attended: settings.var("CLAUDE_CODE_SESSION_ATTENDED") != Some("0"),

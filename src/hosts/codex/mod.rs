@@ -38,6 +38,7 @@ static PROFILE: Profile = Profile {
     plugin: include_dir!("$CARGO_MANIFEST_DIR/integrations/codex"),
     marketplace_file: Some(".agents/plugins/marketplace.json"),
     needs_trust: true,
+    subagents_inherit: true,
     ..Profile::DEFAULT
 };
 
@@ -52,8 +53,8 @@ impl Adapter for Codex {
         payload::parse(payload, settings)
     }
 
-    fn reply(&self, reply: &Reply) -> String {
-        protocol::reply(reply)
+    fn reply(&self, reply: &Reply, payload: &[u8]) -> String {
+        protocol::reply(reply, payload)
     }
 
     /// The notes that it keeps for itself.

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::{HOST, skills};
-use crate::action::{Action, Call, Intent, Outcome, Step};
+use crate::action::{Action, Call, Intent, Outcome, Started, Step};
 use crate::event::{SessionId, Source};
 use crate::hosts::shared::patch;
 use crate::hosts::shared::process::Modes;
@@ -96,7 +96,9 @@ pub fn parse(payload: &[u8], settings: &Settings) -> Result<Option<Step>> {
             actions.push(Action::After(call, Outcome::ran(ok)));
             actions
         }
-        "SubagentStart" => vec![Action::AgentStart],
+        "SubagentStart" => {
+            vec![Action::AgentStart(Started { inherits: true, ..Started::default() })]
+        }
         "SubagentStop" if !payload.agent_id.is_empty() => vec![Action::AgentStop],
         "Stop" | "Interrupt" => vec![Action::TurnEnd],
         _ => return Ok(None),
@@ -109,6 +111,7 @@ pub fn parse(payload: &[u8], settings: &Settings) -> Result<Option<Step>> {
         start_dir: payload.workspace_cwd.present().map(PathBuf::from),
         // A subagent has turn ids of its own, but a turn here means a human's prompt.
         turn: payload.turn_id.present().filter(|_| payload.agent_id.is_empty()),
+        transcript: None,
         process: MODES.process(&actions),
         actions,
     }))

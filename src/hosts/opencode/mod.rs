@@ -67,7 +67,7 @@ impl Adapter for Opencode {
         payload::parse(payload)
     }
 
-    fn reply(&self, reply: &Reply) -> String {
+    fn reply(&self, reply: &Reply, _payload: &[u8]) -> String {
         let Reply { deny, notice, context, answer } = reply;
         json!({"deny": deny, "notice": notice, "context": context, "answer": answer}).to_string()
     }

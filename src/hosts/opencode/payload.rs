@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::{HOST, tools};
-use crate::action::{Action, Outcome, Step};
+use crate::action::{Action, Outcome, Started, Step};
 use crate::event::{SessionId, Source};
 use crate::hosts::shared::process::Modes;
 use crate::hosts::shared::skills::REPORT_SKILL;
@@ -45,7 +45,7 @@ pub fn parse(payload: &[u8]) -> Result<Option<Step>> {
     let directory = PathBuf::from(payload.directory.present().unwrap_or_else(|| ".".into()));
     let (mut cwd, in_subagent) = (directory.clone(), !payload.agent.is_empty());
     let actions = match &*payload.event {
-        "start" if in_subagent => vec![Action::AgentStart],
+        "start" if in_subagent => vec![Action::AgentStart(Started::default())],
         "start" => vec![Action::SessionStart],
         "idle" if in_subagent => vec![Action::AgentStop],
         "idle" => vec![Action::TurnEnd],
@@ -76,6 +76,7 @@ pub fn parse(payload: &[u8]) -> Result<Option<Step>> {
         cwd,
         start_dir: Some(directory),
         turn: payload.id.present().filter(|_| &*payload.event == "prompt" && !in_subagent),
+        transcript: None,
         process: MODES.process(&actions),
         actions,
     }))

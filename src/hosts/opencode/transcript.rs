@@ -12,7 +12,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::{HOST, tools};
-use crate::action::{Action, Intent, Outcome};
+use crate::action::{Action, Intent, Outcome, Started};
 use crate::event::{Millis, Source};
 use crate::hosts::shared::lines;
 use crate::hosts::shared::skills::{FILE_NAME, declared_name};
@@ -166,7 +166,7 @@ fn thread(id: &str, root: &str, dir: &str, created: Millis, steps: &mut Vec<Past
     let mut thread = PastStep::new(HOST, root, dir, created);
     if id != root {
         thread.step.agent = Some(id.into());
-        steps.push(thread.clone().with(Action::AgentStart));
+        steps.push(thread.clone().with(Action::AgentStart(Started::default())));
     }
     thread
 }

@@ -20,6 +20,8 @@ pub struct Profile {
     pub reports_every_end: bool,
     /// Whether a call's id is unique across sessions, however short it is.
     pub has_unique_call_ids: bool,
+    /// Whether a subagent usually starts with a copy of its parent's context.
+    pub subagents_inherit: bool,
     /// Whether its hooks show that a person typed a command, so that it may change a grant.
     pub takes_typed_grants: bool,
     /// Whether `handoff` gives tasks to it.
@@ -68,6 +70,7 @@ impl Profile {
         session_variable: None,
         reports_every_end: false,
         has_unique_call_ids: false,
+        subagents_inherit: false,
         takes_typed_grants: false,
         takes_handoffs: false,
         search_tools: &[],

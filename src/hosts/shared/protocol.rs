@@ -24,8 +24,13 @@ pub const KEYS: PayloadKeys = PayloadKeys {
     start_dir_variable: None,
 };
 
+#[derive(serde::Deserialize)]
+struct Named {
+    hook_event_name: String,
+}
+
 /// Add no key lightly: Codex runs a denied call if the reply has a key that it does not know.
-pub fn reply(reply: &Reply) -> String {
+pub fn reply(reply: &Reply, payload: &[u8]) -> String {
     let mut answer = serde_json::Map::new();
     if let Some(reason) = &reply.deny {
         // Without `hookEventName` the host ignores the decision and runs the call.
@@ -36,7 +41,9 @@ pub fn reply(reply: &Reply) -> String {
         });
         answer.insert("hookSpecificOutput".into(), decision);
     } else if let Some(context) = &reply.context {
-        let context = json!({"hookEventName": "UserPromptSubmit", "additionalContext": context});
+        let event = serde_json::from_slice::<Named>(payload).map(|named| named.hook_event_name);
+        let context =
+            json!({"hookEventName": event.unwrap_or_default(), "additionalContext": context});
         answer.insert("hookSpecificOutput".into(), context);
     }
     if let Some(notice) = &reply.notice {

@@ -124,6 +124,7 @@ impl PastStep {
             cwd: cwd.into(),
             start_dir: None,
             turn: None,
+            transcript: None,
             process: Process::default(),
             actions: Vec::new(),
         };

@@ -74,7 +74,7 @@ impl Adapter for TestHost {
         Ok(Some(read(payload)?.step))
     }
 
-    fn reply(&self, reply: &Reply) -> String {
+    fn reply(&self, reply: &Reply, _payload: &[u8]) -> String {
         json!({"no": reply.deny}).to_string()
     }
 

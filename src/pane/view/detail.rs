@@ -9,10 +9,10 @@ use crate::pane::scene::Scene;
 use crate::pane::window::Subject;
 use crate::render::clock::span;
 use crate::render::files::{FileTotals, add_lines};
-use crate::render::present::present;
+use crate::render::present::{caveat, present};
 use crate::render::row::{Row, Tone};
 use crate::render::{Audit, cells, counted, tilde};
-use crate::rules::{FILE_NAME, Within};
+use crate::rules::{Breach, Within};
 use crate::timeline::{Run, Sym};
 
 const LABELS: usize = 9;
@@ -82,7 +82,12 @@ impl Sheet<'_> {
                 self.field("invoked", how, Tone::Plain);
                 self.field("prompt", &timeline[opener.trigger], Tone::Plain);
                 self.field("args", &timeline[skill.args], Tone::Plain);
-                self.field("subagent", &timeline[opener.agent], Tone::Plain);
+                self.field("subagent", timeline.agent_name(opener.agent), Tone::Plain);
+            }
+            None if run.name.is_some() => {
+                self.heading(&timeline[run.name], Tone::Skill);
+                let carried = present(timeline, opener, self.scene.icons);
+                self.field(carried.label, &carried.detail, Tone::Plain);
             }
             None => self.heading("No skill", Tone::Warn),
         }
@@ -149,7 +154,15 @@ impl Sheet<'_> {
             let inferred =
                 if edit.is_inferred() { "(inferred from what changed while it ran)" } else { "" };
             self.field("tool", &format!("{} {inferred}", &timeline[edit.tool]), Tone::Plain);
-            match &timeline[timeline.run_of(entry).name] {
+            if let Some(caveat) = caveat(timeline, entry, edit) {
+                let note = if entry.undone {
+                    caveat
+                } else {
+                    format!("it changed {caveat}, maybe not by the agent")
+                };
+                self.field("note", &note, Tone::Dim);
+            }
+            match timeline.skill_over(entry) {
                 "" if edit.scratch => {
                     self.field("skill", "none needed: the host's own file", Tone::Dim)
                 }
@@ -159,17 +172,22 @@ impl Sheet<'_> {
                 }
                 name => self.field("skill", name, Tone::Skill),
             }
-            for rule in audit.verdicts.broken_by(index) {
+            for breach @ Breach { rule, .. } in audit.verdicts.broken_by(index) {
                 let when = if rule.within == Within::Turn { "in the same turn" } else { "" };
                 self.field(
                     "needs",
-                    &format!("{} {when} ({FILE_NAME} line {})", rule.wanted(), rule.line),
+                    &format!(
+                        "{} {when} ({} line {})",
+                        breach.wanted(),
+                        rule.file(audit.cwd),
+                        rule.line
+                    ),
                     Tone::Removed,
                 );
             }
         }
         self.period(timeline.entry(items[0]).at, entry.at);
-        self.field("subagent", &timeline[entry.agent], Tone::Plain);
+        self.field("subagent", timeline.agent_name(entry.agent), Tone::Plain);
         self.field("branch", &timeline[entry.branch], Tone::Plain);
     }
 

@@ -8,7 +8,7 @@ use crate::pane::window::Subject;
 use crate::render::clock::span;
 use crate::render::files::{FileTotals, add_lines};
 use crate::render::icons::Icons;
-use crate::render::present::present;
+use crate::render::present::{present, remark};
 use crate::render::row::{Row, Tone};
 use crate::render::{Audit, cells};
 use crate::timeline::{Entry, Run};
@@ -46,7 +46,11 @@ impl<'p> Painter<'p> {
             }
             (Subject::Items(audit, items), Level::Remark) => {
                 let indent = if self.width >= TIMED { 12 } else { self.indent(6) };
-                Row::default().padded(indent).then(&needs(&audit.verdicts.missing(items[0])))
+                let (text, tone) = remark(audit, items[0]).unwrap_or((String::new(), Tone::Dim));
+                let text = if tone == Tone::Removed { with_bare_names(&text) } else { text };
+                let indent =
+                    indent.min(self.width.saturating_sub(cells::width(&text))).max(self.indent(6));
+                Row::default().padded(indent).with(&text, tone)
             }
             (Subject::Items(audit, items), _) => self.items(audit, items),
             (Subject::File(_, file), Level::Remark) => self.skills_of(file),
@@ -71,7 +75,7 @@ impl<'p> Painter<'p> {
         }
         let room = self.width.saturating_sub(marker.width() + count.width());
         let opener = timeline.entry(run.opener);
-        let Some(skill) = opener.skill() else {
+        if !run.name.is_some() {
             let (label, tone) = match run.outside {
                 0 => ("no skill".to_owned(), Tone::Dim),
                 _ => (format!("{} no skill", icons.warn), Tone::Warn),
@@ -92,14 +96,15 @@ impl<'p> Painter<'p> {
                 },
             );
             return marker.then(&label).then(&gap).then(&count);
-        };
+        }
         let name =
-            Row::of(bare_name(&timeline[skill.name]), Tone::Skill).cut(room.max(4), icons.ellipsis);
-        let how = match skill.source {
-            Source::Prompt => "typed",
-            Source::Read if self.width >= WIDE => "read",
-            Source::Tool if self.width >= WIDE => "auto",
-            Source::Read | Source::Tool => "",
+            Row::of(bare_name(&timeline[run.name]), Tone::Skill).cut(room.max(4), icons.ellipsis);
+        let how = match opener.skill().map(|skill| skill.source) {
+            None => "continued",
+            Some(Source::Prompt) => "typed",
+            Some(Source::Read) if self.width >= WIDE => "read",
+            Some(Source::Tool) if self.width >= WIDE => "auto",
+            Some(Source::Read | Source::Tool) => "",
         };
         let who = if opener.agent.is_some() { "subagent" } else { "" };
         let choices = [format!("{who} {how}").trim(), how].map(|text| Row::of(text, Tone::Dim));
@@ -164,7 +169,7 @@ impl<'p> Painter<'p> {
         self.path_row(
             leads,
             &path,
-            if edit.scratch { Tone::Dim } else { Tone::Plain },
+            if shown.tone == Tone::Dim { Tone::Dim } else { Tone::Plain },
             items.len(),
             &extras,
         )
@@ -178,7 +183,8 @@ impl<'p> Painter<'p> {
         };
         let lead = Row::of(icon, tone).with(" ", Tone::Plain);
         let path = crate::render::tilde(&file.path, self.scene.home);
-        let tone = if file.scratch { Tone::Dim } else { Tone::Plain };
+        let tone =
+            if file.scratch || file.possible == file.edits { Tone::Dim } else { Tone::Plain };
         let size =
             if file.deleted { Row::of("del", Tone::Removed) } else { line_counts(file.lines) };
         self.path_row(&[lead], &path, tone, file.edits as usize, &[size])
@@ -187,6 +193,7 @@ impl<'p> Painter<'p> {
     fn skills_of(&self, file: &FileTotals) -> Row {
         let mut parts: Vec<Row> = file.missing.iter().map(|missing| needs(missing)).collect();
         parts.extend((file.outside > 0).then(|| Row::of("no skill", Tone::Warn)));
+        parts.extend((file.possible == file.edits).then(|| Row::of("possible", Tone::Dim)));
         parts.extend(file.scratch.then(|| Row::of("scratch", Tone::Dim)));
         parts.extend(file.skills.iter().map(|skill| Row::of(bare_name(skill), Tone::Skill)));
         let joined = parts
@@ -222,8 +229,11 @@ impl<'p> Painter<'p> {
 
 /// `needs a or b`, by their bare names.
 fn needs(missing: &str) -> Row {
-    let words: Vec<&str> = missing.split(' ').map(bare_name).collect();
-    Row::of(&format!("needs {}", words.join(" ")), Tone::Removed)
+    Row::of(&format!("needs {}", with_bare_names(missing)), Tone::Removed)
+}
+
+fn with_bare_names(text: &str) -> String {
+    text.split(' ').map(bare_name).collect::<Vec<_>>().join(" ")
 }
 
 /// `+12 -3`, leaving out a zero.

@@ -59,7 +59,12 @@ pub fn observe(recording: &mut Recording<'_>) {
             }
             Action::TurnEnd | Action::AgentStop => observer.end(false),
             Action::SessionEnd => observer.end(true),
-            Action::Prompt { .. } | Action::Skill { .. } | Action::AgentStart => {}
+            Action::Prompt { .. }
+            | Action::Skill { .. }
+            | Action::AgentStart(_)
+            | Action::Compacted(_)
+            | Action::Rewound(_)
+            | Action::Forked(_) => {}
         }
     }
 }

@@ -19,7 +19,7 @@ fn it_says_what_will_go_and_deletes_only_on_a_yes() {
     sandbox.fails(2, &["clear", "--yes", "--skill", ""]);
     assert_eq!(
         answering("\n"),
-        "This deletes 2 sessions with 10 events:\n  2026-04-10 14:00  april     ~/proj\n  \
+        "This deletes 2 sessions with 15 events:\n  2026-04-10 14:00  april     ~/proj\n  \
          2026-01-10 10:00  calls-th  /home/dev/proj\nDelete? [y/N] Deleted 0 sessions.\n"
     );
     assert_eq!(sessions(&sandbox).as_array().unwrap().len(), 3);
@@ -59,5 +59,5 @@ fn what_was_cleared_comes_back_only_with_rescan() {
     transcript.save();
     assert_eq!(scan(&sandbox, &[]), [0, 1]);
     assert_eq!(scan(&sandbox, &["--rescan"]), [1, 1]);
-    assert_eq!(sandbox.story("s"), ["plan(prompt): a.rs", "-: b.rs"]);
+    assert_eq!(sandbox.story("s"), ["plan(prompt): a.rs b.rs+"]);
 }

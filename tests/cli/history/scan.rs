@@ -25,7 +25,7 @@ fn a_second_scan_reads_only_what_changed_and_adds_only_what_is_new() {
     transcript.save();
     assert_eq!(
         sandbox.ok(&["scan"]),
-        "Read 1 transcript (0 unchanged).\nAdded 2 skill invocations and 2 edits to 1 session.\n"
+        "Read 1 transcript (0 unchanged).\nAdded 2 skill invocations, 2 edits and 2 other events to 1 session.\n"
     );
     assert_eq!(sandbox.ok(&["scan"]), "Read 0 transcripts (1 unchanged).\nNothing new.\n");
     let before = sandbox.read(sandbox.log("s"));

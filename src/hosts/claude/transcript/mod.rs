@@ -13,7 +13,7 @@ pub use row::typed_command;
 use row::{Block, Row, Typed};
 
 use super::{HOST, home, payload, tools};
-use crate::action::{Action, Call, Intent, Outcome};
+use crate::action::{Action, Call, Intent, Outcome, Started};
 use crate::event::{Change, Millis, Source};
 use crate::hosts::shared::lines;
 use crate::hosts::shared::transcript::{
@@ -165,7 +165,8 @@ impl<'r> Reader<'r> {
             if self.last_agent.is_some() {
                 let forked = row.prompt_id.present().filter(|_| row.is_meta == Some(true));
                 self.forks.forked_turns.extend(forked);
-                self.steps.push(self.step_of(&row, at).with(Action::AgentStart));
+                self.steps
+                    .push(self.step_of(&row, at).with(Action::AgentStart(Started::default())));
             }
         }
         if &*row.r#type == "assistant" {

@@ -14,7 +14,7 @@ use percent_encoding::percent_decode_str;
 use row::{Node, PATCH_START};
 
 use super::{HOST, home, skills};
-use crate::action::{Action, Call, FileEdit, Intent, Outcome};
+use crate::action::{Action, Call, FileEdit, Intent, Outcome, Started};
 use crate::event::Source;
 use crate::hosts::shared::transcript::{
     Confidence, Format, PastStep, has_key, stem, tagged, time, tokens,
@@ -146,7 +146,10 @@ impl Reader<'_> {
         self.here.step.agent = meta.id.present().filter(|thread| *thread != session);
         self.here.branch = meta.git.as_ref().and_then(|git| git["branch"].as_str().map(Into::into));
         if self.here.step.agent.is_some() {
-            self.push(self.now().with(Action::AgentStart));
+            self.push(
+                self.now()
+                    .with(Action::AgentStart(Started { inherits: true, ..Started::default() })),
+            );
         }
     }
 
