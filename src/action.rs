@@ -32,6 +32,8 @@ pub struct Process {
     pub pid: Option<u32>,
     /// Whether a person is at the keyboard.
     pub attended: bool,
+    /// Whether it was started to run in the background, where a person can attach to it at any time.
+    pub background: bool,
     /// Whether it is a daemon that serves many terminals. Its environment then names the wrong
     /// pane.
     pub shared: bool,

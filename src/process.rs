@@ -1,12 +1,14 @@
 //! What the system knows about other processes: their parents, command lines and environments.
 
 use std::ffi::OsString;
-use std::fs::File;
+use std::fs::{self, File};
 use std::os::unix::fs::OpenOptionsExt;
 use std::process::Command;
+use std::sync::LazyLock;
 
 use anyhow::{Context, Result};
 use rustix::fs::OFlags;
+use sha2::{Digest, Sha256};
 pub use sysinfo::Process;
 use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 
@@ -82,6 +84,20 @@ pub fn is_running(pid: u32, seen: Millis) -> bool {
     const SLACK: Millis = 60_000;
     let is_same = |process: &Process| process.start_time().cast_signed() * 1000 <= seen + SLACK;
     inspect(pid, basics(), |process| !has_exited(process) && is_same(process)).unwrap_or(false)
+}
+
+/// Names the system whose process ids this process sees. In a container, or on another machine, the
+/// same id is another process.
+pub fn system_id() -> &'static str {
+    static ID: LazyLock<String> = LazyLock::new(|| {
+        // Linux has both of these, and macOS neither.
+        let machine = fs::read_to_string("/etc/machine-id").unwrap_or_default();
+        let namespace = fs::read_link("/proc/self/ns/pid").unwrap_or_default();
+        // The machine's id is meant to stay private, so only a digest of it is stored.
+        let digest = Sha256::digest(format!("{machine}{}", namespace.display()));
+        hex::encode(&digest[..8])
+    });
+    &ID
 }
 
 fn has_exited(process: &Process) -> bool {

@@ -91,7 +91,9 @@ impl Settings {
 
     fn os_var(&self, name: &str) -> Option<&OsString> {
         let (_, value) = self.environment.iter().find(|(key, _)| key == name)?;
-        (!value.is_empty()).then_some(value)
+        // The XDG specification says to ignore a relative path.
+        let is_xdg_folder = name.starts_with("XDG_") && name.ends_with("_HOME");
+        (!value.is_empty() && (!is_xdg_folder || Path::new(value).is_absolute())).then_some(value)
     }
 
     /// The `SKILL_AUDIT_*` variables that are set, to pass on to a pane.
@@ -125,7 +127,10 @@ impl Settings {
         let file = self.file();
         let table = match read_typed(&file) {
             Ok(None) => return,
-            Ok(Some(text)) => text.parse::<toml::Table>().map_err(|e| toml_problem(&text, &e)),
+            Ok(Some(text)) => text.parse::<toml::Table>().map_err(|error| {
+                self.apply_readable_lines(&text);
+                toml_problem(&text, &error)
+            }),
             Err(error) => Err(error.to_string()),
         };
         let problems = match table {
@@ -138,6 +143,27 @@ impl Settings {
                 .collect(),
         };
         self.problems.extend(problems.iter().map(|p| format!("{}: {p}", file.display())));
+    }
+
+    /// Takes what it can from a file that is not valid TOML. Above all, a mistake in one line must
+    /// not send events to another folder than `dir` names. Nothing here can turn a safeguard off.
+    fn apply_readable_lines(&mut self, text: &str) {
+        for (key, value) in text.lines().filter_map(|line| line.split_once('=')) {
+            let key = key.trim().trim_matches(['"', '\'']);
+            let table = format!("value = {value}").parse::<toml::Table>().unwrap_or_default();
+            // The mistake may be this line's own quotes.
+            let bare = value
+                .split(" #")
+                .next()
+                .unwrap_or(value)
+                .trim()
+                .trim_matches(['"', '\'', '“', '”']);
+            if ["dir", "idle_minutes", "icons", "trail"].contains(&key) {
+                // The file's first mistake is reported already.
+                let _ =
+                    self.set(key, table.get("value").and_then(toml::Value::as_str).unwrap_or(bare));
+            }
+        }
     }
 
     fn set(&mut self, key: &str, value: &str) -> Result<(), String> {
@@ -223,6 +249,31 @@ mod tests {
         assert_eq!(settings.problems, [""; 0]);
         assert_eq!(settings.dir, settings.home.join("logs"));
         assert_eq!((settings.icons, settings.idle), (IconSet::Ascii, 30_000));
+    }
+
+    #[test]
+    fn a_file_that_is_not_toml_still_names_the_folder() {
+        for file in [
+            "dir = \"~/my #logs\" # mine\nprompts = off",
+            "prompts = off\r\n'dir'='~/my #logs'\r\n# dir = '/other'\r\napprove_all = true",
+        ] {
+            let settings = with(file.as_bytes(), &[]);
+            assert_eq!(settings.dir, settings.home.join("my #logs"));
+            assert!(settings.problems.len() == 1 && !settings.prompts && !settings.approve_all);
+        }
+        for file in ["dir = ~/logs # mine", "dir = \"~/logs", "dir = “~/logs”"] {
+            let settings = with(file.as_bytes(), &[]);
+            assert_eq!(settings.dir, settings.home.join("logs"), "{file}");
+        }
+    }
+
+    #[test]
+    fn relative_xdg_folders_are_ignored() {
+        let vars =
+            [("XDG_DATA_HOME", "data"), ("XDG_CONFIG_HOME", "./config"), ("XDG_CACHE_HOME", "/c")];
+        let settings = with(b"icons = 'ascii'", &vars);
+        assert_eq!(settings.data_home(), settings.home.join(".local/share"));
+        assert_eq!((settings.icons, settings.var("XDG_CACHE_HOME")), (IconSet::Ascii, Some("/c")));
     }
 
     #[test]

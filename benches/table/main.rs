@@ -7,6 +7,7 @@ mod support;
 #[path = "../../tests/support/tmux.rs"]
 mod tmux;
 
+mod growth;
 mod guard;
 mod handoff;
 mod history;
@@ -30,6 +31,7 @@ fn main() {
         ("history", history::run),
         ("guard", guard::run),
         ("handoff", handoff::run),
+        ("growth", growth::run),
         ("sweep", sweep::run),
     ];
     let wanted: Vec<String> =

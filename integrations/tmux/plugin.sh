@@ -2,9 +2,15 @@
 # Binds the toggle key and fills in the status-line segment. docs/tmux.md lists the options.
 set -euo pipefail
 
+# tmux 3.4 prints `$name` as `\$name`.
+# shellcheck disable=SC2016 # The dollar sign is meant literally.
+printed_dollar=$(tmux display-message -p '$a')
+
 option() {
     local value
     value=$(tmux show-option -gqv "$1")
+    # shellcheck disable=SC2001 # bash 3.2, which macOS has, cannot keep a part of the match.
+    [ "${printed_dollar:0:1}" = '$' ] || value=$(sed 's/\\\([$][[:alpha:]_{]\)/\1/g' <<<"$value")
     printf '%s' "${value:-${2-}}"
 }
 
@@ -30,7 +36,8 @@ for side in status-left status-right; do
 done
 
 # The hook looks for this file, so that it starts no process for users who do not want the pane.
-marker=${XDG_DATA_HOME:-$HOME/.local/share}/skill-audit/tmux-auto-open
+[[ ${XDG_DATA_HOME-} = /* ]] || XDG_DATA_HOME=$HOME/.local/share
+marker=$XDG_DATA_HOME/skill-audit/tmux-auto-open
 if [ "$(option @skill-audit-auto-open)" = on ]; then
     mkdir -p "${marker%/*}"
     : >"$marker"

@@ -29,19 +29,6 @@ has_std() {
     [ -e "$1" ]
 }
 
-find_rust_src() {
-    version=$(rustc -V | cut -d' ' -f2)
-    fetched=$tools/wasm/rust-src-$version
-    for root in "$(rustc --print sysroot)" "$fetched"; do
-        [ -d "$root/lib/rustlib/src/rust/library/std" ] && break
-    done
-    if [ ! -d "$root/lib/rustlib/src/rust/library/std" ]; then
-        command -v micromamba >/dev/null || die "no sources of std $version: set RUST_SRC"
-        micromamba create -q -y -p "$fetched" -c conda-forge --no-deps "rust-src=$version" >&2
-    fi
-    echo "$root/lib/rustlib/src/rust/library"
-}
-
 installed_libc() {
     for dir in "$1/usr/lib/$target" "$1/usr/lib/wasm32-wasi"; do
         [ -f "$dir/libc.a" ] && echo "$dir" && return
@@ -59,7 +46,7 @@ find_libc() {
 
 std=
 if ! has_std; then
-    source=${RUST_SRC:-$(find_rust_src)}
+    source=$(../../scripts/rust-src)
     libc=${WASI_LIBC_DIR:-$(find_libc)}
     # With --target these reach only the wasm crates. This form survives spaces in paths.
     CARGO_ENCODED_RUSTFLAGS=$(printf '%s\037%s\037%s' \

@@ -98,6 +98,12 @@ enum Command {
     Revoke,
 }
 
+impl Args {
+    pub fn is_revoke(&self) -> bool {
+        matches!(self.command, Some(Command::Revoke))
+    }
+}
+
 /// What to print: the text, and the same for `--json`.
 type Output = (String, Value);
 

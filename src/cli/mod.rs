@@ -107,8 +107,9 @@ fn run(cli: Cli) -> Result<ExitCode> {
     let command =
         cli.command.unwrap_or(Command::Status(report::Session { id: None, json: cli.json }));
     let context = &Context::load();
-    // These are how one finds and undoes a mistake in the settings.
-    if !matches!(command, Command::Doctor(_) | Command::Uninstall(_)) {
+    // A mistake in the settings must not keep anyone from finding it, or from turning things off.
+    let is_revoke = matches!(&command, Command::Guard(args) if args.is_revoke());
+    if !is_revoke && !matches!(command, Command::Doctor(_) | Command::Uninstall(_)) {
         context.check_settings()?;
     }
     if matches!(

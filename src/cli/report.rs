@@ -40,7 +40,7 @@ impl Args {
         let since = context.bound(self.since.as_deref(), Edge::Start)?;
         let mut review =
             BranchReview::new(Branch::of(&context.cwd()?)?, since, context.settings.idle);
-        review.refresh(&context.store, &context.store.logs()?)?;
+        review.refresh(&context.store)?;
         Ok(review)
     }
 }
@@ -80,7 +80,7 @@ fn show(
 ) -> Result<ExitCode> {
     let id = match context.session(args.id.as_deref())? {
         Some(id) => Some(id),
-        None => context.store.logs()?.into_iter().next().map(|newest| newest.id),
+        None => context.store.newest_logs(1)?.into_iter().next().map(|newest| newest.id),
     };
     let Some(id) = id else { return context.no_logs(args.json.then_some(Value::Null)) };
     let review = context.review(id)?;

@@ -15,6 +15,7 @@ use crate::error::hinted;
 use crate::event::{Millis, now};
 use crate::project::Project;
 use crate::settings::{Settings, read_typed};
+use crate::store::Store;
 use crate::store::files::remove;
 
 pub const DEFAULT_NAME: &str = "claude-code";
@@ -70,6 +71,7 @@ impl<'s> RepoGrant<'s> {
     fn save(&self, token: &Token) -> Result<()> {
         let file = self.file();
         keys::write_private(&file, &token.without_key().encode())?;
+        Store::new(&self.settings.dir).wake_panes();
         let Some((link, name)) = self.link().zip(file.file_name()) else { return Ok(()) };
         remove(&link)?;
         symlink(name, &link).with_context(|| format!("cannot write {}", link.display()))

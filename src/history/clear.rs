@@ -33,11 +33,20 @@ pub struct Plan {
     pub sessions: Vec<ToDelete>,
     /// Sessions that the filter selects, and that stay because they are running.
     pub live: Vec<SessionId>,
+    /// Sessions that recorded no event, but whose state may hold a prompt.
+    #[serde(skip)]
+    without_log: Vec<SessionId>,
 }
 
 fn is_live(store: &Store, settings: &Settings, id: &SessionId) -> bool {
     store.running(id, settings.idle).is_some()
         || hosts::enclosing_session(settings).as_ref() == Some(id)
+}
+
+/// A dashboard that was written earlier holds deleted sessions, and the index holds their folders.
+fn remove_copies(store: &Store) {
+    let _ = std::fs::remove_file(dashboard::usual_path(store));
+    store.drop_index();
 }
 
 impl Plan {
@@ -66,13 +75,26 @@ impl Plan {
                 plan.sessions.push(ToDelete { session: id, cwd, events, updated, log });
             }
         }
+        for (id, written) in store.without_log() {
+            if takes_empty_logs && filter.covers(written) {
+                if is_live(store, settings, &id) { &mut plan.live } else { &mut plan.without_log }
+                    .push(id);
+            }
+        }
         plan.sessions.sort_by_key(|planned| planned.updated);
         survey.finish().map(|()| plan)
     }
 
     /// Deletes the sessions. One that was resumed since the plan was made moves to `live`.
     pub fn carry_out(&mut self, store: &Store, settings: &Settings) -> Result<()> {
+        store.sweep(settings.idle);
+        let is_over = |id: &&SessionId| store.log(id).is_none() && !is_live(store, settings, id);
+        self.without_log.iter().filter(is_over).for_each(|id| store.forget(id));
         if self.sessions.is_empty() {
+            if store.sessions()?.is_empty() {
+                // The logs may have been deleted by hand.
+                remove_copies(store);
+            }
             return Ok(());
         }
         let notes = Notes::lock(store)?;
@@ -94,8 +116,7 @@ impl Plan {
                 self.live.push(planned.session);
             }
         }
-        // A dashboard that was written earlier holds a copy of the deleted sessions.
-        let _ = std::fs::remove_file(dashboard::usual_path(store));
+        remove_copies(store);
         notes.save_cleared(&cleared)
     }
 }

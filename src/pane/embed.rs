@@ -1,26 +1,28 @@
 //! One step of the pane for a program that draws it, and the wait between two steps.
 
 use std::hash::{BuildHasher, Hash};
-use std::os::unix::process::parent_id;
+use std::io;
+use std::os::fd::AsRawFd;
 use std::path::PathBuf;
 use std::sync::mpsc::{self, RecvTimeoutError};
 
 use anyhow::{Context, Result};
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use mio::unix::SourceFd;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::Pane;
 use super::input::{Effect, Input};
-use super::loader::{Loader, until};
+use super::loader::{Loader, RECENT, until};
 use super::state::{Overlay, State, View};
 use crate::event::{Millis, SessionId};
 use crate::render::clock::Clock;
 use crate::render::row::Row;
 use crate::settings::Settings;
 use crate::store::files::stamp;
-use crate::store::watch::{Changed, Watcher};
+use crate::store::watch::Watcher;
 
 #[derive(Serialize)]
 pub struct Frame {
@@ -108,9 +110,7 @@ pub fn wait(
     };
     let watched: Vec<PathBuf> = files.iter().chain(&wait_file).cloned().collect();
     loop {
-        if watcher.watch(&watched)? {
-            loader.note_change(&Changed::Everything);
-        }
+        watcher.watch(&watched)?;
         let cancelled = wait_file.as_ref().is_some_and(|wait_file| !wait_file.exists());
         if cancelled || digest(&mut loader, &asked, &files) != before {
             return Ok(());
@@ -128,19 +128,24 @@ pub fn wait(
 }
 
 /// Ends the process when nothing reads its output any more: the embedder is gone.
+///
+/// This uses epoll or kqueue. On macOS, `poll` does not report a hang-up unless it is also asked
+/// about reading or writing, and then it would return at once.
 fn exit_with_caller() {
-    use rustix::event::{PollFd, PollFlags, poll};
-    let caller = parent_id();
-    std::thread::spawn(move || {
-        let stdout = std::io::stdout();
-        let mut closed = [PollFd::new(&stdout, PollFlags::empty())];
-        let woke = rustix::io::retry_on_intr(|| poll(&mut closed, None)).is_ok();
-        if woke && closed[0].revents().intersects(PollFlags::ERR | PollFlags::HUP)
-            || parent_id() != caller
-        {
-            std::process::exit(0);
+    fn await_hangup() -> io::Result<()> {
+        let (mut poll, mut events) = (mio::Poll::new()?, mio::Events::with_capacity(1));
+        let stdout = &mut SourceFd(&io::stdout().as_raw_fd());
+        poll.registry().register(stdout, mio::Token(0), mio::Interest::WRITABLE)?;
+        while !events.iter().any(|event| event.is_write_closed() || event.is_error()) {
+            match poll.poll(&mut events, None) {
+                Err(error) if error.kind() != io::ErrorKind::Interrupted => return Err(error),
+                _ => {}
+            }
         }
-    });
+        Ok(())
+    }
+    // It fails if the output is a file, which never hangs up.
+    std::thread::spawn(|| await_hangup().map(|()| std::process::exit(0)));
 }
 
 fn digest(loader: &mut Loader, asked: &State, files: &[PathBuf]) -> u64 {
@@ -155,13 +160,9 @@ fn digest(loader: &mut Loader, asked: &State, files: &[PathBuf]) -> u64 {
     let everything =
         asked.view == View::Branch || matches!(asked.overlay, Some(Overlay::Picker(_)));
     let others = everything.then(|| {
-        let logs = store
-            .logs()
-            .unwrap_or_default()
-            .into_iter()
-            .map(|log| (log.id, log.modified, log.size));
-        let live = store.live(loader.settings.idle).into_iter().map(|live| live.id);
-        (logs.collect::<Vec<_>>(), live.collect::<Vec<_>>())
+        let live: Vec<_> = store.live(loader.settings.idle).into_iter().map(|it| it.id).collect();
+        let logs = store.newest_logs(RECENT + live.len()).unwrap_or_default();
+        (logs.into_iter().map(|log| (log.id, log.modified, log.size)).collect::<Vec<_>>(), live)
     });
     hash((&chosen, loader.waiting(), own, stamps, others))
 }

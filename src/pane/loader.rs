@@ -26,7 +26,7 @@ use crate::store::{Log, Store};
 /// How many sessions stay loaded, so that switching back to one reads nothing.
 const REVIEWS_KEPT: usize = 8;
 /// How many sessions that have ended the picker offers.
-const RECENT: usize = 30;
+pub const RECENT: usize = 30;
 
 pub struct Loader {
     pub settings: Settings,
@@ -73,10 +73,9 @@ impl Loader {
     }
 
     pub fn note_change(&mut self, changed: &Changed) {
-        match changed {
-            Changed::Log(id) => self.catalog.touch(id),
-            Changed::Everything => self.catalog.reset(),
-            Changed::Other => {}
+        if let Changed::Log(id) = changed {
+            // The writer may be another program, which does not tell the index.
+            self.store.mark_changed(id);
         }
         self.located = None;
     }
@@ -110,15 +109,15 @@ impl Loader {
                 .map(|dir| Project::of(Path::new(&dir)).root.to_string_lossy().into_owned()),
             never_recorded: chosen.is_none()
                 && !self.store.sessions_dir().exists()
-                && self.catalog.logs()?.is_empty(),
+                && self.store.newest_logs(1)?.is_empty(),
         };
         Ok(chosen)
     }
 
-    /// Does ahead of time the reading that a change of focus could need.
+    /// Brings the index up to date, so that the first change of focus does not have to.
     pub fn prepare(&mut self) {
         // A folder that cannot be listed is reported by the next refresh.
-        let _ = self.catalog.read_all_origins();
+        let _ = self.store.newest_logs(1);
     }
 
     pub fn waiting(&self) -> &Waiting {
@@ -224,14 +223,15 @@ impl Loader {
         let is_new = kept.is_none();
         let mut review =
             kept.unwrap_or_else(|| BranchReview::new(branch, Millis::MIN, self.settings.idle));
-        self.source.1 += u64::from(review.refresh(&self.store, self.catalog.logs()?)? || is_new);
+        self.source.1 += u64::from(review.refresh(&self.store)? || is_new);
         Ok(review)
     }
 
     fn list_sessions(&mut self) {
         let live: Vec<SessionId> =
             self.store.live(self.settings.idle).into_iter().map(|live| live.id).collect();
-        let logs = self.catalog.logs().unwrap_or_default().iter().map(|log| &log.id);
+        let logs = self.store.newest_logs(RECENT + live.len()).unwrap_or_default();
+        let logs = logs.iter().map(|log| &log.id);
         let ended: Vec<SessionId> =
             logs.filter(|id| !live.contains(id)).take(RECENT).cloned().collect();
         let mut known = std::mem::take(&mut self.summaries);

@@ -118,7 +118,7 @@ impl Watch {
                 Ok(watcher) => watcher.watch(&files).map_err(|error| format!("{error:#}")),
                 Err(error) => Err(format!("{error:#}")),
             };
-            if watched != Ok(false) {
+            if watched.is_err() {
                 self.pane.loader.note_change(&Changed::Everything);
             }
             let problem = watched.err().map(|problem| format!("{problem}; looking once a second"));

@@ -145,7 +145,7 @@ impl<'r> Recording<'r> {
             let pane = visible.then(|| mux::own_pane(self.settings)).flatten();
             let pid = process.pid.filter(|_| !process.shared);
             state.presence = Some(Presence { pid, pane, seen: now() });
-            state.unattended = !process.attended;
+            state.unattended = !process.attended && !process.background;
         }
         arrived
     }
@@ -164,8 +164,7 @@ impl<'r> Recording<'r> {
             self.note(marked);
         }
         if self.step.actions.iter().any(|action| matches!(action, Action::SessionStart)) {
-            self.store.sweep_live(self.settings.idle);
-            self.store.sweep_checkpoints();
+            self.store.sweep(self.settings.idle);
             if let Some(pane) = self.state.presence.as_ref().and_then(|it| it.pane.as_ref()) {
                 let opened = mux::session_started(pane, self.settings);
                 self.note(opened);

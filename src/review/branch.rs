@@ -13,7 +13,7 @@ use crate::event::{Edit, Millis, SessionId};
 use crate::project::Project;
 use crate::render::{Audit, files};
 use crate::rules::relative;
-use crate::store::{Follower, Log, Store};
+use crate::store::{Follower, Store};
 use crate::timeline::{Counts, Entry, Sym, Timeline};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -72,7 +72,9 @@ impl BranchReview {
     }
 
     /// Reads the logs that changed, or whose rules did, and returns whether any had.
-    pub fn refresh(&mut self, store: &Store, logs: &[Log]) -> Result<bool> {
+    pub fn refresh(&mut self, store: &Store) -> Result<bool> {
+        let dirs = [&self.branch.project.root, Path::new(&self.branch.repo)];
+        let logs = store.logs_near(&dirs, |id| folders(store, id))?;
         for stale in self.sessions.iter().filter(|review| review.rulebook.is_stale()) {
             self.read.remove(&stale.id);
         }
@@ -156,4 +158,19 @@ impl BranchReview {
     pub fn audits(&self) -> Vec<Audit<'_>> {
         self.sessions.iter().map(Review::audit).collect()
     }
+}
+
+/// The folders by which the index finds a session for a branch review. They must cover whatever
+/// `was_on_it` and `came_along` can accept: each event's repository, and a folder above each file.
+fn folders(store: &Store, id: &SessionId) -> Vec<String> {
+    // A log that does not say where it belongs is read for every project, and reports its damage.
+    let timeline = store.timeline(id, 0).ok().filter(|timeline| !timeline.cwd().is_empty());
+    let Some(timeline) = timeline else { return vec!["/".into()] };
+    let mut folders = HashSet::from_iter([timeline.cwd()]);
+    for place in timeline.entries().iter().filter_map(|entry| entry.what.place()) {
+        let (path, worktree) = (&timeline[place.path], timeline.folder(place.worktree));
+        let above = if Path::new(path).starts_with(worktree) { worktree } else { path };
+        folders.extend([timeline.folder(place.repo), above]);
+    }
+    folders.into_iter().map(str::to_owned).collect()
 }

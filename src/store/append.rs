@@ -37,6 +37,7 @@ impl Store {
         let path = self.log_path(id);
         let appended = open_locked(&path, File::options().read(true).append(true))
             .and_then(|(file, before)| append(&file, &before, events, stamp));
+        self.mark_changed(id);
         appended.with_context(|| format!("cannot append to {}", path.display()))
     }
 

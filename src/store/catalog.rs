@@ -1,13 +1,10 @@
-//! Chooses the session to show, among however many logs there are.
+//! Finds sessions by project, and chooses the one to show, among however many logs there are.
 
 use std::cmp::Reverse;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::Result;
-use foldhash::HashMap;
-use rayon::prelude::*;
 
-use super::files::{read_whole, replace};
 use super::focus::Focus;
 use super::live::{self, Live};
 use super::{Log, Store, read};
@@ -15,21 +12,10 @@ use crate::event::{Millis, SessionId};
 use crate::host::Host;
 use crate::project::Project;
 
-/// The store's logs and their projects, remembered between questions.
 pub struct Catalog {
     store: Store,
     idle: Millis,
-    /// Newest first; `None` until they are needed.
-    logs: Option<Vec<Log>>,
-    origins: HashMap<SessionId, Origin>,
-    projects: HashMap<String, PathBuf>,
 }
-
-/// A log's time and size when it was read, and its session's starting directory and host.
-type Origin = ((Millis, u64), String, Option<Host>);
-
-/// The answer is usually among the newest few logs. Past these, all are read at once.
-const ONE_BY_ONE: usize = 64;
 
 /// A session of the project in focus.
 struct Candidate {
@@ -40,55 +26,19 @@ struct Candidate {
     preference: (bool, bool),
 }
 
-impl Store {
-    /// Where each log's [`Origin`] is kept for the next process.
-    pub(super) fn origins_path(&self) -> PathBuf {
-        self.state_dir().join("memos/origins")
-    }
-}
-
 impl Catalog {
     pub fn new(store: Store, idle: Millis) -> Self {
-        Catalog {
-            store,
-            idle,
-            logs: None,
-            origins: HashMap::default(),
-            projects: HashMap::default(),
-        }
-    }
-
-    /// Takes note that one session's log changed.
-    pub fn touch(&mut self, id: &SessionId) {
-        let Some(logs) = &mut self.logs else { return };
-        logs.retain(|log| log.id != *id);
-        if let Some(log) = self.store.log(id) {
-            logs.insert(logs.partition_point(|other| other.modified > log.modified), log);
-        }
-    }
-
-    /// Takes note that anything may have changed.
-    pub fn reset(&mut self) {
-        self.logs = None;
-    }
-
-    /// Newest first.
-    pub fn logs(&mut self) -> Result<&[Log]> {
-        if self.logs.is_none() {
-            self.logs = Some(self.store.logs()?);
-        }
-        Ok(self.logs.as_deref().unwrap_or_default())
+        Catalog { store, idle }
     }
 
     /// The session in the focused pane, else the latest of the focused directory's project.
-    pub fn choose(&mut self, focus: &Focus) -> Result<Option<SessionId>> {
+    pub fn choose(&self, focus: &Focus) -> Result<Option<SessionId>> {
         let live = self.store.live(self.idle);
         if let Some(found) = focus.pane.as_ref().and_then(|pane| live::in_pane(&live, pane)) {
             return Ok(Some(found.id.clone()));
         }
         let Some(dir) = &focus.dir else { return Ok(None) };
-        self.projects.clear(); // `git init` makes a project at any time.
-        let candidates = self.candidates(&Project::of(Path::new(dir)).root, focus.host, &live)?;
+        let candidates = self.candidates(&Project::of(Path::new(dir)), focus.host, live)?;
         let newest = candidates.iter().map(|candidate| candidate.active).max().unwrap_or(0);
         // Only live and recent sessions compete, so last week's cannot win by being of the right host.
         let best = (candidates.into_iter())
@@ -99,82 +49,74 @@ impl Catalog {
 
     /// The project's live sessions, its newest log, and those within the idle time of that.
     fn candidates(
-        &mut self,
-        root: &Path,
+        &self,
+        project: &Project,
         host: Option<Host>,
-        live: &[Live],
+        live: Vec<Live>,
     ) -> Result<Vec<Candidate>> {
-        let of_host = |other: Option<Host>| host.is_some() && other == host;
+        let is_here =
+            |cwd: &str| !cwd.is_empty() && Project::of(Path::new(cwd)).root == project.root;
         let mut found = Vec::new();
-        for Live { id, state, active, .. } in live {
-            if project_of(&mut self.projects, &state.cwd) == root {
-                let preference = (of_host(state.host), !state.unattended);
-                found.push(Candidate { id: id.clone(), active: *active, live: true, preference });
-            }
+        for Live { id, state, active, .. } in live.into_iter().filter(|it| is_here(&it.state.cwd)) {
+            let preference = (host.is_some() && state.host == host, !state.unattended);
+            found.push(Candidate { id, active, live: true, preference });
         }
+        let indexed = self.store.ask_index(|index| {
+            let root = project.root.to_string_lossy();
+            let mut logs = index.started_in(&root)?;
+            // Outside git, every directory is a project of its own.
+            if project.git_dir.is_some() {
+                for dir in index.start_dirs_below(&root)?.iter().filter(|dir| is_here(dir)) {
+                    logs.extend(index.started_in(dir)?);
+                }
+            }
+            Ok(logs)
+        });
         let mut newest = found.iter().map(|candidate| candidate.active).max();
-        for index in 0..self.logs()?.len() {
-            let log = &self.logs.as_deref().unwrap_or_default()[index];
-            if newest.is_some_and(|newest| newest - log.modified > self.idle) {
+        for Log { id, modified, .. } in self.store.as_they_are(indexed)? {
+            if newest.is_some_and(|newest| newest - modified > self.idle) {
                 break;
             }
-            match self.knows(log) {
-                true => {}
-                false if index < ONE_BY_ONE => self.origins.extend([origin(&self.store, log)]),
-                false => self.read_all_origins()?,
-            }
-            let log = &self.logs.as_deref().unwrap_or_default()[index];
-            let Some((_, cwd, log_host)) = self.origins.get(&log.id) else { continue };
-            if !cwd.is_empty() && project_of(&mut self.projects, cwd) == root {
-                newest = newest.max(Some(log.modified));
-                let attended = self.store.state(&log.id).is_none_or(|state| !state.unattended);
-                let (id, preference) = (log.id.clone(), (of_host(*log_host), attended));
-                found.push(Candidate { id, active: log.modified, live: false, preference });
-            }
+            let origin = read::origin(&self.store.log_path(&id));
+            let Some((_, its_host)) = origin.filter(|(cwd, _)| is_here(cwd)) else { continue };
+            newest = newest.max(Some(modified));
+            let attended = self.store.state(&id).is_none_or(|state| !state.unattended);
+            let preference = (host.is_some_and(|host| host.name() == its_host), attended);
+            found.push(Candidate { id, active: modified, live: false, preference });
         }
         Ok(found)
     }
-
-    fn knows(&self, log: &Log) -> bool {
-        self.origins.get(&log.id).is_some_and(|(then, ..)| *then == (log.modified, log.size))
-    }
-
-    /// Learns where every log's session started, so that no later question has to.
-    pub fn read_all_origins(&mut self) -> Result<()> {
-        if self.logs()?.len() <= ONE_BY_ONE {
-            return Ok(());
-        }
-        if self.origins.len() <= ONE_BY_ONE {
-            let kept = read_whole(&self.store.origins_path()).unwrap_or_default();
-            self.origins = serde_json::from_slice(&kept).unwrap_or_default();
-        }
-        let unknown: Vec<&Log> =
-            self.logs.iter().flatten().filter(|log| !self.knows(log)).collect();
-        let many = unknown.len() > ONE_BY_ONE;
-        let read = |log| origin(&self.store, log);
-        let read: Vec<_> = if many {
-            unknown.into_par_iter().map(read).collect()
-        } else {
-            unknown.into_iter().map(read).collect()
-        };
-        self.origins.extend(read);
-        if many {
-            // A folder that does not take it only costs the next process some time.
-            let _ = replace(&self.store.origins_path(), &serde_json::to_vec(&self.origins)?);
-        }
-        Ok(())
-    }
 }
 
-fn origin(store: &Store, log: &Log) -> (SessionId, Origin) {
-    let (cwd, host) = read::origin(&store.log_path(&log.id)).unwrap_or_default();
-    let host = (!host.is_empty()).then(|| Host::from_stored(&host));
-    (log.id.clone(), ((log.modified, log.size), cwd, host))
-}
-
-fn project_of<'p>(projects: &'p mut HashMap<String, PathBuf>, cwd: &str) -> &'p Path {
-    if !projects.contains_key(cwd) {
-        projects.insert(cwd.to_owned(), Project::of(Path::new(cwd)).root);
+impl Store {
+    /// The newest logs of all projects, newest first.
+    pub(crate) fn newest_logs(&self, count: usize) -> Result<Vec<Log>> {
+        let mut logs = self.as_they_are(self.ask_index(|index| index.newest(count)))?;
+        logs.truncate(count);
+        Ok(logs)
     }
-    &projects[cwd]
+
+    /// At least the logs for which `folders_of` gives one of `dirs`, or a folder above or below it.
+    /// The answers of `folders_of` are cached, so every caller must pass the same function.
+    pub(crate) fn logs_near(
+        &self,
+        dirs: &[&Path],
+        folders_of: impl Fn(&SessionId) -> Vec<String> + Sync,
+    ) -> Result<Vec<Log>> {
+        self.as_they_are(self.ask_index(|index| {
+            index.read_folders(folders_of)?;
+            Ok(dirs.iter().map(|dir| index.near(dir)).collect::<Result<Vec<_>>>()?.concat())
+        }))
+    }
+
+    /// The logs that the index named, with their present time and size, newest first. Without an
+    /// answer from the index, all logs.
+    fn as_they_are(&self, indexed: Option<Vec<Log>>) -> Result<Vec<Log>> {
+        let Some(mut logs) = indexed else { return self.logs() };
+        logs.sort_unstable_by(|a, b| a.id.cmp(&b.id));
+        logs.dedup_by(|a, b| a.id == b.id);
+        let mut logs: Vec<Log> = logs.iter().filter_map(|log| self.log(&log.id)).collect();
+        logs.sort_by_key(|log| Reverse(log.modified));
+        Ok(logs)
+    }
 }

@@ -6,7 +6,7 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use super::files::{FileStamp, file_id, open_to_read, read_whole, replace, stamp, sweep};
+use super::files::{FileStamp, file_id, open_to_read, read_whole, replace, stamp};
 use super::{Follower, Store};
 use crate::event::{Millis, SessionId};
 use crate::timeline::Timeline;
@@ -40,11 +40,6 @@ impl Store {
             save(&file, &log, &follower, &timeline);
         }
         (follower, timeline)
-    }
-
-    /// They hold prompts, which must not outlast a log that was deleted by hand.
-    pub(crate) fn sweep_checkpoints(&self) {
-        sweep(&self.checkpoints_dir());
     }
 }
 

@@ -1,13 +1,15 @@
 //! Which sessions are running now, and in which terminal pane.
 //!
-//! An empty marker file per running session keeps this quick however many logs there are.
+//! A marker file per running session keeps this quick however many logs there are. It names the
+//! system that the host runs on, because a container or another machine may share the folder.
 
 use std::fs::{self, File};
 use std::io;
-use std::path::PathBuf;
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
 
 use super::Store;
-use super::files::open_private;
+use super::files::{open_private, read_whole};
 use super::focus::TerminalPane;
 use super::state::{Presence, State};
 use crate::event::{Millis, SessionId, now};
@@ -23,13 +25,27 @@ pub struct Live {
     pub active: Millis,
 }
 
+pub(super) enum Liveness {
+    Running(Box<Live>),
+    /// It has ended, or its host's process is gone.
+    Exited,
+    /// It has no process to look at, and has been silent for the idle time.
+    Idle,
+    /// It cannot be told from here, or not just now.
+    Unknown,
+}
+
 impl Store {
     pub(crate) fn live_dir(&self) -> PathBuf {
         self.state_dir().join("live")
     }
 
     pub(crate) fn mark_live(&self, id: &SessionId) -> io::Result<()> {
-        open_private(&self.live_dir().join(id.as_str()), File::options().append(true)).map(drop)
+        let (marker, _) =
+            open_private(&self.live_dir().join(id.as_str()), File::options().write(true))?;
+        let system = process::system_id();
+        marker.write_all_at(system.as_bytes(), 0)?;
+        marker.set_len(system.len() as u64)
     }
 
     pub(crate) fn unmark_live(&self, id: &SessionId) {
@@ -38,24 +54,7 @@ impl Store {
     }
 
     pub(super) fn marked_live(&self) -> Vec<SessionId> {
-        let markers = fs::read_dir(self.live_dir()).into_iter().flatten().flatten();
-        markers
-            .filter_map(|marker| marker.file_name().into_string().ok()?.try_into().ok())
-            .collect()
-    }
-
-    /// Removes the markers of sessions whose host exited or was killed without telling us.
-    pub(crate) fn sweep_live(&self, idle: Millis) {
-        for id in self.marked_live() {
-            // A state that does not parse may be in the middle of being written.
-            let gone = match self.state(&id) {
-                Some(state) => self.if_running(&id, state, idle).is_none(),
-                None => !self.state_path(&id).exists(),
-            };
-            if gone {
-                self.unmark_live(&id);
-            }
-        }
+        sessions_in(&self.live_dir())
     }
 
     /// The running sessions, most recently active first.
@@ -68,18 +67,33 @@ impl Store {
 
     /// The session, if its host is running.
     pub(crate) fn running(&self, id: &SessionId, idle: Millis) -> Option<Live> {
-        self.if_running(id, self.state(id)?, idle)
+        if let Liveness::Running(live) = self.liveness(id, idle) { Some(*live) } else { None }
     }
 
-    fn if_running(&self, id: &SessionId, state: State, idle: Millis) -> Option<Live> {
-        let presence = state.presence.clone()?;
-        let active = self.log(id).map_or(presence.seen, |log| log.modified.max(presence.seen));
-        let alive = match presence.pid {
-            Some(pid) => process::is_running(pid, presence.seen),
-            None => now() - active <= idle,
+    pub(super) fn liveness(&self, id: &SessionId, idle: Millis) -> Liveness {
+        let Some(state) = self.state(id) else {
+            // A state that does not parse may be in the middle of being written.
+            return if self.state_path(id).exists() { Liveness::Unknown } else { Liveness::Exited };
         };
-        alive.then(|| Live { id: id.clone(), state, presence, active })
+        let Some(mut presence) = state.presence.clone() else { return Liveness::Exited };
+        // Version 0.2 left the marker empty.
+        let system = read_whole(&self.live_dir().join(id.as_str())).unwrap_or_default();
+        let is_elsewhere = !system.is_empty() && system != process::system_id().as_bytes();
+        presence.pid.take_if(|_| is_elsewhere);
+        let active = self.log(id).map_or(presence.seen, |log| log.modified.max(presence.seen));
+        match presence.pid {
+            Some(pid) if !process::is_running(pid, presence.seen) => Liveness::Exited,
+            None if now() - active > idle && is_elsewhere => Liveness::Unknown,
+            None if now() - active > idle => Liveness::Idle,
+            _ => Liveness::Running(Box::new(Live { id: id.clone(), state, presence, active })),
+        }
     }
+}
+
+/// The sessions that the files of a folder are named after.
+pub(super) fn sessions_in(dir: &Path) -> Vec<SessionId> {
+    let files = fs::read_dir(dir).into_iter().flatten().flatten();
+    files.filter_map(|file| file.file_name().into_string().ok()?.try_into().ok()).collect()
 }
 
 /// The session that runs in `pane`: the one last started or prompted there. An agent that another

@@ -7,10 +7,12 @@ mod checkpoint;
 pub mod failures;
 pub mod files;
 pub mod focus;
+mod index;
 pub mod live;
 mod read;
 pub mod records;
 pub mod state;
+mod sweep;
 #[cfg(test)]
 pub(crate) mod tests;
 pub mod watch;

@@ -138,7 +138,7 @@ impl Store {
     }
 
     pub(crate) fn forget(&self, id: &SessionId) {
-        for file in [self.state_path(id), self.checkpoint_path(id), self.origins_path()] {
+        for file in [self.state_path(id), self.checkpoint_path(id)] {
             // There may be none.
             let _ = fs::remove_file(file);
         }

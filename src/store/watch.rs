@@ -1,6 +1,7 @@
 //! Reports changes to the store and to single files, with no polling.
 
 use std::collections::BTreeMap;
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
@@ -8,9 +9,12 @@ use anyhow::{Context, Result};
 use notify::{Config, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _};
 
 use super::Store;
-use super::files::file_id;
+use super::files::{create_private_dir, file_id};
 use crate::event::SessionId;
 use crate::project::resolve;
+
+/// macOS has no way to watch a folder without everything below it.
+const WATCHES_ARE_RECURSIVE: bool = cfg!(target_os = "macos");
 
 /// What changed.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -31,6 +35,21 @@ struct Targets {
 }
 
 impl Targets {
+    /// The paths to give to the system, each with its device and inode.
+    ///
+    /// If one of our folders has been deleted, its nearest ancestor is watched until it is back.
+    /// A file is watched through its folder, which also shows when it is created. But not if that
+    /// would report every change in a whole project or home folder.
+    fn to_watch(&self, recursive: bool) -> BTreeMap<PathBuf, (u64, u64)> {
+        let found = |path: &Path| Some((path.to_owned(), file_id(&path.metadata().ok()?)));
+        let nearest = |dir: &PathBuf| dir.ancestors().find(|dir| dir.is_dir()).and_then(found);
+        let files = self
+            .files
+            .iter()
+            .filter_map(|file| found(if recursive { file } else { file.parent()? }));
+        self.folders.iter().chain([&self.logs]).filter_map(nearest).chain(files).collect()
+    }
+
     fn classify(&self, path: &Path) -> Option<Changed> {
         let parents = self.files.iter().filter_map(|file| file.parent());
         let mut folders = self.folders.iter().map(PathBuf::as_path).chain(parents);
@@ -47,6 +66,14 @@ impl Targets {
     }
 }
 
+impl Store {
+    /// Makes every open pane read its files again. It may not be watching one that is new.
+    pub(crate) fn wake_panes(&self) {
+        // Without the folder, no pane is open.
+        let _ = fs::write(self.state_dir().join("wake"), "\n");
+    }
+}
+
 pub struct Watcher {
     store: Store,
     inner: RecommendedWatcher,
@@ -58,6 +85,9 @@ pub struct Watcher {
 impl Watcher {
     /// `report` is called from another thread, once [`Self::watch`] has been called.
     pub fn new(store: &Store, report: impl Fn(Changed) + Send + 'static) -> Result<Self> {
+        // Otherwise the folder above would have to be watched, which may be the whole home folder.
+        // If this fails, `Store::trouble` says why.
+        let _ = create_private_dir(&store.live_dir());
         let targets = Arc::new(Mutex::new(Targets::default()));
         let shared = Arc::clone(&targets);
         let handler = move |event: notify::Result<notify::Event>| match (event, shared.lock()) {
@@ -72,28 +102,23 @@ impl Watcher {
         Ok(Watcher { store: store.clone(), inner, targets, watched: BTreeMap::new() })
     }
 
-    /// Watches the store and `files`. For a folder that is missing, its nearest ancestor is watched.
-    /// Returns whether the watch on the logs is new, in which case they must be listed again.
-    pub fn watch(&mut self, files: &[PathBuf]) -> Result<bool> {
-        let mut logs_are_new = false;
+    /// Watches the store and `files`.
+    pub fn watch(&mut self, files: &[PathBuf]) -> Result<()> {
+        let store = &self.store;
+        let folders = [store.state_dir(), store.sessions_dir(), store.live_dir()];
         loop {
             let targets = Targets {
                 logs: resolve(self.store.dir()),
-                folders: vec![resolve(&self.store.sessions_dir()), resolve(&self.store.live_dir())],
+                folders: folders.iter().map(|folder| resolve(folder)).collect(),
                 files: files.iter().map(|file| resolve(file)).collect(),
             };
-            let parents = targets.files.iter().filter_map(|file| file.parent());
-            let folders = targets.folders.iter().chain([&targets.logs]).map(PathBuf::as_path);
-            let wanted: BTreeMap<_, _> =
-                folders.chain(parents).filter_map(nearest_folder).collect();
-            let logs = nearest_folder(&targets.logs);
-            logs_are_new |= logs.is_none_or(|(dir, id)| self.watched.get(&dir) != Some(&id));
+            let wanted = targets.to_watch(WATCHES_ARE_RECURSIVE);
             if let Ok(mut shared) = self.targets.lock() {
                 *shared = targets;
             }
             // A folder may appear before the watch on its parent does, so repeat until none is new.
             if wanted == self.watched {
-                return Ok(logs_are_new);
+                return Ok(());
             }
             self.watch_only(wanted)?;
         }
@@ -127,9 +152,25 @@ impl Watcher {
     }
 }
 
-fn nearest_folder(dir: &Path) -> Option<(PathBuf, (u64, u64))> {
-    dir.ancestors().find_map(|dir| {
-        let found = dir.metadata().ok().filter(|found| found.is_dir())?;
-        Some((dir.to_owned(), file_id(&found)))
-    })
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_home_folder_is_never_watched_nor_a_project_where_watches_are_recursive() {
+        let scratch = tempfile::tempdir().unwrap();
+        let home = resolve(scratch.path());
+        let (rules, grant) =
+            (home.join("project/rules.toml"), home.join(".kanoniv/grants/a.token"));
+        fs::create_dir(home.join("project")).and_then(|()| fs::write(&rules, "")).unwrap();
+        let mut watcher = Watcher::new(&Store::new(home.join("logs")), drop).unwrap();
+        watcher.watch(&[rules, grant]).unwrap();
+        let watched = |recursive| {
+            let paths = watcher.targets.lock().unwrap().to_watch(recursive).into_keys();
+            let paths = paths.map(|path| path.strip_prefix(&home).unwrap().display().to_string());
+            paths.collect::<Vec<_>>().join(" ")
+        };
+        assert_eq!(watched(false), "logs logs/state logs/state/live project");
+        assert_eq!(watched(true), "logs logs/state logs/state/live project/rules.toml");
+    }
 }

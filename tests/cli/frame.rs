@@ -283,3 +283,47 @@ fn an_id_in_a_saved_state_never_names_a_file_outside_the_store() {
     }
     assert!(notes.exists());
 }
+
+#[test]
+fn the_first_grant_ends_a_wait_although_its_folder_was_not_watched() {
+    let sandbox = Sandbox::new();
+    sandbox.claude("s").edit("a");
+    let mut pane = Embedder::new(&sandbox, 60, 10);
+    let before = pane.keys("");
+    let pending = pane.wait();
+    // Another frame takes longer than a wait takes to start.
+    assert_eq!(pane.keys(""), before);
+    sandbox.ok(&["guard", "grant", "--scopes", "readonly"]);
+    ends(pending);
+    assert_ne!(pane.keys(""), before);
+}
+
+#[test]
+fn a_wait_ends_with_the_pipe_or_socket_that_it_writes_to() {
+    use std::os::fd::OwnedFd;
+    let sandbox = Sandbox::new();
+    let (pipe, socket) =
+        (std::io::pipe().unwrap(), std::os::unix::net::UnixStream::pair().unwrap());
+    let pairs: [(OwnedFd, OwnedFd); 2] =
+        [(pipe.0.into(), pipe.1.into()), (socket.0.into(), socket.1.into())];
+    for (ours, its) in pairs {
+        let mut pending = sandbox.command(&["wait"]).stdout(its).spawn().unwrap();
+        sandbox.ok(&["frame", "--width", "40"]);
+        assert!(pending.try_wait().unwrap().is_none());
+        drop(ours);
+        ends(pending);
+    }
+}
+
+#[test]
+fn a_background_session_is_shown_like_any_other_but_a_scripted_one_is_not() {
+    let mut sandbox = Sandbox::new();
+    sandbox.claude("typed").skill("x");
+    sandbox.set("CLAUDE_CODE_SESSION_ATTENDED", "0");
+    sandbox.set("CLAUDE_JOB_DIR", "/home/dev/.claude/jobs/46270d09");
+    for (session, entry_point) in [("background", "cli"), ("scripted", "sdk-cli")] {
+        sandbox.set("CLAUDE_CODE_ENTRYPOINT", entry_point);
+        sandbox.claude(session).skill("x");
+        assert_eq!(sandbox.json(&["segment", "--json"])["session"], "background");
+    }
+}

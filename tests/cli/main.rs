@@ -6,6 +6,7 @@
 mod support;
 
 mod frame;
+mod growth;
 mod guard;
 mod handoff;
 mod history;
@@ -14,6 +15,7 @@ mod library;
 mod package;
 mod record;
 mod rules;
+mod settings;
 mod shell;
 mod stress;
 mod upgrade;

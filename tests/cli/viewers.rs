@@ -214,7 +214,7 @@ fn what_is_remembered_of_large_stores_follows_every_change() {
     };
     assert_eq!(segment(&sandbox), "⚡1 ✎1 x\n");
     let checkpoint = sandbox.logs.join("state/checkpoints/s");
-    assert!(sandbox.logs.join("state/memos/origins").exists() && checkpoint.exists());
+    assert!(sandbox.logs.join("state/index/1.sqlite").exists() && checkpoint.exists());
     sandbox.write(".skill-audit.toml", "[[rule]]\npaths = ['a']\nskills = ['y']");
     assert_eq!(segment(&sandbox), "⚡1 ✎1 x ✗1000\n");
     sandbox.set("SKILL_AUDIT_IDLE_MINUTES", "1");

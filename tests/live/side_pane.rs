@@ -208,3 +208,101 @@ fn the_plugin_binds_the_key_fills_the_status_line_and_opens_with_an_agent() {
     submit(&tmux, "%0", "/clear");
     tmux.sees(side, "no skills or edits yet");
 }
+
+#[test]
+fn however_it_closes_the_other_panes_get_their_widths_back() {
+    let sandbox = Sandbox::new();
+    let tmux = Tmux::start(&sandbox, 200, 40, &SHELL);
+    let layout = || tmux.show("%0", "#{window_layout}");
+    let split = |how: &str, pane: &str| {
+        tmux.run(&[&["split-window", how, "-t", pane], &SHELL[..]].concat())
+    };
+    split("-hd", "%0");
+    let before = layout();
+    for options in [&[][..], &["--side", "left"], &["--width", "37"]] {
+        from_pane(&sandbox, &tmux, "%0", &[&["pane"], options].concat());
+        assert_ne!(layout(), before);
+        from_pane(&sandbox, &tmux, "%0", &["pane"]);
+        assert_eq!(layout(), before);
+    }
+
+    split("-vd", "%1");
+    split("-hd", "%1");
+    let before = layout();
+    for ending in [&["send-keys", "q"][..], &["kill-pane"]] {
+        from_pane(&sandbox, &tmux, "%0", &["pane"]);
+        let side = side(&tmux, "%0");
+        tmux.run(&[&[ending[0], "-t", &side], &ending[1..]].concat());
+        eventually(layout, |now| *now == before);
+    }
+
+    // A border that the user has moved meanwhile stays in proportion: here, at a quarter.
+    from_pane(&sandbox, &tmux, "%0", &["pane"]);
+    tmux.run(&["resize-pane", "-t", "%0", "-x", "39"]);
+    from_pane(&sandbox, &tmux, "%0", &["pane"]);
+    assert_eq!(tmux.show("%0", "#{pane_width}"), "49");
+    assert_eq!(tmux.run(&["show-options", "-w"]), "");
+}
+
+/// A sandbox whose `tmux` is the one that `.ci/fetch-tools` links as `tmux-VERSION`.
+fn with_tmux(version: &str) -> Sandbox {
+    let mut sandbox = Sandbox::new();
+    let bin = sandbox.home.join("bin");
+    std::fs::create_dir(&bin).unwrap();
+    std::os::unix::fs::symlink(which::which(format!("tmux-{version}")).unwrap(), bin.join("tmux"))
+        .unwrap();
+    sandbox.set("PATH", &format!("{}:{}", text(&bin), std::env::var("PATH").unwrap()));
+    sandbox
+}
+
+#[test]
+fn a_dollar_sign_survives_tmux_3_4_which_escapes_it() {
+    for sandbox in [with_tmux("3.4"), Sandbox::new()] {
+        let tmux = Tmux::start(&sandbox, 120, 20, &SHELL);
+        for (session, name) in [("one", "$work ${a} $1"), ("two", "\\$work\\")] {
+            let dir = sandbox.write(sandbox.home.join(name).join("a"), "").with_file_name("");
+            let mut claude = sandbox.claude(session);
+            claude.base["cwd"] = text(&dir).into();
+            claude.skill(session);
+            let pane = tmux
+                .run(&[&["new-window", "-PF#{pane_id}", "-c", text(&dir)], &SHELL[..]].concat());
+            let segment = || from_pane(&sandbox, &tmux, "%0", &["segment", "--pane", &pane]);
+            eventually(segment, |text| text.contains(session));
+        }
+        tmux.run(&["set", "-g", "@skill-audit-bin", BIN]);
+        tmux.run(&["set", "-g", "status-right", "#{skill_audit} #(echo $HOME)"]);
+        tmux.run(&["run-shell", concat!(env!("CARGO_MANIFEST_DIR"), "/skill-audit.tmux")]);
+        assert_eq!(tmux.show("%0", "#{m:*segment*echo ?HOME*,#{status-right}}"), "1");
+    }
+}
+
+#[test]
+fn doctor_finds_tmux_3_2_too_old() {
+    let sandbox = with_tmux("3.2a");
+    let tmux = Tmux::start(&sandbox, 80, 20, &SHELL);
+    let said = sandbox.command(&["doctor"]).envs(tmux.env("%0")).output().unwrap().stdout;
+    assert!(String::from_utf8_lossy(&said).contains("needs tmux 3.3 or later"));
+}
+
+#[test]
+fn a_container_that_shares_the_logs_leaves_a_running_session_alone() {
+    let mut sandbox = Sandbox::new();
+    sandbox.set("CLAUDE_PID", &std::process::id().to_string());
+    sandbox.claude("outside").prompt("keep this");
+    sandbox.set("CLAUDE_PID", "1");
+    // With no idle time, the session looks silent from inside, too.
+    sandbox.set("SKILL_AUDIT_IDLE_MINUTES", "0");
+    let mut hook = sandbox.program("unshare");
+    hook.args(["--map-root-user", "--pid", "--fork", "--mount-proc", BIN, "hook", "claude"]);
+    let start = sandbox.claude("inside").payload("SessionStart", serde_json::json!({}));
+    succeeded(feed(&mut hook, start.to_string().as_bytes()));
+    assert!(sandbox.logs.join("state/live/inside").exists());
+
+    sandbox.claude("outside").skill("tdd");
+    sandbox.claude("inside").skill("tdd");
+    assert!(sandbox.logs.join("state/live/outside").exists());
+    // Out here, process 1 is not that session's host.
+    let list = sandbox.json(&["list", "--json"]);
+    let live = list.as_array().unwrap().iter().filter(|it| it["live"] == true);
+    assert_eq!(live.map(|it| &it["session"]).collect::<Vec<_>>(), ["outside"]);
+}

@@ -86,6 +86,9 @@ pub fn parse(payload: &[u8], settings: &Settings) -> Result<Option<Step>> {
             pid: settings.var("CLAUDE_PID").and_then(|pid| pid.parse().ok()),
             attended: settings.var("CLAUDE_CODE_SESSION_ATTENDED") != Some("0"),
             shared: false,
+            // `claude --bg` sets the first. A `claude -p` inside it inherits that, but not the second.
+            background: settings.var("CLAUDE_JOB_DIR").is_some()
+                && settings.var("CLAUDE_CODE_ENTRYPOINT") == Some("cli"),
         },
         actions,
     }))

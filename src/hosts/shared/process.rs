@@ -12,7 +12,7 @@ pub struct Modes {
 }
 
 /// Counts as shared, so that the session is not tied to a terminal pane that may be the wrong one.
-const UNKNOWN: Process = Process { pid: None, attended: true, shared: true };
+const UNKNOWN: Process = Process { pid: None, attended: true, background: false, shared: true };
 
 impl Modes {
     /// The host that started this hook. The look-up takes time, so it is done only for a session's
@@ -32,6 +32,11 @@ impl Modes {
                 wanted.contains(&&*pair[1]) && !self.options_with_value.contains(&&*pair[0])
             })
         };
-        Process { pid: Some(pid), attended: !has(self.unattended), shared: has(self.shared) }
+        Process {
+            pid: Some(pid),
+            attended: !has(self.unattended),
+            background: false,
+            shared: has(self.shared),
+        }
     }
 }

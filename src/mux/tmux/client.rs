@@ -14,7 +14,7 @@ pub const NAME: &str = "tmux";
 pub const MARK: &str = "@skill-audit-side-pane";
 
 /// One pane of a window.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Listed {
     pub id: String,
     pub is_side: bool,
@@ -24,11 +24,19 @@ pub struct Listed {
     pub width: u16,
     pub window_width: u16,
     pub zoomed: bool,
+    pub window: String,
+    /// The layout string of the window.
+    pub layout: String,
     command: String,
     dir: String,
 }
 
 impl Listed {
+    /// The id as a layout string has it.
+    pub fn number(&self) -> &str {
+        self.id.trim_start_matches('%')
+    }
+
     pub fn focus(&self, server: &str) -> Focus {
         Focus {
             pane: Some(TerminalPane::new(NAME, server, &self.id)),
@@ -55,17 +63,23 @@ pub fn tmux(commands: &[&[&str]]) -> Command {
 
 /// Runs `first`, then lists the panes of the window that `target` is in.
 pub fn panes(first: &[&[&str]], target: &str) -> Result<Vec<Listed>> {
-    const END: &str = "<end-of-pane>\n";
+    const END: &str = "$end-of-pane\n";
     let format = format!(
         "#{{pane_id}} #{{?{MARK},1,0}} #{{pane_active}} #{{pane_last}} #{{pane_width}} #{{window_width}} \
-         #{{window_zoomed_flag}} #{{s/ /_/:pane_current_command}} #{{pane_current_path}}{}",
+         #{{window_zoomed_flag}} #{{window_id}} #{{window_layout}} \
+         #{{s/ /_/:pane_current_command}} #{{pane_current_path}} {}",
         END.trim_end()
     );
     let listed =
         run(&mut tmux(&[first, &[&["list-panes", "-t", target, "-F", &format]]].concat()))?;
+    // tmux 3.4 prints `$name` as `\$name`. The `$` in our end marker shows whether this one does.
+    let listed =
+        if listed.ends_with(&format!(" \\{END}")) { unescape_dollars(&listed) } else { listed };
     let pane = |line: &str| {
-        let fields: Vec<&str> = line.splitn(9, ' ').collect();
-        let [id, side, active, last, width, window_width, zoomed, command, dir] = fields[..] else {
+        let fields: Vec<&str> = line.strip_suffix(' ')?.splitn(11, ' ').collect();
+        let [id, side, active, last, width, window_width, zoomed, window, layout, command, dir] =
+            fields[..]
+        else {
             return None;
         };
         Some(Listed {
@@ -76,9 +90,19 @@ pub fn panes(first: &[&[&str]], target: &str) -> Result<Vec<Listed>> {
             width: width.parse().ok()?,
             window_width: window_width.parse().ok()?,
             zoomed: zoomed == "1",
+            window: window.into(),
+            layout: layout.into(),
             command: command.into(),
             dir: dir.into(),
         })
     };
     Ok(listed.split(END).filter_map(pane).collect())
+}
+
+fn unescape_dollars(printed: &str) -> String {
+    let starts_a_name = |c: char| c.is_ascii_alphabetic() || c == '_' || c == '{';
+    let was_added = |at: usize| {
+        printed[at..].strip_prefix("\\$").is_some_and(|rest| rest.starts_with(starts_a_name))
+    };
+    printed.char_indices().filter(|&(at, _)| !was_added(at)).map(|(_, c)| c).collect()
 }

@@ -1,11 +1,11 @@
 //! tmux: opens and closes the side pane of a window, and shows popups.
 
 mod client;
+mod closing;
+mod layout;
 mod side_pane;
 
-use std::fs::File;
 use std::os::unix::process::CommandExt;
-use std::path::Path;
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, anyhow};
@@ -28,7 +28,7 @@ impl Multiplexer for Tmux {
             server_variable: "TMUX",
             pane_variable: "TMUX_PANE",
             version_args: &["display-message", "-p", "#{version}"],
-            oldest_version: (3, 2),
+            oldest_version: (3, 3),
         }
     }
 
@@ -38,14 +38,10 @@ impl Multiplexer for Tmux {
     }
 
     fn switch(&self, switch: Switch, placement: Placement, settings: &Settings) -> Result<()> {
-        // Two calls at once would each open a side pane, so lock the folder of the server's socket.
-        let folder = self.server(settings).and_then(|server| Path::new(server).parent());
-        let _lock = folder.and_then(|dir| File::open(dir).ok()).inspect(|dir| drop(dir.lock()));
+        let _lock = self.server(settings).and_then(closing::lock);
         let listed = panes(&[], target(settings))?;
         match (listed.iter().find(|pane| pane.is_side), switch) {
-            (Some(side), Switch::Close | Switch::Toggle) => {
-                run(&mut tmux(&[&["kill-pane", "-t", &side.id]])).map(drop)
-            }
+            (Some(side), Switch::Close | Switch::Toggle) => closing::close(side),
             (None, Switch::Open | Switch::Toggle) => {
                 open(listed.first().context("tmux lists no pane")?, placement, settings)
             }
@@ -136,14 +132,16 @@ fn open(beside: &Listed, placement: Placement, settings: &Settings) -> Result<()
         "-c",
         "/",
         "-F",
-        "#{pane_id}",
+        "#{pane_id} #{window_layout}",
         "--",
     ];
     // Given as separate arguments, the command runs without the user's shell.
     let watch = own_command(&["watch", SIDE_PANE_OPTION, &format!("{NAME}:{width}")], settings)?;
     let split: Vec<&str> = split.into_iter().chain(watch.iter().map(String::as_str)).collect();
-    let id = run(&mut tmux(&[&split]))?;
-    let set = |option, value| ["set-option", "-p", "-t", id.trim(), option, value];
+    let opened = run(&mut tmux(&[&split]))?;
+    let (id, layout) = opened.trim().split_once(' ').context("tmux names no new pane")?;
+    closing::remember_layout(id, beside, layout)?;
+    let set = |option, value| ["set-option", "-p", "-t", id, option, value];
     // With synchronize-panes, keys that are typed in the other panes would reach ours too.
     run(&mut tmux(&[
         &set(MARK, "1"),

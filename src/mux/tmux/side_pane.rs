@@ -1,9 +1,10 @@
 //! What a side pane does about its tmux window: follows the focus, and keeps its width.
 
 use std::any::Any;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use super::client::{Listed, panes, tmux};
+use super::closing;
 use crate::mux::command::run;
 use crate::mux::multiplexer::{Neighbour, SidePane};
 use crate::mux::placement::Width;
@@ -11,14 +12,20 @@ use crate::mux::placement::Width;
 /// The tmux hooks that wake the side pane. Each is an array, and our entry's index is our pid.
 const EVENTS: [&str; 2] = ["window-pane-changed", "window-layout-changed"];
 
-/// Whether our hooks have been removed on exit. It is locked while another thread sets them, so
-/// that they are never set again afterwards.
-static REMOVED: Mutex<bool> = Mutex::new(false);
+/// What the thread that talks to tmux shares with the one that exits.
+#[derive(Default)]
+struct Shared {
+    /// Once this is true, the hooks are never set again.
+    exiting: bool,
+    /// Our pane, as it was last listed.
+    own: Option<Listed>,
+}
 
 #[derive(Clone)]
 pub struct TmuxPane {
     server: String,
     own: String,
+    shared: Arc<Mutex<Shared>>,
     /// For each hook, where it is set (`-g` or `-w`) and the name of our entry.
     hooks: [(&'static str, String); 2],
     width: Width,
@@ -28,8 +35,8 @@ pub struct TmuxPane {
     layout: Option<(u16, u16, usize)>,
 }
 
-/// Removes a side pane's entries from the hooks when dropped.
-struct Hooks(TmuxPane);
+/// When dropped, removes our entries from the hooks, closes the pane, and restores the layout.
+struct Cleanup(TmuxPane);
 
 impl TmuxPane {
     pub fn new(server: String, own: String, width: Width) -> Self {
@@ -40,7 +47,7 @@ impl TmuxPane {
                 if of_window.lines().any(|line| line.starts_with(event)) { "-w" } else { "-g" };
             (level, format!("{event}[{}]", std::process::id()))
         });
-        TmuxPane { server, own, hooks, width, followed: None, layout: None }
+        TmuxPane { server, own, shared: Arc::default(), hooks, width, followed: None, layout: None }
     }
 
     /// The hook sends us SIGUSR1. If our pane is gone, as after SIGKILL, it removes itself instead.
@@ -80,14 +87,16 @@ impl TmuxPane {
 impl SidePane for TmuxPane {
     fn neighbour(&mut self) -> Option<Neighbour> {
         let listed = {
-            let _setting = REMOVED.lock().ok().filter(|removed| !**removed)?;
+            let mut shared = self.shared.lock().ok().filter(|shared| !shared.exiting)?;
             // Set every time: reloading a config that sets these hooks erases ours.
             let command = self.hook_command();
             let [first, second] = self
                 .hooks
                 .each_ref()
                 .map(|(level, name)| ["set-hook", level, "-t", &self.own, name, &command]);
-            panes(&[&first, &second], &self.own).ok()?
+            let listed = panes(&[&first, &second], &self.own).ok()?;
+            shared.own = listed.iter().find(|pane| pane.id == self.own).cloned();
+            listed
         };
         let others = || listed.iter().filter(|pane| pane.id != self.own && !pane.is_side);
         let followed = (others().find(|pane| pane.active))
@@ -101,19 +110,22 @@ impl SidePane for TmuxPane {
     }
 
     fn cleanup_guard(&self) -> Box<dyn Any> {
-        Box::new(Hooks(self.clone()))
+        Box::new(Cleanup(self.clone()))
     }
 }
 
-impl Drop for Hooks {
+impl Drop for Cleanup {
     fn drop(&mut self) {
-        let mut removed = REMOVED.lock();
-        removed.iter_mut().for_each(|removed| **removed = true);
+        let Ok(mut shared) = self.0.shared.lock() else { return };
+        shared.exiting = true;
         for (level, name) in &self.0.hooks {
             let pane = ["-t", &self.0.own];
             let window = if *level == "-w" { &pane[..] } else { &[] };
             // This fails if the pane or the server is gone, and then so is the entry.
             let _ = run(&mut tmux(&[&[&["set-hook", level, "-u"], window, &[name]].concat()]));
         }
+        let _lock = closing::lock(&self.0.server);
+        // If that fails, the pane still closes when this process ends.
+        let _ = shared.own.as_ref().map(closing::close);
     }
 }

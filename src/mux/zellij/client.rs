@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::io::{Read, Seek};
+use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
@@ -109,6 +110,35 @@ pub fn focus_of(client: u32) -> Result<PaneId> {
     let all = clients(&ask("list-clients")?);
     let found = all.iter().find(|focused| focused.client == client);
     found.map(|focused| focused.pane).context("the terminal has left this zellij session")
+}
+
+/// If a client is in this terminal, the directories of all focused panes, which include its own.
+pub fn directories_if_focused(session: &str, terminal: u32) -> Option<Vec<PathBuf>> {
+    let ask = |question| run(zellij(&["action", question]).env(SESSION_VARIABLE, session)).ok();
+    let is_focused = || {
+        let all = clients(&ask("list-clients")?);
+        all.iter().any(|focused| focused.pane == PaneId::Terminal(terminal)).then_some(())
+    };
+    is_focused()?;
+    let layout = ask("dump-layout")?;
+    is_focused().map(|()| focused_directories(&layout))
+}
+
+/// Reads `dump-layout`. A pane's `cwd` is relative to the one at the top, and is left out if equal.
+fn focused_directories(layout: &str) -> Vec<PathBuf> {
+    let (mut base, mut dirs) = (PathBuf::new(), Vec::new());
+    for words in layout.lines().filter_map(shlex::split) {
+        match &words[..] {
+            [node, dir] if node == "cwd" => base = dir.into(),
+            [node, flags @ ..] if node == "pane" && flags.iter().any(|it| it == "focus=true") => {
+                dirs.push(
+                    base.join(flags.iter().find_map(|it| it.strip_prefix("cwd=")).unwrap_or("")),
+                );
+            }
+            _ => {}
+        }
+    }
+    dirs
 }
 
 /// While floating panes show, they have the focus, and zellij cannot split a pane.

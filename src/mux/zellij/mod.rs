@@ -20,6 +20,7 @@ use crate::settings::Settings;
 use crate::store::focus::Focus;
 use client::{NAME, PANE_VARIABLE, PaneId, SESSION_VARIABLE};
 use session::Session;
+use terminals::Terminals;
 
 pub use plugin_folder::WaitFile;
 
@@ -28,7 +29,10 @@ pub struct Zellij;
 /// A side pane without the plugin. It follows the one terminal that it was opened beside.
 struct CommandPane {
     session: String,
-    beside: String,
+    beside: u32,
+    settings: Settings,
+    /// The processes that may be that terminal's. It has closed once they have all ended.
+    shells: Vec<u32>,
 }
 
 impl Multiplexer for Zellij {
@@ -72,9 +76,15 @@ impl Multiplexer for Zellij {
 
     /// The argument is the id of the terminal to follow.
     fn side_pane(&self, beside: &str, settings: &Settings) -> Option<Box<dyn SidePane>> {
+        let (session, beside) = (self.server(settings)?, beside.parse().ok()?);
+        let mut terminals = Terminals::of(session, settings)?;
+        terminals.note_own(settings.var(PANE_VARIABLE)?.parse().ok()?);
+        let shells = terminals.candidates(beside).iter().map(|it| it.pid().as_u32()).collect();
         Some(Box::new(CommandPane {
-            session: self.server(settings)?.into(),
-            beside: beside.into(),
+            session: session.into(),
+            beside,
+            settings: settings.clone(),
+            shells,
         }))
     }
 
@@ -82,8 +92,8 @@ impl Multiplexer for Zellij {
         Some(client::popup(argv))
     }
 
-    fn describe_pane(&self, session: &str, id: &str, _: &Settings) -> Result<Option<Focus>> {
-        Ok(terminals::describe(session, id))
+    fn describe_pane(&self, session: &str, id: &str, settings: &Settings) -> Result<Option<Focus>> {
+        Ok(id.parse().ok().and_then(|id| Terminals::of(session, settings)?.describe(id)))
     }
 
     fn plugin(&self) -> Option<Plugin> {
@@ -98,9 +108,12 @@ impl Multiplexer for Zellij {
 
 impl SidePane for CommandPane {
     fn neighbour(&mut self) -> Option<Neighbour> {
-        Some(
-            terminals::describe(&self.session, &self.beside)
-                .map_or(Neighbour::Gone, Neighbour::Pane),
-        )
+        let focus = Terminals::of(&self.session, &self.settings).and_then(|mut terminals| {
+            let now = terminals.candidates(self.beside);
+            self.shells.retain(|&pid| now.iter().any(|shell| shell.pid().as_u32() == pid));
+            self.shells.first()?;
+            terminals.describe(self.beside)
+        });
+        Some(focus.map_or(Neighbour::Gone, Neighbour::Pane))
     }
 }

@@ -40,7 +40,7 @@ pub struct PluginFolder {
 }
 
 /// `temp` is the `TMPDIR` of zellij's server.
-fn root(temp: Option<&str>) -> PathBuf {
+pub fn root(temp: Option<&str>) -> PathBuf {
     Path::new(temp.unwrap_or("/tmp")).join(format!("zellij-{}/skill-audit", getuid().as_raw()))
 }
 
@@ -63,8 +63,8 @@ impl WaitFile {
 }
 
 impl PluginFolders {
-    pub fn of(server: u32, temp: Option<&str>) -> Self {
-        PluginFolders { dir: root(temp), server }
+    pub fn of(server: u32, dir: PathBuf) -> Self {
+        PluginFolders { dir, server }
     }
 
     pub fn all(&self) -> Vec<PluginFolder> {

@@ -13,7 +13,7 @@ use super::client::{self, NAME, PANE_VARIABLE, PaneId, SESSION_VARIABLE, TITLE, 
 use super::plugin_folder::{self, PluginFolders};
 use super::retry::{TIMEOUT, within};
 use super::setup;
-use super::terminals::{self, Terminals};
+use super::terminals::{Terminals, is_this_process};
 use crate::error::hinted;
 use crate::mux::command::own_command;
 use crate::mux::multiplexer::{SIDE_PANE_OPTION, Switch};
@@ -40,10 +40,11 @@ pub struct Session<'s> {
 impl<'s> Session<'s> {
     pub fn find(settings: &'s Settings) -> Option<Self> {
         let (name, own) = (settings.var(SESSION_VARIABLE)?, settings.var(PANE_VARIABLE)?);
-        let (own, terminals) = (own.parse().ok()?, Terminals::of(name)?);
-        let terminal = terminals.get(own)?;
-        let by_key = terminal.pid().as_u32() == std::process::id();
-        let plugins = PluginFolders::of(terminals.server(), process::variable(terminal, "TMPDIR"));
+        let (own, mut terminals) = (own.parse().ok()?, Terminals::of(name, settings)?);
+        terminals.note_own(own);
+        terminals.candidates(own).first()?;
+        let by_key = terminals.own().is_some_and(is_this_process);
+        let plugins = PluginFolders::of(terminals.server, terminals.folder.clone());
         Some(Session { settings, own, by_key, terminals, plugins })
     }
 
@@ -82,13 +83,15 @@ impl<'s> Session<'s> {
                 return Ok(());
             }
         }
+        // Its directory can be asked for only while it has the focus.
+        self.terminals.describe(beside);
         let watch =
             own_command(&["watch", SIDE_PANE_OPTION, &format!("{NAME}:{beside}")], self.settings)?;
         let split = ["run", "--close-on-exit", "--direction", "right", "--name", TITLE, "--"];
         client::run(zellij(&split).args(watch))?;
         within(TIMEOUT, || {
             self.terminals.refresh();
-            self.terminals.command_pane(pane).map(drop)
+            self.terminals.id(self.terminals.command_pane(pane)?)
         });
         let no_room = || hinted("zellij opened no pane", "make the focused pane wider");
         let command_pane = self.terminals.command_pane(pane).ok_or_else(no_room)?;
@@ -107,7 +110,7 @@ impl<'s> Session<'s> {
         let Some(wasm) = setup::installed(self.settings) else {
             return action(&["move-focus", inward]);
         };
-        let place = PaneId::Terminal(terminals::id(command_pane).context("a pane has no id")?);
+        let place = PaneId::Terminal(self.terminals.id(command_pane).context("a pane has no id")?);
         let earlier: Vec<u32> = self.plugins.all().iter().map(|folder| folder.plugin).collect();
         self.launch_plugin(&wasm, beside)?;
         // If the user refuses the permissions, the command pane stays, underneath the plugin.

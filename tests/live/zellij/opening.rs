@@ -106,3 +106,19 @@ fn opening_from_a_tab_in_the_background_moves_no_focus() {
         zellij.runs(1, "--zellij-ticket");
     }
 }
+
+#[test]
+fn doctor_checks_the_inner_one_of_two_multiplexers() {
+    let sandbox = session::sandbox();
+    // This zellij runs inside a tmux.
+    let zellij = Zellij::start(&sandbox, ONE_TERMINAL);
+    let doctor = |name: &str| format!("skill-audit doctor >~/{name}.new; mv ~/{name}.new ~/{name}");
+    let said = |name: &str| {
+        let read = || std::fs::read_to_string(sandbox.home.join(name)).unwrap_or_default();
+        eventually(read, |said| !said.is_empty())
+    };
+    zellij.enter(&doctor("outer"));
+    assert!(said("outer").contains("zellij 0."));
+    zellij.enter(&format!("TMUX= tmux -S ~/socket new '{}'", doctor("inner")));
+    assert!(said("inner").contains("tmux 3."));
+}
