@@ -8,7 +8,7 @@ use crate::git::{Checkout, git_dir_of};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Project {
-    /// The nearest ancestor that holds `.git`, else the directory itself.
+    /// The nearest ancestor that holds `.git` or `.jj`, else the directory itself.
     pub root: PathBuf,
     /// This worktree's own git folder; `None` outside git.
     pub git_dir: Option<PathBuf>,
@@ -22,11 +22,17 @@ impl Project {
     /// For a directory whose symlinks are already resolved.
     pub fn of_resolved(dir: &Path) -> Self {
         for root in dir.ancestors() {
-            if let Some(git_dir) = git_dir_of(root).filter(|_| !is_shared(root)) {
-                return Project { root: root.to_owned(), git_dir: Some(git_dir) };
+            let git_dir = git_dir_of(root);
+            if (git_dir.is_some() || has_jj(root)) && !is_shared(root) {
+                return Project { root: root.to_owned(), git_dir };
             }
         }
         Project { root: dir.to_owned(), git_dir: None }
+    }
+
+    /// Whether git or jj manages it. If not, its root is merely the directory that was asked about.
+    pub fn is_repository(&self) -> bool {
+        self.git_dir.is_some() || has_jj(&self.root)
     }
 
     pub fn git(&self) -> Checkout<'_> {
@@ -41,6 +47,10 @@ impl Project {
     pub fn branch(&self) -> Option<String> {
         self.git().branch()
     }
+}
+
+fn has_jj(dir: &Path) -> bool {
+    dir.join(".jj").is_dir()
 }
 
 /// Whether anyone may create files here, as in `/tmp`. A `.git` in such a folder is not a project:

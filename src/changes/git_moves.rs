@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::key;
 use super::listing::Difference;
 use super::stamp::digest;
-use crate::event::Millis;
+use crate::event::{Millis, now};
 use crate::git::reflog::Entry;
 use crate::git::{Checkout, has_conflict};
 
@@ -26,8 +26,12 @@ pub struct GitUse {
 /// The state of a repository before the command.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Baseline {
-    reflog_end: u64,
-    stash: Option<String>,
+    /// In seconds.
+    taken: i64,
+    reflog_end: Option<u64>,
+    /// HEAD's commit, if there is no reflog to tell it later.
+    head: Option<String>,
+    stashes: Vec<String>,
     /// During a merge or rebase: whether each file that it touches has a conflict.
     merging: BTreeMap<u64, bool>,
     /// Whether it is a worktree other than its repository's main one.
@@ -42,29 +46,51 @@ pub struct HeadMoves {
     /// The commits that were made, oldest first.
     commits: Vec<Entry>,
     /// Whether it also moved without making a commit, as in a checkout or a reset.
-    jumped: bool,
+    pub jumped: bool,
 }
 
 impl Baseline {
     pub fn of(git: Checkout<'_>, usage: GitUse) -> Self {
-        let stash = usage.stashes.then(|| git.stash()).flatten();
+        let stashes = if usage.stashes { git.stashes() } else { Vec::new() };
+        let reflog_end = git.reflog_end();
+        let head = (reflog_end.is_none() && usage.moves).then(|| git.head()).flatten();
         let files = git.is_merging().then(|| git.status(&[])).flatten().unwrap_or_default();
         let staged = files.into_iter().filter(|(_, state)| !b"? ".contains(&state[0]));
         let merging = staged.map(|(path, state)| (key(&path), has_conflict(state))).collect();
         let linked = git.main_worktree().is_some_and(|main| main != git.root);
-        Baseline { reflog_end: git.reflog_end(), stash, merging, linked }
+        Baseline { taken: now() / 1000, reflog_end, head, stashes, merging, linked }
     }
 
-    /// `None` if there is no reflog.
-    pub fn head_moves(&self, git: Checkout<'_>) -> Option<HeadMoves> {
-        let entries = git.reflog_since(self.reflog_end)?;
+    /// `None` if that cannot be known.
+    pub fn head_moves(&self, git: Checkout<'_>, usage: GitUse) -> Option<HeadMoves> {
+        let Some(entries) = git.reflog_since(self.reflog_end.unwrap_or(0)) else {
+            // Without a reflog, commits cannot be told from checkouts.
+            let left = self.head.clone().filter(|head| git.head().as_ref() != Some(head));
+            return (!usage.stages).then(|| HeadMoves {
+                jumped: left.is_some(),
+                left,
+                commits: vec![],
+            });
+        };
         // An empty name is no commit, so git finds no files in it.
         let left = entries.first().map(|entry| entry.from.clone().unwrap_or_default());
-        let (commits, others): (Vec<_>, Vec<_>) = entries.into_iter().partition(|entry| {
-            let action = entry.message.split(':').next();
-            matches!(action, Some("commit" | "commit (amend)" | "commit (initial)" | "am"))
-        });
+        let (commits, others): (Vec<_>, Vec<_>) =
+            entries.into_iter().partition(|entry| entry.is_commit(self.taken));
         Some(HeadMoves { left, commits, jumped: !others.is_empty() })
+    }
+
+    /// Each file in a stash that is new, with the commit that holds its stashed content.
+    pub fn newly_stashed(&self, git: Checkout<'_>, usage: GitUse) -> Vec<(PathBuf, String)> {
+        let (stashes, mut files) = (usage.stashes.then(|| git.stashes()), Vec::new());
+        for stash in stashes.iter().flatten().rev().filter(|stash| !self.stashes.contains(stash)) {
+            // A stash's parents are HEAD, the index and the untracked files. Unless the command
+            // stages edits, whatever it added to the index was moved there by git.
+            let base = format!("{stash}^{}", if usage.stages { 1 } else { 2 });
+            let tracked = git.diff_names(&["diff-tree", "-r", &base, stash], &[]);
+            files.extend(tracked.into_iter().flatten().map(|file| (file, stash.clone())));
+            files.extend(git.stashed_untracked(stash).map(|file| (file, format!("{stash}^3"))));
+        }
+        files
     }
 
     /// Removes from `files` those that git moved, and those of `maybe_same` that git finds
@@ -72,12 +98,11 @@ impl Baseline {
     pub fn keep_edits(
         &self,
         git: Checkout<'_>,
-        usage: GitUse,
+        (usage, head): (GitUse, &HeadMoves),
         files: &mut Vec<Difference>,
         maybe_same: &HashSet<PathBuf>,
         digest_of: impl Fn(&Path) -> Option<u64>,
     ) -> Option<()> {
-        let head = self.head_moves(git).or_else(|| (!usage.stages).then(HeadMoves::default))?;
         let moved = usage.moves || head.jumped;
         let asked = |file: &&Difference| moved || maybe_same.contains(&file.path);
         let asked: Vec<&Path> = files.iter().filter(asked).map(|file| &*file.path).collect();
@@ -93,7 +118,7 @@ impl Baseline {
         }
         // In `git commit -a && git checkout main`, the committed files were edited earlier.
         committed.retain(|path, commit| {
-            digest_of(path).is_none_or(|was| git.blob(commit, path).map(digest) != Some(was))
+            digest_of(path).is_none_or(|was| git.content(commit, path).map(digest) != Some(was))
         });
         let in_left = |left: &String| git.diff_names(&["diff-tree", "-r", left, "HEAD"], &[]);
         let mut removed_by_git = head.left.as_ref().and_then(in_left).unwrap_or_default();
@@ -101,7 +126,7 @@ impl Baseline {
         if usage.stashes {
             removed_by_git.extend(git.stashed_untracked("refs/stash"));
         }
-        if let Some(stash) = &self.stash {
+        if let Some(stash) = self.stashes.first() {
             let differing = git.diff_names(&["diff", stash], &asked)?;
             let tracked = status.iter().filter(|(_, state)| **state != *b"??");
             unstashed.extend(tracked.map(|(path, _)| path.clone()));

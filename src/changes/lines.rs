@@ -34,7 +34,10 @@ impl Snapshot {
                 unknown.filter_map(|f| f.path.strip_prefix(&tree.root).ok()).collect();
             let project = Project::of_resolved(&tree.root);
             if !paths.is_empty() && project.git_dir.is_some() {
-                let left = tree.baseline.head_moves(project.git()).and_then(|head| head.left);
+                let left = tree
+                    .baseline
+                    .head_moves(project.git(), self.scope.git)
+                    .and_then(|head| head.left);
                 let commit = left.as_deref().unwrap_or("HEAD");
                 let sizes = project.git().sizes(commit, &paths);
                 for (path, lines) in project.git().line_counts(commit, &paths) {
@@ -58,8 +61,9 @@ impl Snapshot {
 
     /// The short id and subject of each commit that was made since.
     pub fn commits(&self) -> Vec<String> {
-        let of_tree =
-            |tree: &super::Tree| tree.baseline.head_moves(Project::of_resolved(&tree.root).git());
+        let of_tree = |tree: &super::Tree| {
+            tree.baseline.head_moves(Project::of_resolved(&tree.root).git(), self.scope.git)
+        };
         self.trees.iter().filter_map(of_tree).flat_map(HeadMoves::subjects).collect()
     }
 }

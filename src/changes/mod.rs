@@ -7,7 +7,10 @@ mod git_moves;
 mod index;
 mod lines;
 mod listing;
+mod outside;
+mod put_away;
 mod stamp;
+mod temporary;
 mod walk;
 
 use std::collections::BTreeMap;
@@ -24,10 +27,13 @@ pub use git_moves::GitUse;
 pub use stamp::{Stamp, digest};
 
 use crate::event::{Millis, now};
+use crate::git::IgnoreSettings;
 use crate::project::Project;
+use crate::settings::Settings;
 use git_moves::Baseline;
 use index::Tracked;
 use listing::{Listing, pack};
+use outside::Missing;
 
 /// The most recently changed files get a digest, to tell an edit from a rewrite of the same bytes.
 /// Older files mostly equal their committed version, so `git status` can tell for them.
@@ -40,6 +46,7 @@ pub struct Scope {
     /// The roots of projects.
     pub roots: Vec<PathBuf>,
     /// Single files outside those projects. They need not exist.
+    #[serde(skip)]
     pub files: Vec<PathBuf>,
     /// Files that are likely to change. They come from a command's text, so they are not stored.
     #[serde(skip)]
@@ -57,6 +64,7 @@ pub struct Snapshot {
     trees: Vec<Tree>,
     /// The scope's single files. Each range here is a part of `listings`.
     files: Range<usize>,
+    missing: Missing,
     /// Digests of contents, by the digest of the path.
     digests: BTreeMap<u64, u64>,
     #[serde(skip)]
@@ -67,6 +75,7 @@ pub struct Snapshot {
 struct Tree {
     root: PathBuf,
     baseline: Baseline,
+    ignoring: IgnoreSettings,
     /// Its files, or the limit that kept them from being listed.
     listing: Result<Range<usize>, String>,
     /// The files that git tracks although an ignore rule matches them.
@@ -77,7 +86,7 @@ struct Tree {
 
 impl Snapshot {
     /// Each project's list of tracked files is cached in the folder `cache`.
-    pub fn take(mut scope: Scope, cache: &Path) -> Self {
+    pub fn take(mut scope: Scope, cache: &Path, settings: &Settings) -> Self {
         let mut snapshot = Snapshot { taken: now(), ..Snapshot::default() };
         let deadline = Instant::now() + walk::TIMEOUT;
         let mut waiting = scope.roots.clone();
@@ -92,11 +101,17 @@ impl Snapshot {
                 let dirty = project.git().status(&[]).unwrap_or_default().into_keys();
                 scope.likely.extend(dirty.map(|file| root.join(file)));
             }
+            let ignoring = IgnoreSettings::of(project.git(), settings);
             let (walked, tracked) = std::thread::scope(|threads| {
                 let tracked = (project.git_dir.is_some() && scope.roots.contains(&root))
                     .then(|| threads.spawn(|| Tracked::of(&project, cache)));
-                let walked =
-                    walk::walk(&project, &scope.skipped, &walk::Known::default(), deadline);
+                let walked = walk::walk(
+                    &project,
+                    &ignoring,
+                    &scope.skipped,
+                    &walk::Known::default(),
+                    deadline,
+                );
                 (walked, tracked.and_then(|tracked| tracked.join().ok()?).unwrap_or_default())
             });
             let forced = walked.as_ref().map(|walked| tracked.among(&walked.ignored));
@@ -111,9 +126,10 @@ impl Snapshot {
                 snapshot.keep(walked.listing)
             });
             let (forced, ignored) = (snapshot.keep(forced), snapshot.keep(ignored));
-            snapshot.trees.push(Tree { root, baseline, listing, forced, ignored });
+            snapshot.trees.push(Tree { root, baseline, ignoring, listing, forced, ignored });
         }
         snapshot.files = snapshot.keep(list(Path::new(""), scope.files.iter()));
+        snapshot.missing = Missing::among(&scope.files);
         snapshot.scope = scope;
         let digests = snapshot.latest().map(|(path, bytes)| (key(&path), digest(bytes))).collect();
         Snapshot { digests, ..snapshot }
@@ -131,6 +147,28 @@ impl Snapshot {
 
     fn listing(&self, range: &Range<usize>) -> Listing<'_> {
         Listing(self.listings.get(range.clone()).unwrap_or_default())
+    }
+
+    /// Takes digests of more files that are likely to be written.
+    pub fn add_digests(&mut self, files: Vec<PathBuf>) {
+        let stamped =
+            files.into_iter().filter_map(|path| Stamp::at(&path).map(|stamp| (path, stamp)));
+        self.digests
+            .extend(read_within_limit(stamped).map(|(path, bytes)| (key(&path), digest(bytes))));
+    }
+
+    /// The files of the projects that are in or below `folder`.
+    pub fn files_below(&self, folder: &Path) -> Vec<PathBuf> {
+        let mut found = Vec::new();
+        for tree in &self.trees {
+            let folders = tree.listing.iter().flat_map(|range| self.listing(range).folders());
+            for (dir, files) in folders.map(|(dir, files)| (tree.root.join(dir), files)) {
+                if dir.starts_with(folder) {
+                    found.extend(listing::files(files).map(|(name, _)| dir.join(name)));
+                }
+            }
+        }
+        found
     }
 
     /// Reads the single and the likely files, and those of the trees that were touched last.
@@ -157,11 +195,7 @@ impl Snapshot {
         let single = single.filter_map(|path| Some((path.clone(), Stamp::at(path)?)));
         let latest =
             latest.into_iter().map(|(root, dir, name, at)| (root.join(dir).join(name), at));
-        let mut allowed = MOST_DIGESTED;
-        single.chain(latest).filter_map(move |(path, stamp): (PathBuf, Stamp)| {
-            allowed = allowed.checked_sub(stamp.size())?;
-            stamp.content(&path).map(|bytes| (path, bytes))
-        })
+        read_within_limit(single.chain(latest))
     }
 
     pub fn write(&self, mut file: impl Write) -> io::Result<()> {
@@ -180,6 +214,16 @@ impl Snapshot {
         bytes.truncate(length);
         Some(Snapshot { listings: bytes, ..snapshot })
     }
+}
+
+fn read_within_limit(
+    files: impl Iterator<Item = (PathBuf, Stamp)>,
+) -> impl Iterator<Item = (PathBuf, Vec<u8>)> {
+    let mut allowed = MOST_DIGESTED;
+    files.filter_map(move |(path, stamp)| {
+        allowed = allowed.checked_sub(stamp.size())?;
+        stamp.content(&path).map(|bytes| (path, bytes))
+    })
 }
 
 /// A listing of those of `files` that exist.
@@ -212,13 +256,15 @@ mod tests {
             for name in ["a", "b", "src/c"] {
                 std::fs::write(dir.path().join(name), name).unwrap();
             }
-            let snapshot = Snapshot::take(Scope { roots: vec![dir.path().into()], ..Scope::default() }, dir.path());
+            let settings = Settings::from_environment(vec![("HOME".into(), dir.path().into())]);
+            let scope = Scope { roots: vec![dir.path().into()], ..Scope::default() };
+            let snapshot = Snapshot::take(scope, dir.path(), &settings);
             let mut bytes = Vec::new();
             snapshot.write(&mut bytes).unwrap();
             for (at, byte) in &edits {
                 bytes[at.index(snapshot.listings.len())] = *byte;
             }
-            let found = Snapshot::read(bytes).unwrap().changes(&[]);
+            let found = Snapshot::read(bytes).unwrap().changes(&[], &settings);
             prop_assert!(!edits.is_empty() || found.files.is_empty());
         }
     }

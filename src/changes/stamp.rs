@@ -12,12 +12,14 @@ use serde::{Deserialize, Serialize};
 use crate::event::Millis;
 use crate::store::files::open_to_read;
 
+const READ_ONLY: u64 = 1 << 2;
+
 /// Differs after any write, even one that puts the modification time back.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Stamp {
     /// The inode's change time, in nanoseconds.
     pub touched: u64,
-    /// The size, then a bit each for "executable" and "symlink".
+    /// The size, then a bit each for "read-only", "executable" and "symlink".
     shape: u64,
     /// The inode and the modification time, mixed.
     version: u64,
@@ -29,9 +31,13 @@ impl Stamp {
     /// `None` for anything but a file or a symlink.
     pub fn of(file: &Metadata) -> Option<Self> {
         let executable = u64::from(file.mode() & 0o100 != 0);
+        let read_only = u64::from(file.mode() & 0o222 == 0);
         (file.is_file() || file.is_symlink()).then(|| Stamp {
             touched: touched(file),
-            shape: file.len() << 2 | executable << 1 | u64::from(file.is_symlink()),
+            shape: file.len() << 3
+                | read_only << 2
+                | executable << 1
+                | u64::from(file.is_symlink()),
             version: nanoseconds(file.mtime(), file.mtime_nsec()) ^ file.ino().rotate_left(32),
         })
     }
@@ -40,13 +46,23 @@ impl Stamp {
         Stamp::of(&fs::symlink_metadata(path).ok()?)
     }
 
+    pub fn touched_at(self) -> Millis {
+        (self.touched / 1_000_000).cast_signed()
+    }
+
     pub fn size(self) -> u64 {
-        self.shape >> 2
+        self.shape >> 3
     }
 
     /// Whether the two versions could have the same content.
     pub fn resembles(self, other: Stamp) -> bool {
-        self.shape == other.shape
+        self.shape | READ_ONLY == other.shape | READ_ONLY
+    }
+
+    /// Whether it is empty and read-only. To keep a command from creating a file, a Linux sandbox
+    /// puts such a file in its place for as long as the command runs.
+    pub fn is_placeholder(self) -> bool {
+        self.shape == READ_ONLY
     }
 
     /// The bytes of the file that has this stamp, or a symlink's target.

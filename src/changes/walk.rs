@@ -12,10 +12,10 @@ use std::sync::{Arc, OnceLock, mpsc};
 use std::time::{Duration, Instant};
 
 use foldhash::{HashMap, HashSet};
-use ignore::gitignore::{Gitignore, GitignoreBuilder, gitconfig_excludes_path};
 
 use super::listing::{self, pack};
 use super::stamp::Stamp;
+use crate::git::{IgnoreSettings, Patterns};
 use crate::project::Project;
 
 const MOST_IN_GIT: usize = 500_000;
@@ -24,7 +24,7 @@ pub const TIMEOUT: Duration = Duration::from_secs(5);
 const MOST_THREADS: usize = 8;
 
 /// Outside git there is often no `.gitignore` to say that these are not the user's files.
-const CACHES: [&str; 6] = ["node_modules", "__pycache__", ".venv", ".hg", ".svn", ".jj"];
+const CACHES: [&str; 5] = ["node_modules", "__pycache__", ".venv", ".hg", ".svn"];
 
 #[derive(Default)]
 pub struct Walked {
@@ -52,7 +52,7 @@ enum Found {
 /// The rules of one folder, and of those around it. The outermost are the user's and the repository's.
 struct Rules {
     /// Compiled on first use, so that other threads list folders meanwhile.
-    here: OnceLock<Gitignore>,
+    here: OnceLock<Patterns>,
     file: Option<PathBuf>,
     /// The length of the folder's path, which is cut off before a path is matched.
     prefix: usize,
@@ -61,6 +61,8 @@ struct Rules {
 
 struct Walk<'w> {
     project: &'w Project,
+    is_repository: bool,
+    ignoring: &'w IgnoreSettings,
     skipped: Vec<&'w Path>,
     known: &'w Known<'w>,
     deadline: Instant,
@@ -72,6 +74,7 @@ struct Walk<'w> {
 /// Fails with the limit that the tree exceeds. `skipped` are whole paths to leave out.
 pub fn walk(
     project: &Project,
+    ignoring: &IgnoreSettings,
     skipped: &[PathBuf],
     known: &Known<'_>,
     deadline: Instant,
@@ -86,9 +89,19 @@ pub fn walk(
     let skipped = skipped.iter().filter_map(|path| path.strip_prefix(&project.root).ok()).collect();
     let (entries, stopped) = (AtomicUsize::new(0), OnceLock::new());
 
-    let walk = Walk { project, skipped, known, deadline, entries, stopped, found };
-    let file = project.git().common_dir().map(|git| git.join("info/exclude"));
-    let rules = Arc::new(Rules { here: OnceLock::new(), file, prefix: 0, outer: None });
+    let is_repository = project.is_repository();
+    let walk = Walk {
+        project,
+        is_repository,
+        ignoring,
+        skipped,
+        known,
+        deadline,
+        entries,
+        stopped,
+        found,
+    };
+    let rules = Arc::new(Rules { here: OnceLock::new(), file: None, prefix: 0, outer: None });
     threads.as_ref()?.scope(|scope| walk.folder(scope, PathBuf::new(), rules));
     if let Some(limit) = walk.stopped.into_inner() {
         return Err(limit);
@@ -111,8 +124,8 @@ impl Walk<'_> {
         let entries: Vec<(OsString, DirEntry)> =
             entries.take(self.most() + 1).map(|entry| (entry.file_name(), entry)).collect();
         let has = |wanted: &str| entries.iter().any(|(name, _)| name == wanted);
-        let (is_root, in_git) = (folder.as_os_str().is_empty(), self.project.git_dir.is_some());
-        if !is_root && has(".git") {
+        let (is_root, in_git) = (folder.as_os_str().is_empty(), self.is_repository);
+        if !is_root && (has(".git") || has(".jj")) {
             // A linked worktree is left out, since another agent may be working in it.
             if Project::of_resolved(&dir).repo() == dir {
                 let _ = self.found.send(Found::Nested(dir));
@@ -140,6 +153,7 @@ impl Walk<'_> {
             path.clear();
             path.extend([folder.as_os_str(), if is_root { "" } else { "/" }.as_ref(), name]);
             if name == ".git"
+                || name == ".jj"
                 || (!in_git && CACHES.iter().any(|cache| name == cache))
                 || self.known.ignored.contains(path.as_bytes())
                 || self.skipped.iter().any(|skipped| skipped.as_os_str() == path)
@@ -147,7 +161,7 @@ impl Walk<'_> {
                 return None;
             }
             let is_known = is_dir && self.known.folders.contains_key(&*path);
-            if !is_known && rules.ignore(path.as_bytes(), is_dir) {
+            if !is_known && rules.ignore(path.as_bytes(), is_dir, self.ignoring) {
                 let _ = self.found.send(Found::Ignored(path.clone()));
                 return None;
             }
@@ -162,12 +176,12 @@ impl Walk<'_> {
     }
 
     fn most(&self) -> usize {
-        if self.project.git_dir.is_some() { MOST_IN_GIT } else { MOST_OUTSIDE_GIT }
+        if self.is_repository { MOST_IN_GIT } else { MOST_OUTSIDE_GIT }
     }
 
     fn may_go_on(&self, entries: usize) -> bool {
         if self.entries.fetch_add(entries, Ordering::Relaxed) + entries > self.most() {
-            let outside = if self.project.git_dir.is_some() { "" } else { " outside git" };
+            let outside = if self.is_repository { "" } else { " outside git" };
             self.stopped.get_or_init(|| format!("over {} files{outside}", self.most()));
         } else if Instant::now() > self.deadline {
             self.stopped.get_or_init(|| format!("listing took over {} s", TIMEOUT.as_secs()));
@@ -177,23 +191,13 @@ impl Walk<'_> {
 }
 
 impl Rules {
-    fn compile(&self) -> Gitignore {
-        let global = self.outer.is_none().then(gitconfig_excludes_path).flatten();
-        let files = global.iter().chain(&self.file).filter(|file| file.is_file());
-        let mut builder = GitignoreBuilder::new(".");
-        // As in git, a line that is no pattern costs only that line.
-        files.for_each(|file| drop(builder.add(file)));
-        builder.build().unwrap_or_else(|_| Gitignore::empty())
-    }
-
-    fn ignore(&self, path: &[u8], is_dir: bool) -> bool {
-        let verdict = self
-            .here
-            .get_or_init(|| self.compile())
-            .matched(OsStr::from_bytes(&path[self.prefix..]), is_dir);
-        if verdict.is_none() {
-            return self.outer.as_ref().is_some_and(|outer| outer.ignore(path, is_dir));
-        }
-        verdict.is_ignore()
+    fn ignore(&self, path: &[u8], is_dir: bool, settings: &IgnoreSettings) -> bool {
+        let patterns = self.here.get_or_init(|| match &self.file {
+            Some(file) => settings.in_tree(file),
+            None => settings.outermost(),
+        });
+        patterns.ignore(&path[self.prefix..], is_dir).unwrap_or_else(|| {
+            self.outer.as_ref().is_some_and(|outer| outer.ignore(path, is_dir, settings))
+        })
     }
 }

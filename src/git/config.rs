@@ -12,6 +12,7 @@ const OVERRIDES: [&str; 4] =
     ["GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_COUNT", "GIT_CONFIG_PARAMETERS"];
 
 /// Keys and their values. Where a key is repeated, the last one wins.
+#[derive(Default)]
 pub struct Config(Vec<(String, String)>);
 
 impl Config {
@@ -21,13 +22,13 @@ impl Config {
     /// contains one of `words`, which are the lower-case names that the caller will look up.
     pub fn read(git: Checkout<'_>, words: &[&str], settings: &Settings) -> Option<Self> {
         if !may_mention(words, git, settings) {
-            return Some(Config(Vec::new()));
+            return Some(Config::default());
         }
         let listed = git.output(&["config", "--list", "-z"], &[])?;
         let listed = String::from_utf8_lossy(&listed);
         let entries =
             listed.split_terminator('\0').map(|e| e.split_once('\n').unwrap_or((e, "true")));
-        Some(Config(Vec::new()).with(entries.map(|(key, value)| (key.to_owned(), value))))
+        Some(Config::default().with(entries.map(|(key, value)| (key.to_owned(), value))))
     }
 
     /// Adds settings that override the others, as `git -c` does.

@@ -49,10 +49,12 @@ impl Checkout<'_> {
     /// `None` on a detached HEAD, except during a rebase.
     pub fn branch(self) -> Option<String> {
         let git_dir = self.git_dir?;
-        let branch = read_after(&git_dir.join("HEAD"), "ref: refs/heads/")
-            .or_else(|| read_after(&git_dir.join("rebase-merge/head-name"), "refs/heads/"))?;
-        // A reftable repository has this placeholder in HEAD, and only git can read the real one.
-        if branch == ".invalid" { self.text(&["branch", "--show-current"]) } else { Some(branch) }
+        let branch = match read_after(&git_dir.join("HEAD"), "ref: refs/heads/") {
+            // A reftable repository has this placeholder in HEAD, and only git can read the real one.
+            Some(branch) if branch == ".invalid" => self.text(&["branch", "--show-current"]),
+            branch => branch,
+        };
+        branch.or_else(|| read_after(&git_dir.join("rebase-merge/head-name"), "refs/heads/"))
     }
 
     /// Whether a merge, rebase or cherry-pick has stopped and waits to be continued.

@@ -1,9 +1,11 @@
-//! Everything that we ask of git: its layout on disk, its commands, its reflog and its settings.
+//! Everything that we ask of git: its layout on disk, its commands, its reflog, its settings
+//! and its ignore rules.
 //!
 //! The hook needs the layout on every edit, so that is read from git's small files. For everything
 //! else we run `git`, which knows every repository format.
 
 mod config;
+mod ignore;
 mod layout;
 mod query;
 pub mod reflog;
@@ -14,6 +16,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 pub use config::Config;
+pub use ignore::{IgnoreSettings, Patterns};
 pub use layout::git_dir_of;
 pub use query::has_conflict;
 

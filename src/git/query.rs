@@ -50,10 +50,10 @@ impl Checkout<'_> {
         records(&output.unwrap_or_default()).filter_map(entry).collect()
     }
 
-    /// A file's content in a commit.
-    pub fn blob(self, commit: &str, file: &Path) -> Option<Vec<u8>> {
+    /// A file's content in a commit, as a checkout would write it: with CRLF, for example.
+    pub fn content(self, commit: &str, file: &Path) -> Option<Vec<u8>> {
         let name = [commit.as_ref(), file.as_os_str()].join(OsStr::new(":"));
-        self.output(&["cat-file".as_ref(), "blob".as_ref(), name.as_os_str()], &[])
+        self.output(&["cat-file".as_ref(), "--filters".as_ref(), name.as_os_str()], &[])
     }
 
     /// The paths in the index, sorted, each ending in NUL.
@@ -61,9 +61,15 @@ impl Checkout<'_> {
         self.output(&["ls-files", "-z"], &[])
     }
 
-    /// The commit that holds the newest stash.
-    pub fn stash(self) -> Option<String> {
-        self.text(&["rev-parse", "-q", "--verify", "refs/stash"])
+    /// The commit that HEAD is on.
+    pub fn head(self) -> Option<String> {
+        self.text(&["rev-parse", "-q", "--verify", "HEAD"])
+    }
+
+    /// The commit of each stash, newest first.
+    pub fn stashes(self) -> Vec<String> {
+        let listed = self.text(&["rev-list", "-g", "refs/stash"]).unwrap_or_default();
+        listed.lines().map(str::to_owned).collect()
     }
 
     /// The untracked files that `git stash -u` put in a stash.

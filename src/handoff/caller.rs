@@ -125,7 +125,7 @@ impl<'c> Caller<'c> {
             let others = observer.calls.read(key).unwrap_or_default().edited_by_others;
             findings.files.retain(|file| others.get(&file.path) != Some(&file.stamp));
             let files = findings.files.clone();
-            let gaps = observer.record_findings(key, findings, "");
+            let gaps = observer.record_handoff_changes(key, findings);
             observer.note_gaps(&observer.opened(call), &gaps);
             files
         })

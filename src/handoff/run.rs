@@ -58,7 +58,7 @@ pub fn run(task: &Task, settings: &Settings, mut show: impl FnMut(Row)) -> Resul
     let skipped = effects::never_counted(&roots, settings);
     let git = GitUse { stages: true, ..GitUse::default() };
     let scope = Scope { roots, skipped, git, ..Scope::default() };
-    let snapshot = Snapshot::take(scope, &Calls::of(&Store::new(&settings.dir)).dir);
+    let snapshot = Snapshot::take(scope, &Calls::of(&Store::new(&settings.dir)).dir, settings);
     let earlier: HashMap<PathBuf, Vec<u8>> = snapshot.latest().collect();
 
     let mut command =
@@ -85,7 +85,7 @@ pub fn run(task: &Task, settings: &Settings, mut show: impl FnMut(Row)) -> Resul
                         .is_none_or(|checked_at| checked_at.elapsed() > CHECK_INTERVAL)
                     && std::mem::take(&mut progress.has_written) =>
             {
-                caller.record(snapshot.changes(&[]));
+                caller.record(snapshot.changes(&[], settings));
                 checked_at = Some(Instant::now());
             }
             (Stream::CaughtUp, _) => {}
@@ -97,7 +97,7 @@ pub fn run(task: &Task, settings: &Settings, mut show: impl FnMut(Row)) -> Resul
     let mut summary = Summary::new(task, model, &progress, duration);
     add_subagents(&mut summary, &progress.subagents, settings);
     caller.iter_mut().for_each(Caller::stop_agent);
-    let findings = snapshot.changes(&[]);
+    let findings = snapshot.changes(&[], settings);
     summary.untracked.clone_from(&findings.gaps);
     let files = match &mut caller {
         Some(caller) => caller.record(findings),

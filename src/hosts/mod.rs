@@ -23,7 +23,6 @@ use anyhow::{Context, Result};
 use clap::builder::PossibleValue;
 pub use claude::payload::status_line_session;
 use foldhash::HashMap;
-use heck::ToSnakeCase;
 #[cfg(any(test, feature = "fuzz"))]
 pub use opencode::tui_config::Document;
 use serde_json::value::RawValue;
@@ -39,7 +38,6 @@ use crate::action::{Reply, Step};
 use crate::event::SessionId;
 use crate::host::Host;
 use crate::settings::Settings;
-use crate::shell::options::listed;
 use crate::store::Store;
 use crate::text::Text;
 
@@ -162,18 +160,6 @@ pub fn installed_skills(host: Host, dir: &Path, settings: &Settings) -> Vec<Inst
     skills.sort_by(|a, b| a.name.cmp(&b.name));
     skills.dedup_by(|a, b| a.name == b.name);
     skills
-}
-
-/// Whether a tool that we do not know may write files. That holds for an MCP or plugin tool,
-/// unless its name says that it only reads, as `list_tables` does.
-pub fn may_write(host: Host, tool: &str) -> bool {
-    const READING: &str = "get list read search find fetch query view describe lookup";
-    const WRITING: &str = "and replace write edit save create update delete apply set add remove";
-    (profile(host).mcp_tool_name)(tool).is_some_and(|name| {
-        let words = name.to_snake_case();
-        let has = |verbs| words.split('_').any(|word| listed(verbs, word));
-        !has(READING) || has(WRITING)
-    })
 }
 
 /// Tells the model how it invokes a skill on this host.

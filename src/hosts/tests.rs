@@ -1,5 +1,6 @@
 //! The contract that every registered host meets, and the limits on who may name a host.
 
+use heck::ToSnakeCase;
 use std::fs;
 
 use proptest::prelude::*;

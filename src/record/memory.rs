@@ -276,7 +276,7 @@ impl Recorder<'_> {
         };
         let place::Place { project, repo, .. } = &*folder;
         let unless_cwd = |dir: &Path| {
-            let differs = project.git_dir.is_some() && dir != Path::new(&self.state.cwd);
+            let differs = dir != Path::new(&self.state.cwd) && project.is_repository();
             if differs { dir.into() } else { Text::default() }
         };
         let (worktree, repo) = (unless_cwd(&project.root), unless_cwd(repo));

@@ -68,7 +68,7 @@ impl Rulebook {
         if let Some(folder) = Path::new(edit.link).parent() {
             // The file behind a symlink may be in another project.
             let project = Project::of_resolved(folder);
-            let root = project.git_dir.map(|_| project.root.to_string_lossy().into_owned());
+            let root = project.is_repository().then(|| project.root.to_string_lossy().into_owned());
             for rule in self.applying_to(edit.link, &root.unwrap_or_default(), repo, cwd) {
                 if !applying.iter().any(|known| Arc::ptr_eq(known, &rule)) {
                     applying.push(rule);

@@ -45,7 +45,7 @@ impl Walk {
         let dir = self.dir.clone();
         let stays = self.deeper(|walk| walk.unwrap_command(&words, stdin))?;
         if stays {
-            command.words = words;
+            (command.words, command.stdin) = (words, stdin.cloned());
         }
         if stays || !command.inputs.is_empty() || !command.outputs.is_empty() {
             self.emit(command);

@@ -34,6 +34,8 @@ pub struct Command {
     pub words: Vec<Word>,
     /// Where it runs: absolute, under `~`, or relative to where the text starts. `None` if unknown.
     pub dir: Option<PathBuf>,
+    /// The here-document or here-string that is fed to it.
+    pub stdin: Option<Word>,
     /// The files that `<` reads.
     pub inputs: Vec<Word>,
     /// The files that `>`, `>>` and `&>` write, without `/dev/null` and the like.

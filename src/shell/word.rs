@@ -43,6 +43,11 @@ impl Word {
         self.text.replace(HOLE, "*")
     }
 
+    /// The word as it is if its unknown parts are a variable with this value.
+    pub fn with_value(&self, value: &Word) -> Word {
+        Word { text: self.text.replace(HOLE, &value.text), glob: self.glob || value.glob }
+    }
+
     /// The last part of a path, if that part is known.
     pub fn program(&self) -> Option<&str> {
         let name = self.text.rsplit('/').next()?;

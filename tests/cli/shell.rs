@@ -1,8 +1,13 @@
 //! Files changed by shell commands: each command really runs, between the two hooks.
 
 mod calls;
+mod certainty;
 mod codex;
 mod git;
+mod ignore;
+mod inline;
+mod other_repositories;
+mod overlap;
 
 use std::path::PathBuf;
 
@@ -55,16 +60,26 @@ impl Started<'_> {
     fn end(&self) {
         self.send("PostToolUse");
     }
+
+    /// Ends it as a command that the host says took this long.
+    fn end_after(&self, seconds: u64) {
+        let mut call = self.call.clone();
+        call["duration_ms"] = json!(seconds * 1000);
+        assert_eq!(self.session.send("PostToolUse", call), "");
+    }
 }
 
-/// A session's log as `change path`, or `kind: reason`; it must have come to no failure.
+/// A session's log as `change path`, with `?` if it is only possible, or as `kind: reason`.
+/// No hook may have failed.
 pub fn logged(sandbox: &Sandbox, session: &str) -> Vec<String> {
     let failures = std::fs::read_to_string(sandbox.logs.join("state/failures.log"));
     assert_eq!(failures.unwrap_or_default(), "");
     let line = |event: &Value| match event["path"].as_str().map(PathBuf::from) {
         Some(path) => {
             let path = path.strip_prefix(&sandbox.project).unwrap_or(&path);
-            format!("{} {}", event["change"].as_str().unwrap_or("edit"), path.display())
+            let change = event["change"].as_str().unwrap_or("edit");
+            let doubt = if event["possible"] == true { "?" } else { "" };
+            format!("{change} {}{doubt}", path.display())
         }
         None => {
             let reason = event["reason"].as_str().unwrap_or_default();
@@ -85,6 +100,14 @@ fn after(sandbox: &Sandbox, command: &str) -> Vec<String> {
 fn age(sandbox: &Sandbox, file: &str, ms: u128) {
     let changed = sandbox.project.join(file).metadata().unwrap().modified().unwrap();
     eventually(|| changed.elapsed().unwrap_or_default().as_millis(), |age| *age > ms);
+}
+
+/// All that is kept about open calls.
+fn stored(sandbox: &Sandbox) -> String {
+    let files = std::fs::read_dir(sandbox.logs.join("state/calls")).unwrap().flatten();
+    files
+        .map(|file| String::from_utf8_lossy(&std::fs::read(file.path()).unwrap()).into_owned())
+        .collect()
 }
 
 const NOTHING: [&str; 0] = [];
@@ -176,7 +199,7 @@ fn scripts_redirections_moves_and_odd_names_are_seen() {
 fn a_command_that_only_reads_costs_no_look_at_the_tree() {
     let sandbox = committed();
     let call = start(&sandbox, &sandbox.claude("s"), "git status && grep -r one . | wc -l");
-    assert!(!sandbox.logs.join("state/calls").exists());
+    assert!(!stored(&sandbox).contains("a.rs"));
     sh(&sandbox, "echo mine >> h.rs");
     call.run().end();
     assert_eq!(logged(&sandbox, "s"), NOTHING);

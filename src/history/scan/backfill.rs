@@ -256,7 +256,7 @@ fn is_near(edit: &Place<Text<'_>>, cwd: &str, dir: &Path, places: &mut Places) -
     let worktree = if edit.worktree.is_empty() { cwd } else { &edit.worktree };
     let holds_dir = |places: &mut Places| {
         let project = &places.of_dir(dir).project;
-        project.git_dir.is_none() && edit.worktree.is_empty() || project.root == Path::new(worktree)
+        !project.is_repository() && edit.worktree.is_empty() || project.root == Path::new(worktree)
     };
     relative(&edit.path, worktree).is_some() && (dir.as_os_str() == worktree || holds_dir(places))
 }

@@ -35,6 +35,7 @@ static PROFILE: Profile = Profile {
     payload_keys: PayloadKeys { start_dir_variable: Some(START_DIR_VARIABLE), ..protocol::KEYS },
     session_variable: Some("CLAUDE_CODE_SESSION_ID"),
     reports_every_end: true,
+    inline_command_mark: Some(":preamble-"),
     has_unique_call_ids: true,
     takes_typed_grants: true,
     search_tools: &["Grep"],

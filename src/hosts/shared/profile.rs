@@ -18,6 +18,8 @@ pub struct Profile {
     pub session_variable: Option<&'static str>,
     /// Whether a hook follows every command that ran. If so, a command with no end was refused.
     pub reports_every_end: bool,
+    /// What the call id of a skill's inline command contains. The end of such a call is not reported.
+    pub inline_command_mark: Option<&'static str>,
     /// Whether a call's id is unique across sessions, however short it is.
     pub has_unique_call_ids: bool,
     /// Whether a subagent usually starts with a copy of its parent's context.
@@ -69,6 +71,7 @@ impl Profile {
         payload_keys: protocol::KEYS,
         session_variable: None,
         reports_every_end: false,
+        inline_command_mark: None,
         has_unique_call_ids: false,
         subagents_inherit: false,
         takes_typed_grants: false,

@@ -10,11 +10,10 @@ use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use foldhash::HashMap;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
-use crate::action::Call;
-use crate::changes::{Snapshot, Stamp, digest};
+use super::open_call::{OpenCall, Stamped, Update};
+use crate::changes::{Snapshot, digest};
 use crate::event::SessionId;
 use crate::store::Store;
 use crate::store::files::{age, open_private};
@@ -31,9 +30,13 @@ pub enum CallKind {
     /// A shell call whose changes were recorded. It is kept so that a hook which is registered
     /// twice does not take the second report for a command whose start it missed.
     Ended,
+    /// An agent's commands that need no snapshot, a line each. Another hook may rewrite one before it
+    /// runs, so only this shows that its start was seen.
+    Unwatched,
 }
 
-const KINDS: [CallKind; 4] = [CallKind::Edit, CallKind::Shell, CallKind::Handoff, CallKind::Ended];
+const KINDS: [CallKind; 5] =
+    [CallKind::Edit, CallKind::Shell, CallKind::Handoff, CallKind::Ended, CallKind::Unwatched];
 
 /// What a call's file name tells: digests of the session, the agent and the call's id.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,68 +45,6 @@ pub struct Key {
     pub agent: u64,
     call: u64,
     pub kind: CallKind,
-}
-
-pub type Stamped = (PathBuf, Option<Stamp>);
-
-#[derive(Default, Serialize, Deserialize)]
-pub struct OpenCall {
-    pub id: Option<String>,
-    pub tool: String,
-    pub agent: Option<String>,
-    /// The files of an edit, as they were.
-    pub files: Vec<Stamped>,
-    /// Whether the command may go on writing if it never reports back.
-    pub may_keep_running: bool,
-    /// Versions of files that are in a log already.
-    #[serde(skip)]
-    pub recorded: HashMap<PathBuf, Option<Stamp>>,
-    /// Those of them that another agent edited directly.
-    #[serde(skip)]
-    pub edited_by_others: HashMap<PathBuf, Option<Stamp>>,
-    #[serde(skip)]
-    pub progress: Progress,
-    /// A hand-off's model, once its process holds the call's lock.
-    #[serde(skip)]
-    pub model: Option<String>,
-}
-
-impl OpenCall {
-    pub fn is(&self, call: &Call) -> bool {
-        (&self.id, &self.tool) == (&call.id, &call.tool)
-    }
-}
-
-/// What has happened since a command started. The parent module draws these states.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub enum Progress {
-    #[default]
-    Running,
-    MovedOn,
-    Prompted,
-}
-
-impl Progress {
-    /// The new state when `next` happens, if that changes it.
-    pub fn then(self, next: Progress, host_reports_every_end: bool) -> Option<Progress> {
-        (next > self && !self.means_refused(host_reports_every_end)).then_some(next)
-    }
-
-    /// Whether a command that ends in this state, with no report, never ran.
-    pub fn means_refused(self, host_reports_every_end: bool) -> bool {
-        self == Progress::MovedOn && host_reports_every_end
-    }
-}
-
-/// A line that is appended to a call's file.
-#[derive(Serialize, Deserialize)]
-pub enum Update {
-    /// A command changed these.
-    Recorded(Vec<Stamped>),
-    /// This agent edited these directly.
-    Edited(u64, Vec<Stamped>),
-    Progress(Progress),
-    Model(String),
 }
 
 impl Key {
@@ -121,6 +62,10 @@ impl Key {
         let mut next = || u64::from_str_radix(parts.next()?, 16).ok();
         let (session, agent, call) = (next()?, next()?, next()?);
         Some(Key { session, agent, call, kind: *KINDS.get(next()? as usize)? })
+    }
+
+    pub fn is_same_call(self, other: Key) -> bool {
+        self == other.with_kind(self.kind)
     }
 
     pub fn with_kind(self, kind: CallKind) -> Self {
@@ -151,6 +96,30 @@ impl Calls {
         entries.filter_map(|entry| Key::named(entry.file_name().to_str()?)).collect()
     }
 
+    /// The calls that will still compare a snapshot with the files, or are doing so now.
+    pub fn watching(&self) -> Vec<Key> {
+        let mut keys = self.list();
+        keys.retain(|&key| match key.kind {
+            CallKind::Shell | CallKind::Handoff => true,
+            CallKind::Ended => self.snapshot_path(key).exists(),
+            CallKind::Edit | CallKind::Unwatched => false,
+        });
+        keys
+    }
+
+    pub fn note_unwatched(&self, key: Key) -> io::Result<()> {
+        append(open_private(&self.unwatched_path(key), File::options().append(true))?.0, &key.call)
+    }
+
+    pub fn is_unwatched(&self, key: Key) -> bool {
+        let lines = fs::read_to_string(self.unwatched_path(key)).unwrap_or_default();
+        lines.lines().any(|line| line.parse() == Ok(key.call))
+    }
+
+    fn unwatched_path(&self, key: Key) -> PathBuf {
+        self.path(Key { call: 0, kind: CallKind::Unwatched, ..key })
+    }
+
     /// Returns whether the call is new.
     pub fn open(&self, key: Key, call: &OpenCall) -> io::Result<bool> {
         match open_private(&self.path(key), File::options().append(true).create_new(true)) {
@@ -169,31 +138,22 @@ impl Calls {
 
     /// Adds to a call's file, unless it was closed meanwhile.
     pub fn update(&self, key: Key, update: &Update) -> io::Result<()> {
-        match File::options().append(true).open(self.path(key)) {
+        let open = |key| File::options().append(true).open(self.path(key));
+        match open(key).or_else(|_| open(key.with_kind(CallKind::Ended))) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
             opened => append(opened?, update),
         }
     }
 
     pub fn read(&self, key: Key) -> Option<OpenCall> {
-        let bytes = fs::read(self.path(key)).ok()?;
-        let lines = bytes.split(|&byte| byte == b'\n').filter(|line| !line.is_empty());
-        let mut call: OpenCall =
-            lines.clone().find_map(|line| serde_json::from_slice(line).ok())?;
-        for update in lines.filter_map(|line| serde_json::from_slice(line).ok()) {
-            match update {
-                Update::Recorded(files) => call.recorded.extend(files),
-                Update::Edited(agent, files) => {
-                    if agent != key.agent {
-                        call.edited_by_others.extend(files.clone());
-                    }
-                    call.recorded.extend(files);
-                }
-                Update::Progress(progress) => call.progress = progress.max(call.progress),
-                Update::Model(model) => call.model = Some(model),
+        let bytes = match fs::read(self.path(key)) {
+            // Its own hook may have just taken it.
+            Err(_) if key.kind == CallKind::Shell => {
+                return self.read(key.with_kind(CallKind::Ended));
             }
-        }
-        Some(call)
+            bytes => bytes.ok()?,
+        };
+        OpenCall::from_lines(&bytes, key.agent)
     }
 
     /// Locks a hand-off's file until the result is dropped, to show that its process is alive.
@@ -210,11 +170,11 @@ impl Calls {
         fs::remove_file(self.path(key)).ok().map(|()| call)
     }
 
-    /// The files that direct edits are changing at this moment.
-    pub fn being_edited(&self) -> Vec<PathBuf> {
+    /// The files that direct edits are changing at this moment, as they were before.
+    pub fn being_edited(&self) -> Vec<Stamped> {
         let edits = self.list().into_iter().filter(|key| key.kind == CallKind::Edit);
         let edits = edits.filter(|&key| age(&self.path(key)) < LONGEST_EDIT);
-        edits.filter_map(|key| self.read(key)).flat_map(|edit| edit.files).map(|f| f.0).collect()
+        edits.filter_map(|key| self.read(key)).flat_map(|edit| edit.files).collect()
     }
 
     pub fn keep_snapshot(&self, key: Key, snapshot: &Snapshot) -> io::Result<()> {
@@ -241,9 +201,6 @@ impl Calls {
     }
 
     pub fn close(&self, key: Key) {
-        if key.kind == CallKind::Shell {
-            self.drop_snapshot(key);
-        }
         let _ = fs::remove_file(self.path(key));
     }
 }
@@ -256,21 +213,8 @@ fn append(mut file: File, line: &impl Serialize) -> io::Result<()> {
 
 #[cfg(test)]
 mod tests {
-    use super::Progress::{MovedOn, Prompted, Running};
+    use super::super::open_call::Progress::{MovedOn, Prompted};
     use super::*;
-
-    #[test]
-    fn a_command_only_goes_forward_through_its_states() {
-        for reports in [true, false] {
-            assert_eq!(Running.then(MovedOn, reports), Some(MovedOn));
-            assert_eq!(Running.then(Prompted, reports), Some(Prompted));
-            assert_eq!(MovedOn.then(MovedOn, reports), None);
-            assert_eq!(Prompted.then(MovedOn, reports), None);
-        }
-        // A prompt says nothing new about a command that was refused.
-        assert_eq!(MovedOn.then(Prompted, true), None);
-        assert_eq!(MovedOn.then(Prompted, false), Some(Prompted));
-    }
 
     #[test]
     fn a_call_opens_once_takes_updates_and_ends_once() {

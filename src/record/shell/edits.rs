@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use anyhow::Context;
 
 use super::Observer;
-use super::calls::{CallKind, Key, OpenCall, Stamped, Update};
+use super::calls::{CallKind, Key};
+use super::open_call::{OpenCall, Stamped};
 use crate::action::{Call, FileEdit};
 use crate::changes::Stamp;
 use crate::event::Change;
@@ -25,13 +26,12 @@ impl Observer<'_, '_> {
 
     pub(super) fn end_edit(&mut self, call: &Call, edits: &[FileEdit], ok: bool) {
         let key = self.key("", CallKind::Edit);
+        let begun = self.calls.read(key).filter(|edit| edit.is(call));
         if ok {
-            self.tell_open_commands(
-                |_| true,
-                |observer| Update::Edited(key.agent, observer.stamped(edits)),
-            );
+            let before = begun.as_ref().map_or(&[][..], |edit| &edit.files);
+            self.share_edit(key.agent, before, |observer| observer.stamped(edits));
         }
-        match self.calls.read(key).filter(|edit| edit.is(call)) {
+        match begun {
             Some(_) if ok => self.note_edit(key, None),
             Some(_) => self.record_failed_edit(key),
             None => {} // The agent has begun another.
@@ -45,10 +45,7 @@ impl Observer<'_, '_> {
             let applied: Vec<FileEdit> = edit.files.iter().filter_map(applied).collect();
             let events = self.edits(&edit, &applied);
             self.append_as(&edit, events);
-            self.tell_open_commands(
-                |_| true,
-                |observer| Update::Edited(key.agent, observer.stamped(&applied)),
-            );
+            self.share_edit(key.agent, &edit.files, |observer| observer.stamped(&applied));
         }
         self.note_edit(key, None);
     }

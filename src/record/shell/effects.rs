@@ -2,8 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
+use heck::ToSnakeCase;
 use indexmap::IndexSet;
 
+use super::known_writers::name_says_writes;
+use super::label::label;
+use super::writes::{self, Target};
 use crate::changes::{GitUse, Scope};
 use crate::hosts;
 use crate::project::resolve;
@@ -24,6 +28,9 @@ const BOOKKEEPING: &str = "add fetch push branch tag remote gc";
 const STAGING: &str = "add commit mv rm apply am";
 /// Arguments with which git leaves what it moved to be committed.
 const UNCOMMITTED: &str = "--squash --no-commit -n -- --ours --theirs pop apply";
+/// The same for jj: its subcommands that may put files in place, and those that change no file.
+const JJ_MOVING: &str = "new edit next prev rebase abandon undo redo restore squash revert op git";
+const JJ_BOOKKEEPING: &str = "st status log diff show evolog root describe commit bookmark tag";
 /// Programs that write inside a folder which they are given, and do not just read or run there.
 const FOLDER_WRITERS: &str = "cp mv rm ln install rsync sed perl";
 /// What programs other than the hosts keep writing in the home folder.
@@ -36,6 +43,12 @@ pub struct Effects {
     /// Those that were given to a program of [`FOLDER_WRITERS`].
     written_folders: IndexSet<PathBuf>,
     git: GitUse,
+    pub targets: Vec<Target>,
+    /// Names the program that most likely takes the time. Empty if the text does not tell.
+    pub label: String,
+    /// Whether only the files that it names are certain, however quick it is. That holds where
+    /// its edits cannot be told from what git or jj moved.
+    pub needs_names: bool,
     /// Whether something that it starts may go on writing after it.
     pub detaches: bool,
     /// Whether it is a patch in a here-document, which the host applies and reports itself.
@@ -49,25 +62,44 @@ impl Effects {
         let Ok(script) = shell::parse(text) else { return Some(effects) };
         let doubts = script.doubts();
         let (mut edits, mut loops, mut uncommitted) = (false, false, false);
+        let (mut moves, mut unstashes, mut has_main_program) = (0, false, false);
+        let values: Vec<Word> = script.assignments.iter().map(|(_, value)| value.clone()).collect();
         for command in &script.commands {
             let git = Git::of(command);
             let does = |names| {
                 git.as_ref().and_then(|git| git.subcommand).is_some_and(|s| listed(names, s))
             };
+            let jj_does = |names| {
+                let first = command.args().first().filter(|_| command.program() == Some("jj"));
+                first.is_some_and(|subcommand| listed(names, &subcommand.text))
+            };
             let only_reads = command.only_reads(doubts);
             let has = |args| command.args().iter().any(|arg| listed(args, &arg.text));
             let edits_modules = does("submodule") && has("add set-url set-branch");
             if !only_reads {
-                effects.git.moves |= does(MOVING) || does("bisect");
+                effects.git.moves |= does(MOVING) || does("bisect") || jj_does(JJ_MOVING);
+                moves += usize::from(does(MOVING));
                 effects.git.stashes |= does("stash");
                 effects.git.stages |= does(STAGING) || edits_modules;
             }
             uncommitted |= does(MOVING) && has(UNCOMMITTED);
+            unstashes |= does("stash") && has("pop apply");
+            effects.needs_names |= (does(MOVING) && has("--autostash")) || jj_does(JJ_MOVING);
             let is_harmless = only_reads
+                || jj_does(JJ_MOVING)
+                || jj_does(JJ_BOOKKEEPING)
                 || does(BOOKKEEPING)
                 || (does(MOVING) && !has("-x --exec foreach") && !edits_modules)
                 // A commit's hooks may edit, but that cannot be told from what git has just moved.
                 || (does("commit") && uncommitted);
+            let loop_values = if command.repeats { &values[..] } else { &[] };
+            let targets = writes::targets(command, is_harmless, loop_values);
+            // In `sed -i … && cargo test > log; rm log`, the main program is cargo.
+            let is_main = !is_harmless && targets.len() <= command.outputs.len();
+            if is_main || (!is_harmless && !has_main_program) {
+                (effects.label, has_main_program) = (label(command), is_main);
+            }
+            effects.targets.extend(targets);
             if !is_harmless {
                 let dir = git.as_ref().map_or(&command.dir, |git| &git.dir);
                 effects.paths.extend(dir.clone());
@@ -86,10 +118,9 @@ impl Effects {
                     .any(|name| command.program() == Some(name));
             }
         }
+        effects.needs_names |= (uncommitted && effects.git.stages) || (unstashes && moves > 1);
         if loops {
             // A path with a loop's variable in it is unknown, so look at the variable's values.
-            let values: Vec<Word> =
-                script.assignments.into_iter().map(|(_, value)| value).collect();
             effects.paths.extend(named(&values, Some(Path::new(""))));
         }
         let is_wait =
@@ -100,10 +131,22 @@ impl Effects {
         edits.then_some(effects)
     }
 
+    /// For an MCP tool, of which we know only its name. Any tool may write, so each is watched.
+    pub fn of_tool(name: &str) -> Self {
+        let words = name.to_snake_case();
+        let has = |list| words.split('_').any(|word| listed(list, word));
+        // `create_issue` writes too, but not here.
+        let writes = name_says_writes(name) && has("file files generate scaffold format");
+        let reads = has("get list read search find fetch query view describe lookup")
+            && !name_says_writes(name);
+        let targets = Vec::from_iter(writes.then_some(Target::Anything));
+        Effects { targets, label: name.into(), needs_names: reads, ..Effects::default() }
+    }
+
     pub fn scope(&self, recording: &mut Recording<'_>) -> Scope {
         let Recording { step, settings, state, places, .. } = recording;
         let (here, start) = (places.of_dir(&step.cwd), Path::new(&state.cwd));
-        let is_below_start = here.project.git_dir.is_none() && here.dir.starts_with(start);
+        let is_below_start = !here.project.is_repository() && here.dir.starts_with(start);
         let own = if is_below_start { start } else { &here.project.root };
         let mut scope = Scope { roots: vec![own.to_owned()], git: self.git, ..Scope::default() };
         for named in self.paths.iter().take(MOST_PATHS) {
@@ -112,12 +155,16 @@ impl Effects {
             let file = (!path.is_dir()).then(|| places.of_file(&path));
             let (file, place) = file
                 .map_or_else(|| (None, places.of_dir(&path)), |(file, place)| (Some(file), place));
-            let in_git = place.project.git_dir.is_some();
-            if in_git || place.dir.starts_with(start) {
-                scope.roots.push(if in_git { &place.project.root } else { start }.to_owned());
+            let in_repository = place.project.is_repository();
+            if in_repository || place.dir.starts_with(start) {
+                scope
+                    .roots
+                    .push(if in_repository { &place.project.root } else { start }.to_owned());
                 scope.likely.extend(file);
             } else if let Some(file) = file {
-                scope.files.extend(Some(file).filter(|file| !is_temporary(file, settings)));
+                scope
+                    .files
+                    .extend(Some(file).filter(|file| !is_in_temporary_folder(file, settings)));
             } else if self.written_folders.contains(named) && is_users_folder(&place.dir, settings)
             {
                 scope.roots.push(place.dir.clone());
@@ -165,7 +212,7 @@ fn is_users_folder(dir: &Path, settings: &Settings) -> bool {
 }
 
 /// Whether a file outside any project is in a temporary folder, or is a device.
-fn is_temporary(file: &Path, settings: &Settings) -> bool {
+fn is_in_temporary_folder(file: &Path, settings: &Settings) -> bool {
     let shared = ["/tmp", "/private/tmp", "/var/tmp", "/dev", "/proc", "/sys"].map(PathBuf::from);
     let own = settings.path_var("TMPDIR").map(|dir| resolve(&dir));
     let home = resolve(&settings.home);

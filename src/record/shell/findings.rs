@@ -1,108 +1,130 @@
-//! Writes what a command changed to the log. Where calls overlap, each change is written once.
-
-use std::path::{Path, PathBuf};
-
-use anyhow::Context;
+//! Writes what a command changed to the log, each change as certain or as possible.
 
 use super::Observer;
-use super::calls::{CallKind, Key, OpenCall, Update};
+use super::calls::Key;
+use super::claims::Claim;
+use super::effects::Effects;
+use super::open_call::{About, Left, OpenCall};
+use super::overlap::Found;
 use crate::action::{Call, FileEdit, Intent};
 use crate::changes::{Changed, Findings};
-use crate::event::{Change, Event, Handoff, Millis, Seen, What};
+use crate::event::{Change, Event, Handoff, Millis, Seen, What, now};
 
 /// For one command. More would make the log a listing of the tree.
 const MOST_FILES: usize = 10_000;
+/// A change during a command that is quicker than this is unlikely to be someone else's.
+const QUICK: Millis = 2000;
+/// How long the host may take from a command's end to our hook. With the command's duration, this
+/// gives its earliest start. A change before that was made while a permission prompt was open.
+const HOOK_DELAY: Millis = 500;
 
 impl Observer<'_, '_> {
     /// Records what an open shell call has changed so far, and returns why more may be missing.
-    /// `began` is the earliest time that its command can have started.
+    /// If the host has reported its end, that gives its `effects` again, and maybe how long it `ran`.
     pub(super) fn record_changes(
         &mut self,
         key: Key,
-        roots: &[PathBuf],
-        command: &str,
-        began: Option<Millis>,
+        effects: Option<&Effects>,
+        ran: Option<Millis>,
     ) -> Vec<String> {
+        let (ended, settings) = (now(), self.recording.settings);
+        let OpenCall { mut about, left, .. } = self.calls.read(key).unwrap_or_default();
         let Some(snapshot) = self.calls.snapshot(key) else {
+            self.hand_back(&left);
             return vec!["the list of files from before the command is lost".into()];
         };
-        let mut findings = snapshot.changes(roots);
-        if let Some(began) = began.filter(|&began| began > snapshot.taken) {
-            // A slow host makes `began` too late, so the files that the command names always stay.
-            findings.files.retain(|file| file.is_since(began) || mentions(command, &file.path));
+        // Worked out again, because the command may have made a worktree or moved into one.
+        let roots = effects.map(|effects| effects.scope(self.recording).roots);
+        let mut findings = snapshot.changes(&roots.unwrap_or_default(), settings);
+        if let Some(effects) = effects.filter(|_| !findings.files.is_empty()) {
+            // Its patterns may also match files that are new.
+            let changed = |_: &_| findings.files.iter().map(|file| file.path.clone()).collect();
+            about.claims.add(&effects.targets, (&about.dir, &settings.home), changed);
         }
-        self.record_findings(key, findings, command)
+        let began = ran.map(|ran| (ended - HOOK_DELAY).saturating_sub(ran));
+        if let Some(began) = began.filter(|&began| began > snapshot.taken) {
+            let is_earlier = |left: &&Left| {
+                left.is_certain && left.stamp.is_some_and(|stamp| stamp.touched_at() < began)
+            };
+            let earlier: Vec<&Left> = left.iter().filter(is_earlier).collect();
+            self.hand_back(earlier.iter().copied());
+            findings.files.retain(|file| {
+                // A slow host makes `began` too late, so the files that the command names stay.
+                (file.is_since(began) || about.claims.on(&file.path) >= Claim::Pattern)
+                    && !earlier
+                        .iter()
+                        .any(|left| (&left.file, left.stamp) == (&file.path, file.stamp))
+            });
+        }
+        let is_quick = ran.unwrap_or(ended - about.started) < QUICK;
+        self.record(key, findings, &about, is_quick)
     }
 
-    /// Records the files that no other call has, and returns why more may be missing.
-    pub fn record_findings(&mut self, key: Key, findings: Findings, command: &str) -> Vec<String> {
+    /// Records what a hand-off has changed. Its whole job is to edit, so all of that is certain.
+    pub fn record_handoff_changes(&mut self, key: Key, findings: Findings) -> Vec<String> {
+        self.record(key, findings, &About::default(), true)
+    }
+
+    /// Records the files that no other call has or gets, and returns why more may be missing.
+    fn record(
+        &mut self,
+        key: Key,
+        findings: Findings,
+        about: &About,
+        is_quick: bool,
+    ) -> Vec<String> {
         let Findings { files, mut gaps } = findings;
-        let mut files = self.unrecorded(key, files);
-        let Some(call) = self.calls.read(key).filter(|_| !files.is_empty()) else { return gaps };
-        let stamped = |file: &Changed| (file.path.clone(), file.stamp);
-        self.tell_open_commands(
-            |other| other.session == key.session,
-            |_| Update::Recorded(files.iter().map(stamped).collect()),
-        );
-        // Which of two sessions' commands made a change is only clear if one of them names it.
-        let named = files.iter().filter(|file| mentions(command, &file.path));
-        self.tell_open_commands(
-            |other| other.session != key.session,
-            |_| Update::Recorded(named.map(stamped).collect()),
-        );
-        if files.len() > MOST_FILES {
-            gaps.push(format!("{} more files changed than are listed", files.len() - MOST_FILES));
-            files.truncate(MOST_FILES);
+        if files.is_empty() {
+            return gaps;
         }
-        let edit = |Changed { path, change, .. }| {
-            let was_there = call.recorded.get(&path).is_some_and(Option::is_some);
-            let change =
-                if change == Change::Create && was_there { Change::Modify } else { change };
-            FileEdit { path, change: Some(change), ..FileEdit::default() }
+        let judge = |file: Changed| {
+            let claim = about.claims.on(&file.path);
+            let is_likely = claim == Claim::KnownWriter || is_quick;
+            let is_its_own = claim > Claim::KnownWriter || (is_likely && !about.needs_names);
+            let is_certain = is_its_own && (claim == Claim::File || !file.may_be_same);
+            Found { file, claim, is_certain, left_to: None }
         };
-        let mut events = self.edits(&call, &files.into_iter().map(edit).collect::<Vec<_>>());
-        for event in &mut events {
-            if let What::Edit(edit) = &mut event.what {
-                edit.seen = Seen::Inferred;
+        let mut found: Vec<Found> = files.into_iter().map(judge).collect();
+        // In this order: a command that ends first shares what it records, and then stops watching.
+        self.find_owners(key, &mut found);
+        let is_unrecorded = self.is_unrecorded(key, &about.claims);
+        found.retain(|found| is_unrecorded(&found.file));
+        let Some(call) = self.calls.read(key).filter(|_| !found.is_empty()) else { return gaps };
+        self.share(key, &found);
+        if found.len() > MOST_FILES {
+            gaps.push(format!("{} more files changed than are listed", found.len() - MOST_FILES));
+            found.sort_by_key(|found| !found.is_certain);
+            found.truncate(MOST_FILES);
+        }
+        let mut events = Vec::new();
+        // Those that stay come first, because the first event of a turn also holds its prompt.
+        found.sort_by_key(|found| found.left_to.is_some());
+        for found in &found {
+            let event = self.inferred(&call, found, &about.label);
+            match found.left_to {
+                Some(other) => self.leave(other, found, event),
+                None => events.push(event),
             }
         }
-        self.append_as(&call, events);
+        self.recording.append(events);
         gaps
     }
 
-    pub(super) fn unrecorded(&self, key: Key, mut files: Vec<Changed>) -> Vec<Changed> {
-        if !files.is_empty() {
-            // In this order: an edit that ends first tells the open commands, and is then closed.
-            let being_edited = self.calls.being_edited();
-            let recorded = self.calls.read(key).unwrap_or_default().recorded;
-            files.retain(|file| {
-                !being_edited.contains(&file.path) && recorded.get(&file.path) != Some(&file.stamp)
-            });
+    fn inferred(&mut self, opened: &OpenCall, found: &Found, label: &str) -> Event<'static> {
+        let Changed { path, change, .. } = &found.file;
+        let was_there = opened.recorded.get(path).is_some_and(Option::is_some)
+            && opened.replaced.get(path).is_none_or(|replaced| *replaced == found.file.before);
+        let change = if *change == Change::Create && was_there { Change::Modify } else { *change };
+        let edit = FileEdit { path: path.clone(), change: Some(change), ..FileEdit::default() };
+        let mut event = self.recording.recorder().edit(&call(opened), &edit);
+        if let What::Edit(edit) = &mut event.what {
+            edit.seen = Seen::Inferred;
+            if !found.is_certain {
+                (edit.seen, edit.during) = (Seen::Possible, label.to_owned().into());
+            }
         }
-        files
-    }
-
-    /// Tells the open commands that `wanted` accepts which versions of files are in a log already.
-    pub(super) fn tell_open_commands(
-        &mut self,
-        wanted: impl Fn(Key) -> bool,
-        update: impl FnOnce(&mut Self) -> Update,
-    ) {
-        let mut keys = self.calls.list();
-        keys.retain(|&key| matches!(key.kind, CallKind::Shell | CallKind::Handoff) && wanted(key));
-        if keys.is_empty() {
-            return;
-        }
-        let mut update = update(self);
-        if let Update::Recorded(files) | Update::Edited(_, files) = &mut update {
-            // JSON has no form for a name that is not UTF-8.
-            files.retain(|(path, _)| path.to_str().is_some());
-        }
-        keys.into_iter().for_each(|key| self.update(key, &update));
-    }
-
-    pub(super) fn update(&mut self, key: Key, update: &Update) {
-        self.recording.note(self.calls.update(key, update).context("cannot update an open call"));
+        self.credit(opened, &mut event);
+        event
     }
 
     pub(super) fn edits(&mut self, opened: &OpenCall, edits: &[FileEdit]) -> Vec<Event<'static>> {
@@ -133,27 +155,20 @@ impl Observer<'_, '_> {
         self.append_as(opened, vec![event]);
     }
 
-    /// Appends events under the call's agent, which may not be the agent of this step.
     pub(super) fn append_as(&mut self, opened: &OpenCall, mut events: Vec<Event<'static>>) {
+        events.iter_mut().for_each(|event| self.credit(opened, event));
+        self.recording.append(events);
+    }
+
+    /// Puts an event under the call's agent, which may not be the agent of this step.
+    fn credit(&self, opened: &OpenCall, event: &mut Event<'static>) {
         if opened.agent != self.recording.step.agent {
             let turn = &self.recording.state.turn_of(opened.agent.as_deref()).id;
-            for event in &mut events {
-                (event.agent, event.turn) = (opened.agent.clone().into(), turn.clone().into());
-            }
+            (event.agent, event.turn) = (opened.agent.clone().into(), turn.clone().into());
         }
-        self.recording.append(events);
     }
 }
 
 fn call(opened: &OpenCall) -> Call {
     Call { id: opened.id.clone(), tool: opened.tool.clone(), intent: Intent::Unknown }
-}
-
-/// Whether the file's name is a whole word of the command, or the end of a path in it.
-fn mentions(command: &str, file: &Path) -> bool {
-    let Some(name) = file.file_name().and_then(|name| name.to_str()) else { return false };
-    let joins = |next: char| next.is_alphanumeric() || "._-".contains(next);
-    command.match_indices(name).any(|(at, _)| {
-        !command[..at].ends_with(joins) && !command[at + name.len()..].starts_with(joins)
-    })
 }

@@ -21,11 +21,20 @@
 //! | `MovedOn`, on a host that reports every end | it was refused | nothing |
 //! | `MovedOn`, on another host | it may still be running | its changes, and `untracked` |
 //! | `Prompted` | the user may have edited since | `untracked`, if anything changed |
+//!
+//! A skill's inline command never gets an `After`. It ends when the skill has loaded, or else when
+//! the agent starts another call or stops.
 
 pub mod calls;
+mod claims;
 mod edits;
 pub mod effects;
 mod findings;
+mod known_writers;
+mod label;
+mod open_call;
+mod overlap;
+mod writes;
 
 use anyhow::Context;
 
@@ -35,12 +44,14 @@ use crate::changes::Snapshot;
 use crate::event::{Millis, now};
 use crate::hosts;
 use crate::store::files::sweep;
-use calls::{CallKind, Calls, Key, OpenCall, Progress, Update};
+use calls::{CallKind, Calls, Key};
+use claims::Claims;
 use effects::Effects;
+use open_call::{About, OpenCall, Progress, Update};
 
-/// How long the host may take from a command's end to our hook. With the command's duration, this
-/// gives its earliest start. A change before that was made while a permission prompt was open.
-const HOOK_DELAY: Millis = 500;
+const IN_BACKGROUND: &str = "the command goes on in the background";
+/// A skill's inline commands have all ended this long after they started.
+const LONGEST_INLINE: Millis = 10 * 60 * 1000;
 
 /// Called with every step that was not denied, outside the session's lock.
 pub fn observe(recording: &mut Recording<'_>) {
@@ -85,7 +96,7 @@ impl Observer<'_, '_> {
             Intent::Edit(edits) => {
                 if let Some(id) = call.id.as_ref().filter(|_| edits::is_patch(&call.tool)) {
                     // A host that finds a patch in a shell command applies it in the command's place.
-                    self.calls.close(self.key(id, CallKind::Shell));
+                    self.discard(self.key(id, CallKind::Shell));
                 }
                 self.move_on(Progress::MovedOn);
                 self.begin_edit(call, edits);
@@ -93,11 +104,13 @@ impl Observer<'_, '_> {
             Intent::Shell { command, .. } => {
                 self.begin_command(call, command, Effects::of(command))
             }
-            Intent::Unknown if self.may_write(call) => {
-                self.begin_command(call, "", Some(Effects::default()));
+            Intent::Unknown => {
+                if let Some(effects) = self.effects_of_tool(call) {
+                    self.begin_command(call, "", Some(effects));
+                }
             }
             Intent::Skill { .. } | Intent::Agent { .. } => self.move_on(Progress::MovedOn),
-            Intent::Read(_) | Intent::Harmless | Intent::Unknown => {}
+            Intent::Read(_) | Intent::Harmless => {}
         }
     }
 
@@ -106,24 +119,30 @@ impl Observer<'_, '_> {
         let was_refused = outcome == Outcome::Refused;
         match &call.intent {
             Intent::Shell { command, .. } if was_refused => {
-                self.calls.close(self.shell_key(call, command));
+                self.discard(self.shell_key(call, command))
             }
             Intent::Unknown if was_refused => self.move_on(Progress::MovedOn),
             Intent::Edit(edits) => self.end_edit(call, edits, outcome.is_ok()),
-            Intent::Shell { command, background } => {
-                let Some(mut effects) = Effects::of(command) else { return };
-                effects.detaches |= background;
-                self.end_command(call, command, &effects, outcome);
+            Intent::Shell { command, background, .. } => {
+                let effects = Effects::of(command).map(|mut effects| {
+                    effects.detaches |= background;
+                    effects
+                });
+                self.end_command(call, command, effects.as_ref(), outcome);
             }
-            Intent::Unknown if self.may_write(call) => {
-                self.end_command(call, "", &Effects::default(), outcome);
+            Intent::Unknown => {
+                if let Some(effects) = self.effects_of_tool(call) {
+                    self.end_command(call, "", Some(&effects), outcome);
+                }
             }
-            _ => {}
+            Intent::Skill { .. } => self.end_inline_commands(),
+            Intent::Agent { .. } | Intent::Read(_) | Intent::Harmless => {}
         }
     }
 
-    fn may_write(&self, call: &Call) -> bool {
-        hosts::may_write(self.recording.step.host, &call.tool)
+    /// `None` for a tool that is neither an MCP tool nor a plugin's.
+    fn effects_of_tool(&self, call: &Call) -> Option<Effects> {
+        (hosts::profile(self.recording.step.host).mcp_tool_name)(&call.tool).map(Effects::of_tool)
     }
 
     /// `effects` is `None` for a command that edits nothing.
@@ -132,32 +151,72 @@ impl Observer<'_, '_> {
         if self.calls.exists(key) {
             return;
         }
-        self.move_on(Progress::MovedOn);
-        let Some(effects) = effects else { return };
+        let mark = hosts::profile(self.recording.step.host).inline_command_mark;
+        let is_inline = call.id.as_ref().zip(mark).is_some_and(|(id, mark)| id.contains(mark));
+        if !is_inline {
+            self.move_on(Progress::MovedOn);
+        }
+        let Some(effects) = effects else {
+            self.recording.note(self.calls.note_unwatched(key).context("cannot note an open call"));
+            return;
+        };
         let may_keep_running = !effects.is_patch && !command.is_empty();
-        if self.open(key, OpenCall { may_keep_running, ..self.opened(call) }) {
-            let snapshot = Snapshot::take(effects.scope(self.recording), &self.calls.dir);
-            let kept = self.calls.keep_snapshot(key, &snapshot);
-            self.recording.note(kept.context("cannot keep the list of files"));
+        if !self.open(key, OpenCall { may_keep_running, is_inline, ..self.opened(call) }) {
+            return;
+        }
+        let (step, settings) = (self.recording.step, self.recording.settings);
+        let mut snapshot = Snapshot::take(effects.scope(self.recording), &self.calls.dir, settings);
+        let Effects { targets, label, needs_names, detaches, .. } = effects;
+        let mut claims = Claims::default();
+        let matched = claims
+            .add(&targets, (&step.cwd, &settings.home), |folder| snapshot.files_below(folder));
+        snapshot.add_digests(matched);
+        let kept = self.calls.keep_snapshot(key, &snapshot);
+        self.recording.note(kept.context("cannot keep the list of files"));
+
+        let label = if label.is_empty() { call.tool.clone() } else { label };
+        let (dir, started, pid) = (step.cwd.clone(), now(), step.process.pid);
+        self.update(key, &Update::About(About { label, claims, needs_names, dir, started, pid }));
+        if is_inline && detaches {
+            self.note_gaps(&self.opened(call), &[IN_BACKGROUND.into()]);
         }
     }
 
-    fn end_command(&mut self, call: &Call, command: &str, effects: &Effects, outcome: Outcome) {
+    /// Another hook may have rewritten the command, so `effects` may differ from those at its start.
+    fn end_command(
+        &mut self,
+        call: &Call,
+        command: &str,
+        effects: Option<&Effects>,
+        outcome: Outcome,
+    ) {
         let ran = outcome.duration_ms().and_then(|ms| Millis::try_from(ms).ok());
-        let began = ran.map(|ran| (now() - HOOK_DELAY).saturating_sub(ran));
         let (key, mut gaps) = (self.shell_key(call, command), Vec::new());
         if let Some(key) = self.calls.take_ended(key) {
-            // Worked out again, because the command may have made a worktree or moved into one.
-            let roots = effects.scope(self.recording).roots;
-            gaps = self.record_changes(key, &roots, command, began);
+            gaps = self.record_changes(key, effects, ran);
             self.calls.drop_snapshot(key);
+        } else if effects
+            .is_none_or(|effects| effects.targets.is_empty() && self.calls.is_unwatched(key))
+        {
+            return;
         } else if !self.calls.exists(key.with_kind(CallKind::Ended)) {
             gaps.push("the command's start was not seen".into());
         }
-        if effects.detaches {
-            gaps.push("the command goes on in the background".into());
+        if effects.is_some_and(|effects| effects.detaches) {
+            gaps.push(IN_BACKGROUND.into());
         }
         self.note_gaps(&self.opened(call), &gaps);
+    }
+
+    /// A skill has loaded, so its inline commands have ended.
+    fn end_inline_commands(&mut self) {
+        let own = self.key("", CallKind::Shell);
+        for key in self.calls.list() {
+            let is_own = (key.session, key.agent, key.kind) == (own.session, own.agent, own.kind);
+            if is_own && self.calls.read(key).is_some_and(|call| call.is_inline) {
+                self.close_shell(key);
+            }
+        }
     }
 
     /// The agent starts another call, or gets a prompt. Its earlier calls that are still open
@@ -171,17 +230,26 @@ impl Observer<'_, '_> {
                 CallKind::Edit if next == Progress::MovedOn => self.record_failed_edit(key),
                 CallKind::Edit | CallKind::Ended => self.calls.close(key),
                 CallKind::Shell => self.leave_command(key, next),
-                CallKind::Handoff => {}
+                CallKind::Handoff | CallKind::Unwatched => {}
             }
         }
     }
 
     fn leave_command(&mut self, key: Key, next: Progress) {
-        let (call, reports) = (self.calls.read(key), self.reports_every_end());
-        let Some(next) = call.and_then(|call| call.progress.then(next, reports)) else { return };
+        let (Some(call), reports) = (self.calls.read(key), self.reports_every_end()) else {
+            return;
+        };
+        if call.is_inline && next == Progress::MovedOn {
+            return self.close_shell(key);
+        } else if call.is_inline && now() - call.about.started < LONGEST_INLINE {
+            // This is the prompt that typed the skill, and the command may still be running.
+            self.record_changes(key, None, None);
+            return;
+        }
+        let Some(next) = call.progress.then(next, reports) else { return };
         if next == Progress::MovedOn && !reports {
             // What it has written so far belongs before whatever comes next.
-            self.record_changes(key, &[], "", None);
+            self.record_changes(key, None, None);
         }
         self.update(key, &Update::Progress(next));
     }
@@ -200,12 +268,12 @@ impl Observer<'_, '_> {
                     self.record_failed_edit(key);
                     self.calls.close(key);
                 }
-                CallKind::Ended if is_over => self.calls.close(key),
+                CallKind::Ended | CallKind::Unwatched if is_over => self.calls.close(key),
                 CallKind::Shell if is_over => self.close_shell(key),
                 CallKind::Handoff => self.close_if_killed(key),
                 // An interrupt stops a subagent's command too, but the host sends no event for that.
                 CallKind::Shell if self.recording.step.agent.is_none() => {
-                    self.record_changes(key, &[], "", None);
+                    self.record_changes(key, None, None);
                 }
                 _ => {}
             }
@@ -215,13 +283,17 @@ impl Observer<'_, '_> {
     fn close_shell(&mut self, key: Key) {
         let Some(key) = self.calls.take_ended(key) else { return };
         let call = self.calls.read(key).unwrap_or_default();
-        if call.progress == Progress::Prompted {
-            let changed = self.calls.snapshot(key).map(|snapshot| snapshot.changes(&[]).files);
-            if changed.is_none_or(|files| !self.unrecorded(key, files).is_empty()) {
+        if call.progress.means_refused(self.reports_every_end()) {
+            self.hand_back(&call.left);
+        } else if call.progress == Progress::Prompted {
+            self.hand_back(&call.left);
+            let changes = self.calls.snapshot(key).map(|s| s.changes(&[], self.recording.settings));
+            let is_unrecorded = self.is_unrecorded(key, &call.about.claims);
+            if changes.is_none_or(|changes| changes.files.iter().any(is_unrecorded)) {
                 self.note_gaps(&call, &["the command's end was not seen".into()]);
             }
-        } else if !call.progress.means_refused(self.reports_every_end()) {
-            let mut gaps = self.record_changes(key, &[], "", None);
+        } else {
+            let mut gaps = self.record_changes(key, None, None);
             if call.may_keep_running && !self.reports_every_end() {
                 gaps.push("the command may still be running".into());
             }

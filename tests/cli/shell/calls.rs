@@ -150,17 +150,44 @@ fn a_lost_start_end_or_snapshot_is_marked_untracked() {
 }
 
 #[test]
-fn an_mcp_tool_is_watched_like_a_command_unless_its_name_says_that_it_reads() {
+fn an_mcp_tool_is_watched_like_a_command_whatever_its_name() {
     let sandbox = committed();
     let session = sandbox.claude("s");
-    for tool in ["fs__write_file", "ide__getDiagnostics", "search__download", "x__find-and-replace"]
+    for tool in
+        ["fs__write_file", "ide__getDiagnostics", "rails__generate_view", "x__find-and-replace"]
     {
         let work = || json!(sandbox.write(tool.split('_').next().unwrap(), ""));
         session.call(&format!("mcp__{tool}"), json!({}), work);
     }
     session.call("CronCreate", json!({}), || json!(sandbox.write("users", "")));
     session.send("Stop", json!({}));
-    assert_eq!(sandbox.story("s"), ["-: fs$ search$ x$"]);
+    assert_eq!(logged(&sandbox, "s"), ["create fs", "create ide?", "create rails", "create x"]);
     assert_eq!(sandbox.events("s")[0]["tool"], "mcp__fs__write_file");
+    assert_eq!(left_behind(&sandbox), 0);
+}
+
+#[test]
+fn a_command_that_another_hook_rewrites_is_still_the_same_call() {
+    let sandbox = committed();
+    let unseen = "untracked: the command's start was not seen";
+    for (asked, ran, expected) in [
+        ("git status", "wrapper git status", &[][..]),
+        ("cat a.rs", "wrapper read a.rs", &[]),
+        ("rm a.rs", "wrapper rm a.rs", &["delete a.rs"]),
+        ("rm b.rs", "ls", &["delete b.rs"]),
+        ("ls", "ls > h.rs", &[unseen]),
+    ] {
+        let session = sandbox.claude(asked.replace([' ', '.'], "-").as_str());
+        let mut call = start(&sandbox, &session, asked);
+        call.run();
+        call.call["tool_input"]["command"] = json!(ran);
+        call.end();
+        session.send("Stop", json!({}));
+        assert_eq!(
+            logged(&sandbox, session.base["session_id"].as_str().unwrap()),
+            expected,
+            "{ran}"
+        );
+    }
     assert_eq!(left_behind(&sandbox), 0);
 }

@@ -4,7 +4,10 @@ use super::*;
 
 /// On `other`, `b.rs` differs, `h.rs` is gone and `o.rs` is new.
 fn branched() -> Sandbox {
-    let sandbox = committed();
+    with_other_branch(committed())
+}
+
+pub fn with_other_branch(sandbox: Sandbox) -> Sandbox {
     sh(&sandbox, "git checkout -qb other; echo more >> b.rs; rm h.rs; echo o > o.rs");
     sh(&sandbox, "git add -A; git commit -qm other; git checkout -q main");
     sandbox
@@ -170,4 +173,34 @@ fn a_loop_over_other_repositories_is_followed_into_each() {
     let found = after(&sandbox, "for d in ../one ../two; do (cd $d && rm a.rs); done");
     let deleted = |name| format!("delete {}/{name}/a.rs", sandbox.home.display());
     assert_eq!(found, ["one", "two"].map(deleted));
+}
+
+#[test]
+fn an_edit_that_is_stashed_at_once_counts_and_its_pop_does_not() {
+    let sandbox = committed();
+    sh(&sandbox, "echo earlier | tee -a h.rs src/c.rs loose.rs ignored.log");
+    let command = "sed -i s/one/two/ a.rs h.rs && rm b.rs && touch n.rs && git stash -a";
+    let edits = ["modify a.rs", "delete b.rs", "modify h.rs", "create n.rs"];
+    assert_eq!(after(&sandbox, command), edits);
+    assert_eq!(after(&sandbox, "git stash pop"), NOTHING);
+    assert_eq!(sandbox.read("a.rs"), "two a.rs\n");
+
+    sh(&sandbox, "git stash -u; echo more >> a.rs; git stash");
+    assert_eq!(after(&sandbox, "git stash pop; make"), NOTHING);
+}
+
+#[test]
+fn an_edit_that_is_committed_on_a_branch_which_the_command_leaves_counts() {
+    let command = "git checkout other; echo x | tee -a a.rs o.rs n.rs; git add -A; git commit -qm x; \
+                   git checkout main";
+    assert_eq!(after(&branched(), command), ["modify a.rs", "create n.rs", "modify o.rs"]);
+}
+
+#[test]
+fn where_edits_cannot_be_told_from_what_git_moved_only_named_files_are_certain() {
+    let command = "git merge --squash other; echo x >> a.rs; git commit -qam x";
+    assert_eq!(
+        after(&branched(), command),
+        ["modify a.rs", "modify b.rs?", "delete h.rs?", "create o.rs?"]
+    );
 }
