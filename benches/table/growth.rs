@@ -51,7 +51,13 @@ pub fn run() {
         sandbox.claude("empty").send("SessionEnd", json!({}));
         time(sandbox, "segment")
     });
-    row("`segment`, the first time after a log is created", 11, None, &|sandbox| {
+    row("`segment` after a new session of another project", 21, TARGET, &|sandbox| {
+        let mut claude = sandbox.claude(&crate::support::fresh_id());
+        claude.base["cwd"] = json!(sandbox.home);
+        claude.skill("tdd");
+        time(sandbox, "segment")
+    });
+    row("`segment`, the first time after a log is copied in", 11, None, &|sandbox| {
         sandbox.write(sandbox.log(&crate::support::fresh_id()), log(1, &sandbox.home));
         time(sandbox, "segment")
     });

@@ -12,10 +12,10 @@ use super::scope::{self, DEFAULT_TTL, PRESETS, SYNOPSIS};
 use super::show;
 use crate::error::{Hinted, hinted};
 use crate::hosts;
+use crate::process;
 use crate::project::Project;
 use crate::record::Recording;
 use crate::render::clock::Clock;
-use crate::store::live;
 use crate::when::{self, Edge};
 
 /// `None` for a skill that is not one of these commands.
@@ -58,7 +58,7 @@ fn from_a_person(by: &Recording<'_>) -> Result<()> {
     let step = by.step;
     let nested = || {
         let running = by.store.live(by.settings.idle);
-        let mut above = std::iter::successors(step.process.pid, |&pid| live::parent(pid)).skip(1);
+        let mut above = step.process.pid.into_iter().flat_map(process::ancestors);
         above.any(|pid| running.iter().any(|session| session.presence.pid == Some(pid)))
     };
     let is_supported = hosts::profile(step.host).takes_typed_grants;

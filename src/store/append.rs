@@ -35,9 +35,10 @@ impl Store {
             return Ok(());
         }
         let path = self.log_path(id);
-        let appended = open_locked(&path, File::options().read(true).append(true))
-            .and_then(|(file, before)| append(&file, &before, events, stamp));
-        self.mark_changed(id);
+        let appended = self.write_indexed(id, || {
+            let (file, before) = open_locked(&path, File::options().read(true).append(true))?;
+            append(&file, &before, events, stamp)
+        });
         appended.with_context(|| format!("cannot append to {}", path.display()))
     }
 

@@ -2,10 +2,11 @@
 //!
 //! It is only a cache: any error means "no index", and the caller lists the logs instead. Each use
 //! first brings it up to date, which costs little unless every log has to be checked:
-//! - A log that appears or disappears changes the folder's own time. Then every log is checked.
-//! - An append does not. So [`Store::append`] leaves a marker file, and marked logs are checked.
-//! - Other writers leave no marker. So the logs of running sessions and the newest few are checked
-//!   too, and every log once an hour.
+//! - Our own writes leave a marker file for the log, and marked logs are checked.
+//! - When another program creates or removes a log, the folder's time changes. Then every log is
+//!   checked.
+//! - An append by another program changes neither. So the logs of running sessions and the newest
+//!   few are checked too, and every log once an hour.
 
 use std::fs::{self, File};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
@@ -54,10 +55,29 @@ impl Store {
         self.state_dir().join("index/changed")
     }
 
-    /// Has the index check this log. Until there is an index, the folder is missing and this fails.
-    pub(crate) fn mark_changed(&self, id: &SessionId) {
+    /// Has the index check this log. Returns `false` if it cannot, as when there is no index yet.
+    pub(crate) fn mark_changed(&self, id: &SessionId) -> bool {
         let marker = self.changed_dir().join(id.as_str());
-        let _ = File::options().append(true).create_new(true).mode(0o600).open(marker);
+        File::options().append(true).create(true).mode(0o600).open(marker).is_ok()
+    }
+
+    /// Runs `write`, which creates or appends to a session's log, and tells the index.
+    ///
+    /// After a log is created, the folder gets its earlier time back. The marker covers this log,
+    /// and a new time would have all the others checked.
+    pub(super) fn write_indexed<T>(&self, id: &SessionId, write: impl FnOnce() -> T) -> T {
+        let is_new = !self.log_path(id).exists() && self.changed_dir().exists();
+        let folder = is_new.then(|| File::open(self.dir()).ok()).flatten();
+        let before =
+            folder.and_then(|folder| Some((folder.metadata().ok()?.modified().ok()?, folder)));
+        let written = write();
+        if self.mark_changed(id)
+            && let Some((time, folder)) = before
+        {
+            // If this fails, the index only has more to check.
+            let _ = folder.set_modified(time);
+        }
+        written
     }
 
     /// Removes the index, which names the folders of every session. The next use builds it again.
@@ -216,7 +236,7 @@ fn below(dir: &str) -> [String; 2] {
 /// equals nothing, while the last change is so recent that the next could get the same time.
 fn folder_stamp(dir: &Path) -> Result<Option<String>> {
     let folder = dir.metadata()?;
-    let (seconds, nanoseconds) = (folder.ctime(), folder.ctime_nsec());
+    let (seconds, nanoseconds) = (folder.mtime(), folder.mtime_nsec());
     let clock_tick = if nanoseconds == 0 { 2000 } else { 20 };
     let age = now() - (seconds * 1000 + nanoseconds / 1_000_000);
     Ok((age.abs() > clock_tick).then(|| format!("{} {seconds} {nanoseconds}", folder.ino())))

@@ -107,7 +107,3 @@ pub fn in_pane<'l>(live: &'l [Live], pane: &TerminalPane) -> Option<&'l Live> {
     };
     here.iter().copied().filter(|live| !nested(live)).max_by_key(|live| live.presence.seen)
 }
-
-pub fn parent(pid: u32) -> Option<u32> {
-    process::ancestors(pid).next()
-}

@@ -115,9 +115,14 @@ fn questions_about_one_project_read_no_log_of_another() {
     let picker = sandbox.ok(&["frame", "--width", "60", "--input", r#"{"key":"s"}"#]);
     assert!(picker.contains("other28") && !picker.contains("other70"), "{picker}");
 
-    // Any new log has all the others checked.
+    // Nor must a new session.
+    sandbox.claude("next").edit("b.rs");
+    assert_eq!((chosen(&sandbox), on_branch(&sandbox)), (json!("next"), "mine next".into()));
+
+    // A log from anywhere else has all the others checked, also if a hook comes in between.
     sandbox.write(sandbox.log("new"), "");
-    assert_eq!((chosen(&sandbox), on_branch(&sandbox)), (json!("other70"), "mine other70".into()));
+    sandbox.claude("last").edit("c.rs");
+    assert_eq!(on_branch(&sandbox), "last mine next other70");
 }
 
 #[test]

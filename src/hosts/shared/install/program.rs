@@ -28,6 +28,12 @@ impl Setup<'_> {
         let mut command = Command::new(self.program()?);
         command.current_dir(self.project.as_ref().unwrap_or(&self.settings.home));
         command.stdin(Stdio::null());
+        // We ignore these if they are relative, and a host might write into the project instead.
+        for name in ["XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME", "XDG_STATE_HOME"] {
+            if self.settings.path_var(name).is_none() {
+                command.env_remove(name);
+            }
+        }
         Ok(command)
     }
 
