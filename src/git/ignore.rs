@@ -43,8 +43,7 @@ pub struct Patterns {
 
 impl IgnoreSettings {
     pub fn of(git: Checkout<'_>, settings: &Settings) -> Self {
-        let config =
-            Config::read(git, &["excludesfile", "ignorecase"], settings).unwrap_or_default();
+        let config = Config::read(git, settings).unwrap_or_default();
         let users = match config.get("core.excludesfile") {
             Some(file) => git.root.join(expand_tilde(Path::new(file), &settings.home)),
             None => settings.config_home().join("git/ignore"),

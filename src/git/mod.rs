@@ -1,8 +1,8 @@
 //! Everything that we ask of git: its layout on disk, its commands, its reflog, its settings
 //! and its ignore rules.
 //!
-//! The hook needs the layout on every edit, so that is read from git's small files. For everything
-//! else we run `git`, which knows every repository format.
+//! The hook needs the layout on every edit, so that is read from git's small files, as are the
+//! settings. For everything else we run `git`, which knows every repository format.
 
 mod config;
 mod ignore;

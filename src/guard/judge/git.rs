@@ -218,7 +218,7 @@ impl Judge<'_> {
         self.inner_texts += 1;
         let readable = !self.git.reconfigured && self.inner_texts <= MOST_INNER_TEXTS;
         let Some(project) = project.filter(|_| readable) else { return unknown() };
-        let config = Config::read(project.git(), &["alias", "autocorrect"], self.settings);
+        let config = Config::read(project.git(), self.settings);
         let Some(config) = config.map(|config| config.with(git.settings())) else {
             return unknown();
         };

@@ -46,7 +46,7 @@ impl Judge<'_> {
         let Some(project) = project.filter(|_| !nested) else {
             return [Need::scope(PUSH)].into_iter().chain(force_need(git)).collect();
         };
-        let Some(config) = Config::read(project.git(), &["push", "mirror"], self.settings) else {
+        let Some(config) = Config::read(project.git(), self.settings) else {
             return unknown();
         };
         let config = config.with(git.settings());
