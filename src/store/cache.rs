@@ -15,26 +15,34 @@ fn digest(value: impl Hash) -> u64 {
 }
 
 impl Store {
-    /// The file that holds what is kept under `key`.
-    pub(crate) fn cache_path(&self, key: impl Hash) -> PathBuf {
-        self.checkpoints_dir().join(format!(".{:016x}", digest(key)))
+    pub(super) fn cache_dir(&self) -> PathBuf {
+        self.state_dir().join("cache")
     }
 
-    /// `parse(text)`, from the cache if this build has parsed that text of `file` before.
+    /// The file that holds what is kept under `key`.
+    pub(crate) fn cache_path(&self, key: impl Hash) -> PathBuf {
+        self.cache_dir().join(format!("{:016x}", digest(key)))
+    }
+
+    /// What this build has kept under `key`. Another build may lay its values out otherwise.
+    pub(crate) fn recall<T: DeserializeOwned>(&self, key: impl Hash) -> Option<T> {
+        postcard::from_bytes(&read_whole(&self.cache_path((key, *BUILD))).ok()?).ok()
+    }
+
+    pub(crate) fn keep(&self, key: impl Hash, value: &impl Serialize) {
+        // If it cannot be kept, the next process computes it again.
+        let _ = postcard::to_stdvec(value)
+            .map(|bytes| replace(&self.cache_path((key, *BUILD)), &bytes));
+    }
+
+    /// `parse(text)`, from the cache if that text of `file` was parsed before.
     pub(crate) fn cached<T: Serialize + DeserializeOwned, E>(
         &self,
         file: &Path,
         text: &str,
         parse: impl FnOnce(&str) -> Result<T, E>,
     ) -> Result<T, E> {
-        let (path, seal) = (self.cache_path(file), digest((text, *BUILD)).to_le_bytes());
-        let kept = read_whole(&path).unwrap_or_default();
-        if let Some(Ok(value)) = kept.strip_prefix(&seal).map(postcard::from_bytes) {
-            return Ok(value);
-        }
-        let value = parse(text)?;
-        // If it cannot be kept, the next process parses the text again.
-        let _ = postcard::to_extend(&value, seal.to_vec()).map(|bytes| replace(&path, &bytes));
-        Ok(value)
+        let key = (file, digest(text));
+        self.recall(key).map_or_else(|| parse(text).inspect(|value| self.keep(key, value)), Ok)
     }
 }

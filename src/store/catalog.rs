@@ -56,8 +56,20 @@ impl Catalog {
     ) -> Result<Vec<Candidate>> {
         let is_here =
             |cwd: &str| !cwd.is_empty() && Project::of(Path::new(cwd)).root == project.root;
+        // An agent can move into a linked worktree, from anywhere in the repository.
+        let repo = project.repo();
+        let is_linked = repo != project.root;
+        let belongs = |id: &SessionId, cwd: &str| {
+            let moved_here = || {
+                Project::of(Path::new(cwd)).repo() == repo
+                    && read::names_worktree(&self.store.log_path(id), &project.root)
+            };
+            is_here(cwd) || (is_linked && !cwd.is_empty() && moved_here())
+        };
         let mut found = Vec::new();
-        for Live { id, state, active, .. } in live.into_iter().filter(|it| is_here(&it.state.cwd)) {
+        for Live { id, state, active, .. } in
+            live.into_iter().filter(|it| belongs(&it.id, &it.state.cwd))
+        {
             let preference = (host.is_some() && state.host == host, !state.unattended);
             found.push(Candidate { id, active, live: true, preference });
         }
@@ -70,6 +82,12 @@ impl Catalog {
                     logs.extend(index.started_in(dir)?);
                 }
             }
+            if is_linked {
+                let repo = repo.to_string_lossy();
+                for dir in index.start_dirs_below(&repo)?.into_iter().chain([repo.to_string()]) {
+                    logs.extend(index.started_in(&dir)?);
+                }
+            }
             Ok(logs)
         });
         let mut newest = found.iter().map(|candidate| candidate.active).max();
@@ -78,7 +96,7 @@ impl Catalog {
                 break;
             }
             let origin = read::origin(&self.store.log_path(&id));
-            let Some((_, its_host)) = origin.filter(|(cwd, _)| is_here(cwd)) else { continue };
+            let Some((_, its_host)) = origin.filter(|(cwd, _)| belongs(&id, cwd)) else { continue };
             newest = newest.max(Some(modified));
             let attended = self.store.state(&id).is_none_or(|state| !state.unattended);
             let preference = (host.is_some_and(|host| host.name() == its_host), attended);

@@ -127,3 +127,13 @@ pub fn origin(path: &Path) -> Option<(String, String)> {
     }
     origin
 }
+
+/// Whether any of a log's last few hundred events happened in this worktree. None is parsed.
+pub fn names_worktree(path: &Path, worktree: &Path) -> bool {
+    const TAIL: u64 = 128 * 1024;
+    let Ok((file, metadata)) = open_to_read(path) else { return false };
+    let field = format!("\"worktree\":{}", serde_json::json!(worktree.to_string_lossy()));
+    let mut tail = vec![0; TAIL.min(metadata.len()) as usize];
+    file.read_exact_at(&mut tail, metadata.len().saturating_sub(TAIL)).is_ok()
+        && memchr::memmem::find(&tail, field.as_bytes()).is_some()
+}

@@ -175,3 +175,33 @@ fn a_session_that_only_talks_has_no_log_and_one_that_works_starts_at_its_prompt(
     let log = sandbox.read(sandbox.log("s"));
     assert!(log.contains("fix it") && !log.contains("hello") && !log.contains("thanks"));
 }
+
+#[test]
+fn check_in_a_worktree_finds_the_session_that_moved_there() {
+    let sandbox = Sandbox::new();
+    sandbox.write(".skill-audit.toml", ENFORCED.replace("true", "false"));
+    sandbox.git(&["add", "."]);
+    sandbox.git(&["commit", "-qm", "rules"]);
+    let mut claude = sandbox.claude("moved");
+    claude.prompt("go");
+    for name in ["one", "two"] {
+        sandbox.git(&["worktree", "add", "-q", &format!(".claude/worktrees/{name}")]);
+    }
+    claude.edit(".claude/worktrees/one/src/a.rs");
+    sandbox.claude("stayed").edit("README.md");
+    let check = |name: &str| {
+        let mut check = sandbox.command(&["check"]);
+        let output = check
+            .current_dir(sandbox.project.join(".claude/worktrees").join(name))
+            .output()
+            .unwrap();
+        (output.status.code(), String::from_utf8(output.stdout).unwrap())
+    };
+    for others in [0, 100] {
+        // With many logs, an index answers.
+        (0..others).for_each(|n| drop(sandbox.write(sandbox.log(&format!("other{n}")), "")));
+        let (code, said) = check("one");
+        assert!(code == Some(1) && said.contains("moved     src/a.rs  needs tdd"), "{said}");
+        assert!(check("two").1.starts_with("0 sessions"));
+    }
+}
