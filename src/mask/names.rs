@@ -65,7 +65,9 @@ pub fn find(text: &str) -> impl Iterator<Item = (Range<usize>, Kind)> {
 
 /// What a name says by itself.
 pub fn kind_of(name: &str) -> Option<Kind> {
-    if !name.is_ascii() {
+    if name.bytes().all(|byte| byte.is_ascii_lowercase()) {
+        return kind_of_part(name, "");
+    } else if !name.is_ascii() {
         let name = name.to_lowercase();
         let has = |words: &[&str]| words.iter().any(|word| name.contains(word));
         if has(&NON_ASCII_PASSWORDS) {

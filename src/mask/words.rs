@@ -32,8 +32,14 @@ pub fn is_name(c: char) -> bool {
 }
 
 /// How many bytes at the start of `text` are `within`.
+#[inline]
 pub fn span(text: &str, within: impl Fn(char) -> bool) -> usize {
-    text.find(|c| !within(c)).unwrap_or(text.len())
+    // Most of the time of masking is spent here, and ASCII needs no decoding.
+    let ascii = text.bytes().take_while(|&byte| byte.is_ascii() && within(byte.into())).count();
+    if text.as_bytes().get(ascii).is_none_or(u8::is_ascii) {
+        return ascii;
+    }
+    text[ascii..].find(|c| !within(c)).map_or(text.len(), |more| ascii + more)
 }
 
 /// Each longest stretch of characters that are `within`, and where it starts.
@@ -43,9 +49,9 @@ pub fn runs(
 ) -> impl Iterator<Item = (usize, &str)> {
     let mut end = 0;
     std::iter::from_fn(move || {
-        let start = end + text[end..].find(within)?;
+        let start = end + span(&text[end..], |c| !within(c));
         end = start + span(&text[start..], within);
-        Some((start, &text[start..end]))
+        (start < end).then(|| (start, &text[start..end]))
     })
 }
 
