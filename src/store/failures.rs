@@ -57,7 +57,7 @@ impl Store {
         let text = open_to_read(&self.failures_path()).and_then(|(mut file, _)| read(&mut file));
         let failure = |line: &str| {
             let (at, cause) = line.split_once(' ')?;
-            Some(Failure { at: at.parse().ok()?, cause: cause.to_owned() })
+            Some(Failure { at: at.parse().ok()?, cause: masked(cause, usize::MAX) })
         };
         text.unwrap_or_default().lines().filter_map(failure).collect()
     }

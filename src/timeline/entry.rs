@@ -39,12 +39,12 @@ impl Entry {
             agent: texts.keep(&event.agent),
             turn: texts.keep(&event.turn),
             branch: texts.keep(&event.branch),
-            trigger: texts.keep(&event.trigger),
+            trigger: texts.keep(&event.trigger).masked(),
             id: event.what.skill().map_or(Sym::NONE, |_| texts.keep(&event.id)),
             follow_up: false,
             outside: false,
             undone: false,
-            what: event.what.map(&mut |text| texts.keep(text)),
+            what: masked(event.what.map(&mut |text| texts.keep(text))),
         }
     }
 
@@ -55,4 +55,16 @@ impl Entry {
     pub fn edit(&self) -> Option<&Edit<Sym>> {
         self.what.edit()
     }
+}
+
+/// Marks the texts that can hold a credential.
+fn masked(mut what: What<Sym>) -> What<Sym> {
+    match &mut what {
+        What::Skill(skill) => skill.args = skill.args.masked(),
+        What::Untracked(note) | What::Denied(note) => note.reason = note.reason.masked(),
+        What::Handoff(handoff) => handoff.reason = handoff.reason.masked(),
+        What::Subagent(agent) => agent.description = agent.description.masked(),
+        _ => {}
+    }
+    what
 }

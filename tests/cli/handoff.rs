@@ -27,7 +27,7 @@ fn stand_in(sandbox: &mut Sandbox, script: &str) {
         .set("PATH", &format!("{}/bin:{}", sandbox.home.display(), std::env::var("PATH").unwrap()));
 }
 
-fn project(script: &str) -> Sandbox {
+pub fn project(script: &str) -> Sandbox {
     let mut sandbox = committed();
     stand_in(&mut sandbox, script);
     sandbox

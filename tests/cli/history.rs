@@ -6,4 +6,4 @@ mod outputs;
 mod questions;
 mod scan;
 mod sources;
-mod transcript;
+pub mod transcript;

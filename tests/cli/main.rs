@@ -15,6 +15,7 @@ mod library;
 mod package;
 mod record;
 mod rules;
+mod secrets;
 mod settings;
 mod shell;
 mod stress;
