@@ -100,6 +100,9 @@ pub struct Rewound {
     pub turns: Vec<String>,
     /// Whether their edits were taken back too.
     pub restored: bool,
+    /// In a fork, the steps that are still in the context. A rewind there can go back into the
+    /// copied turns, and the log does not say which skill came from which of those.
+    pub left: Option<Vec<Step>>,
 }
 
 /// The session began as a copy of another.

@@ -91,7 +91,7 @@ fn a_projects_skills_are_listed() {
     for_each_host(|host, samples, settings| {
         let project = settings.home.join("project");
         let file = project.join(samples.skill_folder).join("tdd/SKILL.md");
-        write(&file, "---\nname: tdd\n---\n");
+        write(&file, "---\nname: tdd\ndescription: x\n---\n");
         let skill = InstalledSkill { name: "tdd".into(), file };
         assert!(installed_skills(host, &project, settings).contains(&skill), "{host:?}");
     });

@@ -1,8 +1,8 @@
 //! The events that change what is in an agent's context: subagents, compactions, rewinds, forks.
 
 use super::memory::{LONGEST_TRIGGER, Recorder};
-use crate::action::{Compacted, Forked, Rewound, Started};
-use crate::event::{Compaction, Event, Fork, Millis, Rewind, Subagent, What};
+use crate::action::{Compacted, Forked, Rewound, Started, Step};
+use crate::event::{Compaction, Event, Fork, Rewind, Subagent, What};
 use crate::mask::masked;
 use crate::rules::is_same;
 use crate::store::state::State;
@@ -32,7 +32,11 @@ impl Recorder<'_> {
         }
         let [lost, cut, kept] = [&lost, &compacted.cut, &compacted.kept].map(|names| texts(names));
         let event = self.event(What::Compaction(Box::new(Compaction { lost, cut, kept })));
-        Event { id: compacted.id.clone().into(), ..event }
+        // A host may compact in a new turn before it reports the prompt. Rewinding that turn
+        // undoes the compaction.
+        let turn = self.step.turn.clone().filter(|_| self.step.agent.is_none());
+        let turn = turn.map_or_else(|| event.turn.clone(), Text::from);
+        Event { id: compacted.id.clone().into(), turn, ..event }
     }
 
     pub(super) fn rewind(&mut self, rewound: &Rewound) -> Event<'static> {
@@ -40,26 +44,33 @@ impl Recorder<'_> {
             Rewind { turns: texts(&rewound.turns), lost: Vec::new(), restored: rewound.restored };
         let (before, mut after) = (self.holdings().held(""), self.holdings().clone());
         after.take(&What::Rewind(Box::new(rewind.clone())).map(&mut |text| &**text), "", "");
-        let after = after.held("");
+        let after =
+            rewound.left.as_ref().map_or_else(|| after.held(""), |left| self.held_after(left));
         rewind.lost =
             before.into_iter().filter(|name| !after.contains(name)).map(Text::from).collect();
-        // No turn is undone twice, so the first of them names the rewind.
+        // No turn is undone twice, so one of them names the rewind. The first may be a turn that
+        // a fork shares with its parent, and both may undo it.
         Event {
-            id: rewound.turns.first().cloned().into(),
+            id: rewound.turns.last().cloned().into(),
             ..self.event(What::Rewind(Box::new(rewind)))
         }
     }
 
-    pub(super) fn fork(&mut self, forked: &Forked, at: Millis) -> Event<'static> {
-        let mut copied = State::default();
-        for step in &forked.history {
-            Recorder { step, settings: self.settings, state: &mut copied, places: self.places }
-                .take_step(at);
+    /// The skills that the main agent holds at the end of these steps.
+    fn held_after(&mut self, steps: &[Step]) -> Vec<String> {
+        let mut state = State::default();
+        for step in steps {
+            Recorder { step, settings: self.settings, state: &mut state, places: self.places }
+                .take_step(0);
         }
-        let skills = copied
-            .holdings
-            .as_ref()
-            .map_or_else(|| self.holdings().held(""), |copied| copied.held(""));
+        state.holdings.unwrap_or_default().held("")
+    }
+
+    pub(super) fn fork(&mut self, forked: &Forked) -> Event<'static> {
+        let skills = match &forked.history[..] {
+            [] => self.holdings().held(""),
+            copied => self.held_after(copied),
+        };
         let fork = Fork { from: forked.from.clone().into(), skills: texts(&skills) };
         Event { id: self.step.session.to_string().into(), ..self.event(What::Fork(Box::new(fork))) }
     }

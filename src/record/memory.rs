@@ -106,7 +106,7 @@ impl Recorder<'_> {
             }
             Action::Compacted(compacted) => events.push(self.compaction(compacted)),
             Action::Rewound(rewound) => events.push(self.rewind(rewound)),
-            Action::Forked(forked) => events.push(self.fork(forked, at)),
+            Action::Forked(forked) => events.push(self.fork(forked)),
         }
     }
 

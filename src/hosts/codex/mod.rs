@@ -1,5 +1,6 @@
 //! Codex CLI.
 
+mod follow;
 mod install;
 mod payload;
 mod skills;
@@ -12,6 +13,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use include_dir::include_dir;
+use serde_json::Value;
 
 use super::adapter::Adapter;
 use super::shared::config::unusable;
@@ -19,7 +21,7 @@ use super::shared::install::MARKETPLACE;
 use super::shared::profile::Profile;
 use super::shared::protocol;
 use super::shared::skills::InstalledSkill;
-use crate::action::{Reply, Step};
+use crate::action::{Action, Reply, Step};
 use crate::host::Host;
 use crate::project::resolve;
 use crate::settings::{Settings, read_typed, toml_problem};
@@ -57,6 +59,17 @@ impl Adapter for Codex {
         protocol::reply(reply, payload)
     }
 
+    fn unreported(&self, step: &mut Step, notes: &mut Value, settings: &Settings) -> Vec<Step> {
+        follow::unreported(step, notes, settings)
+    }
+
+    /// Every hook does, but for those at the end of a turn or a session.
+    fn takes_context(&self, step: &Step) -> bool {
+        let ends =
+            |it: &Action| matches!(it, Action::TurnEnd | Action::AgentStop | Action::SessionEnd);
+        !step.actions.iter().any(ends)
+    }
+
     /// The notes that it keeps for itself.
     fn is_scratch(&self, file: &Path, settings: &Settings) -> bool {
         file.iter().any(|part| part == "memories")
@@ -85,7 +98,7 @@ fn home(settings: &Settings) -> PathBuf {
 }
 
 /// The user's `config.toml`, in the form of JSON; empty if there is none.
-fn config(settings: &Settings) -> Result<serde_json::Value> {
+fn config(settings: &Settings) -> Result<Value> {
     let file = home(settings).join("config.toml");
     let text = read_typed(&file).map_err(|error| unusable(&file, error))?.unwrap_or_default();
     let table = text.parse::<toml::Table>();

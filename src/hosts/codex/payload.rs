@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::{HOST, skills};
-use crate::action::{Action, Call, Intent, Outcome, Started, Step};
+use crate::action::{Action, Call, Compacted, Intent, Outcome, Started, Step};
 use crate::event::{SessionId, Source};
 use crate::hosts::shared::patch;
 use crate::hosts::shared::process::Modes;
@@ -22,6 +22,9 @@ struct Payload<'a> {
     cwd: Text<'a>,
     workspace_cwd: Text<'a>,
     hook_event_name: Text<'a>,
+    source: Text<'a>,
+    transcript_path: Text<'a>,
+    agent_transcript_path: Text<'a>,
     turn_id: Text<'a>,
     agent_id: Text<'a>,
     prompt: Text<'a>,
@@ -57,7 +60,12 @@ pub const MODES: Modes = Modes {
 };
 
 /// Tools that change no file and run no command, without their namespace.
-const HARMLESS: [&str; 21] = [
+const HARMLESS: &[&str] = &[
+    "create_goal",
+    "get_goal",
+    "update_goal",
+    "get_context_remaining",
+    "new_context",
     "update_plan",
     "request_user_input",
     "request_user_input_async",
@@ -84,10 +92,18 @@ const HARMLESS: [&str; 21] = [
 pub fn parse(payload: &[u8], settings: &Settings) -> Result<Option<Step>> {
     let payload: Payload = serde_json::from_slice(payload).context("the payload is not valid")?;
     let cwd = PathBuf::from(payload.cwd.present().unwrap_or_else(|| ".".into()));
+    let transcript = payload.agent_transcript_path.present().or(payload.transcript_path.present());
+    let transcript = transcript.map(PathBuf::from);
     let actions = match &*payload.hook_event_name {
+        "SessionStart" if &*payload.source == "compact" => {
+            vec![Action::Compacted(Compacted::default())]
+        }
         "SessionStart" => vec![Action::SessionStart],
         "SessionEnd" => vec![Action::SessionEnd],
-        "UserPromptSubmit" => prompt(&payload.prompt, &cwd, settings),
+        "UserPromptSubmit" => {
+            let has_rollout = transcript.as_deref().is_some_and(Path::is_file);
+            prompt(&payload.prompt, has_rollout, &cwd, settings)
+        }
         "PreToolUse" => vec![Action::Before(payload.call(None)?)],
         "PostToolUse" => {
             let call = payload.call(Some(&cwd))?;
@@ -111,17 +127,19 @@ pub fn parse(payload: &[u8], settings: &Settings) -> Result<Option<Step>> {
         start_dir: payload.workspace_cwd.present().map(PathBuf::from),
         // A subagent has turn ids of its own, but a turn here means a human's prompt.
         turn: payload.turn_id.present().filter(|_| payload.agent_id.is_empty()),
-        transcript: None,
+        transcript,
         process: MODES.process(&actions),
         actions,
     }))
 }
 
-fn prompt(text: &str, cwd: &Path, settings: &Settings) -> Vec<Action> {
+fn prompt(text: &str, has_rollout: bool, cwd: &Path, settings: &Settings) -> Vec<Action> {
     // The hook answers the report skill itself and the model never sees the prompt. So that skill
     // counts only when it is the whole prompt.
     let names = match text.trim().strip_prefix('$') {
         Some("skill-audit" | REPORT_SKILL) => vec![REPORT_SKILL.to_owned()],
+        // The next hook finds there which skills Codex loaded.
+        _ if has_rollout => Vec::new(),
         _ => skills::mentioned(text, cwd, settings)
             .into_iter()
             .filter(|n| n != REPORT_SKILL)
@@ -157,7 +175,7 @@ impl Payload<'_> {
                 .with_context(|| format!("the input of {tool} is not valid"))
         };
         // In a hook, the namespace is joined to the tool's name with no separator.
-        let namespaces = ["collaboration", "multi_agent_v1", "clock"];
+        let namespaces = ["collaboration", "multi_agent_v1", "clock", "goals", "message_user"];
         let intent = match namespaces.iter().find_map(|n| tool.strip_prefix(n)).unwrap_or(tool) {
             "Bash" => Intent::Shell { command: input()?.command.to_string(), background: false },
             "apply_patch" => Intent::Edit(match ran_in {

@@ -1,6 +1,6 @@
 //! Streams the rows of a JSON-lines file in bounded memory, however long they are.
 
-use std::io::{self, Read};
+use std::io::{self, BufRead, Read};
 use std::path::Path;
 
 use memchr::{memchr, memchr2, memmem};
@@ -102,6 +102,13 @@ pub fn head(path: &Path) -> io::Result<String> {
     let mut head = Vec::with_capacity(LENGTH);
     open(path)?.take(LENGTH as u64).read_to_end(&mut head)?;
     Ok(text(&head).into_owned())
+}
+
+/// The first row of a file.
+pub fn first_row(path: &Path) -> io::Result<Vec<u8>> {
+    let mut row = Vec::new();
+    io::BufReader::new(open(path)?.take(LONGEST_WHOLE as u64)).read_until(b'\n', &mut row)?;
+    Ok(row)
 }
 
 /// The undecoded string value that follows a key, given the text `after` that key. It lets a reader

@@ -1,5 +1,7 @@
 //! Recording Codex.
 
+mod rollouts;
+
 use serde_json::{Value, json};
 
 use super::{add_skill, replay};
@@ -70,6 +72,7 @@ fn working_on_a_skill_file_opens_no_run() {
     for rest in ["> copy", "| wc -l", "| grep -c name"] {
         shell(&sandbox, &format!("cat .agents/skills/a/SKILL.md {rest}"));
     }
+    shell(&sandbox, "head -3 .agents/skills/*/SKILL.md; sed -n 1,2p ~/.codex/skills/*/*/SKILL.md");
     shell(&sandbox, "cat drafts/c/SKILL.md .agents/skills/missing/SKILL.md");
     assert_eq!(skills(&sandbox), [""; 0]);
 }
@@ -101,8 +104,23 @@ fn only_a_mention_of_an_installed_and_enabled_skill_opens_a_run() {
 
     prompt(&sandbox, "it costs $5, see $path and $HOME; not $folder, $bb, $off:c or $a");
     assert_eq!(skills(&sandbox), [""; 0]);
-    prompt(&sandbox, "[$b](/some/SKILL.md), then $on:c and $pack:d.");
+    prompt(&sandbox, "$b, then $on:c and $pack:d.");
     assert_eq!(skills(&sandbox), ["b", "on:c", "pack:d"]);
+}
+
+#[test]
+fn a_mention_that_codex_does_not_load_opens_no_run() {
+    let sandbox = with_two_skills();
+    sandbox.write(".agents/skills/bare/SKILL.md", "---\nname: bare\n---\n");
+    sandbox.write(".agents/skills/bom/SKILL.md", "\u{feff}---\ndescription: x\n---\n");
+    add_skill(&sandbox, "drafts/linked", "linked");
+    let link = sandbox.write(".agents/skills/linked/notes", "").with_file_name("SKILL.md");
+    std::os::unix::fs::symlink(sandbox.project.join("drafts/linked/SKILL.md"), link).unwrap();
+    add_skill(&sandbox, "../.agents/skills/a", "a");
+    prompt(&sandbox, "$bare $bom $linked $a [$b](/other/SKILL.md)");
+    assert_eq!(skills(&sandbox), [""; 0]);
+    prompt(&sandbox, &format!("[$a]({}/.agents/skills/a/SKILL.md)", sandbox.home.display()));
+    assert_eq!(skills(&sandbox), ["a"]);
 }
 
 #[test]

@@ -17,7 +17,8 @@ fn replay(sandbox: &Sandbox, host: &str, payloads: &str) {
 
 /// Installs a skill whose front matter gives it this name.
 fn add_skill(sandbox: &Sandbox, folder: &str, name: &str) {
-    sandbox.write(format!("{folder}/SKILL.md"), format!("---\nname: {name}\n---\n"));
+    sandbox
+        .write(format!("{folder}/SKILL.md"), format!("---\nname: {name}\ndescription: x\n---\n"));
 }
 
 /// A sandbox whose `PATH` has stand-ins for these hosts, which do nothing, and no real one.

@@ -1,5 +1,9 @@
 //! The real Codex: trust, its daemon, patches and the report.
 
+mod context;
+mod server;
+mod setup;
+
 use std::path::Path;
 
 use super::{obeys_a_denial, outlives_the_binary, traces};
@@ -126,17 +130,4 @@ fn the_repository_is_a_marketplace_whose_skill_reports_on_the_session() {
 #[test]
 fn it_outlives_the_binary() {
     outlives_the_binary(Host::Codex);
-}
-
-#[test]
-fn an_edit_keeps_its_rule_only_after_the_skill_was_read() {
-    let rig = Rig::new();
-    rig.require_skill("tdd");
-    rig.ok(&["install", "codex"]);
-    rig.script("GO", [write("src/a.rs", "x\n"), skill("tdd"), write("src/b.rs", "x\n")]);
-    rig.run(Host::Codex, "GO");
-    assert_eq!(rig.true_verdicts(&rig.session(), "tdd"), ["src/a.rs broken", "src/b.rs kept"]);
-    rig.assert_scan_agrees();
-    let offered = rig.offered_tools();
-    assert!(offered.contains("apply_patch") && offered.contains("collaboration.spawn_agent"));
 }

@@ -25,6 +25,7 @@ use std::process::Command;
 
 pub use script::*;
 use serde_json::Value;
+pub use wire::FILLS_CONTEXT;
 
 use crate::support::{Sandbox, eventually, succeeded};
 use crate::tmux::Tmux;

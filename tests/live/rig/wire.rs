@@ -6,6 +6,9 @@ use super::Host;
 use super::script::Reply;
 use crate::support::fresh_id;
 
+/// A reply to Codex that holds this word claims more tokens than fit, so Codex compacts after it.
+pub const FILLS_CONTEXT: &str = "FILLS_CONTEXT";
+
 pub fn stream(host: Host, reply: &Reply, model: &Value) -> String {
     let named =
         |event: Value| format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap());
@@ -66,7 +69,8 @@ fn responses(reply: &Reply) -> [Value; 3] {
             "content": [{"type": "output_text", "text": words(other)}],
         }),
     };
-    let usage = json!({"input_tokens": 1200, "output_tokens": 50, "total_tokens": 1250});
+    let input = if item.to_string().contains(FILLS_CONTEXT) { 2_000_000 } else { 1200 };
+    let usage = json!({"input_tokens": input, "output_tokens": 50, "total_tokens": input + 50});
     [
         json!({"type": "response.created", "response": {"id": id}}),
         json!({"type": "response.output_item.done", "item": item}),

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use memchr::memmem;
+use memchr::{memchr, memmem};
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -11,6 +11,7 @@ use serde_json::value::RawValue;
 use crate::action::FileEdit;
 use crate::event::{Change, Millis};
 use crate::hosts::shared::{lines, patch};
+use crate::shell::options::listed;
 use crate::text::Text;
 
 pub const PATCH_START: &str = "*** Begin Patch";
@@ -26,13 +27,15 @@ pub struct Node<'a> {
     pub payload: Option<Box<Node<'a>>>,
     pub item: Option<Box<Node<'a>>>,
     pub id: Text<'a>,
-    pub session_id: Text<'a>,
     pub call_id: Text<'a>,
     pub turn_id: Text<'a>,
     pub root_turn_id: Text<'a>,
     pub cwd: Text<'a>,
-    pub git: Option<Value>,
-    pub source: Option<Value>,
+    pub last_agent_message: Text<'a>,
+    pub window_id: Text<'a>,
+    /// The items that a compaction left in the context.
+    pub replacement_history: Option<Vec<&'a RawValue>>,
+    pub num_turns: Option<u32>,
     pub role: Text<'a>,
     pub message: Text<'a>,
     pub content: Option<&'a RawValue>,
@@ -63,25 +66,68 @@ struct Piece<'a> {
     text: Text<'a>,
 }
 
-/// Whether a row may be about the session, a turn, a prompt, a patch or a skill. Most are not.
-pub fn is_relevant<'o>(row: &[u8], mut open: impl Iterator<Item = &'o str>) -> bool {
-    const HEAD: usize = 512;
-    const KINDS: [&str; 8] = [
-        "\"session_meta\"",
-        "\"turn_context\"",
-        "\"task_started\"",
-        "\"user\"",
-        "\"user_message\"",
-        "\"UserMessage\"",
-        "\"FileChange\"",
-        "\"patch_apply_end\"",
-    ];
-    let head = lines::text(&row[..row.len().min(HEAD)]);
-    let has = |text: &str| memmem::find(row, text.as_bytes()).is_some();
-    let is_call = head.contains("_call\"") || head.contains("\"CommandExecution\"");
-    KINDS.iter().any(|kind| head.contains(kind))
-        || (is_call && (has("SKILL.md") || has(PATCH_START)))
-        || (head.contains("_call_output\"") && open.any(has))
+/// A row's kind and its ordinal are within this many bytes of its start.
+const HEAD: usize = 512;
+
+/// The `type` of the row's item, else of its payload, else its own, without parsing the row.
+/// `None` if the row is not laid out as Codex writes it.
+pub fn kind(row: &[u8]) -> Option<&str> {
+    let head = &row[..row.len().min(HEAD)];
+    let type_in = |key: &str| {
+        let object = after(head, key)?.strip_prefix(b":")?.trim_ascii_start().strip_prefix(b"{")?;
+        lines::value(object.trim_ascii_start().strip_prefix(b"\"type\"")?)
+    };
+    let kind = match lines::value(after(head, "\"type\"")?)? {
+        b"event_msg" | b"response_item" => match type_in("\"payload\"")? {
+            b"item_completed" => type_in("\"item\"")?,
+            kind => kind,
+        },
+        kind => {
+            let kind = str::from_utf8(kind).ok()?;
+            let is_bare = after(head, "\"payload\"").is_none();
+            return (is_bare || is_known(kind)).then_some(kind);
+        }
+    };
+    str::from_utf8(kind).ok()
+}
+
+/// Whether Codex is known to write rows of this outermost `type`.
+pub fn is_known(kind: &str) -> bool {
+    const KINDS: &str = "event_msg response_item token_usage_record world_state turn_context \
+        session_meta compacted inter_agent_communication inter_agent_communication_metadata \
+        dynamic_tools_updated security_risk_score realtime_item id_allocation retained_context";
+    listed(KINDS, kind)
+}
+
+/// Whether a row of this [`kind`] may be about a turn, a prompt, a skill or the context.
+pub fn is_relevant(kind: &str, row: &[u8]) -> bool {
+    match kind {
+        "message" => after(&row[..row.len().min(HEAD)], "\"user\"").is_some(),
+        "turn_context" | "task_started" | "task_complete" | "turn_aborted" | "user_message"
+        | "UserMessage" | "compacted" | "thread_rolled_back" => true,
+        _ => false,
+    }
+}
+
+pub fn ordinal(row: &[u8]) -> Option<u64> {
+    let rest = after(&row[..row.len().min(HEAD / 4)], "\"ordinal\"")?.strip_prefix(b":")?;
+    str::from_utf8(&rest[..memchr(b',', rest)?]).ok()?.trim().parse().ok()
+}
+
+fn after<'r>(row: &'r [u8], key: &str) -> Option<&'r [u8]> {
+    Some(row[memmem::find(row, key.as_bytes())? + key.len()..].trim_ascii_start())
+}
+
+/// The threads of the subagents that an item says were started.
+pub fn spawned(row: &[u8]) -> Vec<String> {
+    let row: Value = serde_json::from_slice(row).unwrap_or_default();
+    let item = &row["payload"]["item"];
+    let threads = match item["receiver_thread_ids"].as_array() {
+        Some(threads) if item["tool"] == "spawn_agent" => threads,
+        _ if item["kind"] == "started" => std::slice::from_ref(&item["agent_thread_id"]),
+        _ => &[],
+    };
+    threads.iter().filter_map(|id| id.as_str().map(Into::into)).collect()
 }
 
 impl<'a> Node<'a> {
@@ -92,8 +138,8 @@ impl<'a> Node<'a> {
         pieces.into_iter().map(|piece| piece.text).filter(|text| !text.is_empty()).collect()
     }
 
-    /// The files of a patch that Codex applied.
-    pub fn edits(&self) -> Vec<FileEdit> {
+    /// The files of a patch that Codex applied. `None` if the item does not list them.
+    pub fn edits(&self) -> Option<Vec<FileEdit>> {
         let edit = |(path, file): (&String, &FileChange<'_>)| {
             let lines = file.content.as_ref().map(|content| content.lines().count() as u32);
             let mut edit = match &*file.r#type {
@@ -105,7 +151,7 @@ impl<'a> Node<'a> {
             patch::measure(&mut edit, &file.unified_diff);
             patch::moved(edit, file.move_path.present().as_deref())
         };
-        self.changes.iter().flatten().flat_map(edit).collect()
+        Some(self.changes.as_ref()?.iter().flat_map(edit).collect())
     }
 
     /// The patch or command that the model sent, and the directory that it named.
