@@ -108,9 +108,10 @@ impl Targets<'_> {
         let is_writer = is_writer(program, args);
         if is_writer || listed(WRITE_OPERANDS, program) {
             // A writer's plain words are subcommands and packages, even if a folder has that name.
+            // And `pip install .` does not mean that each change in the project is pip's.
             let files = options.operands.iter();
             files
-                .filter(|word| !is_writer || word.text.contains(['.', '/']))
+                .filter(|word| !is_writer || (word.text.contains(['.', '/']) && word.text != "."))
                 .for_each(|f| self.add(f));
         }
         let outputs = options.given.iter().filter(|(name, _)| listed(OUTPUT_OPTIONS, name));
@@ -212,6 +213,7 @@ mod tests {
             ("for f in a/*.rs b; do sed -i s/a/b/ \"$f\"; done", "a/<*.rs> b"),
             ("for n in a b; do touch src/$n.rs; done", "src/a.rs src/b.rs"),
             ("grep -rl a . | xargs sed -i s/a/b/", "anything"),
+            ("pip install -e .; black src/a.py", "anything src/a.py anything"),
             ("cat a > b; cp c/d .; mv e f", "b ./d to:. f/e e to:f"),
             ("git -C lib rm -r old; gcc a.c -o a", "lib/old a"),
             ("cd $X && rm a; npm test > $TMPDIR/out", "name:a name:out"),
