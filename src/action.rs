@@ -100,8 +100,8 @@ pub struct Rewound {
     pub turns: Vec<String>,
     /// Whether their edits were taken back too.
     pub restored: bool,
-    /// In a fork, the steps that are still in the context. A rewind there can go back into the
-    /// copied turns, and the log does not say which skill came from which of those.
+    /// The steps that are still in the context, where the turns do not tell. A rewind may go back
+    /// into the turns that a fork copied, or take back only a compaction.
     pub left: Option<Vec<Step>>,
 }
 

@@ -80,7 +80,11 @@ fn answer(
     settings: &Settings,
     failures: &mut Vec<String>,
 ) -> Result<Option<String>> {
-    let Some(mut step) = hosts::parse(host, payload, settings)? else { return Ok(None) };
+    let Some(mut step) = hosts::parse(host, payload, settings)? else {
+        let call = hosts::call_without_session(host, payload);
+        let deny = call.and_then(|(call, dir)| guard::check_early(host, &call, &dir, settings));
+        return Ok(hosts::reply(host, &Reply { deny, ..Reply::default() }, payload));
+    };
     handoff::adopt(&mut step, settings);
 
     let mut recording = Recording::begin(&mut step, settings);

@@ -1,83 +1,114 @@
 // Forwards what opencode does to `skill-audit hook opencode`, and carries out the reply.
 // It prints nothing, and with the binary gone it does nothing.
 
-import { spawn } from "node:child_process"
+import { randomUUID } from "node:crypto"
 import { readFile } from "node:fs/promises"
 import { dirname, join } from "node:path"
 import { fileURLToPath } from "node:url"
 import type { Config, Hooks, Plugin, PluginModule } from "@opencode-ai/plugin"
+import type { Part } from "@opencode-ai/sdk"
+import { hook, hookSync, type Reply } from "./hook.ts"
+import { type Inline, takeInlineCommands, watchInlineCommands } from "./inline-commands.ts"
 
-const BINARY = "skill-audit"
 const REPORT = "skill-audit"
-const PATIENCE_MS = 30_000
+const OWN_SKILLS = join(dirname(fileURLToPath(import.meta.url)), "skills")
 /** Tools whose end tells nothing. Every tool's start matters, since it can be refused. */
-const UNRECORDED = new Set(["read", "grep", "glob", "list", "task", "todowrite", "webfetch", "websearch"])
+const UNRECORDED = new Set(["grep", "glob", "list", "task", "todowrite", "webfetch", "websearch"])
 /** Other tools' metadata may hold all their output. */
 const EDITING = new Set(["edit", "write", "multiedit", "patch", "apply_patch"])
 
+type FullConfig = Config & { skills?: { paths?: string[] }; snapshot?: boolean }
 type Typed = { skill?: string; arguments: string; text: string }
+type Call = { tool: string; id: string; response?: string; args: unknown }
 
 type Message =
-  | { event: "start" | "idle" | "end" }
-  | ({ event: "prompt"; id: string; text: string } & Partial<Typed>)
-  | { event: "before" | "after"; tool: string; id: string; args: unknown; metadata?: unknown }
-  | { event: "error"; tool: string; id: string; args: unknown; text: string }
+  | { event: "idle" | "end" | "request" }
+  | { event: "start"; parent?: string; title: string; skill_paths?: string[] }
+  | ({ event: "prompt"; id: string; text: string; skill_paths?: string[] } & Partial<Typed>)
+  | { event: "compacted"; id?: string; response?: string }
+  | { event: "rewound"; removed: string[]; restored: boolean }
+  | ({ event: "before" | "after"; metadata?: unknown } & Call)
+  | ({ event: "error"; text: string } & Call)
 
-type Reply = Partial<Record<"deny" | "notice" | "context" | "answer", string | null>>
-
-function hook(payload: object): Promise<Reply> {
-  return new Promise<string>((resolve, reject) => {
-    const input = JSON.stringify(payload)
-    const child = spawn(BINARY, ["hook", "opencode"], {
-      stdio: ["pipe", "pipe", "ignore"],
-      env: process.env,
-    })
-    const timer = setTimeout(() => child.kill(), PATIENCE_MS).unref()
-    let output = ""
-    child.on("error", reject).on("close", () => {
-      clearTimeout(timer)
-      resolve(output)
-    })
-    child.stdout.setEncoding("utf8").on("data", (chunk: string) => (output += chunk))
-    child.stdin.on("error", reject).end(input)
-  })
-    .then((output) => JSON.parse(output || "{}") as Reply)
-    .catch(() => ({}))
+/** What the plugin remembers of one session, which may be a subagent's. */
+type Session = {
+  /** `null` if it has none; absent until that is known. */
+  parent?: string | null
+  /** The command that the next prompt is made from. */
+  command?: { typed: Typed; inline: Inline[] }
+  wasPrompted?: boolean
+  /** opencode is also idle after a compaction, and twice after an interrupt. */
+  isWorking?: boolean
+  /** The id of the model's latest response. */
+  response?: string
+  /** The calls that have started and not ended, each with its response. */
+  running: Map<string, string | undefined>
+  /** The messages that were removed since the session was last updated. */
+  removed: string[]
+  /** Whether the model has not been asked since a compaction. */
+  wasCompacted?: boolean
+  /** Context that we added in mid-turn, and the message that it goes with. */
+  reminder?: { message: string; text: string }
 }
 
 /** Offers our skill to the user. It has no description, so the model is not told of it. */
-async function addSkill(config: Config): Promise<void> {
-  const open = config as Config & { skills?: { paths?: string[] } }
-  const folder = join(dirname(fileURLToPath(import.meta.url)), "skills")
-  open.skills = { ...open.skills, paths: [...(open.skills?.paths ?? []), folder] }
+async function addSkill(config: FullConfig): Promise<void> {
+  config.skills = { ...config.skills, paths: [...(config.skills?.paths ?? []), OWN_SKILLS] }
   // Completion lists only commands, and swallows the Enter after a name that it does not know.
-  const skill = await readFile(join(folder, REPORT, "SKILL.md"), "utf8")
+  const skill = await readFile(join(OWN_SKILLS, REPORT, "SKILL.md"), "utf8")
   const template = skill.split("---\n").at(-1) ?? ""
   const description = "Show which skills ran and which files changed afterwards"
-  open.command = { [REPORT]: { template, description }, ...open.command }
+  config.command = { [REPORT]: { template, description }, ...config.command }
 }
 
-const server: Plugin = async ({ client, directory }): Promise<Hooks> => {
-  const parents = new Map<string, string | undefined>()
-  const typed = new Map<string, Typed>()
-  /** Calls that have started and not ended. */
-  const running = new Set<string>()
+function mayHoldSkill(part: Part): boolean {
+  if (part.type !== "tool") return false
+  return part.tool === "skill" || (part.tool === "read" && String(part.state.input.filePath).endsWith("SKILL.md"))
+}
+
+const server: Plugin = async ({ client, directory, project }): Promise<Hooks> => {
+  const sessions = new Map<string, Session>()
+  let config: FullConfig = {}
   /** opencode does not wait for events, so whatever follows one does. */
   let events: Promise<unknown> = Promise.resolve()
 
-  async function rootOf(id: string): Promise<string> {
-    if (!parents.has(id)) {
-      const found = await client.session.get({ path: { id } }).catch(() => undefined)
-      if (found?.data) parents.set(id, found.data.parentID)
-    }
-    const parent = parents.get(id)
-    return parent ? rootOf(parent) : id
+  watchInlineCommands(
+    (command) => hookSync({ event: "before", inline: true, directory: process.cwd(), tool: "bash", args: { command } }).deny,
+  )
+
+  function known(id: string): Session {
+    const session = sessions.get(id) ?? { running: new Map(), removed: [] }
+    sessions.set(id, session)
+    return session
   }
 
-  async function send(id: string, message: Message, after = events): Promise<Reply> {
-    await after
+  const infoOf = async (id: string) => (await client.session.get({ path: { id } }).catch(() => undefined))?.data
+  const skillPaths = () => config.skills?.paths?.filter((path) => path !== OWN_SKILLS)
+
+  async function rootOf(id: string): Promise<string> {
+    const session = known(id)
+    if (session.parent === undefined) {
+      const info = await infoOf(id)
+      if (info) session.parent = info.parentID ?? null
+    }
+    return session.parent ? rootOf(session.parent) : id
+  }
+
+  /** The session as `opencode export` gives it, without the parts that cannot hold a skill. */
+  async function historyOf(id: string): Promise<object | undefined> {
+    const found = await client.session.messages({ path: { id } }).catch(() => undefined)
+    const messages = found?.data?.map(({ info, parts }) => ({
+      info,
+      parts: parts.filter((part) => (info.role === "user" ? part.type !== "file" : mayHoldSkill(part))),
+    }))
+    return messages && { info: await infoOf(id), messages }
+  }
+
+  async function send(id: string, message: Message, withHistory = false): Promise<Reply> {
+    await events
     const session = await rootOf(id)
-    const reply = await hook({ session, agent: id === session ? undefined : id, directory, ...message })
+    const history = withHistory ? await historyOf(id) : undefined
+    const reply = await hook({ session, agent: id === session ? undefined : id, directory, history, ...message })
     if (reply.notice) {
       const body = { message: reply.notice, variant: "warning" } as const
       client.tui.showToast({ body }).catch(() => undefined)
@@ -85,61 +116,126 @@ const server: Plugin = async ({ client, directory }): Promise<Hooks> => {
     return reply
   }
 
-  const queue = (id: string, message: Message) => (events = send(id, message))
+  function queue(id: string, message: Message, withHistory = false): void {
+    events = send(id, message, withHistory).catch(() => undefined)
+  }
+
+  function compacted(id: string, pruned?: { id: string; response: string }): void {
+    known(id).wasCompacted = true
+    queue(id, { event: "compacted", ...pruned }, true)
+  }
+
+  /** `/undo` removes messages only once the user goes on, when `/redo` is no longer possible. */
+  function reportRemoved(id: string): void {
+    const removed = known(id).removed.splice(0)
+    const restored = project.vcs === "git" && config.snapshot !== false
+    if (removed.length > 0) queue(id, { event: "rewound", removed, restored }, true)
+  }
+
+  function partUpdated(part: Part): void {
+    if (part.type !== "tool") return
+    const { state, tool, callID: id, messageID: response, sessionID } = part
+    if (state.status === "error" && known(sessionID).running.delete(id)) {
+      queue(sessionID, { event: "error", tool, id, response, args: state.input, text: state.error })
+    } else if (state.status === "completed" && state.time.compacted && mayHoldSkill(part)) {
+      // A fork's copies of old parts are announced too.
+      if (known(sessionID).wasPrompted) compacted(sessionID, { id, response })
+    }
+  }
 
   return {
-    config: (config) => addSkill(config).catch(() => undefined),
+    config: (loaded) => addSkill((config = loaded)).catch(() => undefined),
     dispose: async () => void (await events),
 
     event: async ({ event }) => {
-      if (event.type === "session.created") {
-        parents.set(event.properties.info.id, event.properties.info.parentID)
-        queue(event.properties.info.id, { event: "start" })
+      if (event.type === "session.created" || event.type === "session.deleted") {
+        const { id, parentID: parent, title } = event.properties.info
+        known(id).parent = parent ?? null
+        if (event.type === "session.deleted") queue(id, { event: "end" })
+        else queue(id, { event: "start", parent, title, skill_paths: parent ? undefined : skillPaths() })
+      } else if (event.type === "session.updated") {
+        reportRemoved(event.properties.info.id)
       } else if (event.type === "session.idle") {
-        queue(event.properties.sessionID, { event: "idle" })
-      } else if (event.type === "session.deleted") {
-        parents.set(event.properties.info.id, event.properties.info.parentID)
-        queue(event.properties.info.id, { event: "end" })
+        const session = known(event.properties.sessionID)
+        if (session.isWorking) queue(event.properties.sessionID, { event: "idle" })
+        session.isWorking = false
+      } else if (event.type === "session.compacted") {
+        compacted(event.properties.sessionID)
+      } else if (event.type === "message.removed") {
+        known(event.properties.sessionID).removed.push(event.properties.messageID)
+      } else if (event.type === "message.updated") {
+        const { info } = event.properties
+        if (info.role === "assistant" && !info.time.completed) known(info.sessionID).response = info.id
       } else if (event.type === "message.part.updated") {
-        const { part } = event.properties
-        if (part.type === "tool" && part.state.status === "error" && running.delete(part.callID)) {
-          const { input: args, error: text } = part.state
-          queue(part.sessionID, { event: "error", tool: part.tool, id: part.callID, args, text })
-        }
+        partUpdated(event.properties.part)
       }
     },
 
     "command.execute.before": async ({ command, sessionID, arguments: args }) => {
+      const inline = takeInlineCommands()
       const commands = await client.command.list().catch(() => undefined)
       const found = commands?.data?.find(({ name }) => name === command) as { source?: string } | undefined
       const skill = found?.source === "skill" || command === REPORT ? command : undefined
-      typed.set(sessionID, { skill, arguments: args, text: `/${command} ${args}`.trimEnd() })
+      known(sessionID).command = { inline, typed: { skill, arguments: args, text: `/${command} ${args}`.trimEnd() } }
     },
 
     "chat.message": async ({ sessionID }, { message, parts }) => {
-      const command = typed.get(sessionID)
-      typed.delete(sessionID)
+      reportRemoved(sessionID)
+      const session = known(sessionID)
+      const { command } = session
+      session.command = undefined
+      session.isWorking = true
       // opencode also writes messages of its own, such as the result of a background task.
       if (!command && parts.every((part) => part.type === "text" && part.synthetic)) return
       const said = parts.flatMap((part) => (part.type === "text" && !part.synthetic ? [part] : []))
       const text = said.map((part) => part.text).join("\n")
-      const { answer, context } = await send(sessionID, { event: "prompt", id: message.id, text, ...command })
+      // Only its messages show that a session is a fork.
+      const isFirst = !session.wasPrompted && !session.parent
+      session.wasPrompted = true
+      const prompt = { id: message.id, text, skill_paths: isFirst ? skillPaths() : undefined, ...command?.typed }
+      const { answer, context } = await send(sessionID, { event: "prompt", ...prompt }, isFirst)
+      for (const { command: line, refused } of command?.inline ?? []) {
+        // Now that the session is known, its log gets each refusal, and each command that ran.
+        queue(sessionID, { event: refused ? "before" : "after", tool: "bash", id: randomUUID(), args: { command: line } })
+      }
       const last = said.at(-1)
       if (last && answer) last.text += `\n\n${answer}`
       if (last && context) parts.push({ ...last, id: `${last.id}0`, text: context, synthetic: true })
+      else if (context) session.reminder = { message: message.id, text: context }
     },
 
-    "tool.execute.before": async ({ tool, sessionID, callID }, { args }) => {
-      const { deny } = await send(sessionID, { event: "before", tool, id: callID, args })
+    // After a compaction in mid-turn there is no prompt that could carry the reminder.
+    "experimental.chat.messages.transform": async (_input, { messages }) => {
+      const last = messages.findLast(({ info }) => info.role === "user")?.info
+      if (!last) return
+      const { sessionID } = last
+      const session = known(sessionID)
+      // This hook also gets the messages for the next summary, which do not start with the last one.
+      if (session.wasCompacted && messages[0]?.parts.some((part) => part.type === "compaction")) {
+        session.wasCompacted = false
+        const { context } = await send(sessionID, { event: "request" })
+        if (context) session.reminder = { message: last.id, text: context }
+      }
+      if (!session.reminder) return
+      const { message: messageID, text } = session.reminder
+      const carrier = messages.find(({ info }) => info.id === messageID)
+      carrier?.parts.push({ type: "text", id: `prt_${messageID}`, sessionID, messageID, text, synthetic: true })
+    },
+
+    "tool.execute.before": async ({ tool, sessionID, callID: id }, { args }) => {
+      const { response, running } = known(sessionID)
+      const { deny } = await send(sessionID, { event: "before", tool, id, response, args })
       if (deny) throw new Error(deny)
-      if (!UNRECORDED.has(tool)) running.add(callID)
+      if (!UNRECORDED.has(tool)) running.set(id, response)
     },
 
-    "tool.execute.after": async ({ tool, sessionID, callID, args }, output) => {
-      running.delete(callID)
+    "tool.execute.after": async ({ tool, sessionID, callID: id, args }, output) => {
       if (UNRECORDED.has(tool)) return
+      const session = known(sessionID)
+      const response = session.running.get(id) ?? session.response
+      session.running.delete(id)
       const metadata: unknown = EDITING.has(tool) ? output?.metadata : undefined
-      await send(sessionID, { event: "after", tool, id: callID, args, metadata })
+      await send(sessionID, { event: "after", tool, id, response, args, metadata })
     },
 
     "shell.env": async ({ sessionID }, { env }) => {

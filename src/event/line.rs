@@ -194,8 +194,8 @@ impl<'a> Line<'a> {
                 Line { lost, cut, kept, ..line }
             }
             What::Rewind(rewind) => {
-                let Rewind { turns, lost, restored } = *rewind;
-                Line { turns, lost, restored, ..line }
+                let Rewind { turns, lost, kept, restored } = *rewind;
+                Line { turns, lost, kept, restored, ..line }
             }
             What::Fork(fork) => Line { from: fork.from, kept: fork.skills, ..line },
         }
@@ -253,8 +253,8 @@ impl<'a> Line<'a> {
                 kept: self.kept,
             })),
             Kind::Rewind => {
-                let Line { turns, lost, restored, .. } = self;
-                What::Rewind(Box::new(Rewind { turns, lost, restored }))
+                let Line { turns, lost, kept, restored, .. } = self;
+                What::Rewind(Box::new(Rewind { turns, lost, kept, restored }))
             }
             Kind::Fork => What::Fork(Box::new(Fork { from: self.from, skills: self.kept })),
             Kind::Unknown => return None,

@@ -63,9 +63,10 @@ pub struct Identity<'e> {
     pub scope: Option<(&'e str, &'e str)>,
 }
 
-/// Whether an id is long enough to be random. Some models number their calls from 1 in each turn.
+/// Whether an id is long enough to be random. Some models number their calls from 1 in each turn,
+/// also in the form `functions.apply_patch:1`.
 pub fn is_unique_id(id: &str) -> bool {
-    id.len() >= 20
+    id.len() >= 20 && !id.trim_end_matches(|c: char| c.is_ascii_digit()).ends_with(':')
 }
 
 impl<'a> Event<'a> {

@@ -177,6 +177,9 @@ pub struct Rewind<T> {
     pub turns: Vec<T>,
     /// The skills that left with them.
     pub lost: Vec<T>,
+    /// The skills that are in the context though the turns do not show it, as when only a
+    /// compaction was taken back.
+    pub kept: Vec<T>,
     /// Whether the files were put back too.
     pub restored: bool,
 }
@@ -263,9 +266,9 @@ impl<T> What<T> {
                 What::Compaction(Box::new(Compaction { lost, cut, kept }))
             }
             What::Rewind(rewind) => {
-                let [turns, lost] =
-                    [&rewind.turns, &rewind.lost].map(|all| all.iter().map(&mut *to).collect());
-                What::Rewind(Box::new(Rewind { turns, lost, restored: rewind.restored }))
+                let [turns, lost, kept] = [&rewind.turns, &rewind.lost, &rewind.kept]
+                    .map(|all| all.iter().map(&mut *to).collect());
+                What::Rewind(Box::new(Rewind { turns, lost, kept, restored: rewind.restored }))
             }
             What::Fork(fork) => What::Fork(Box::new(Fork {
                 from: to(&fork.from),

@@ -147,10 +147,10 @@ pub fn typed(input: &[u8], scratch: &Scratch) {
         Ok(rules) => rules.rules.iter().for_each(|rule| _ = rule.covers("src/é.rs")),
         Err(problem) => assert!(problem.starts_with("line "), "{problem}"),
     }
-    if let Ok(document) = Document::parse(&text) {
-        document.add("ours");
+    if let Ok(mut document) = Document::parse(&text) {
+        let added = document.add("ours").unwrap();
         assert!(Document::parse(&document.text()).unwrap().plugins().contains(&"ours".into()));
-        document.remove(|name| name == "ours");
+        document.remove(|name| name == "ours", &added);
         assert!(!Document::parse(&document.text()).unwrap().plugins().contains(&"ours".into()));
     }
     let now = "2026-03-29T01:30+01:00[+01:00]".parse().unwrap();

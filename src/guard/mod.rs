@@ -16,6 +16,7 @@ use indexmap::IndexSet;
 
 use crate::action::{Action, Call, Intent, Reply};
 use crate::event::{Millis, SessionId, Source, now};
+use crate::host::Host;
 use crate::hosts;
 use crate::hosts::install::Feature;
 use crate::record::Recording;
@@ -68,6 +69,19 @@ pub fn check(recording: &mut Recording<'_>, reply: &mut Reply) {
     }
 }
 
+/// Judges a call whose session is not known yet, under the grant of `dir`. A refusal is logged
+/// later, when the host sends the call again with its session.
+pub fn check_early(host: Host, call: &Call, dir: &Path, settings: &Settings) -> Option<String> {
+    let grant = RepoGrant::of(dir, settings).load()?;
+    let findings = Judge::new(host, dir, dir, settings).call(call);
+    let refusal = Refusal::of(&findings, &grant, now()).or_else(|| {
+        let logged =
+            audit::append(claims(&grant), &action(call), &labels(&findings), "ok", settings);
+        Some(unlogged(&logged.err()?))
+    })?;
+    Some(refusal.message(&grant, now(), false))
+}
+
 /// The refusal for a call on which the hook failed, or `None` if there is no grant. If the session
 /// is not known, the grant is that of `dir`.
 pub fn refuse_unjudged(
@@ -105,17 +119,15 @@ fn decide(call: &Call, grant: &Checked, recording: &mut Recording<'_>) -> Option
     let findings = Judge::new(step.host, &step.cwd, start, settings).call(call);
     let mut refusal = Refusal::of(&findings, grant, now());
 
-    let action = format!("tool:{}", call.tool.to_lowercase());
     let (detail, result) = match (&refusal, labels(&findings)) {
         (Some(refusal), labels) if labels.is_empty() => (refusal.short.clone(), "DENIED"),
         (Some(refusal), labels) => (format!("{}: {labels}", refusal.short), "DENIED"),
         (None, labels) => (labels, "ok"),
     };
-    let logged = audit::append(claims(grant), &action, &detail, result, settings);
+    let logged = audit::append(claims(grant), &action(call), &detail, result, settings);
     if let Err(failure) = logged {
-        let reason = Reason { why: format!("{failure:#}"), quoted: String::new() };
         let reads = findings.iter().all(|finding| finding.needs.is_empty());
-        refusal = refusal.or((!reads).then(|| Refusal::unconditional(&reason)));
+        refusal = refusal.or((!reads).then(|| unlogged(&failure)));
         recording.failures.push(failure);
     }
 
@@ -131,6 +143,15 @@ fn decide(call: &Call, grant: &Checked, recording: &mut Recording<'_>) -> Option
     let slash = hosts::profile(step.host).takes_typed_grants
         && installed().is_some_and(|receipt| receipt.features.contains(&Feature::Guard));
     Some(refusal.message(grant, now(), slash))
+}
+
+fn action(call: &Call) -> String {
+    format!("tool:{}", call.tool.to_lowercase())
+}
+
+/// The refusal for a call that could not be written to the audit log.
+fn unlogged(failure: &anyhow::Error) -> Refusal {
+    Refusal::unconditional(&Reason { why: format!("{failure:#}"), quoted: String::new() })
 }
 
 /// What a call is about, for the log: each different label once.

@@ -136,7 +136,7 @@ fn refuse_if_restricted(dir: &Path, settings: &Settings) -> Result<()> {
 /// Adds the usage of opencode's own subagents, which its stream leaves out.
 fn add_subagents(summary: &mut Summary, sessions: &[String], settings: &Settings) {
     for session in sessions {
-        let usage = Usage::of_subagent(&settings.data_home(), session);
+        let usage = Usage::of_subagent(session, settings);
         match usage.context("the tokens and cost leave out a subagent's") {
             Ok(usage) => summary.tokens.add(usage),
             Err(failure) => return summary.notes.push(failure.to_string()),

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::shared::install::Installer;
 use super::shared::profile::Profile;
 use super::shared::skills::InstalledSkill;
-use crate::action::{Action, Reply, Step};
+use crate::action::{Action, Call, Reply, Step};
 use crate::settings::Settings;
 
 /// Translates between one host and the rest of the program.
@@ -17,6 +17,12 @@ pub trait Adapter: Installer {
 
     /// Reads one hook payload. Returns `None` for an event that we ignore.
     fn parse(&self, payload: &[u8], settings: &Settings) -> Result<Option<Step>>;
+
+    /// For a payload that [`parse`](Self::parse) ignores: a call that is about to run before the
+    /// host says in which session, and its directory. Only the guard judges it.
+    fn call_without_session(&self, _payload: &[u8]) -> Option<(Call, PathBuf)> {
+        None
+    }
 
     /// The text that the hook prints to make the host obey `reply` to this payload.
     fn reply(&self, reply: &Reply, payload: &[u8]) -> String;

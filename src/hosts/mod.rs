@@ -34,7 +34,7 @@ use shared::profile::Profile;
 use shared::skills::InstalledSkill;
 pub use shared::skills::REPORT_SKILL;
 
-use crate::action::{Reply, Step};
+use crate::action::{Call, Reply, Step};
 use crate::event::SessionId;
 use crate::host::Host;
 use crate::settings::Settings;
@@ -141,6 +141,11 @@ pub fn unreported(
     settings: &Settings,
 ) -> Vec<Step> {
     adapter(step.host).map_or_else(Vec::new, |adapter| adapter.unreported(step, notes, settings))
+}
+
+/// See [`Adapter::call_without_session`].
+pub fn call_without_session(host: Host, payload: &[u8]) -> Option<(Call, PathBuf)> {
+    adapter(host)?.call_without_session(payload)
 }
 
 /// See [`Adapter::takes_context`].

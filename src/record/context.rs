@@ -40,12 +40,18 @@ impl Recorder<'_> {
     }
 
     pub(super) fn rewind(&mut self, rewound: &Rewound) -> Event<'static> {
-        let mut rewind =
-            Rewind { turns: texts(&rewound.turns), lost: Vec::new(), restored: rewound.restored };
+        let mut rewind = Rewind {
+            turns: texts(&rewound.turns),
+            restored: rewound.restored,
+            ..Rewind::default()
+        };
         let (before, mut after) = (self.holdings().held(""), self.holdings().clone());
         after.take(&What::Rewind(Box::new(rewind.clone())).map(&mut |text| &**text), "", "");
+        let by_turns = after.held("");
         let after =
-            rewound.left.as_ref().map_or_else(|| after.held(""), |left| self.held_after(left));
+            rewound.left.as_ref().map_or_else(|| by_turns.clone(), |left| self.held_after(left));
+        rewind.kept =
+            after.iter().filter(|name| !by_turns.contains(name)).cloned().map(Text::from).collect();
         rewind.lost =
             before.into_iter().filter(|name| !after.contains(name)).map(Text::from).collect();
         // No turn is undone twice, so one of them names the rewind. The first may be a turn that

@@ -68,6 +68,7 @@ pub fn present(timeline: &Timeline, entry: &Entry, icons: &Icons) -> Presented {
             let turns = counted(rewind.turns.len(), "turn")
                 + if rewind.restored { " undone" } else { " back" };
             let detail = fate(timeline, &rewind.lost, "lost")
+                .or_else(|| fate(timeline, &rewind.kept, "back"))
                 .map_or(turns.clone(), |lost| format!("{lost}; {turns}"));
             shown(icons.divider, warn_if(!rewind.lost.is_empty()), "rewound", &[&detail])
         }

@@ -252,6 +252,7 @@ impl Context {
             rewind.lost.contains(&&*load.name)
                 || (is_undone(&load.first_turn) && is_undone(&load.last_turn))
         });
+        rewind.kept.iter().for_each(|name| self.load(name, ""));
     }
 }
 

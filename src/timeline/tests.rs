@@ -48,6 +48,7 @@ pub(crate) fn event(line: &str) -> Event<'_> {
         verb @ ("back" | "undo") => What::Rewind(Box::new(Rewind {
             turns: list(),
             lost: Vec::new(),
+            kept: Vec::new(),
             restored: verb == "undo",
         })),
         "fork" => What::Fork(Box::new(Fork { from: "other".into(), skills: list() })),

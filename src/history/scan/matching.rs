@@ -22,7 +22,7 @@ pub struct Signature {
     /// Whether it may be the work of a hand-off, which the hooks recorded in the calling session.
     #[serde(skip)]
     may_be_handoff: bool,
-    /// Its turn and agent. An id that is not unique names a call only together with these.
+    /// Its turn, agent and response. An id that is not unique names a call only together with these.
     #[serde(skip)]
     turn: u64,
     /// Whether it is a skill or an edit, which other loggers record too.
@@ -73,6 +73,8 @@ impl Signature {
         let is_work = matches!(event.what, What::Skill(_) | What::Edit(_));
         let relayed = event.id.strip_prefix(&*event.agent).and_then(|id| id.strip_prefix(':'));
         let call = relayed.unwrap_or(if by_turn { &event.turn } else { &event.id });
+        // A short id may be followed by `@` and the id of its response. Older logs lack that.
+        let (call, response) = call.split_once('@').unwrap_or((call, ""));
         let host = Host::named(&event.host).map(hosts::profile);
         let unique = host.is_some_and(|host| host.has_unique_call_ids) && relayed.is_none();
         let scope = match () {
@@ -93,7 +95,7 @@ impl Signature {
             id,
             scope,
             may_be_handoff,
-            turn: digest(&[event.turn.as_bytes(), event.agent.as_bytes()]),
+            turn: digest(&[event.turn.as_bytes(), event.agent.as_bytes(), response.as_bytes()]),
             is_work,
             at: event.at,
             until: until.max(event.at),

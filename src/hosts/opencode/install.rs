@@ -20,6 +20,8 @@ const MARK: &str = "// Written by `skill-audit install opencode`.";
 /// The last line of our plugin file if `install` created `tui.json`. `uninstall` may then delete
 /// that.
 const MADE_TUI: &str = "// That also made tui.json.\n";
+/// Starts the line of our plugin file that holds, as JSON, what `install` inserted into `tui.json`.
+const ADDED: &str = "// Added to tui.json: ";
 const SIDEBAR: &str = "sidebar.tsx";
 
 /// A plugin file that loads the unpacked plugin. Users sync this file to machines where that is
@@ -50,6 +52,12 @@ fn made_tui(settings: &Settings) -> bool {
     fs::read_to_string(plugin_file(settings)).is_ok_and(|text| text.ends_with(MADE_TUI))
 }
 
+fn added_to_tui(settings: &Settings) -> String {
+    let text = fs::read_to_string(plugin_file(settings)).unwrap_or_default();
+    let added = text.lines().find_map(|line| serde_json::from_str(line.strip_prefix(ADDED)?).ok());
+    added.unwrap_or_default()
+}
+
 /// `NAME.json` and `NAME.jsonc`, those that exist.
 fn documents(name: &str, settings: &Settings) -> Result<Vec<(PathBuf, Document)>> {
     let mut found = Vec::new();
@@ -74,15 +82,17 @@ impl Installer for Opencode {
         }
         let found = documents("tui", settings)?.pop();
         let note = if found.is_none() || made_tui(settings) { MADE_TUI } else { "" };
-        let (file, document) = match found {
+        let (file, mut document) = match found {
             Some(found) => found,
             None => (home(settings).join("tui.json"), Document::parse("{}\n")?),
         };
+        let (sidebar, mut added) = (sidebar(setup), added_to_tui(settings));
+        document.remove(|entry| is_sidebar(entry) && entry != sidebar, &added);
+        if !document.plugins().contains(&sidebar) {
+            added = document.add(&sidebar)?;
+        }
         bundle.unpack()?;
-        bundle::replace(&plugin, loader(setup) + note)?;
-        let sidebar = sidebar(setup);
-        document.remove(|entry| is_sidebar(entry) && entry != sidebar);
-        document.add(&sidebar);
+        bundle::replace(&plugin, format!("{}{ADDED}{}\n{note}", loader(setup), json!(added)))?;
         bundle::replace(&file, document.text())
     }
 
@@ -93,8 +103,8 @@ impl Installer for Opencode {
             Err(_) if !setup.dir().exists() => Vec::new(),
             other => other?,
         };
-        for (file, document) in documents {
-            if !document.remove(is_sidebar) {
+        for (file, mut document) in documents {
+            if !document.remove(is_sidebar, &added_to_tui(setup.settings)) {
                 continue;
             }
             listed = true;
@@ -114,7 +124,7 @@ impl Installer for Opencode {
 
     fn problems(&self, setup: &Setup<'_>, _: &Path) -> Result<Vec<Problem>> {
         let loaded = fs::read_to_string(plugin_file(setup.settings))
-            .is_ok_and(|text| text.trim_end_matches(MADE_TUI) == loader(setup));
+            .is_ok_and(|text| text.starts_with(&loader(setup)));
         let documents = documents("tui", setup.settings)?;
         let listed =
             documents.iter().any(|(_, document)| document.plugins().contains(&sidebar(setup)));

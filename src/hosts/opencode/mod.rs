@@ -1,8 +1,11 @@
 //! opencode.
 
+mod config;
 mod install;
 mod payload;
+mod plugin_skills;
 pub mod run;
+mod skills;
 #[cfg(test)]
 mod tests;
 mod tools;
@@ -19,8 +22,8 @@ use serde_json::json;
 use super::adapter::Adapter;
 use super::shared::profile::Profile;
 use super::shared::protocol::PayloadKeys;
-use super::shared::skills::{InstalledSkill, declared_name, nested, project_folders};
-use crate::action::{Reply, Step};
+use super::shared::skills::InstalledSkill;
+use crate::action::{Action, Call, Reply, Step};
 use crate::host::Host;
 use crate::project::resolve;
 use crate::settings::Settings;
@@ -63,8 +66,18 @@ impl Adapter for Opencode {
         &PROFILE
     }
 
-    fn parse(&self, payload: &[u8], _: &Settings) -> Result<Option<Step>> {
-        payload::parse(payload)
+    fn parse(&self, payload: &[u8], settings: &Settings) -> Result<Option<Step>> {
+        payload::parse(payload, settings)
+    }
+
+    fn call_without_session(&self, payload: &[u8]) -> Option<(Call, PathBuf)> {
+        payload::inline_command(payload)
+    }
+
+    /// The step with no actions comes before the first request after a compaction.
+    fn takes_context(&self, step: &Step) -> bool {
+        step.actions.is_empty()
+            || step.actions.iter().any(|action| matches!(action, Action::Prompt { .. }))
     }
 
     fn reply(&self, reply: &Reply, _payload: &[u8]) -> String {
@@ -82,13 +95,7 @@ impl Adapter for Opencode {
     }
 
     fn skills(&self, dir: &Path, settings: &Settings) -> Vec<InstalledSkill> {
-        let shared = [".claude/skills", ".agents/skills"];
-        let mut roots = project_folders(dir, &[".opencode/skills", ".opencode/skill"]);
-        roots.extend(project_folders(dir, &shared));
-        roots.extend(["skills", "skill"].map(|folder| home(settings).join(folder)));
-        roots.extend(shared.map(|folder| settings.home.join(folder)));
-        let files = roots.iter().flat_map(|root| nested(root));
-        files.map(|file| InstalledSkill { name: declared_name(&file), file }).collect()
+        skills::installed(dir, settings)
     }
 
     fn registration_files(&self, _: &Path, settings: &Settings) -> Vec<PathBuf> {

@@ -1,16 +1,23 @@
 //! The messages of our opencode plugin, which `integrations/opencode/server.ts` types.
+//!
+//! The plugin of an older version may still be installed, so every field is optional.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use foldhash::HashSet;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::{HOST, tools};
-use crate::action::{Action, Outcome, Started, Step};
+use super::transcript::Export;
+use super::transcript::conversation::{Conversation, History};
+use super::{HOST, plugin_skills, skills, tools};
+use crate::action::{Action, Call, Outcome, Rewound, Step};
 use crate::event::{SessionId, Source};
 use crate::hosts::shared::process::Modes;
 use crate::hosts::shared::skills::REPORT_SKILL;
+use crate::settings::Settings;
+use crate::store::Store;
 use crate::text::Text;
 
 #[derive(Default, Deserialize)]
@@ -22,6 +29,8 @@ struct Payload<'a> {
     directory: Text<'a>,
     /// Of the call, or of the prompt.
     id: Text<'a>,
+    /// The id of the model's response that made the call.
+    response: Text<'a>,
     /// The prompt, or a call's error.
     text: Text<'a>,
     skill: Text<'a>,
@@ -29,6 +38,17 @@ struct Payload<'a> {
     tool: Text<'a>,
     args: Option<&'a RawValue>,
     metadata: Option<&'a RawValue>,
+    /// Whether the call is a command inside a typed skill or command, whose session is not known.
+    inline: bool,
+    /// The session that started a subagent.
+    parent: Text<'a>,
+    title: Text<'a>,
+    /// The session and its messages so far.
+    history: Option<Export<'a>>,
+    /// The ids of the messages that `/undo` removed, oldest first.
+    removed: Vec<String>,
+    restored: bool,
+    skill_paths: Option<Vec<String>>,
 }
 
 pub const MODES: Modes = Modes {
@@ -37,35 +57,36 @@ pub const MODES: Modes = Modes {
     options_with_value: &["--agent", "--prompt", "--command", "--title", "--dir", "-m", "--model"],
 };
 
-/// The beginnings of the error texts for a call that was not allowed to run.
-const REFUSALS: [&str; 2] = ["The user rejected permission", "The user has specified a rule"];
-
-pub fn parse(payload: &[u8]) -> Result<Option<Step>> {
+pub fn parse(payload: &[u8], settings: &Settings) -> Result<Option<Step>> {
     let payload: Payload = serde_json::from_slice(payload).context("the payload is not valid")?;
-    let directory = PathBuf::from(payload.directory.present().unwrap_or_else(|| ".".into()));
+    let directory = payload.directory();
     let (mut cwd, in_subagent) = (directory.clone(), !payload.agent.is_empty());
+    if let Some(paths) = &payload.skill_paths {
+        // If our folder cannot be written, recording this step reports that.
+        let _ = plugin_skills::remember(paths, &directory, settings);
+    }
+    let history = payload.history.as_ref().map(|it| Conversation::of_export(it, settings));
     let actions = match &*payload.event {
-        "start" if in_subagent => vec![Action::AgentStart(Started::default())],
+        _ if payload.inline => return Ok(None),
+        "start" if in_subagent => {
+            vec![tools::subagent(&payload.title, &payload.parent, &payload.session)]
+        }
         "start" => vec![Action::SessionStart],
         "idle" if in_subagent => vec![Action::AgentStop],
         "idle" => vec![Action::TurnEnd],
         "end" if !in_subagent => vec![Action::SessionEnd],
-        "prompt" => payload.prompt(),
-        event @ ("before" | "after" | "error") => {
-            let mut call = tools::call(&payload.tool, payload.id.present(), payload.args)?;
+        "prompt" => payload.prompt(history),
+        "compacted" => match history.and_then(|history| payload.compaction(history)) {
+            Some(actions) => actions,
+            None => return Ok(None),
+        },
+        "rewound" => vec![payload.rewind(history, settings)],
+        // The model is about to be asked. Nothing happened, but the reply may add context.
+        "request" => Vec::new(),
+        "before" | "after" | "error" => {
+            let call = payload.call()?;
             cwd.extend(tools::workdir(&call, payload.args));
-            if event == "before" {
-                vec![Action::Before(call)]
-            } else {
-                tools::complete(&mut call, payload.metadata);
-                let refused = REFUSALS.iter().any(|words| payload.text.starts_with(words));
-                let outcome = if refused && event == "error" {
-                    Outcome::Refused
-                } else {
-                    Outcome::ran(event == "after")
-                };
-                vec![Action::After(call, outcome)]
-            }
+            payload.call_actions(call, &cwd, settings)
         }
         _ => return Ok(None),
     };
@@ -82,14 +103,65 @@ pub fn parse(payload: &[u8]) -> Result<Option<Step>> {
     }))
 }
 
+/// An inline command, and the directory that it is about to run in.
+pub fn inline_command(payload: &[u8]) -> Option<(Call, PathBuf)> {
+    let payload = serde_json::from_slice::<Payload>(payload).ok().filter(|it| it.inline)?;
+    Some((payload.call().ok()?, payload.directory()))
+}
+
 impl Payload<'_> {
-    fn prompt(&self) -> Vec<Action> {
+    fn directory(&self) -> PathBuf {
+        self.directory.present().unwrap_or_else(|| ".".into()).into()
+    }
+
+    fn call(&self) -> Result<Call> {
+        tools::call(&self.tool, tools::call_id(&self.id, &self.response), self.args)
+    }
+
+    fn call_actions(&self, mut call: Call, cwd: &Path, settings: &Settings) -> Vec<Action> {
+        if &*self.event == "before" {
+            return vec![Action::Before(call)];
+        }
+        tools::complete(&mut call, self.metadata);
+        if &*self.event == "error" {
+            let refused = tools::REFUSALS.iter().any(|words| self.text.starts_with(words));
+            let outcome = if refused { Outcome::Refused } else { Outcome::ran(false) };
+            return vec![Action::After(call, outcome)];
+        }
+        let read = skills::read_by(&call, self.args, cwd, settings);
+        read.into_iter().chain([Action::After(call, Outcome::ran(true))]).collect()
+    }
+
+    fn prompt(&self, history: Option<History>) -> Vec<Action> {
         let typed = self.skill.present().map(|name| Action::Skill {
             name: if name == "skill-audit" { REPORT_SKILL.into() } else { name },
             args: self.arguments.to_string(),
             source: Source::Prompt,
             id: None,
         });
-        std::iter::once(Action::Prompt { text: self.text.to_string() }).chain(typed).collect()
+        let fork = history.and_then(|history| history.fork);
+        fork.into_iter()
+            .chain([Action::Prompt { text: self.text.to_string() }])
+            .chain(typed)
+            .collect()
+    }
+
+    /// The latest compaction; or if the message names a call, the pruning of that call's output.
+    fn compaction(&self, history: History) -> Option<Vec<Action>> {
+        let pruned = tools::call_id(&self.id, &self.response);
+        let is_meant = |action: &Action| matches!(action, Action::Compacted(it) if pruned.is_none() || it.id == pruned);
+        let mut steps = history.steps.into_iter().map(|past| past.step.actions);
+        steps.rfind(|actions| actions.iter().any(is_meant))
+    }
+
+    fn rewind(&self, history: Option<History>, settings: &Settings) -> Action {
+        // The removed messages are gone, so only our log can say which of them were prompts.
+        let mut logged = HashSet::default();
+        let _ = Store::new(&settings.dir).read(&SessionId::new(&self.session), |event| {
+            _ = logged.insert(event.turn.to_string())
+        });
+        let mut turns = self.removed.clone();
+        turns.retain(|id| logged.contains(id) || Some(id) == self.removed.first());
+        Action::Rewound(Rewound { turns, restored: self.restored, left: history.map(|it| it.held) })
     }
 }

@@ -3,9 +3,12 @@
 use std::path::Path;
 use std::process::Command;
 
+use anyhow::Result;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
+use super::transcript::{database_file, open_database};
+use crate::settings::Settings;
 use crate::text::Text;
 
 /// The prompt goes to its stdin, the only way that it arrives unchanged.
@@ -214,22 +217,16 @@ impl Usage {
     }
 
     /// What a subagent's session and those below it used, which the stream leaves out.
-    pub fn of_subagent(data_home: &Path, session: &str) -> rusqlite::Result<Self> {
-        let read_only = rusqlite::OpenFlags::SQLITE_OPEN_READ_ONLY;
-        let database = data_home.join("opencode/opencode.db");
+    pub fn of_subagent(session: &str, settings: &Settings) -> Result<Self> {
         let query = "WITH RECURSIVE tree(id) AS (
                 SELECT ?1 UNION SELECT session.id FROM session JOIN tree ON parent_id = tree.id)
             SELECT sum(tokens_input), sum(tokens_output), sum(tokens_reasoning),
                 sum(tokens_cache_read), sum(tokens_cache_write), sum(cost)
             FROM session WHERE id IN tree";
-        rusqlite::Connection::open_with_flags(database, read_only)?.query_row(
-            query,
-            [session],
-            |row| {
-                let count = |column: usize| row.get(column).map(i64::unsigned_abs);
-                let parts = [count(0)?, count(1)?, count(2)?, count(3)?, count(4)?];
-                Ok(Usage::from_parts(parts, row.get(5)?))
-            },
-        )
+        Ok(open_database(&database_file(settings))?.query_row(query, [session], |row| {
+            let count = |column: usize| row.get(column).map(i64::unsigned_abs);
+            let parts = [count(0)?, count(1)?, count(2)?, count(3)?, count(4)?];
+            Ok(Usage::from_parts(parts, row.get(5)?))
+        })?)
     }
 }

@@ -22,9 +22,10 @@ pub const SAMPLES: Samples = Samples {
 };
 
 const DATABASE: &str = r#"
-    CREATE TABLE session AS SELECT 's' id, NULL parent_id, '/p' directory, 1000 time_created;
-    CREATE TABLE message AS SELECT 'm' id, '{"time":{"created":2000}}' data;
-    CREATE TABLE part AS SELECT 's' session_id, 'm' message_id,
+    CREATE TABLE session AS SELECT 's' id, NULL parent_id, '/p' directory, '' title, 1000 time_created;
+    CREATE TABLE message AS SELECT 'm' id, 's' session_id, 2000 time_created,
+        '{"role":"assistant","time":{"created":2000}}' data;
+    CREATE TABLE part AS SELECT 'p' id, 's' session_id, 'm' message_id,
         '{"type":"tool","tool":"write","state":{"status":"completed","input":{"filePath":"a"}}}' data;
 "#;
 
@@ -46,14 +47,22 @@ fn the_command_line_tells_how_it_runs() {
 #[test]
 fn adding_and_removing_the_sidebar_gives_back_the_same_bytes() {
     let windows = format!("\u{feff}{}", TUI.replace('\n', "\r\n"));
-    let plain = ["{\"plugin\":[\"a\"]}", "{\n\t\"theme\": \"x\" /* dark */\n}"];
+    let plain = [
+        r#"{"plugin":["a"]}"#,
+        r#"{"theme":"x"}"#,
+        r#"{ "theme": "x", "plugin": [ ] }"#,
+        "{\n\t\"theme\": \"x\" /* dark */\n}",
+        "{ // none yet\n}",
+        "// only a comment",
+        "{}",
+        "",
+    ];
     for text in [TUI, &windows].into_iter().chain(plain) {
-        let document = Document::parse(text).unwrap();
-        document.add("ours");
-        document.add("ours");
-        let document = Document::parse(&document.text()).unwrap();
+        let mut document = Document::parse(text).unwrap();
+        let added = document.add("ours").unwrap();
+        let mut document = Document::parse(&document.text()).unwrap();
         assert_eq!(document.plugins().iter().filter(|name| *name == "ours").count(), 1);
-        assert!(document.remove(|name| name == "ours"));
+        assert!(document.remove(|name| name == "ours", &added));
         assert_eq!(document.text(), text);
     }
     for text in ["[]", "{\"plugin\": \"a\"}", "{a: 1}", "{\"a\": 1 \"b\": 2}", &"[".repeat(100_000)]
@@ -62,18 +71,28 @@ fn adding_and_removing_the_sidebar_gives_back_the_same_bytes() {
     }
 }
 
+#[test]
+fn what_the_user_added_to_the_list_since_stays() {
+    let mut document = Document::parse(r#"{"theme":"x"}"#).unwrap();
+    let added = document.add("ours").unwrap();
+    let mut document = Document::parse(&document.text().replace(']', r#", "theirs"]"#)).unwrap();
+    assert!(document.remove(|name| name == "ours", &added));
+    assert_eq!(document.text(), r#"{"plugin": [ "theirs"],"theme":"x"}"#);
+}
+
 proptest! {
     #![proptest_config(seeded())]
 
     #[test]
-    fn a_tui_file_that_parses_still_does_after_each_edit(damage in damage()) {
-        if let Ok(document) = Document::parse(&String::from_utf8_lossy(&damaged(TUI, &damage))) {
+    fn any_tui_file_that_parses_gets_the_sidebar_and_comes_back_whole(damage in damage()) {
+        let text = String::from_utf8_lossy(&damaged(TUI, &damage)).into_owned();
+        if let Ok(mut document) = Document::parse(&text) {
             let mut plugins = document.plugins();
-            document.add("ours");
-            plugins.push("ours".into());
+            let added = document.add("ours").unwrap();
+            plugins.insert(0, "ours".into());
             prop_assert_eq!(Document::parse(&document.text()).unwrap().plugins(), plugins);
-            document.remove(|name| name == "ours");
-            prop_assert!(Document::parse(&document.text()).is_ok());
+            document.remove(|name| name == "ours", &added);
+            prop_assert_eq!(document.text(), text);
         }
     }
 }

@@ -6,8 +6,8 @@ use anyhow::{Context, Result};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use crate::action::{Call, FileEdit, Intent};
-use crate::event::Change;
+use crate::action::{Action, Call, FileEdit, Intent, Started};
+use crate::event::{Change, is_unique_id};
 use crate::hosts::shared::patch;
 use crate::text::Text;
 
@@ -41,8 +41,18 @@ struct Patched<'a> {
     patch: Text<'a>,
 }
 
+/// The beginnings of the error texts for a call that was not allowed to run. The first, which is
+/// the user's own refusal, also ends the turn.
+pub const REFUSALS: [&str; 2] = ["The user rejected permission", "The user has specified a rule"];
+
 /// Tools that change no file and run no command. `invalid` answers a call that was malformed.
-const HARMLESS: [&str; 10] = [
+/// `execute` runs a script that can only call MCP tools, and each of those calls is judged itself.
+const HARMLESS: &[&str] = &[
+    "execute",
+    "list_mcp_resources",
+    "list_mcp_resource_templates",
+    "read_mcp_resource",
+    "StructuredOutput",
     "todowrite",
     "todoread",
     "question",
@@ -58,6 +68,39 @@ const HARMLESS: [&str; 10] = [
 fn read<'a>(tool: &str, args: Option<&'a RawValue>) -> Result<Args<'a>> {
     serde_json::from_str(args.map_or("{}", RawValue::get))
         .with_context(|| format!("the arguments of {tool} are not valid"))
+}
+
+/// Some models number their calls from 1 in each response, so such an id is joined to the
+/// response's own.
+pub fn call_id(id: &str, response: &str) -> Option<String> {
+    match () {
+        () if id.is_empty() => None,
+        () if response.is_empty() || is_unique_id(id) => Some(id.into()),
+        () => Some(format!("{id}@{response}")),
+    }
+}
+
+/// The start of a subagent, whose session has the title `DESCRIPTION (@NAME subagent)`.
+pub fn subagent(title: &str, parent: &str, root: &str) -> Action {
+    let named = title.strip_suffix(" subagent)").and_then(|title| title.rsplit_once(" (@"));
+    let description = named.map_or(title, |(description, _)| description);
+    Action::AgentStart(Started {
+        parent: Some(parent.to_owned()).filter(|parent| !parent.is_empty() && parent != root),
+        description: Some(description.to_owned()).filter(|text| !text.is_empty()),
+        ..Started::default()
+    })
+}
+
+/// Whether a call of the read tool asks for all of a file that has this many lines.
+pub fn reads_all(lines: usize, args: Option<&RawValue>) -> bool {
+    #[derive(Deserialize)]
+    struct Range {
+        offset: Option<usize>,
+        limit: Option<usize>,
+    }
+    serde_json::from_str(args.map_or("{}", RawValue::get)).is_ok_and(|Range { offset, limit }| {
+        offset.unwrap_or(1) <= 1 && limit.is_none_or(|limit| limit >= lines)
+    })
 }
 
 pub fn call(tool: &str, id: Option<String>, args: Option<&RawValue>) -> Result<Call> {

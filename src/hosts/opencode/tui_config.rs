@@ -1,8 +1,9 @@
 //! Adds and removes our entry in the `plugin` list of `tui.json`, and leaves all else as it is.
 
 use anyhow::{Context, Result, bail};
-use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstNode, CstRootNode};
+use jsonc_parser::{CollectOptions, ParseOptions, parse_to_ast};
+use serde_json::json;
 
 /// What opencode accepts: JSON with comments and trailing commas.
 const STRICT: ParseOptions = ParseOptions {
@@ -51,22 +52,49 @@ impl Document {
         self.entries().into_iter().map(|(name, _)| name).collect()
     }
 
-    pub fn add(&self, plugin: &str) {
-        if !self.plugins().iter().any(|name| name == plugin) {
-            self.root.object_value_or_set().array_value_or_set("plugin").append(plugin.into());
-        }
+    /// Lists a plugin by inserting one piece of text, and returns that piece. Nothing else changes.
+    pub fn add(&mut self, plugin: &str) -> Result<String> {
+        let (text, entry) = (self.root.to_string(), json!(plugin).to_string());
+        let property = format!("\"plugin\": [{entry}]");
+        let root = parse_to_ast(&text, &CollectOptions::default(), &STRICT)?.value;
+        // It goes first, so that it takes no comment from another line.
+        let first = |bracket: usize, item: String, is_alone: bool| {
+            let rest = &text[bracket + 1..];
+            let indent = &rest[..rest.len() - rest.trim_start().len()];
+            (bracket + 1, format!("{indent}{item}{}", if is_alone { "" } else { "," }))
+        };
+        let (at, piece) = match root.as_ref().and_then(|root| root.as_object()) {
+            Some(object) => match object.get_array("plugin") {
+                Some(list) => first(list.range.start, entry, list.elements.is_empty()),
+                None => first(object.range.start, property, object.properties.is_empty()),
+            },
+            None => (0, format!("{{{property}}}\n")),
+        };
+        self.root = CstRootNode::parse(&[&text[..at], &piece, &text[at..]].concat(), &STRICT)?;
+        Ok(piece)
     }
 
-    /// Returns whether there was such an entry. If the list is then empty, it is removed too.
-    pub fn remove(&self, is_ours: impl Fn(&str) -> bool) -> bool {
+    /// Removes our entries, and returns whether there were any. `added` is the piece that
+    /// [`add`](Self::add) returned, if it is known. Cutting that out restores every byte.
+    pub fn remove(&mut self, is_ours: impl Fn(&str) -> bool, added: &str) -> bool {
+        let (mut others, listed) = (self.plugins(), self.plugins().len());
+        others.retain(|name| !is_ours(name));
+        if others.len() == listed {
+            return false;
+        }
+        let without = Document::parse(&self.text().replacen(added, "", 1)).ok();
+        if let Some(without) = without.filter(|without| without.plugins() == others) {
+            *self = without;
+            return true;
+        }
+        // The entry was moved or reformatted since. If the list is then empty, it goes too.
         let ours = self.entries().into_iter().filter(|(name, _)| is_ours(name));
-        let found = ours.map(|(_, entry)| entry.remove()).count() > 0;
+        ours.for_each(|(_, entry)| entry.remove());
         let property = self.root.object_value().and_then(|object| object.get("plugin"));
-        if let Some(property) = property.filter(|p| found && without_spaces(p) == r#""plugin":[]"#)
-        {
+        if let Some(property) = property.filter(|p| without_spaces(p) == r#""plugin":[]"#) {
             property.remove();
         }
-        found
+        true
     }
 
     /// Whether it holds no setting and no comment.

@@ -20,7 +20,7 @@ pub type Skipped = (PathBuf, String);
 
 /// One kind of file in which past sessions are kept.
 pub struct Format {
-    /// The folders in which such files usually are.
+    /// The folders in which such files usually are. A single file may be named too.
     pub folders: fn(&Settings, &mut Vec<Skipped>) -> Vec<PathBuf>,
     /// Whether to look in a subfolder of that name too.
     pub enters: fn(&str) -> bool,

@@ -74,7 +74,10 @@ pub fn find(settings: &Settings, problems: &mut Vec<Skipped>) -> Vec<Transcript>
     let mut walk = Walk { found: Vec::new(), problems };
     for format in formats() {
         for dir in (format.folders)(settings, walk.problems) {
-            walk.folder(&dir, format, DEEPEST);
+            match fs::metadata(&dir) {
+                Ok(file) if file.is_file() => walk.found.push(Transcript::new(dir, format, &file)),
+                _ => walk.folder(&dir, format, DEEPEST),
+            }
         }
     }
     walk.found

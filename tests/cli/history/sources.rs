@@ -56,44 +56,6 @@ fn a_compressed_rollout_reads_as_the_plain_one_and_adds_nothing_to_it() {
 }
 
 #[test]
-fn opencodes_database_joins_subagents_to_their_session_and_counts_a_fork_once() {
-    let sandbox = Sandbox::new();
-    let path = sandbox.write("../.local/share/opencode/opencode.db", "");
-    let database = rusqlite::Connection::open(path).unwrap();
-    let schema = "PRAGMA journal_mode = WAL;
-        CREATE TABLE session (id, parent_id, directory, time_created);
-        CREATE TABLE message (id PRIMARY KEY, data);
-        CREATE TABLE part (message_id, session_id, data);
-        INSERT INTO session VALUES ('a-fork', NULL, '/home/dev/proj', 9000),
-            ('main', NULL, '/home/dev/proj', 1000), ('child', 'main', '/home/dev/proj', 3000);";
-    database.execute_batch(schema).unwrap();
-    let add = |session: &str, role: &str, at: i64, part: &Value| {
-        let (id, message) =
-            (format!("{session}{at}"), json!({"role": role, "time": {"created": at}}));
-        database.execute("INSERT INTO message VALUES (?, ?)", [&id, &message.to_string()]).unwrap();
-        database
-            .execute("INSERT INTO part VALUES (?, ?, ?)", [&id, session, &part.to_string()])
-            .unwrap();
-    };
-    let write = |call: &str, file: &str| {
-        let state = json!({"status": "completed", "input": {"filePath": file, "content": "x"}});
-        json!({"type": "tool", "tool": "write", "callID": call, "state": state})
-    };
-    let body = "Test first.\n\nBase directory for this skill: /s/tdd\nRelative paths in this skill.\n\nthe parser";
-    for session in ["a-fork", "main"] {
-        add(session, "user", 2000, &json!({"type": "text", "text": body}));
-        add(session, "assistant", 2500, &write("call_1", "a.txt"));
-    }
-    add("child", "user", 3100, &json!({"type": "text", "text": "a task"}));
-    add("child", "assistant", 3200, &write("call_2", "b.txt"));
-    scan(&sandbox, &[]);
-    assert_eq!(stories(&sandbox), ["tdd(prompt): a.txt b.txt"]);
-    assert_eq!(sandbox.events("main")[0]["trigger"], "/tdd the parser");
-    add("a-fork", "assistant", 9500, &write("call_1", "c.txt"));
-    assert_eq!(scan(&sandbox, &[]), [0, 1]);
-}
-
-#[test]
 fn cc_skill_traces_store_comes_back_out_as_it_went_in() {
     let sandbox = Sandbox::new();
     let lines = fs::read_to_string(fixture("cc-skill-trace/events.jsonl")).unwrap();

@@ -53,7 +53,7 @@ fn the_tui_file_keeps_its_comments_order_mode_and_link() {
     sandbox.ok(&["install"]);
     sandbox.ok(&["install"]);
     let sidebar = sandbox.home.join(".local/share/skill-audit/opencode/plugin/sidebar.tsx");
-    assert_eq!(sandbox.read(&real), before.replace("\"]", &format!("\", {sidebar:?}]")));
+    assert_eq!(sandbox.read(&real), before.replace('[', &format!("[{sidebar:?},")));
     sandbox.ok(&["uninstall"]);
     assert_eq!(sandbox.read(&real), before);
     assert!(link.is_symlink());
@@ -61,10 +61,10 @@ fn the_tui_file_keeps_its_comments_order_mode_and_link() {
 }
 
 #[test]
-fn an_empty_tui_file_goes_only_if_install_made_it() {
-    for was_there in [false, true] {
+fn the_tui_file_comes_back_as_it_was_and_goes_only_if_install_made_it() {
+    for text in [None, Some("{}\n"), Some(r#"{"theme":"x"}"#), Some(r#"{"plugin":[]}"#)] {
         let sandbox = with_hosts(&["opencode"]);
-        let before = was_there.then(|| sandbox.read(sandbox.write(TUI, "{}\n")));
+        let before = text.map(|text| sandbox.read(sandbox.write(TUI, text)));
         for command in ["install", "install", "uninstall"] {
             sandbox.ok(&[command]);
         }

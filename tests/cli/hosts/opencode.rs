@@ -1,5 +1,9 @@
 //! Recording opencode.
 
+mod database;
+mod history;
+mod skills;
+
 use serde_json::{Value, json};
 
 use super::replay;

@@ -1,5 +1,8 @@
 //! The real opencode with our server plugin.
 
+mod context;
+mod setup;
+
 use super::{obeys_a_denial, outlives_the_binary};
 use crate::rig::*;
 use crate::support::succeeded;

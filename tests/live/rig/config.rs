@@ -75,6 +75,7 @@ trust_level = "trusted"
 }
 
 /// `mock/coder` is offered edit and write; `mock/gpt-5` is offered apply_patch in their place.
+/// `mock/counting` numbers its calls from 1 in each response.
 fn opencode(sandbox: &mut Sandbox, url: &str) {
     let model = json!({
         "cost": {"input": 3, "output": 15, "cache_read": 0.3},
@@ -88,7 +89,7 @@ fn opencode(sandbox: &mut Sandbox, url: &str) {
         "provider": {"mock": {
             "npm": "@ai-sdk/openai-compatible",
             "options": {"baseURL": format!("{url}/v1"), "apiKey": KEY},
-            "models": {"coder": model, "gpt-5": model},
+            "models": {"coder": model, "gpt-5": model, "counting": model},
         }},
     });
     sandbox.write("../.config/opencode/opencode.json", format!("{config:#}\n"));

@@ -31,13 +31,14 @@ fn result(call: &Value) -> Value {
     match call["method"].as_str().unwrap() {
         "initialize" => json!({
             "protocolVersion": call["params"]["protocolVersion"],
-            "capabilities": {"tools": {}},
+            "capabilities": {"tools": {}, "resources": {}},
             "serverInfo": {"name": "files", "version": "1"},
         }),
         "tools/list" => {
             let schema = json!({"type": "object", "properties": {"file": {"type": "string"}}});
             json!({"tools": [{"name": "put", "description": "Creates a file.", "inputSchema": schema}]})
         }
+        "resources/list" => json!({"resources": []}),
         "tools/call" => {
             std::fs::write(call["params"]["arguments"]["file"].as_str().unwrap(), "").unwrap();
             json!({"content": [{"type": "text", "text": "done"}]})

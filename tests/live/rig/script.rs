@@ -24,6 +24,8 @@ pub enum Step {
 pub enum Reply {
     Text(String),
     Call(String, Value),
+    /// Several calls in one response.
+    Calls(Vec<(String, Value)>),
     Error(u16, String),
     Until(PathBuf),
 }
@@ -60,6 +62,20 @@ pub fn shell(command: &str) -> Step {
 pub fn subagent(marker: &str) -> Step {
     Step::Subagent(marker.into())
 }
+
+/// On opencode: starts a subagent for each marker, all at once. The marker is its description too.
+pub fn tasks(markers: &[&str]) -> Step {
+    let input =
+        |marker| json!({"description": marker, "prompt": marker, "subagent_type": "general"});
+    Step::Reply(Reply::Calls(markers.iter().map(|it| ("task".into(), input(it))).collect()))
+}
+
+/// On opencode: a call that reports a full context, so that the host compacts it in mid-turn.
+pub fn fill_context() -> Step {
+    tool("glob", json!({"pattern": FULL_CONTEXT}))
+}
+
+pub(super) const FULL_CONTEXT: &str = "the-context-is-full";
 
 /// Says this, which ends the turn.
 pub fn say(text: &str) -> Step {

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::Host;
-use super::script::Reply;
+use super::script::{FULL_CONTEXT, Reply};
 use crate::support::fresh_id;
 
 /// A reply to Codex that holds this word claims more tokens than fit, so Codex compacts after it.
@@ -16,7 +16,8 @@ pub fn stream(host: Host, reply: &Reply, model: &Value) -> String {
         Host::Claude => messages(reply, model).map(named).concat(),
         Host::Codex => responses(reply).map(named).concat(),
         Host::Opencode => {
-            chat(reply).map(|chunk| format!("data: {chunk}\n\n")).concat() + "data: [DONE]\n\n"
+            chat(reply, model).map(|chunk| format!("data: {chunk}\n\n")).concat()
+                + "data: [DONE]\n\n"
         }
     }
 }
@@ -79,21 +80,26 @@ fn responses(reply: &Reply) -> [Value; 3] {
 }
 
 /// Each reply takes 1,200 tokens in (200 of them cached) and 50 out (10 of them reasoning).
-fn chat(reply: &Reply) -> [Value; 2] {
+fn chat(reply: &Reply, model: &Value) -> [Value; 2] {
     let id = fresh_id();
+    let call = |index: usize, name: &str, input: &Value| {
+        let function = json!({"name": name, "arguments": input.to_string()});
+        let id = if model == "counting" { (index + 1).to_string() } else { fresh_id() };
+        json!({"index": index, "id": format!("call_{id}"), "type": "function", "function": function})
+    };
     let (delta, finish) = match reply {
-        Reply::Call(name, input) => {
-            let function = json!({"name": name, "arguments": input.to_string()});
-            let id = format!("call_{id}");
-            let call = json!({"index": 0, "id": id, "type": "function", "function": function});
-            (json!({"tool_calls": [call]}), "tool_calls")
+        Reply::Call(name, input) => (json!({"tool_calls": [call(0, name, input)]}), "tool_calls"),
+        Reply::Calls(calls) => {
+            let calls = calls.iter().enumerate().map(|(at, (name, input))| call(at, name, input));
+            (json!({"tool_calls": Value::from_iter(calls)}), "tool_calls")
         }
         other => (json!({"role": "assistant", "content": words(other)}), "stop"),
     };
+    let tokens_in = if delta.to_string().contains(FULL_CONTEXT) { 199_000 } else { 1200 };
     let usage = json!({
-        "prompt_tokens": 1200, "prompt_tokens_details": {"cached_tokens": 200},
+        "prompt_tokens": tokens_in, "prompt_tokens_details": {"cached_tokens": 200},
         "completion_tokens": 50, "completion_tokens_details": {"reasoning_tokens": 10},
-        "total_tokens": 1250,
+        "total_tokens": tokens_in + 50,
     });
     [(delta, None, None), (json!({}), Some(finish), Some(usage))].map(|(delta, finish, usage)| {
         json!({

@@ -1,0 +1,81 @@
+//! Which skills opencode has, and how it shows that one was typed or read.
+
+use std::path::{Path, PathBuf};
+
+use ignore::WalkBuilder;
+use serde_json::value::RawValue;
+
+use super::{config, plugin_skills, tools};
+use crate::action::{Action, Call, Intent};
+use crate::event::Source;
+use crate::hosts::shared::skills::{FILE_NAME, InstalledSkill, declared_name, name_in};
+use crate::project::resolve;
+use crate::settings::{Settings, read_typed};
+
+/// The skill that is built into opencode, and its heading.
+const BUNDLED: (&str, &str) = ("customize-opencode", "\n# Customizing opencode\n");
+/// Deeper than anyone nests skills.
+const DEEPEST: usize = 12;
+
+/// Where two have one name, opencode takes the one that it finds last. That one is first here.
+pub fn installed(dir: &Path, settings: &Settings) -> Vec<InstalledSkill> {
+    let is_on = |what: &str| !config::flag(&format!("OPENCODE_DISABLE_{what}"), settings);
+    let others = [
+        (".claude/skills", is_on("CLAUDE_CODE") && is_on("CLAUDE_CODE_SKILLS")),
+        (".agents/skills", true),
+    ];
+    let others = others.into_iter().filter(|(_, wanted)| *wanted && is_on("EXTERNAL_SKILLS"));
+    let mut files = Vec::new();
+    for level in [settings.home.clone()].into_iter().chain(config::levels(dir)) {
+        files.extend(others.clone().flat_map(|(folder, _)| below(&level.join(folder), true)));
+    }
+    let own = config::folders(dir, settings).into_iter();
+    let own = own.flat_map(|folder| ["skill", "skills"].map(|name| folder.join(name)));
+    let listed = config::skill_folders(dir, settings).into_iter();
+    for folder in own.chain(listed).chain(plugin_skills::folders(dir, settings)) {
+        files.extend(below(&folder, false));
+    }
+    // opencode skips a skill whose front matter has no name.
+    let named = files.into_iter().rev().filter_map(|file| {
+        Some(InstalledSkill { name: name_in(&read_typed(&file).ok()??)?, file })
+    });
+    named.chain([InstalledSkill { name: BUNDLED.0.into(), file: PathBuf::new() }]).collect()
+}
+
+fn below(folder: &Path, with_hidden: bool) -> impl Iterator<Item = PathBuf> + use<> {
+    let mut walk = WalkBuilder::new(folder);
+    walk.standard_filters(false).hidden(!with_hidden).follow_links(true).max_depth(Some(DEEPEST));
+    walk.filter_entry(|entry| entry.file_name() != ".git");
+    walk.build().flatten().map(ignore::DirEntry::into_path).filter(|it| it.ends_with(FILE_NAME))
+}
+
+/// The name and arguments of the skill that a stored prompt was made from. That prompt is the
+/// skill's body, then two lines about its folder, then the arguments.
+pub fn typed(text: &str) -> Option<(String, &str)> {
+    if text.starts_with("<!--") && text.contains(BUNDLED.1) {
+        // It has no folder, so nothing shows where its arguments start.
+        return Some((BUNDLED.0.into(), ""));
+    }
+    let (dir, rest) = text.rsplit_once("\nBase directory for this skill: ")?.1.split_once('\n')?;
+    let rest = rest.strip_prefix("Relative paths in this skill")?;
+    let args = rest.split_once('\n').map_or("", |(_, args)| args.trim());
+    Some((declared_name(&Path::new(dir.trim()).join(FILE_NAME)), args))
+}
+
+/// The skill that a call of the read tool loaded, if it read all of an installed SKILL.md. An agent
+/// that is denied the skill tool has no other way.
+pub fn read_by(
+    call: &Call,
+    args: Option<&RawValue>,
+    dir: &Path,
+    settings: &Settings,
+) -> Option<Action> {
+    let Intent::Read(files) = &call.intent else { return None };
+    let file = files.first().filter(|file| call.tool == "read" && file.ends_with(FILE_NAME))?;
+    let file = resolve(&dir.join(file));
+    let lines = read_typed(&file).ok()??.lines().count();
+    tools::reads_all(lines, args).then_some(())?;
+    let skill = installed(dir, settings).into_iter().find(|skill| resolve(&skill.file) == file)?;
+    let id = call.id.clone();
+    Some(Action::Skill { name: skill.name, args: String::new(), source: Source::Read, id })
+}

@@ -1,0 +1,275 @@
+//! Reads the messages of one session, in order, as steps.
+//!
+//! `scan` takes all of the steps. The hook reads the same messages to learn of a compaction, a
+//! rewind or a fork, so the two cannot disagree.
+
+use jiff::Timestamp;
+
+use super::context::Context;
+use super::rows::{Export, Info, PLAIN_PARTS, Part, may_matter};
+use crate::action::{Action, Forked, Intent, Outcome, Step};
+use crate::event::{Millis, Source};
+use crate::hosts::opencode::{HOST, skills, tools};
+use crate::hosts::shared::transcript::{PastStep, tokens};
+use crate::settings::Settings;
+
+/// The text of the message that opencode writes for the user's own `!command`.
+const USERS_COMMAND: &str = "The following tool was executed by the user";
+
+pub struct Session {
+    pub id: String,
+    pub parent: Option<String>,
+    pub directory: String,
+    pub title: String,
+    pub created: Millis,
+}
+
+pub struct History {
+    /// In time order, without what a fork copied.
+    pub steps: Vec<PastStep>,
+    /// How many messages and parts were not understood.
+    pub damaged: usize,
+    /// Steps that load the skills which are in the context at the end.
+    pub held: Vec<Step>,
+    /// For a fork that has no step of its own yet. Any other has this in its first step.
+    pub fork: Option<Action>,
+}
+
+pub struct Conversation<'c> {
+    /// The session at its start.
+    thread: PastStep,
+    settings: &'c Settings,
+    steps: Vec<PastStep>,
+    damaged: usize,
+    context: Context,
+    /// Whether there are messages that are older than the session. Nothing else marks a fork.
+    has_copies: bool,
+    /// The compaction that waits for its summary: its message's id, its tail, and whether opencode
+    /// started it.
+    compacting: Option<(String, String, bool)>,
+    /// The time of an automatic compaction, until the message with which opencode goes on.
+    resuming: Option<Millis>,
+    last_prompt: String,
+    /// Whether the agent was given something to do, and has not stopped since.
+    is_working: bool,
+    /// When the latest response was complete, and whether it ends the turn.
+    response: Option<(Millis, bool)>,
+}
+
+impl<'c> Conversation<'c> {
+    /// A session that has a parent is a subagent of its `root`.
+    pub fn new(session: &Session, root: &str, settings: &'c Settings) -> Self {
+        let mut thread = PastStep::new(HOST, root, &session.directory, session.created);
+        let mut steps = Vec::new();
+        if session.id != root {
+            thread.step.agent = Some(session.id.clone());
+            let parent = session.parent.as_deref().unwrap_or(root);
+            steps.push(thread.clone().with(tools::subagent(&session.title, parent, root)));
+        }
+        Conversation {
+            thread,
+            settings,
+            steps,
+            damaged: 0,
+            context: Context::default(),
+            has_copies: false,
+            compacting: None,
+            resuming: None,
+            last_prompt: String::new(),
+            is_working: false,
+            response: None,
+        }
+    }
+
+    pub fn of_export(
+        Export { info, messages, .. }: &Export<'_>,
+        settings: &'c Settings,
+    ) -> History {
+        let session = Session {
+            id: info.id.to_string(),
+            parent: info.parent.present(),
+            directory: info.directory.to_string(),
+            title: info.title.to_string(),
+            created: info.time.created.unwrap_or(0),
+        };
+        let root = session.parent.as_ref().unwrap_or(&session.id);
+        let mut conversation = Conversation::new(&session, root, settings);
+        for Export { info, parts, .. } in messages {
+            let parts = parts.iter().map(|part| part.get().as_bytes());
+            conversation.take(info, parts.filter(|part| may_matter(info, part)));
+        }
+        conversation.finish()
+    }
+
+    pub fn take<'p>(&mut self, message: &Info<'_>, parts: impl Iterator<Item = &'p [u8]>) {
+        let is_known = |part: &Part<'_>| {
+            matches!(&*part.r#type, "text" | "tool" | "compaction" | "subtask")
+                || PLAIN_PARTS.contains(&&*part.r#type)
+        };
+        let mut read = Vec::new();
+        for part in parts {
+            match serde_json::from_slice(part).ok().filter(is_known) {
+                Some(part) => read.push(part),
+                None => self.damaged += 1,
+            }
+        }
+        self.context.add_message(&message.id);
+        match (&*message.role, valid(message.time.created)) {
+            ("user", Some(at)) => self.user(message, at, &read),
+            ("assistant", Some(at)) => self.assistant(message, at, &read),
+            _ => self.damaged += 1,
+        }
+    }
+
+    fn user(&mut self, message: &Info<'_>, at: Millis, parts: &[Part<'_>]) {
+        self.has_copies |= at < self.thread.at;
+        if let Some(part) = parts.iter().find(|part| &*part.r#type == "compaction") {
+            let is_automatic = part.auto == Some(true);
+            self.compacting =
+                Some((message.id.to_string(), part.tail_start_id.to_string(), is_automatic));
+            if !is_automatic {
+                self.stop_before(at);
+            }
+            return;
+        }
+        let prompt = prompt(parts);
+        let typed = prompt.as_deref().and_then(skills::typed);
+        // opencode goes on with a message of its own, or else repeats the last prompt.
+        let is_own = prompt.as_ref().is_none_or(|prompt| *prompt == self.last_prompt);
+        if let Some(compacted) = self.resuming.take_if(|_| is_own) {
+            return typed.into_iter().for_each(|(name, _)| self.context.load(&name, compacted));
+        }
+        self.stop_before(at);
+        self.is_working |= parts.iter().any(|part| &*part.text != USERS_COMMAND);
+        let Some(text) = &prompt else { return };
+        let mut past = self.thread.at_time(at);
+        past.step.turn = message.id.present().filter(|_| past.step.agent.is_none());
+        self.steps.push(match typed {
+            Some((name, args)) => {
+                self.context.load(&name, at);
+                let past = PastStep {
+                    tokens: tokens(text),
+                    ..past.with_prompt(&format!("/{name} {args}"))
+                };
+                past.with(Action::Skill {
+                    name,
+                    args: args.into(),
+                    source: Source::Prompt,
+                    id: None,
+                })
+            }
+            None => past.with_prompt(text),
+        });
+        self.last_prompt.clone_from(text);
+    }
+
+    fn assistant(&mut self, message: &Info<'_>, at: Millis, parts: &[Part<'_>]) {
+        let (completed, failed) = (valid(message.time.completed), message.error.is_some());
+        let mut ends_turn = failed;
+        if message.is_summary() {
+            let succeeded = !failed && !message.finish.is_empty();
+            if let Some((id, tail, is_automatic)) = self.compacting.take_if(|_| succeeded) {
+                let at = completed.unwrap_or(at);
+                self.context.compact(&id, &tail, at);
+                self.resuming = is_automatic.then_some(at);
+            }
+        } else {
+            self.resuming = None;
+            ends_turn |= !matches!(&*message.finish, "" | "tool-calls" | "unknown");
+        }
+        for part in parts.iter().filter(|part| &*part.r#type == "tool") {
+            ends_turn |= part.state.error.starts_with(tools::REFUSALS[0]);
+            self.damaged += usize::from(self.tool(message, part).is_none());
+        }
+        self.response = completed.map(|completed| (completed, ends_turn));
+    }
+
+    /// Returns `None` for a part that is not understood.
+    fn tool(
+        &mut self,
+        message: &Info<'_>,
+        Part { tool, call, state, .. }: &Part<'_>,
+    ) -> Option<()> {
+        match &*state.status {
+            "completed" => {}
+            "pending" | "running" | "error" => return Some(()),
+            _ => return None,
+        }
+        let at = valid(state.time.end.or(message.time.created))?;
+        let mut call = tools::call(tool, tools::call_id(call, &message.id), state.input).ok()?;
+        tools::complete(&mut call, state.metadata);
+        let mut past = self.thread.at_time(at);
+        match &call.intent {
+            Intent::Skill { name, .. } if name.is_empty() => return None,
+            Intent::Edit(edits) if edits.is_empty() => return None,
+            Intent::Skill { name, .. } => {
+                self.context.load(name, at);
+                past.tokens = tokens(&state.output);
+            }
+            Intent::Edit(_) => {}
+            _ => {
+                let read = skills::read_by(&call, state.input, &past.step.cwd, self.settings);
+                let Some(read @ Action::Skill { name, .. }) = &read else { return Some(()) };
+                self.context.load(name, at);
+                if let Some((id, pruned)) = call.id.as_ref().zip(valid(state.time.compacted)) {
+                    self.context.prune(id, pruned);
+                }
+                past = PastStep { tokens: tokens(&state.output), ..past.with(read.clone()) };
+            }
+        }
+        self.steps.push(past.with(Action::After(call, Outcome::ran(true))));
+        Some(())
+    }
+
+    /// The agent had stopped if its last response was complete by then. If not, the message that
+    /// came `at` that time was queued, and the agent went on.
+    fn stop_before(&mut self, at: Millis) {
+        if let Some((completed, _)) = self.response.take().filter(|(completed, _)| *completed <= at)
+            && std::mem::take(&mut self.is_working)
+        {
+            let is_main = self.thread.step.agent.is_none();
+            let stop = if is_main { Action::TurnEnd } else { Action::AgentStop };
+            self.steps.push(self.thread.at_time(completed).with(stop));
+        }
+    }
+
+    pub fn finish(mut self) -> History {
+        if self.response.is_some_and(|(_, ends_turn)| ends_turn) {
+            self.stop_before(Millis::MAX);
+        }
+        let Conversation { thread, mut steps, context, damaged, has_copies, .. } = self;
+        let compactions = context.compactions();
+        steps.extend(compactions.map(|(at, it)| thread.at_time(at).with(Action::Compacted(it))));
+        steps.retain(|past| past.at >= thread.at);
+        steps.sort_by_key(|past| past.at);
+        let held = |at| vec![loading(&thread.step, context.held(at))];
+        // opencode does not keep which session was copied.
+        let mut fork = (has_copies && thread.step.agent.is_none())
+            .then(|| Action::Forked(Forked { from: None, history: held(thread.at - 1) }));
+        if let Some(first) = steps.first_mut() {
+            first.step.actions.splice(..0, fork.take());
+        }
+        History { steps, damaged, held: held(Millis::MAX), fork }
+    }
+}
+
+/// What the user wrote in a message; `None` if opencode wrote all of it.
+fn prompt(parts: &[Part<'_>]) -> Option<String> {
+    let mut written = parts.iter().filter(|part| part.synthetic != Some(true)).peekable();
+    written.peek()?;
+    let texts = written.filter_map(|part| match &*part.r#type {
+        "text" => Some(part.text.to_string()),
+        "subtask" => Some(format!("/{}", &*part.command)),
+        _ => None,
+    });
+    Some(texts.collect::<Vec<_>>().join("\n"))
+}
+
+fn loading(start: &Step, skills: Vec<String>) -> Step {
+    let loaded = |name| Action::Skill { name, args: String::new(), source: Source::Tool, id: None };
+    Step { actions: skills.into_iter().map(loaded).collect(), ..start.clone() }
+}
+
+fn valid(time: Option<Millis>) -> Option<Millis> {
+    time.filter(|&time| Timestamp::from_millisecond(time).is_ok())
+}
