@@ -82,6 +82,8 @@ struct Line<'a> {
     trigger: Text<'a>,
     #[serde(skip_serializing_if = "Option::is_none")]
     tokens: Option<u32>,
+    #[serde(skip_serializing_if = "Text::is_empty")]
+    alias: Text<'a>,
     #[serde(skip_serializing_if = "Option::is_none")]
     change: Option<Change>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -158,8 +160,8 @@ impl<'a> Line<'a> {
             ..Line::default()
         };
         match event.what.map(&mut borrow) {
-            What::Skill(Skill { name, args, source, tokens }) => {
-                Line { name, args: Some(args), source: Some(source), tokens, ..line }
+            What::Skill(Skill { name, alias, args, source, tokens }) => {
+                Line { name, alias, args: Some(args), source: Some(source), tokens, ..line }
             }
             What::Edit(edit) => {
                 let inferred = edit.is_inferred() && !implies_inferred(&edit.tool);
@@ -209,6 +211,7 @@ impl<'a> Line<'a> {
             Kind::Skill if self.name.is_empty() => return None,
             Kind::Skill => What::Skill(Skill {
                 name: self.name,
+                alias: self.alias,
                 args: self.args.unwrap_or_default(),
                 source: self.source.unwrap_or_default(),
                 tokens: self.tokens,

@@ -37,6 +37,8 @@ pub enum What<T> {
 pub struct Skill<T> {
     /// Its full name.
     pub name: T,
+    /// A second name that the host knows it by, such as the one in its front matter.
+    pub alias: T,
     /// Its arguments.
     pub args: T,
     /// How it was invoked.
@@ -237,8 +239,9 @@ impl<T> What<T> {
     /// The same, with each text converted by `to`.
     pub(crate) fn map<'s, U>(&'s self, to: &mut impl FnMut(&'s T) -> U) -> What<U> {
         match self {
-            What::Skill(Skill { name, args, source, tokens }) => What::Skill(Skill {
+            What::Skill(Skill { name, alias, args, source, tokens }) => What::Skill(Skill {
                 name: to(name),
+                alias: to(alias),
                 args: to(args),
                 source: *source,
                 tokens: *tokens,

@@ -35,6 +35,12 @@ pub trait Adapter: Installer {
         Vec::new()
     }
 
+    /// Whether the host has yet to write what [`unreported`](Self::unreported) needs for this step.
+    /// The hook waits while this holds, so it must turn false within a second or two.
+    fn is_behind(&self, _step: &Step, _notes: &Value) -> bool {
+        false
+    }
+
     /// Whether the host passes the `context` of a reply to this step on to the model.
     fn takes_context(&self, step: &Step) -> bool {
         step.actions
@@ -47,6 +53,16 @@ pub trait Adapter: Installer {
 
     /// The skills that a session in `dir` can use. If two share a name, the first one counts.
     fn skills(&self, dir: &Path, settings: &Settings) -> Vec<InstalledSkill>;
+
+    /// The installed skill that a call of `name` loads, on a host where a skill can have two names.
+    fn skill_named(&self, _name: &str, _dir: &Path, _: &Settings) -> Option<InstalledSkill> {
+        None
+    }
+
+    /// The second name of a skill, if it has one.
+    fn skill_alias(&self, _skill: &InstalledSkill) -> Option<String> {
+        None
+    }
 
     /// The files and folders that decide whether the host calls our hook in the project at
     /// `root`. The guard refuses to let an agent change them.

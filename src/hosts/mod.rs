@@ -124,7 +124,9 @@ pub fn locate_unparsed(
     let start_dir = keys.start_dir_variable.and_then(|name| settings.path_var(name));
     let dir = start_dir.or(field(keys.dir).map(PathBuf::from));
     let session = field(keys.session).map(|id| SessionId::new(&id));
-    field(keys.event).is_none_or(|event| event == keys.before_call).then_some((session, dir))
+    field(keys.event)
+        .is_none_or(|event| keys.before_call.contains(&&*event))
+        .then_some((session, dir))
 }
 
 /// A reply in the form that the host obeys. Returns `None` if there is nothing to say.
@@ -148,6 +150,11 @@ pub fn call_without_session(host: Host, payload: &[u8]) -> Option<(Call, PathBuf
     adapter(host)?.call_without_session(payload)
 }
 
+/// See [`Adapter::is_behind`].
+pub fn is_behind(step: &Step, notes: &serde_json::Value) -> bool {
+    adapter(step.host).is_some_and(|adapter| adapter.is_behind(step, notes))
+}
+
 /// See [`Adapter::takes_context`].
 pub fn takes_context(step: &Step) -> bool {
     adapter(step.host).is_some_and(|adapter| adapter.takes_context(step))
@@ -158,13 +165,30 @@ pub fn is_scratch(host: Host, file: &Path, settings: &Settings) -> bool {
     adapter(host).is_some_and(|adapter| adapter.is_scratch(file, settings))
 }
 
-/// The skills that a session in `dir` can use, sorted by name. Skills that are built into a host
-/// have no file, and are not listed.
+/// The skills that a session in `dir` can use, sorted by name. The file of one that is built into
+/// the host is empty.
 pub fn installed_skills(host: Host, dir: &Path, settings: &Settings) -> Vec<InstalledSkill> {
     let mut skills = adapter(host).map_or_else(Vec::new, |adapter| adapter.skills(dir, settings));
     skills.sort_by(|a, b| a.name.cmp(&b.name));
     skills.dedup_by(|a, b| a.name == b.name);
     skills
+}
+
+/// Like [`installed_skills`], but a skill that has two names is there under each.
+pub fn skills_by_any_name(host: Host, dir: &Path, settings: &Settings) -> Vec<InstalledSkill> {
+    let mut skills = installed_skills(host, dir, settings);
+    let aliased = |skill: &InstalledSkill| {
+        Some(InstalledSkill { name: adapter(host)?.skill_alias(skill)?, file: skill.file.clone() })
+    };
+    skills.extend(skills.iter().filter_map(aliased).collect::<Vec<_>>());
+    skills
+}
+
+/// The host's own name for a skill that has two, and then the other. `name` may be either.
+pub fn both_names(host: Host, name: &str, dir: &Path, settings: &Settings) -> Option<[String; 2]> {
+    let skill = adapter(host)?.skill_named(name, dir, settings)?;
+    let alias = adapter(host)?.skill_alias(&skill)?;
+    Some([skill.name, alias])
 }
 
 /// Tells the model how it invokes a skill on this host.

@@ -111,7 +111,7 @@ fn missing(recording: &mut Recording<'_>, rule: &Rule) -> Option<Missing> {
 /// How the agent can keep the rule.
 fn advice(recording: &Recording<'_>, rule: &Rule) -> String {
     let Recording { step, settings, .. } = recording;
-    let installed = hosts::installed_skills(step.host, &step.cwd, settings);
+    let installed = hosts::skills_by_any_name(step.host, &step.cwd, settings);
     let find = |name: &String| installed.iter().find(|skill| is_same(&skill.name, name));
     match rule.skills.iter().find_map(find) {
         Some(skill) => format!(
@@ -130,7 +130,7 @@ fn not_installed(recording: &Recording<'_>, rulebook: &Rulebook) -> Option<Strin
     let mut enforced = rulebook.rules().flat_map(|file| &file.rules).filter(|rule| rule.enforce);
     enforced.clone().next()?;
     let Recording { step, settings, state, .. } = recording;
-    let installed = hosts::installed_skills(step.host, &step.cwd, settings);
+    let installed = hosts::skills_by_any_name(step.host, &step.cwd, settings);
     let is_installed = |name: &String| installed.iter().any(|skill| is_same(&skill.name, name));
     let rule = enforced.find(|rule| !rule.skills.iter().any(is_installed))?;
     Some(format!(

@@ -10,7 +10,7 @@ use crate::mask::masked;
 use crate::project::resolve;
 use crate::rules::Holdings;
 use crate::settings::Settings;
-use crate::store::state::{PendingSkill, State, Turn};
+use crate::store::state::{State, Turn};
 use crate::text::Text;
 
 /// In characters.
@@ -66,12 +66,8 @@ impl Recorder<'_> {
     fn take(&mut self, action: &Action, at: Millis, events: &mut Vec<Event<'static>>) {
         let agent = &self.step.agent;
         match action {
-            Action::SessionStart | Action::OpenCallsRefused => {}
-            Action::SessionEnd => {
-                self.state.pending.clear();
-                self.state.forked.clear();
-                self.state.agents.clear();
-            }
+            Action::SessionStart | Action::Before(_) | Action::OpenCallsRefused => {}
+            Action::SessionEnd => self.state.agents.clear(),
             Action::Prompt { .. } if agent.is_some() => {}
             Action::Prompt { text } => {
                 self.start_turn(text, at);
@@ -81,29 +77,19 @@ impl Recorder<'_> {
                 let again = *source == Source::Read && self.invoked_in_turn(name, agent.as_deref());
                 if !again {
                     let args = self.stored_args(args, *source == Source::Prompt);
-                    let (id, agent, name) = (id.clone(), agent.clone(), name.clone());
-                    events.extend(self.skill(PendingSkill { id, agent, name, args }, *source));
+                    events.extend(self.skill(id.clone(), name, args, *source));
                 }
             }
-            Action::Before(call) => self.before(call),
             Action::After(call, outcome) => self.after(call, outcome.is_ok(), events),
             Action::AgentStart(started) => {
-                // An agent that we know of was launched by a call for that; another is a fork.
-                let is_new = self.adopt(agent.as_deref(), started.parent.as_deref());
+                self.adopt(agent.as_deref(), started.parent.as_deref());
                 events.extend(self.subagent(started));
-                if is_new && let Some(forked) = self.state.pending.pop() {
-                    events.extend(self.forked(forked));
-                }
             }
             Action::AgentStop => {
                 events.push(self.event(What::Stop));
-                self.drop_pending();
                 self.state.agents.retain(|id, _| Some(id) != agent.as_ref());
             }
-            Action::TurnEnd => {
-                self.drop_pending();
-                events.extend(agent.is_none().then(|| self.event(What::Stop)));
-            }
+            Action::TurnEnd => events.extend(agent.is_none().then(|| self.event(What::Stop))),
             Action::Compacted(compacted) => events.push(self.compaction(compacted)),
             Action::Rewound(rewound) => events.push(self.rewind(rewound)),
             Action::Forked(forked) => events.push(self.fork(forked)),
@@ -115,74 +101,32 @@ impl Recorder<'_> {
             if self.settings.prompts { masked(prompt, LONGEST_TRIGGER) } else { "".into() };
         let id = self.step.turn.clone().unwrap_or_default();
         self.state.turn = Turn { id, trigger, at, logged: false };
-        self.drop_pending();
         let State { holdings, agents, .. } = &mut *self.state;
         holdings
             .get_or_insert_default()
             .forget_agents(MOST_AGENTS, |agent| agents.contains_key(agent));
     }
 
-    fn before(&mut self, call: &Call) {
-        // An agent's calls run in turn, so a skill call that is still pending was refused.
-        self.drop_pending();
-        match &call.intent {
-            Intent::Skill { name, args } => {
-                let pending = self.called(call, name, args);
-                self.state.pending.push(pending);
-            }
-            Intent::Agent { .. } => self.state.pending.clear(),
-            _ => {}
-        }
-    }
-
     fn after(&mut self, call: &Call, ok: bool, events: &mut Vec<Event<'static>>) {
         match &call.intent {
-            Intent::Skill { name, args } => {
-                self.drop_pending();
-                let forked = self.state.forked.iter().position(|id| Some(id) == call.id.as_ref());
-                if let Some(forked) = forked {
-                    self.state.forked.remove(forked);
-                } else if ok {
-                    let called = self.called(call, name, args);
-                    events.extend(self.skill(called, Source::Tool));
-                }
+            Intent::Skill { name, args } if ok => {
+                // Calling the skill that the user just typed, the model repeats what they typed.
+                let args = self.stored_args(args, self.invoked_in_turn(name, None));
+                events.extend(self.skill(call.id.clone(), name, args, Source::Tool));
             }
             Intent::Edit(edits) if ok => events.extend(edits.iter().map(|e| self.edit(call, e))),
             Intent::Agent { launched } => {
-                self.adopt(launched.as_deref(), self.step.agent.as_deref());
+                self.adopt(launched.as_deref(), self.step.agent.as_deref())
             }
             _ => {}
         }
     }
 
-    /// Ties a subagent to its parent's turn, and returns whether it is new.
-    fn adopt(&mut self, agent: Option<&str>, parent: Option<&str>) -> bool {
+    /// Ties a new subagent to its parent's turn.
+    fn adopt(&mut self, agent: Option<&str>, parent: Option<&str>) {
         let turn = self.state.turn_of(parent).clone();
         let new = agent.filter(|agent| !self.state.agents.contains_key(*agent));
         self.state.agents.extend(new.map(|agent| (agent.to_owned(), turn)));
-        new.is_some()
-    }
-
-    fn drop_pending(&mut self) {
-        self.state.pending.retain(|pending| pending.agent != self.step.agent);
-    }
-
-    fn forked(&mut self, mut call: PendingSkill) -> Option<Event<'static>> {
-        self.state.forked.extend(call.id.clone());
-        // The skill's text goes to the fork, and not to the agent that called it.
-        call.agent.clone_from(&self.step.agent);
-        self.skill(call, Source::Tool)
-    }
-
-    fn called(&self, call: &Call, name: &str, args: &str) -> PendingSkill {
-        // Calling the skill that the user just typed, the model repeats what they typed.
-        let args = self.stored_args(args, self.invoked_in_turn(name, None));
-        PendingSkill {
-            id: call.id.clone(),
-            agent: self.step.agent.clone(),
-            name: name.into(),
-            args,
-        }
     }
 
     fn stored_args(&self, args: &str, typed: bool) -> String {
@@ -194,24 +138,25 @@ impl Recorder<'_> {
         self.state.holdings.iter().any(|held| held.invoked_in(turn, agent.unwrap_or(""), name))
     }
 
-    fn skill(&mut self, call: PendingSkill, source: Source) -> Option<Event<'static>> {
-        let name: String = call.name.chars().take(LONGEST_NAME).collect();
+    fn skill(
+        &mut self,
+        id: Option<String>,
+        name: &str,
+        args: String,
+        source: Source,
+    ) -> Option<Event<'static>> {
+        let name: String = name.chars().take(LONGEST_NAME).collect();
         if name.is_empty() || is_own_command(&name) {
             return None;
         }
-        self.state.unlogged_trigger(call.agent.as_deref());
-        let Turn { id: turn, trigger, .. } = self.state.turn_of(call.agent.as_deref()).clone();
-        let agent = call.agent.unwrap_or_default();
-        let branch = self.places.of_dir(&self.step.cwd).branch();
-        let skill = Skill { name: name.into(), args: call.args.into(), source, tokens: None };
-        Some(Event {
-            id: call.id.into(),
-            agent: agent.into(),
-            turn: turn.into(),
-            trigger: trigger.into(),
-            branch: branch.into(),
-            ..self.event(What::Skill(skill))
-        })
+        let Step { agent, host, cwd, .. } = self.step;
+        self.state.unlogged_trigger(agent.as_deref());
+        let trigger = self.state.turn_of(agent.as_deref()).trigger.clone().into();
+        let branch = self.places.of_dir(cwd).branch().into();
+        let names = self.places.both_names(*host, &name, Path::new(&self.state.cwd), self.settings);
+        let [name, alias] = names.unwrap_or([name, String::new()]).map(Text::from);
+        let skill = Skill { name, alias, args: args.into(), source, tokens: None };
+        Some(Event { id: id.into(), trigger, branch, ..self.event(What::Skill(skill)) })
     }
 
     /// The event for one file that `call` changed.

@@ -9,6 +9,8 @@ pub mod reload;
 pub mod shell;
 mod trail;
 
+use std::time::Duration;
+
 use anyhow::{Context, Result};
 
 use crate::action::{Action, Step};
@@ -42,6 +44,12 @@ impl<'r> Recording<'r> {
     pub fn begin(step: &'r mut Step, settings: &'r Settings) -> Self {
         let store = Store::new(&settings.dir);
         let mut locked = store.lock_state(&step.session);
+        while hosts::is_behind(step, &locked.state.host_notes) {
+            // The session's other hooks must not wait too.
+            drop(locked);
+            std::thread::sleep(Duration::from_millis(10));
+            locked = store.lock_state(&step.session);
+        }
         let mut state = std::mem::take(&mut locked.state);
         let read_log = || Review::open(&store, step.session.clone(), settings.idle).holdings();
         state.holdings.get_or_insert_with(read_log);

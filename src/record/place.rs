@@ -6,7 +6,10 @@ use std::rc::Rc;
 
 use foldhash::HashMap;
 
+use crate::host::Host;
+use crate::hosts;
 use crate::project::{Project, resolve};
+use crate::settings::Settings;
 
 #[derive(Debug)]
 pub struct Place {
@@ -26,18 +29,20 @@ impl Place {
 /// Looks each directory up once.
 pub struct Places {
     known: HashMap<PathBuf, Rc<Place>>,
+    /// By directory and name, what [`hosts::both_names`] said.
+    skills: HashMap<(PathBuf, String), Option<[String; 2]>>,
     /// Whether the steps are happening now, so that the checked-out branch is theirs.
     live: bool,
 }
 
 impl Places {
     pub fn live() -> Self {
-        Places { known: HashMap::default(), live: true }
+        Places { known: HashMap::default(), skills: HashMap::default(), live: true }
     }
 
     /// For steps of the past: no place has a branch.
     pub fn past() -> Self {
-        Places { known: HashMap::default(), live: false }
+        Places { live: false, ..Places::live() }
     }
 
     pub fn of_dir(&mut self, dir: &Path) -> Rc<Place> {
@@ -50,6 +55,18 @@ impl Places {
         let place = Rc::new(Place { dir: resolved, repo: project.repo(), branch, project });
         self.known.insert(dir.to_owned(), Rc::clone(&place));
         place
+    }
+
+    /// The names of a skill in `dir` that has two.
+    pub fn both_names(
+        &mut self,
+        host: Host,
+        name: &str,
+        dir: &Path,
+        settings: &Settings,
+    ) -> Option<[String; 2]> {
+        let known = self.skills.entry((dir.into(), format!("{} {name}", host.name())));
+        known.or_insert_with(|| hosts::both_names(host, name, dir, settings)).clone()
     }
 
     /// A file's path with its folders resolved, and its folder's place.

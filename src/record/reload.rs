@@ -22,11 +22,12 @@ pub fn remind(recording: &mut Recording<'_>, reply: &mut Reply) {
     rulebook.home(&recording.state.cwd);
     recording.state.enforced.keys().for_each(|folder| _ = rulebook.read(folder));
     lost.retain(|name| {
+        let names = hosts::both_names(step.host, name, &step.cwd, settings);
+        let is_it =
+            |ruled: &String| names.iter().flatten().chain([name]).any(|it| is_same(ruled, it));
         let is_wanted = rulebook.rules().any(|file| match file.reload_skills {
             Reload::All => true,
-            Reload::Ruled => {
-                file.rules.iter().flat_map(|rule| &rule.skills).any(|ruled| is_same(ruled, name))
-            }
+            Reload::Ruled => file.rules.iter().flat_map(|rule| &rule.skills).any(is_it),
             Reload::Off => false,
         });
         is_wanted && !held.iter().flatten().any(|held| is_same(held, name))

@@ -33,6 +33,8 @@ struct Context {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct Load {
     name: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    alias: String,
     first_turn: String,
     /// The latest turn in which it was invoked.
     last_turn: String,
@@ -79,7 +81,11 @@ impl Holdings {
     /// Takes in one event of `agent`.
     pub fn take(&mut self, what: &What<&str>, agent: &str, turn: &str) {
         match what {
-            What::Skill(skill) => self.context(agent).load(skill.name, turn),
+            What::Skill(skill) => {
+                let context = self.context(agent);
+                context.load(skill.name, turn);
+                context.loads.last_mut().into_iter().for_each(|it| it.alias = skill.alias.into());
+            }
             What::Subagent(started) => {
                 self.start(agent, started.parent, started.inherits);
                 if !started.skill.is_empty() {
@@ -92,6 +98,12 @@ impl Holdings {
                     compaction.kept.iter().chain(&compaction.cut).any(|kept| is_same(kept, name))
                 };
                 self.context(agent).lose(Loss::Compaction, turn, |load| !stays(&load.name));
+                // A host may also put back a skill that had left the context, as in a rewind.
+                for name in compaction.cut.iter().chain(&compaction.kept) {
+                    if !self.held_by(agent).any(|load| is_same(name, &load.name)) {
+                        self.context(agent).load(name, "");
+                    }
+                }
             }
             What::Rewind(rewind) => self.context(agent).rewind(rewind, turn),
             What::Fork(fork) => {
@@ -133,7 +145,11 @@ impl Holdings {
 
     /// Why an edit by `agent` in `turn` breaks the rule; `None` if it keeps it.
     pub fn missing(&self, rule: &Rule, agent: &str, turn: &str) -> Option<Missing> {
-        let named = |load: &&Load| rule.skills.iter().any(|skill| is_same(skill, &load.name));
+        let named = |load: &&Load| {
+            rule.skills
+                .iter()
+                .any(|skill| is_same(skill, &load.name) || is_same(skill, &load.alias))
+        };
         let in_time = |load: &Load| rule.within == Within::Session || load.last_turn == turn;
         let own = self.0.get(agent).into_iter().flat_map(|context| &context.loads).filter(named);
         let mut held = own.clone().filter(|load| load.lost.is_none());
@@ -160,7 +176,10 @@ impl Holdings {
 
     /// Whether `agent` holds the skill, and invoked it in this turn.
     pub fn invoked_in(&self, turn: &str, agent: &str, name: &str) -> bool {
-        self.held_by(agent).any(|load| load.last_turn == turn && same_skill(&load.name, name))
+        self.held_by(agent).any(|load| {
+            load.last_turn == turn
+                && [&load.name, &load.alias].iter().any(|it| same_skill(it, name))
+        })
     }
 
     /// Keeps the state small: drops the oldest subagents beyond `most` that are not `running`.
@@ -220,6 +239,12 @@ impl Context {
             Some(held) => Load { last_turn: turn.into(), ..held },
             None => Load {
                 name: name.into(),
+                alias: self
+                    .loads
+                    .iter()
+                    .rfind(|old| old.name == name)
+                    .map(|old| old.alias.clone())
+                    .unwrap_or_default(),
                 first_turn: turn.into(),
                 last_turn: turn.into(),
                 lost: None,

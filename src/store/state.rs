@@ -27,10 +27,6 @@ pub struct State {
     pub turn: Turn,
     /// The turn that each running subagent started under.
     pub agents: BTreeMap<String, Turn>,
-    /// Skill calls that have neither succeeded nor started their fork.
-    pub pending: Vec<PendingSkill>,
-    /// The ids of skill calls that were written when their fork started, and are still running.
-    pub forked: Vec<String>,
     /// The skills that each agent holds. `None` until they have been read from the log.
     pub holdings: Option<Holdings>,
     /// By agent, the skills that a compaction dropped and that it has not been reminded of.
@@ -56,14 +52,6 @@ pub struct Turn {
     /// Whether an event of this turn holds the trigger yet.
     #[serde(default)]
     pub logged: bool,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct PendingSkill {
-    pub id: Option<String>,
-    pub agent: Option<String>,
-    pub name: String,
-    pub args: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -51,19 +51,6 @@ fn only_a_human_prompt_makes_follow_ups() {
 }
 
 #[test]
-fn a_forked_skill_is_written_when_its_fork_starts() {
-    let sandbox = Sandbox::new();
-    let claude = sandbox.claude("s");
-    claude.call("Skill", json!({"skill": "forked"}), || {
-        claude.agent("fork").send("SubagentStart", json!({}));
-        claude.agent("fork").edit("a.rs");
-        json!({"success": true, "status": "forked", "agentId": "fork"})
-    });
-    assert_eq!(sandbox.story("s"), ["forked(tool): a.rs"]);
-    assert_eq!(sandbox.events("s").len(), 2);
-}
-
-#[test]
 fn refused_and_failed_calls_leave_nothing() {
     let sandbox = Sandbox::new();
     let claude = sandbox.claude("s");

@@ -7,7 +7,7 @@ use crate::guard;
 use crate::host::Host;
 use crate::hosts::install::Problem;
 use crate::hosts::install::bundle::quoted;
-use crate::hosts::installed_skills;
+use crate::hosts::skills_by_any_name;
 use crate::project::Project;
 use crate::review::rulebook;
 use crate::rules::{FILE_NAME, is_same};
@@ -38,7 +38,7 @@ pub fn rules(dir: &Path, context: &Context) -> Check {
     };
     let mut wanted: Vec<(usize, &String)> =
         rules.iter().flat_map(|rule| rule.skills.iter().map(|name| (rule.line, name))).collect();
-    for skill in Host::all().flat_map(|host| installed_skills(host, dir, &context.settings)) {
+    for skill in Host::all().flat_map(|host| skills_by_any_name(host, dir, &context.settings)) {
         wanted.retain(|(_, name)| !is_same(name, &skill.name));
     }
     // A skill that is built into a host is no file, but shows by having run.

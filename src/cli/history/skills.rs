@@ -34,7 +34,8 @@ fn installed(filter: &Filter, context: &Context) -> Result<Vec<String>> {
     let dir = context.cwd()?.join(project.unwrap_or(Path::new("")));
     let hosts = Host::all().filter(|&host| filter.host.is_none_or(|only| only == host));
     let names = hosts.flat_map(|host| hosts::installed_skills(host, &dir, &context.settings));
-    let names = names.map(|skill| skill.name);
+    // The user did not install the skills that are built into a host.
+    let names = names.filter(|skill| !skill.file.as_os_str().is_empty()).map(|skill| skill.name);
     let asked = |name: &String| filter.skill.as_ref().is_none_or(|only| same_skill(only, name));
     Ok(names.filter(|name| asked(name) && !is_own_command(name)).collect())
 }

@@ -15,6 +15,7 @@ use super::matching::{Signature, digest, distinct, new_among};
 use super::notes::{Cleared, Learned};
 use crate::action::{Action, Call, Intent};
 use crate::event::{Event, Kind, Millis, Place, SessionId, Skill, What};
+use crate::host::Host;
 use crate::hosts::transcripts::PastStep;
 use crate::record::memory::Recorder;
 use crate::record::place::Places;
@@ -102,9 +103,25 @@ impl Backfill<'_> {
                     self.places.of_file(Path::new(&*edit.place.path)).0.as_path().into();
             }
             logged.signatures.extend(Signature::of(&event, 0));
+            // A skill with two names may be found under the other one.
+            if let Some(other) = self.other_name(&event)
+                && let What::Skill(skill) = &mut event.to_mut().what
+            {
+                skill.name = other.into();
+                logged.signatures.extend(Signature::of(&event, 0));
+            }
         })?;
         self.repair_time(&log, logged.newest.unwrap_or(0));
         Ok(logged)
+    }
+
+    fn other_name(&mut self, event: &Event<'_>) -> Option<String> {
+        let skill = event.what.skill()?;
+        skill.alias.present().or_else(|| {
+            let (host, dir) = (Host::named(&event.host)?, Path::new(&*event.cwd));
+            let names = self.places.both_names(host, &skill.name, dir, self.settings)?;
+            names.into_iter().find(|name| **name != *skill.name)
+        })
     }
 
     /// Sets a log's time back to that of its newest event. An earlier scan may have been killed

@@ -17,7 +17,7 @@ use crate::store::files::{open_private, replace};
 
 /// Raise this whenever a scan would find more in a transcript than it did before. The next scan
 /// then reads every file again.
-const READER_VERSION: u8 = 2;
+const READER_VERSION: u8 = 3;
 
 const READ: &str = "read.json";
 const LEARNED: &str = "learned.json";

@@ -1,10 +1,10 @@
-//! Registers our plugin through Claude Code's own commands, so that we never write its settings.
+//! Registers our plugin through Claude Code's own commands.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::{Claude, home, settings_files, skills};
+use super::{Claude, home, plugins, settings_files, user_settings};
 use crate::hosts::shared::config::read_json;
 use crate::hosts::shared::install::bundle::{Bundle, quoted};
 use crate::hosts::shared::install::{Installer, Problem, Setup, has_our_name};
@@ -28,9 +28,17 @@ fn settings_file(setup: &Setup<'_>) -> PathBuf {
 
 /// The ids and folders of other enabled plugins of our name, such as the older shell tool's.
 fn same_name_plugins(setup: &Setup<'_>) -> Vec<(String, PathBuf)> {
-    let mut plugins = skills::enabled_plugins(root(setup), setup.settings);
+    let mut plugins = plugins::enabled(root(setup), setup.settings);
     plugins.retain(|(id, _)| has_our_name(id));
     plugins
+}
+
+/// Runs `claude plugin ARGS`, and keeps it from changing any setting but our own.
+fn plugin_command(setup: &Setup<'_>, args: &[&str]) -> Result<()> {
+    let (plugin, marketplace) = (setup.plugin(), setup.marketplace());
+    let ours = [("enabledPlugins", &*plugin), ("extraKnownMarketplaces", &*marketplace)];
+    let files = settings_files(root(setup), setup.settings);
+    user_settings::keeping(&files, &ours, || setup.run(&[&["plugin"], args].concat()))
 }
 
 impl Installer for Claude {
@@ -40,15 +48,11 @@ impl Installer for Claude {
         setup.program()?;
         bundle.unpack()?;
         let dir = setup.dir();
-        setup.run(&[
-            "plugin",
-            "marketplace",
-            "add",
-            &dir.to_string_lossy(),
-            "--scope",
-            scope(setup),
-        ])?;
-        setup.run(&["plugin", "install", &setup.plugin(), "--scope", scope(setup)])
+        plugin_command(
+            setup,
+            &["marketplace", "add", &dir.to_string_lossy(), "--scope", scope(setup)],
+        )?;
+        plugin_command(setup, &["install", &setup.plugin(), "--scope", scope(setup)])
     }
 
     fn uninstall(&self, setup: &Setup<'_>) -> Result<bool> {
@@ -63,9 +67,9 @@ impl Installer for Claude {
             || read_json(&plugins.join("known_marketplaces.json"))?.get(&marketplace).is_some();
         if known {
             // This uninstalls its plugin too.
-            setup.run(&["plugin", "marketplace", "remove", &marketplace])?;
+            plugin_command(setup, &["marketplace", "remove", &marketplace])?;
         } else if enabled {
-            setup.run(&["plugin", "uninstall", &setup.plugin(), "--scope", scope(setup)])?;
+            plugin_command(setup, &["uninstall", &setup.plugin(), "--scope", scope(setup)])?;
         }
         files::remove(&plugins.join("cache").join(&marketplace))?;
         // Where the in-app pane remembers that it was toggled: `<plugin>_<marketplace>-<hash>.json`.

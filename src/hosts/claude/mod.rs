@@ -3,25 +3,30 @@
 mod cc_skill_trace;
 mod install;
 pub mod payload;
+mod plugins;
+mod scratch;
 mod skills;
 #[cfg(test)]
 mod tests;
 mod tools;
 mod transcript;
+mod unreported;
+mod user_settings;
 
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use include_dir::include_dir;
+use serde_json::Value;
 
 use super::adapter::Adapter;
+use super::shared::config::read_json;
 use super::shared::install::MARKETPLACE;
 use super::shared::profile::Profile;
 use super::shared::protocol::{self, PayloadKeys};
 use super::shared::skills::InstalledSkill;
-use crate::action::{Reply, Step};
+use crate::action::{Action, Reply, Step};
 use crate::host::Host;
-use crate::project::resolve;
 use crate::settings::Settings;
 
 pub const HOST: Host = Host::new("claude");
@@ -35,7 +40,7 @@ static PROFILE: Profile = Profile {
     payload_keys: PayloadKeys { start_dir_variable: Some(START_DIR_VARIABLE), ..protocol::KEYS },
     session_variable: Some("CLAUDE_CODE_SESSION_ID"),
     reports_every_end: true,
-    inline_command_mark: Some(":preamble-"),
+    inline_command_mark: Some(tools::INLINE_COMMAND_MARK),
     has_unique_call_ids: true,
     takes_typed_grants: true,
     search_tools: &["Grep"],
@@ -66,27 +71,33 @@ impl Adapter for Claude {
         protocol::reply(reply, payload)
     }
 
-    /// Plans and memory in its configuration folder, and the scratchpad in its temporary folder.
+    fn is_behind(&self, step: &Step, notes: &Value) -> bool {
+        unreported::is_behind(step, notes)
+    }
+
+    fn unreported(&self, step: &mut Step, notes: &mut Value, settings: &Settings) -> Vec<Step> {
+        unreported::steps(step, notes, settings)
+    }
+
+    /// A compaction in mid-turn is only known at the next tool call, so those carry context too.
+    fn takes_context(&self, step: &Step) -> bool {
+        step.actions.iter().any(|action| match action {
+            Action::SessionStart | Action::Prompt { .. } | Action::After(..) => true,
+            Action::Before(call) => !tools::is_inline_command(call),
+            _ => false,
+        })
+    }
+
     fn is_scratch(&self, file: &Path, settings: &Settings) -> bool {
-        let text = file.to_string_lossy();
-        if text.contains("/plans/") || text.contains("memory/") {
-            let inside = file.strip_prefix(resolve(&home(settings))).unwrap_or(Path::new(""));
-            let parts: Vec<_> = inside.iter().filter_map(|part| part.to_str()).collect();
-            if matches!(
-                parts[..],
-                ["plans" | "agent-memory", _, ..] | ["projects", _, "memory", _, ..]
-            ) {
-                return true;
-            }
-        }
-        // <temp>/claude-<uid>/<project>/<session>/scratchpad/…
-        let is_own = |dir: &Path| {
-            let uid = dir.file_name().and_then(|name| name.to_str()?.strip_prefix("claude-"));
-            uid.is_some_and(|uid| uid.parse::<u32>().is_ok())
-        };
-        let is_pad =
-            |dir: &Path| dir.ends_with("scratchpad") && dir.ancestors().nth(3).is_some_and(is_own);
-        text.contains("/scratchpad/") && file.ancestors().skip(1).any(is_pad)
+        scratch::holds(file, settings)
+    }
+
+    fn skill_alias(&self, skill: &InstalledSkill) -> Option<String> {
+        skills::alias(skill)
+    }
+
+    fn skill_named(&self, name: &str, dir: &Path, settings: &Settings) -> Option<InstalledSkill> {
+        skills::named(name, dir, settings)
     }
 
     fn skills(&self, dir: &Path, settings: &Settings) -> Vec<InstalledSkill> {
@@ -117,4 +128,14 @@ fn home(settings: &Settings) -> PathBuf {
 fn settings_files(root: &Path, settings: &Settings) -> [PathBuf; 3] {
     let user = home(settings).join("settings.json");
     [user, root.join(".claude/settings.json"), root.join(LOCAL_SETTINGS)]
+}
+
+/// What those files hold. One that is missing or does not parse holds nothing.
+fn settings_layers(root: &Path, settings: &Settings) -> [Value; 3] {
+    settings_files(root, settings).map(|file| read_json(&file).unwrap_or_default())
+}
+
+/// A setting from the last layer that has it.
+fn setting<'l>(layers: &'l [Value; 3], get: impl Fn(&'l Value) -> &'l Value) -> &'l Value {
+    layers.iter().map(get).rfind(|value| !value.is_null()).unwrap_or(&Value::Null)
 }

@@ -7,9 +7,10 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::{HOST, START_DIR_VARIABLE, skills, tools};
-use crate::action::{Action, Outcome, Process, Started, Step};
+use crate::action::{Action, Call, Compacted, Forked, Intent, Outcome, Process, Started, Step};
 use crate::event::{SessionId, Source};
 use crate::settings::Settings;
+use crate::shell::options::listed;
 use crate::text::Text;
 
 #[derive(Default, Deserialize)]
@@ -17,10 +18,12 @@ use crate::text::Text;
 struct Payload<'a> {
     session_id: Text<'a>,
     cwd: Text<'a>,
+    transcript_path: Text<'a>,
+    source: Text<'a>,
     hook_event_name: Text<'a>,
     prompt_id: Text<'a>,
     agent_id: Text<'a>,
-    agent_type: Text<'a>,
+    agent_type: Option<Text<'a>>,
     prompt: Text<'a>,
     reason: Text<'a>,
     command_name: Text<'a>,
@@ -45,7 +48,12 @@ pub fn parse(payload: &[u8], settings: &Settings) -> Result<Option<Step>> {
     };
     let prompt = || Action::Prompt { text: payload.prompt.to_string() };
     let actions = match &*payload.hook_event_name {
-        "SessionStart" => vec![Action::SessionStart],
+        // No hook says what a compaction or a fork kept. `unreported` finds that out.
+        "SessionStart" => match &*payload.source {
+            "compact" => vec![Action::Compacted(Compacted::default())],
+            "fork" => vec![Action::SessionStart, Action::Forked(Forked::default())],
+            _ => vec![Action::SessionStart],
+        },
         "SessionEnd" => vec![Action::SessionEnd],
         "UserPromptSubmit" if is_human(&payload.prompt) => vec![prompt()],
         // For a forked skill this comes before UserPromptSubmit, so it starts the turn too.
@@ -53,25 +61,35 @@ pub fn parse(payload: &[u8], settings: &Settings) -> Result<Option<Step>> {
             let (name, args) = (payload.command_name.to_string(), payload.command_args.to_string());
             vec![prompt(), Action::Skill { name, args, source: Source::Prompt, id: None }]
         }
-        "PreToolUse" => vec![Action::Before(call()?)],
+        "PreToolUse" | "PreSkillShellCommand" => vec![Action::Before(call()?)],
         "PostToolUse" => {
             let mut call = call()?;
             let ok = tools::complete(&mut call, payload.tool_response);
-            vec![Action::After(call, outcome(ok))]
+            let is_skill = matches!(call.intent, Intent::Skill { .. });
+            let launched = is_skill.then(|| tools::fork_of(payload.tool_response)).flatten();
+            let fork = launched.map(|fork| Call {
+                intent: Intent::Agent { launched: Some(fork) },
+                ..call.clone()
+            });
+            [call].into_iter().chain(fork).map(|call| Action::After(call, outcome(ok))).collect()
         }
         "PostToolUseFailure" => vec![Action::After(call()?, outcome(false))],
         "SubagentStart" => {
             let names = skills::preloaded(
-                &payload.agent_type,
+                &payload.agent_type.unwrap_or_default(),
                 start_dir.as_ref().unwrap_or(&cwd),
                 settings,
             );
             let loads = names.into_iter().map(|name| preload(name, &payload.agent_id));
             [Action::AgentStart(Started::default())].into_iter().chain(loads).collect()
         }
+        // The host's own requests, as for a summary, end like a subagent that has no type.
+        "SubagentStop" if payload.agent_type.is_some_and(|name| name.is_empty()) => {
+            return Ok(None);
+        }
         "SubagentStop" if !payload.agent_id.is_empty() => vec![Action::AgentStop],
         "Interrupt" if &*payload.reason != "permission_denied" => vec![Action::TurnEnd],
-        "Stop" | "Interrupt" => vec![Action::OpenCallsRefused, Action::TurnEnd],
+        "Stop" | "StopFailure" | "Interrupt" => vec![Action::OpenCallsRefused, Action::TurnEnd],
         _ => return Ok(None),
     };
     Ok(Some(Step {
@@ -81,7 +99,7 @@ pub fn parse(payload: &[u8], settings: &Settings) -> Result<Option<Step>> {
         cwd,
         start_dir,
         turn: payload.prompt_id.present(),
-        transcript: None,
+        transcript: payload.transcript_path.present().map(PathBuf::from),
         process: Process {
             pid: settings.var("CLAUDE_PID").and_then(|pid| pid.parse().ok()),
             attended: settings.var("CLAUDE_CODE_SESSION_ATTENDED") != Some("0"),
@@ -99,9 +117,12 @@ pub fn preload(name: String, agent: &str) -> Action {
     Action::Skill { name, args: String::new(), source: Source::Read, id: Some(agent.to_owned()) }
 }
 
-/// The host also submits a prompt of its own when a background task ends.
+/// The host also submits prompts of its own: when a background task ends, and for a message from
+/// another agent.
 pub fn is_human(prompt: &str) -> bool {
-    !prompt.trim_start().starts_with("<task-notification>")
+    const TAGS: &str = "task-notification agent-message teammate-message cross-session-message";
+    let tag = prompt.trim_start().strip_prefix('<').and_then(|it| it.split(['>', ' ']).next());
+    !tag.is_some_and(|tag| listed(TAGS, tag))
 }
 
 /// The session that a status-line payload is about.

@@ -3,11 +3,9 @@
 use std::cell::LazyCell;
 use std::path::{Path, PathBuf};
 
-use serde_json::Value;
-
-use super::{home, settings_files};
+use super::plugins::Plugin;
+use super::{home, setting, settings_layers};
 use crate::event::{bare_name, same_skill};
-use crate::hosts::shared::config::read_json;
 use crate::hosts::shared::skills::{
     FILE_NAME, InstalledSkill, files_under, folder_name, name_in, names_in, project_folders,
     text_in,
@@ -15,67 +13,134 @@ use crate::hosts::shared::skills::{
 use crate::project::Project;
 use crate::settings::{Settings, read_typed};
 
-/// The folders that hold skills, commands and agents, with the prefix of their names.
-fn roots(dir: &Path, settings: &Settings) -> impl Iterator<Item = (String, PathBuf)> {
-    let own = project_folders(dir, &[".claude"]).into_iter().chain([home(settings)]);
-    let plugins = enabled_plugins(&Project::of(dir).root, settings).into_iter();
-    let plugins =
-        plugins.filter_map(|(id, root)| Some((format!("{}:", id.split_once('@')?.0), root)));
-    own.map(|root| (String::new(), root)).chain(plugins)
+/// The skills that are part of the program. A live test compares this with the host's own list.
+const BUNDLED: &str = "batch claude-api code-review dataviz debug deep-research doctor \
+    fewer-permission-prompts init keybindings-help loop plugin-authoring review run \
+    run-skill-generator schedule security-review simplify update-config verify workflow-authoring";
+
+/// The user's and the project's folders that hold skills, commands and agents. The user's skill
+/// wins over the project's of the same name.
+fn own_roots(dir: &Path, settings: &Settings) -> Vec<PathBuf> {
+    [home(settings)].into_iter().chain(project_folders(dir, &[".claude"])).collect()
+}
+
+fn plugins(dir: &Path, settings: &Settings) -> Vec<Plugin> {
+    let mut plugins = Plugin::all(&Project::of(dir).root, settings);
+    let folders =
+        own_roots(dir, settings).into_iter().flat_map(|root| subfolders(&root.join("skills")));
+    plugins.extend(folders.filter_map(Plugin::in_folder));
+    plugins
 }
 
 pub fn installed(dir: &Path, settings: &Settings) -> Vec<InstalledSkill> {
     let mut found = Vec::new();
-    for (prefix, root) in roots(dir, settings) {
-        let mut add = |name: String, file| {
-            found.push(InstalledSkill { name: format!("{prefix}{name}"), file });
-        };
-        // The folder gives the name, whatever the front matter says.
-        for file in files_under(&root.join("skills"), 2).filter(|file| file.ends_with(FILE_NAME)) {
-            add(folder_name(&file), file);
-        }
-        let commands = root.join("commands");
-        for file in files_under(&commands, 4) {
-            let path = file.strip_prefix(&commands).unwrap_or(&file).to_string_lossy();
-            if let Some(name) = path.strip_suffix(".md").map(|name| name.replace('/', ":")) {
-                add(name, file);
-            }
-        }
+    for root in own_roots(dir, settings) {
+        found.extend(in_folder(&root.join("skills")));
+        found.extend(commands(&root.join("commands")));
+    }
+    let bundled = BUNDLED.split_whitespace();
+    found.extend(bundled.map(|name| InstalledSkill { name: name.into(), file: PathBuf::new() }));
+    // This setting has no effect on a plugin's skills.
+    let layers = settings_layers(&Project::of(dir).root, settings);
+    found.retain(|skill| setting(&layers, |it| &it["skillOverrides"][&skill.name]) != "off");
+    for plugin in plugins(dir, settings) {
+        found.extend(plugin.skills().into_iter().map(|skill| InstalledSkill {
+            name: format!("{}:{}", plugin.name, skill.name),
+            ..skill
+        }));
     }
     found
 }
 
-/// The skills that an agent's definition lists, which the host loads when that agent starts. No
-/// hook reports them.
-pub fn preloaded(agent_type: &str, dir: &Path, settings: &Settings) -> Vec<String> {
-    let read = |file: &Path| read_typed(file).ok().flatten();
-    let definition = roots(dir, settings).find_map(|(prefix, root)| {
-        let name = bare_name(agent_type.strip_prefix(&prefix)?);
-        let mut texts = files_under(&root.join("agents"), 4).filter_map(|file| read(&file));
-        texts.find(|text| {
-            name_in(text).as_deref() == Some(name) && prefix.is_empty() != agent_type.contains(':')
-        })
-    });
-    let words = definition.iter().flat_map(|text| names_in(text, "skills"));
-    let installed = LazyCell::new(|| installed(dir, settings));
-    let loaded = words.filter_map(|word| {
-        let skill = installed.iter().find(|skill| same_skill(&skill.name, word))?;
-        let text = read(&skill.file)?;
-        let is_user_only = text_in(&text, "disable-model-invocation").as_deref() == Some("true");
-        (!is_user_only).then(|| skill.name.clone())
-    });
-    loaded.collect()
+fn subfolders(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
-/// The id and folder of each plugin that is enabled in the project at `root`.
-pub fn enabled_plugins(root: &Path, settings: &Settings) -> Vec<(String, PathBuf)> {
-    let read = |file: PathBuf| read_json(&file).unwrap_or_default();
-    let layers = settings_files(root, settings).map(read);
-    let enabled = |id: &str| layers.iter().rev().find_map(|l| l["enabledPlugins"][id].as_bool());
-    let listed = read(home(settings).join("plugins/installed_plugins.json"));
-    let plugin = |(id, installs): (&String, &Value)| {
-        let folder = installs[0]["installPath"].as_str().filter(|_| enabled(id) == Some(true))?;
-        Some((id.clone(), folder.into()))
+/// The skills in a folder of skills. Each is named for its own folder, whatever its front matter
+/// says.
+pub fn in_folder(folder: &Path) -> impl Iterator<Item = InstalledSkill> + use<> {
+    let files = subfolders(folder).map(|skill| skill.join(FILE_NAME)).filter(|file| file.is_file());
+    files.map(|file| InstalledSkill { name: folder_name(&file), file })
+}
+
+/// The command in a file, or those in a folder: `git/push.md` is `git:push`.
+pub fn commands(path: &Path) -> Vec<InstalledSkill> {
+    let root = if path.is_dir() { path } else { path.parent().unwrap_or(path) };
+    let files = path.exists().then(|| files_under(path, 4)).into_iter().flatten();
+    let command = |file: PathBuf| {
+        let below = file.strip_prefix(root).ok()?.to_str()?;
+        let name = below.strip_suffix("/SKILL.md").or(below.strip_suffix(".md"))?.replace('/', ":");
+        // Other files in a skill's folder are that skill's notes.
+        let is_note = !file.ends_with(FILE_NAME) && file.with_file_name(FILE_NAME).exists();
+        (!is_note).then_some(InstalledSkill { name, file })
     };
-    listed["plugins"].as_object().into_iter().flatten().filter_map(plugin).collect()
+    files.filter_map(command).collect()
+}
+
+/// The skill that answers to `name`. The host also accepts the name in a skill's front matter.
+pub fn named(name: &str, dir: &Path, settings: &Settings) -> Option<InstalledSkill> {
+    let own = own_roots(dir, settings).into_iter();
+    let mut own = own.map(|root| root.join("skills").join(name).join(FILE_NAME));
+    match own.find(|file| file.is_file()) {
+        Some(file) => Some(InstalledSkill { name: name.into(), file }),
+        None => among(&installed(dir, settings), name).cloned(),
+    }
+}
+
+fn among<'s>(skills: &'s [InstalledSkill], name: &str) -> Option<&'s InstalledSkill> {
+    let fits = |known: &str| known == name || bare_name(known) == name;
+    (skills.iter().find(|skill| skill.name == name))
+        .or_else(|| skills.iter().find(|skill| fits(&skill.name)))
+        .or_else(|| skills.iter().find(|skill| alias(skill).is_some_and(|alias| fits(&alias))))
+}
+
+/// The name in a skill's front matter, with its plugin's prefix, if that is not its own name.
+pub fn alias(skill: &InstalledSkill) -> Option<String> {
+    let declared = name_in(&read(&skill.file).filter(|_| skill.file.ends_with(FILE_NAME))?)?;
+    let alias = match skill.name.rsplit_once(':') {
+        Some((plugin, _)) if !declared.contains(':') => format!("{plugin}:{declared}"),
+        _ => declared,
+    };
+    (!same_skill(&alias, &skill.name)).then_some(alias)
+}
+
+/// Whether the skill runs in a subagent of its own.
+pub fn forks(name: &str, dir: &Path, settings: &Settings) -> bool {
+    let text = named(name, dir, settings).and_then(|skill| read(&skill.file));
+    text.is_some_and(|text| text_in(&text, "context").as_deref() == Some("fork"))
+}
+
+/// The skills that an agent's definition lists, which the host loads when that agent starts. The
+/// agent's transcript has the last word on this, but the host can be told to keep none.
+pub fn preloaded(agent_type: &str, dir: &Path, settings: &Settings) -> Vec<String> {
+    let places = match agent_type.split_once(':') {
+        Some((name, _)) => {
+            let plugin = plugins(dir, settings).into_iter().find(|plugin| plugin.name == name);
+            plugin.map(|plugin| plugin.agents()).unwrap_or_default()
+        }
+        // Here the project's wins over the user's.
+        None => {
+            let mut roots = own_roots(dir, settings);
+            roots.rotate_left(1);
+            roots.iter().map(|root| root.join("agents")).collect()
+        }
+    };
+    let files = places.iter().filter(|it| it.exists()).flat_map(|place| files_under(place, 4));
+    let mut definitions = files.filter_map(|file| read(&file));
+    let definition =
+        definitions.find(|text| name_in(text).as_deref() == Some(bare_name(agent_type)));
+    let installed = LazyCell::new(|| installed(dir, settings));
+    let layers = LazyCell::new(|| settings_layers(&Project::of(dir).root, settings));
+    let is_user_only = |skill: &InstalledSkill| {
+        let text = read(&skill.file).unwrap_or_default();
+        text_in(&text, "disable-model-invocation").as_deref() == Some("true")
+            || setting(&layers, |it| &it["skillOverrides"][&skill.name]) == "user-invocable-only"
+    };
+    let listed = definition.iter().flat_map(|text| names_in(text, "skills"));
+    let skills = listed.filter_map(|name| among(&installed, name));
+    skills.filter(|skill| !is_user_only(skill)).map(|skill| skill.name.clone()).collect()
+}
+
+fn read(file: &Path) -> Option<String> {
+    read_typed(file).ok().flatten()
 }

@@ -6,7 +6,11 @@ use serde_json::value::RawValue;
 
 use crate::action::{Call, FileEdit, Intent};
 use crate::event::Change;
+use crate::shell::options::listed;
 use crate::text::Text;
+
+/// The id of a skill's inline command has this in it.
+pub const INLINE_COMMAND_MARK: &str = ":preamble-";
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound = "'de: 'a")]
@@ -17,7 +21,9 @@ struct Input<'a> {
     notebook_path: Text<'a>,
     path: Text<'a>,
     command: Text<'a>,
+    content: Option<&'a RawValue>,
     run_in_background: Option<bool>,
+    discard_changes: Option<bool>,
 }
 
 #[derive(Default, Deserialize)]
@@ -41,31 +47,14 @@ struct Hunk<'a> {
     lines: Vec<&'a RawValue>,
 }
 
-/// Tools that change no file and run no command.
-const HARMLESS: [&str; 22] = [
-    "AskUserQuestion",
-    "EnterPlanMode",
-    "ExitPlanMode",
-    "TodoWrite",
-    "TodoRead",
-    "TaskCreate",
-    "TaskGet",
-    "TaskList",
-    "TaskUpdate",
-    "TaskOutput",
-    "TaskStop",
-    "BashOutput",
-    "KillShell",
-    "SendMessage",
-    "ToolSearch",
-    "WebFetch",
-    "WebSearch",
-    "LSP",
-    "ListAgents",
-    "ReportFindings",
-    "CronList",
-    "StructuredOutput",
-];
+/// Tools that change no file and run no command. Some start work, such as a scheduled prompt, but
+/// the calls of that work come through the hook like any others.
+const HARMLESS: &str = "AskUserQuestion EnterPlanMode ExitPlanMode TodoWrite TodoRead \
+    TaskCreate TaskGet TaskList TaskUpdate TaskOutput TaskStop BashOutput KillShell \
+    SendMessage SendUserMessage PushNotification SubagentHandback ListAgents TeamCreate TeamDelete \
+    ReportFindings StructuredOutput ToolSearch DeferredToolPlaceholder WebFetch WebSearch LSP \
+    ScheduleWakeup Sleep CronCreate CronDelete CronList EnterWorktree \
+    ListMcpResourcesTool ReadMcpResourceTool ReadMcpResourceDirTool WaitForMcpServers";
 
 pub fn call(tool: &str, id: Option<String>, input: Option<&RawValue>) -> Result<Call> {
     let input = || -> Result<Input> {
@@ -99,8 +88,10 @@ pub fn call(tool: &str, id: Option<String>, input: Option<&RawValue>) -> Result<
             let path = file_path.present().or(notebook_path.present()).or(path.present());
             Intent::Read(vec![path.unwrap_or_else(|| ".".into()).into()])
         }
-        "Agent" | "Task" => Intent::Agent { launched: None },
-        _ if HARMLESS.contains(&tool) => Intent::Harmless,
+        "Agent" | "Task" | "Workflow" => Intent::Agent { launched: None },
+        // Asked to, it deletes the worktree together with work that was never merged.
+        "ExitWorktree" if input()?.discard_changes != Some(true) => Intent::Harmless,
+        _ if listed(HARMLESS, tool) => Intent::Harmless,
         _ => Intent::Unknown,
     };
     Ok(Call { id, tool: tool.into(), intent })
@@ -122,16 +113,33 @@ pub fn complete(call: &mut Call, response: Option<&RawValue>) -> bool {
     response.success != Some(false) && response.error.is_empty()
 }
 
+/// Counts the lines of a Write as if its file were new.
+pub fn measure_as_new(call: &mut Call, input: Option<&RawValue>) {
+    if let Intent::Edit(edits) = &mut call.intent
+        && let Some(Ok(Input { content: content @ Some(_), .. })) =
+            input.map(|it| serde_json::from_str(it.get()))
+    {
+        edits.iter_mut().for_each(|edit| count_as_new(edit, content));
+    }
+}
+
+fn count_as_new(edit: &mut FileEdit, content: Option<&RawValue>) {
+    let content = content.and_then(|raw| serde_json::from_str::<Text>(raw.get()).ok());
+    edit.added = content.map(|content| content.lines().count() as u32);
+    (edit.removed, edit.line) = (Some(0), Some(1));
+}
+
 fn measure(edit: &mut FileEdit, response: &Response<'_>) {
     if &*response.r#type == "create" {
-        let content = response.content.and_then(|raw| serde_json::from_str::<Text>(raw.get()).ok());
         edit.change = Some(Change::Create);
-        edit.added = content.map(|content| content.lines().count() as u32);
-        (edit.removed, edit.line) = (Some(0), Some(1));
+        count_as_new(edit, response.content);
         return;
     }
     let Some(first) = response.structured_patch.first() else {
-        edit.change = (&*response.r#type == "update").then_some(Change::Modify);
+        if &*response.r#type == "update" {
+            let path = std::mem::take(&mut edit.path);
+            *edit = FileEdit { path, change: Some(Change::Modify), ..FileEdit::default() };
+        }
         return;
     };
     let starts = |line: &RawValue, sign: u8| line.get().as_bytes().get(1) == Some(&sign);
@@ -143,4 +151,14 @@ fn measure(edit: &mut FileEdit, response: &Response<'_>) {
     edit.change = Some(Change::Modify);
     (edit.added, edit.removed) = (count(b'+'), count(b'-'));
     edit.line = Some(first.new_start.saturating_add(context).max(1));
+}
+
+/// Whether this is a command in a skill's text, which runs while the skill loads.
+pub fn is_inline_command(call: &Call) -> bool {
+    call.id.as_ref().is_some_and(|id| id.contains(INLINE_COMMAND_MARK))
+}
+
+/// The subagent that a skill call started, if the skill runs in one.
+pub fn fork_of(response: Option<&RawValue>) -> Option<String> {
+    serde_json::from_str::<Response>(response?.get()).ok()?.agent_id.present()
 }

@@ -37,7 +37,7 @@ static PROFILE: Profile = Profile {
     full_title: "opencode",
     payload_keys: PayloadKeys {
         event: "event",
-        before_call: "before",
+        before_call: &["before"],
         session: "session",
         dir: "directory",
         start_dir_variable: None,

@@ -1,6 +1,8 @@
 //! Streams the rows of a JSON-lines file in bounded memory, however long they are.
 
 use std::io::{self, BufRead, Read};
+use std::ops::ControlFlow;
+use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use memchr::{memchr, memchr2, memmem};
@@ -17,6 +19,39 @@ const LONGEST_ROW: usize = 8 << 20;
 /// Calls `take`, which returns false for a damaged row, on each row. Counts the damaged rows.
 pub fn each(path: &Path, take: impl FnMut(&[u8]) -> bool) -> io::Result<usize> {
     each_in(open(path)?, take)
+}
+
+/// Like [`each`], from the row that starts at byte `from`.
+pub fn each_from(path: &Path, from: u64, take: impl FnMut(&[u8]) -> bool) -> io::Result<usize> {
+    if from == 0 {
+        return each(path, take);
+    }
+    let (mut file, _) = open_to_read(path)?;
+    io::Seek::seek(&mut file, io::SeekFrom::Start(from))?;
+    each_in(file, take)
+}
+
+/// Visits the rows from the last to the first, each with the byte at which it starts, until `visit`
+/// breaks with a value. It reads little more than the rows that it visits.
+pub fn backwards<T>(path: &Path, mut visit: impl FnMut(u64, &[u8]) -> ControlFlow<T>) -> Option<T> {
+    let (file, metadata) = open_to_read(path).ok()?;
+    // The bytes from `start` on that have not been visited.
+    let (mut start, mut rest) = (metadata.len(), Vec::new());
+    loop {
+        let row = memchr::memrchr(b'\n', &rest).map(|at| at + 1).or((start == 0).then_some(0));
+        if let Some(row) = row {
+            if let ControlFlow::Break(found) = visit(start + row as u64, &rest[row..]) {
+                return Some(found);
+            }
+            rest.truncate(row.checked_sub(1)?);
+        } else {
+            let mut more = vec![0; start.min(rest.len().max(16 * 1024) as u64) as usize];
+            start -= more.len() as u64;
+            file.read_exact_at(&mut more, start).ok()?;
+            more.append(&mut rest);
+            rest = more;
+        }
+    }
 }
 
 /// Codex compresses its older rollouts.
@@ -148,6 +183,18 @@ mod tests {
         assert_eq!(rows("\u{feff}{}\r\n\r\nnull\n{\"a\":"), (vec!["{}".into()], 1));
         assert!(each_in(&b"{}\r{}\r"[..], |_| true).is_err());
         assert_eq!(rows("{}\n{}"), (vec!["{}".into(); 2], 0));
+    }
+
+    #[test]
+    fn rows_are_visited_backwards_with_their_places() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, format!("a\n{}\nbc\n", "x".repeat(50_000))).unwrap();
+        let mut seen = Vec::new();
+        let found = backwards(file.path(), |at, row| {
+            seen.push((at, row.len()));
+            ControlFlow::<()>::Continue(())
+        });
+        assert_eq!((found, seen), (None, vec![(50_006, 0), (50_003, 2), (2, 50_000), (0, 1)]));
     }
 
     #[test]

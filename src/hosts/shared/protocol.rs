@@ -8,8 +8,8 @@ use crate::action::Reply;
 /// a payload that does not parse as a whole.
 pub struct PayloadKeys {
     pub event: &'static str,
-    /// The value of `event` for a call that has not run yet.
-    pub before_call: &'static str,
+    /// The values of `event` for a call that has not run yet.
+    pub before_call: &'static [&'static str],
     pub session: &'static str,
     pub dir: &'static str,
     /// An environment variable with the session's starting directory, which is preferred to `dir`.
@@ -18,7 +18,7 @@ pub struct PayloadKeys {
 
 pub const KEYS: PayloadKeys = PayloadKeys {
     event: "hook_event_name",
-    before_call: "PreToolUse",
+    before_call: &["PreToolUse", "PreSkillShellCommand"],
     session: "session_id",
     dir: "cwd",
     start_dir_variable: None,
@@ -32,18 +32,19 @@ struct Named {
 /// Add no key lightly: Codex runs a denied call if the reply has a key that it does not know.
 pub fn reply(reply: &Reply, payload: &[u8]) -> String {
     let mut answer = serde_json::Map::new();
+    let event = || serde_json::from_slice::<Named>(payload).map(|named| named.hook_event_name).ok();
     if let Some(reason) = &reply.deny {
-        // Without `hookEventName` the host ignores the decision and runs the call.
+        // Without the right `hookEventName` the host ignores the decision and runs the call.
+        let event = event().filter(|event| KEYS.before_call.contains(&&**event));
         let decision = json!({
-            "hookEventName": "PreToolUse",
+            "hookEventName": event.as_deref().unwrap_or("PreToolUse"),
             "permissionDecision": "deny",
             "permissionDecisionReason": reason,
         });
         answer.insert("hookSpecificOutput".into(), decision);
     } else if let Some(context) = &reply.context {
-        let event = serde_json::from_slice::<Named>(payload).map(|named| named.hook_event_name);
         let context =
-            json!({"hookEventName": event.unwrap_or_default(), "additionalContext": context});
+            json!({"hookEventName": event().unwrap_or_default(), "additionalContext": context});
         answer.insert("hookSpecificOutput".into(), context);
     }
     if let Some(notice) = &reply.notice {

@@ -2,6 +2,7 @@
 
 #[cfg(test)]
 mod tests;
+mod windows;
 
 use std::fs::{self, Metadata};
 use std::io::{self, ErrorKind};
@@ -182,6 +183,7 @@ pub fn read(group: &[&Transcript], settings: &Settings) -> Reading {
         let paths: Vec<&Path> = files.iter().map(|file| &*file.path).collect();
         (files[0].format.read)(&paths, settings, &mut reading);
     }
+    reading.steps.iter_mut().for_each(|past| windows::translate(&mut past.step));
     reading.steps.sort_by_key(|past| past.at);
     reading
 }

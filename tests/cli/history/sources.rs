@@ -73,7 +73,9 @@ fn cc_skill_traces_store_comes_back_out_as_it_went_in() {
         "../.claude/projects/p/sess-a.jsonl",
         fs::read(fixture("cc-skill-trace/sess-a.jsonl")).unwrap(),
     );
-    assert_eq!(scan(&both, &[]), [6, 0]);
+    let scanned = both.json(&["scan", "--json"]);
+    assert_eq!([&scanned["skills"], &scanned["edits"]], [6, 0]);
+    assert_eq!(scanned["problems"][0]["reason"], "skipped 1 call with no result");
 }
 
 #[test]

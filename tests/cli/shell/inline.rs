@@ -8,7 +8,7 @@ fn run_inline(sandbox: &Sandbox, session: &Claude<'_>, skill_call: &str, command
         let id = format!("{skill_call}:preamble-{index}");
         let call =
             json!({"tool_name": "Bash", "tool_input": {"command": command}, "tool_use_id": id});
-        assert_eq!(session.send("PreToolUse", call), "");
+        assert_eq!(session.send("PreSkillShellCommand", call), "");
     }
     commands.iter().for_each(|command| sh(sandbox, command));
 }

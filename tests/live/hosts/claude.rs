@@ -20,8 +20,11 @@ fn the_users_settings_stay_as_they_were_and_stay_a_link() {
     let rig = Rig::new();
     let group = |n| json!({"matcher": "Bash", "hooks": [{"type": "command", "command": format!("true {n}")}]});
     let groups: Vec<Value> = (0..20).map(group).collect();
-    let before = json!({"model": "opus", "hooks": {"PreToolUse": groups, "PostToolUse": groups}});
-    let real = rig.write("../dotfiles/settings.json", before.to_string());
+    // The host's own commands drop the second rule of each list.
+    let rules = json!({"allow": ["Bash(ls:*)", "mcp__plugin_notes_*"], "deny": ["Read(./a)", "bash(rm:*)"]});
+    let hooks = json!({"PreToolUse": groups, "PostToolUse": groups});
+    let before = json!({"model": "opus", "permissions": rules, "hooks": hooks});
+    let real = rig.write("../dotfiles/settings.json", format!("{before:#}\n"));
     fs::set_permissions(&real, fs::Permissions::from_mode(0o600)).unwrap();
     let link = rig.home.join(".claude/settings.json");
     fs::create_dir_all(link.parent().unwrap()).unwrap();
@@ -29,6 +32,7 @@ fn the_users_settings_stay_as_they_were_and_stay_a_link() {
 
     rig.ok(&["install", "claude"]);
     let once = fs::read_to_string(&real).unwrap();
+    assert_eq!(serde_json::from_str::<Value>(&once).unwrap()["permissions"], rules);
     rig.ok(&["install", "claude"]);
     assert_eq!(fs::read_to_string(&real).unwrap(), once);
     assert!(rig.ok(&["doctor"]).contains("No problem found."));
@@ -36,10 +40,7 @@ fn the_users_settings_stay_as_they_were_and_stay_a_link() {
     claude(&rig, &["plugin", "validate", "--strict", text(&plugin)]);
     rig.ok(&["uninstall", "claude"]);
 
-    let mut after: Value = serde_json::from_str(&fs::read_to_string(&real).unwrap()).unwrap();
-    // The host's own commands leave its two lists behind, empty.
-    after.as_object_mut().unwrap().retain(|_, value| *value != json!({}));
-    assert_eq!(after, before);
+    assert_eq!(fs::read_to_string(&real).unwrap(), format!("{before:#}\n"));
     assert!(link.is_symlink());
     assert_eq!(real.metadata().unwrap().permissions().mode() & 0o777, 0o600);
 }

@@ -1,6 +1,8 @@
 //! Each real host, set up only by `install`.
 
 mod claude;
+mod claude_record;
+mod claude_skills;
 mod codex;
 mod doctor;
 mod opencode;

@@ -6,7 +6,7 @@ use super::Host;
 use super::script::{FULL_CONTEXT, Reply};
 use crate::support::fresh_id;
 
-/// A reply to Codex that holds this word claims more tokens than fit, so Codex compacts after it.
+/// A reply with this word claims more tokens than fit, so Claude Code and Codex compact after it.
 pub const FILLS_CONTEXT: &str = "FILLS_CONTEXT";
 
 pub fn stream(host: Host, reply: &Reply, model: &Value) -> String {
@@ -35,7 +35,8 @@ fn messages(reply: &Reply, model: &Value) -> [Value; 6] {
             "end_turn",
         ),
     };
-    let usage = json!({"input_tokens": 10, "output_tokens": 10});
+    let input = if delta.to_string().contains(FILLS_CONTEXT) { 990_000 } else { 10 };
+    let usage = json!({"input_tokens": input, "output_tokens": 10});
     let message = json!({
         "id": format!("msg_{}", fresh_id()), "type": "message", "role": "assistant",
         "model": model, "content": [], "stop_reason": null, "stop_sequence": null, "usage": usage,

@@ -1,10 +1,7 @@
-//! A row of a Claude Code transcript, and a quick check of whether it is worth parsing.
+//! A row of a Claude Code transcript.
 
 use std::fmt;
-use std::sync::LazyLock;
 
-use memchr::memchr_iter;
-use memchr::memmem::Finder;
 use serde::{Deserialize, Deserializer, de};
 use serde_json::value::RawValue;
 
@@ -13,11 +10,22 @@ use crate::hosts::shared::lines;
 use crate::hosts::shared::transcript::tagged;
 use crate::text::Text;
 
+const SKILL_BODY: &str = "Base directory for this skill:";
+/// The beginnings of texts that the host adds to user rows. The user did not type these.
+const NOT_TYPED: [&str; 5] =
+    ["<local-command-", "<bash-", "<system-reminder>", "<ide_", INTERRUPTED];
+const INTERRUPTED: &str = "[Request interrupted by user";
+
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
 pub struct Row<'a> {
     pub r#type: Text<'a>,
+    pub subtype: Text<'a>,
     pub uuid: Text<'a>,
+    /// The row that comes before it in the conversation. Empty for the first; absent in rows that
+    /// other programs wrote.
+    #[serde(deserialize_with = "present")]
+    pub parent_uuid: Option<Text<'a>>,
     pub timestamp: Text<'a>,
     pub session_id: Text<'a>,
     pub prompt_id: Text<'a>,
@@ -28,6 +36,7 @@ pub struct Row<'a> {
     pub git_branch: Text<'a>,
     pub is_sidechain: Option<bool>,
     pub is_meta: Option<bool>,
+    pub is_api_error_message: Option<bool>,
     pub is_compact_summary: Option<bool>,
     /// All that was typed, on the first of several skills typed at once.
     pub stacked_original_input: Text<'a>,
@@ -35,6 +44,61 @@ pub struct Row<'a> {
     pub origin: Option<Origin<'a>>,
     pub message: Option<Message<'a>>,
     pub tool_use_result: Option<&'a RawValue>,
+    pub attachment: Option<&'a RawValue>,
+    pub compact_metadata: Option<&'a RawValue>,
+    /// On each row that `/branch` copied.
+    pub forked_from: Option<ForkedFrom<'a>>,
+    /// On the model's rows, the session that asked. In a fork's copies it is another session.
+    pub request_session_id: Text<'a>,
+}
+
+fn present<'de: 'a, 'a, D: Deserializer<'de>>(field: D) -> Result<Option<Text<'a>>, D::Error> {
+    Text::deserialize(field).map(Some)
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
+pub struct ForkedFrom<'a> {
+    pub session_id: Text<'a>,
+}
+
+/// Something that the host added to the conversation.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
+pub struct Attachment<'a> {
+    pub r#type: Text<'a>,
+    /// The skills that were put back after a compaction.
+    pub skills: Vec<PutBack<'a>>,
+    /// Those that were cut short or left out.
+    pub skills_to_reload: Vec<Text<'a>>,
+    /// What was typed while the agent worked.
+    prompt: Option<Blocks<'a>>,
+    pub command_mode: Text<'a>,
+    pub origin: Option<Origin<'a>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+pub struct PutBack<'a> {
+    pub name: Text<'a>,
+    pub content: Text<'a>,
+}
+
+impl Attachment<'_> {
+    pub fn typed(&self) -> Vec<&str> {
+        self.prompt.iter().flat_map(|blocks| typed(&blocks.0)).collect()
+    }
+}
+
+fn typed<'b>(blocks: &'b [Block<'_>]) -> impl Iterator<Item = &'b str> {
+    let texts = blocks.iter().map(|block| block.text.trim_start());
+    texts.filter(|text| !NOT_TYPED.iter().any(|start| text.starts_with(start)))
+}
+
+impl Origin<'_> {
+    pub fn is_human(origin: Option<&Self>) -> bool {
+        origin.is_none_or(|origin| matches!(&*origin.kind, "human" | ""))
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -47,6 +111,7 @@ pub struct Origin<'a> {
 #[serde(default, bound = "'de: 'a")]
 pub struct Message<'a> {
     content: Option<Blocks<'a>>,
+    pub stop_reason: Text<'a>,
 }
 
 /// A message's content. A plain string is read as one block.
@@ -69,6 +134,39 @@ impl<'a> Row<'a> {
     pub fn blocks(&self) -> &[Block<'a>] {
         let content = self.message.as_ref().and_then(|message| message.content.as_ref());
         content.map_or(&[], |blocks| &blocks.0)
+    }
+
+    /// Its texts, without those that the host adds.
+    pub fn typed(&self) -> impl Iterator<Item = &str> {
+        typed(self.blocks())
+    }
+
+    /// The skill that this row gives to a subagent because its definition lists it.
+    pub fn preloaded(&self) -> Option<String> {
+        let text = self.typed().next().filter(|_| self.is_meta == Some(true))?;
+        Some(typed_command(text).filter(|_| text.contains("<skill-format>true"))?.name)
+    }
+
+    /// Whether it shows that a fork copied it from another session.
+    pub fn is_copy(&self) -> bool {
+        self.forked_from.is_some()
+            || !(self.request_session_id.is_empty() || self.request_session_id == self.session_id)
+    }
+
+    pub fn is_interrupt(&self) -> bool {
+        self.blocks().iter().any(|block| block.text.starts_with(INTERRUPTED))
+    }
+
+    pub fn is_compaction(&self) -> bool {
+        &*self.subtype == "compact_boundary"
+    }
+
+    /// The rows that a compaction left in the context as they were, oldest first.
+    pub fn preserved(&self) -> Vec<String> {
+        let metadata = self.compact_metadata.and_then(|raw| serde_json::from_str(raw.get()).ok());
+        let mut metadata: serde_json::Value = metadata.unwrap_or_default();
+        let ids = metadata.pointer_mut("/preservedMessages/uuids").map(serde_json::Value::take);
+        ids.and_then(|ids| serde_json::from_value(ids).ok()).unwrap_or_default()
     }
 }
 
@@ -94,70 +192,6 @@ impl<'de: 'a, 'a> de::Visitor<'de> for Blocks<'a> {
     fn visit_seq<A: de::SeqAccess<'de>>(self, blocks: A) -> Result<Self, A::Error> {
         Vec::deserialize(de::value::SeqAccessDeserializer::new(blocks)).map(Blocks)
     }
-}
-
-/// Whether a tool's calls become events.
-pub fn is_recorded(tool: &[u8]) -> bool {
-    matches!(tool, b"Skill" | b"Edit" | b"Write" | b"MultiEdit" | b"NotebookEdit")
-}
-
-/// Whether a row may be a prompt, a recorded call, or the result of an `open` one. Most are not.
-pub fn is_relevant<'o>(row: &[u8], open: impl Iterator<Item = &'o str> + Clone) -> bool {
-    static FINDERS: LazyLock<[Finder; 3]> =
-        LazyLock::new(|| ["\"tool_use", "\"name\"", "\"user\""].map(Finder::new));
-    let [tool_use, name, user] = &*FINDERS;
-    let kind = row.strip_prefix(b"{\"type\"").and_then(lines::value);
-    if kind.is_some_and(|kind| kind != b"user" && kind != b"assistant") {
-        return false;
-    }
-    let mut is_result = false;
-    // Inside a string, a quote has a backslash before it.
-    for at in tool_use.find_iter(row).filter(|&at| !row[..at].ends_with(b"\\")) {
-        match &row[at + tool_use.needle().len()..] {
-            [b'"', ..] => {
-                let mut names = name.find_iter(row).map(|at| &row[at + name.needle().len()..]);
-                return names.any(|after| lines::value(after).is_some_and(is_recorded));
-            }
-            [b'_', b'i', b'd', b'"', rest @ ..] => {
-                let answers = |id: &str| lines::value(rest) == Some(id.as_bytes());
-                if open.clone().next().is_none() {
-                    return false;
-                } else if open.clone().any(answers) {
-                    return true;
-                }
-                is_result = true;
-            }
-            _ => {}
-        }
-    }
-    !is_result && user.find(row).is_some()
-}
-
-/// Copies a row into `stripped`, without an edit's old text, new text and original file. Those are
-/// most of its bytes, and the JSON parser skips them far more slowly than this does.
-pub fn strip_file_content(mut row: &[u8], stripped: &mut Vec<u8>) {
-    // How the keys end: `old_string`, `newString` and their like, and `originalFile`.
-    static KEYS: LazyLock<[Finder; 2]> =
-        LazyLock::new(|| ["tring\":\"", "originalFile\":\""].map(Finder::new));
-    stripped.clear();
-    // A real row has at most three of these. The limit keeps a malformed row from taking quadratic
-    // time.
-    for _ in 0..3 {
-        let [texts, file] = &*KEYS;
-        let file = file.find(row).map(|at| at + file.needle().len());
-        let text =
-            texts.find(&row[..file.unwrap_or(row.len())]).map(|at| at + texts.needle().len());
-        let Some(start) = text.or(file) else { break };
-        let (kept, value) = row.split_at(start);
-        let backslashes =
-            |end: usize| value[..end].iter().rev().take_while(|&&b| b == b'\\').count();
-        let Some(end) = memchr_iter(b'"', value).find(|&end| backslashes(end) % 2 == 0) else {
-            break;
-        };
-        stripped.extend_from_slice(kept);
-        row = &value[end..];
-    }
-    stripped.extend_from_slice(row);
 }
 
 /// A command as the user typed it: `/name args`.
@@ -190,14 +224,8 @@ pub fn typed_command(text: &str) -> Option<Typed> {
     Some(Typed { name: name.trim_start_matches('/').into(), args: args.into() })
 }
 
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn only_file_content_is_stripped() {
-        let row =
-            br#"{"oldString":"a\"\\","originalFile":"\"newString\":\"b","x":"substring\":\"c"}"#;
-        let mut stripped = Vec::new();
-        super::strip_file_content(row, &mut stripped);
-        assert_eq!(stripped, br#"{"oldString":"","originalFile":"","x":"substring\":\"c"}"#);
-    }
+/// The folder's name in the first line of a skill's text.
+pub fn skill_folder(body: &str) -> Option<&str> {
+    let path = body.strip_prefix(SKILL_BODY)?.lines().next()?.trim();
+    path.rsplit(['/', '\\']).find(|name| !name.is_empty())
 }
