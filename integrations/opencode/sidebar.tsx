@@ -23,8 +23,9 @@ const COLOURS = {
   removed: "diffRemoved",
 } as const satisfies Record<Tone, keyof TuiThemeCurrent>
 
-const run: Run = (args, signal) =>
+const run: Run = (given, signal) =>
   new Promise((resolve, reject) => {
+    const args = given[0] === "frame" ? given.toSpliced(1, 0, "--unless-side-pane") : given
     execFile(BINARY, args, { signal, env: process.env }, (error, stdout, stderr) => {
       // An exit status is a number; a failure to start has a name, such as ENOENT.
       if (typeof error?.code === "string") reject(error)

@@ -29,6 +29,9 @@ pub struct FrameArgs {
     /// ID is a whole id, of a session that may not have been recorded yet
     #[arg(long, requires = "id")]
     exact: bool,
+    /// Give no rows while a side pane shows session ID beside its agent
+    #[arg(long, requires = "id")]
+    unless_side_pane: bool,
     /// The state that the last frame returned
     #[arg(long)]
     state: Option<String>,
@@ -63,8 +66,11 @@ pub fn frame(args: FrameArgs, context: &Context) -> Result<ExitCode> {
     }
     state.size =
         Size { width: args.width.into(), height: args.height.map(Into::into), bare: args.bare };
-    let frame =
-        embed::frame(Pane::new(state, context.settings.clone(), context.clock()), args.input)?;
+    let frame = embed::frame(
+        Pane::new(state, context.settings.clone(), context.clock()),
+        args.input,
+        args.unless_side_pane,
+    )?;
     if args.session.json {
         return context.json(&frame);
     }

@@ -174,7 +174,7 @@ pub fn handoff(input: &[u8], scratch: &Scratch) {
 fn show(mut state: State, inputs: Vec<Input>, width: usize, scratch: &Scratch) {
     state.size = Size { width, height: Some(12), bare: false };
     let pane = Pane::new(state, scratch.settings.clone(), clock());
-    let rows = embed::frame(pane, inputs).unwrap().rows;
+    let rows = embed::frame(pane, inputs, false).unwrap().rows;
     assert!(rows.len() <= 12);
     for row in rows.iter().map(Row::text) {
         assert_is_text(&row);

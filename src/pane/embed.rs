@@ -49,8 +49,9 @@ struct Cursor {
     digest: u64,
 }
 
-/// Applies `inputs` in order, and lays the pane out.
-pub fn frame(mut pane: Pane, inputs: Vec<Input>) -> Result<Frame> {
+/// Applies `inputs` in order, and lays the pane out. If it `gives_way`, there are no rows while a
+/// side pane shows the pinned session.
+pub fn frame(mut pane: Pane, inputs: Vec<Input>, gives_way: bool) -> Result<Frame> {
     let mut effects = Vec::new();
     for input in inputs {
         // A key or click applies to the session that was on screen, so load that first.
@@ -65,11 +66,14 @@ pub fn frame(mut pane: Pane, inputs: Vec<Input>) -> Result<Frame> {
 
     // The digest comes before the reading, so a change in between wakes the next wait. Reading can
     // turn up more files to depend on, and then both are done again.
-    let mut files = pane.loader.files();
+    let session = asked.pinned.as_ref().filter(|_| gives_way);
+    let mark = session.map(|id| pane.loader.store.side_pane_file(id));
+    let files_of = |loader: &Loader| Vec::from_iter(loader.files().into_iter().chain(mark.clone()));
+    let mut files = files_of(&pane.loader);
     let digest = loop {
         let digest = digest(&mut pane.loader, &asked, &files);
         pane.refresh();
-        let read = pane.loader.files();
+        let read = files_of(&pane.loader);
         if read == std::mem::replace(&mut files, read.clone()) {
             break digest;
         }
@@ -80,9 +84,10 @@ pub fn frame(mut pane: Pane, inputs: Vec<Input>) -> Result<Frame> {
             Ok(EffectJson::Open { argv: opening.argv(&pane.loader.settings)? })
         }
     });
+    let is_hidden = session.is_some_and(|id| pane.loader.store.is_in_side_pane(id));
     Ok(Frame {
         effects: effects.collect::<Result<_>>()?,
-        rows: pane.rows(),
+        rows: if is_hidden { Vec::new() } else { pane.rows() },
         session: pane.state.shown.clone(),
         state: encode(&pane.state)?,
         cursor: encode(&Cursor { asked, files, deadline: pane.loader.deadline(), digest })?,

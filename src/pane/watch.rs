@@ -19,6 +19,7 @@ use super::loader::until;
 use super::terminal::{Request, Terminal, request};
 use crate::error::hinted;
 use crate::mux::{self, Neighbour, SidePane};
+use crate::store::side_pane::SidePaneMark;
 use crate::store::watch::{Changed, Watcher};
 
 /// How often to poll when the system cannot tell us of changes.
@@ -45,6 +46,8 @@ struct Watch {
     child_running: Arc<AtomicBool>,
     /// Whether this is a side pane that has yet to get ready for changes of focus.
     unprepared: bool,
+    is_side_pane: bool,
+    mark: Option<SidePaneMark>,
 }
 
 /// Runs until the user quits. A side pane also follows the focus in its multiplexer.
@@ -60,7 +63,7 @@ pub fn run(mut pane: Pane, side: Option<Box<dyn SidePane>>, colour: bool) -> Res
     let child_running = Arc::new(AtomicBool::new(false));
     // The handler must be in place before the multiplexer is told to send us signals.
     forward_signals(wake.clone(), recheck.clone(), Arc::clone(&child_running))?;
-    let unprepared = side.is_some();
+    let (unprepared, is_side_pane) = (side.is_some(), side.is_some());
     let _cleanup = side.as_ref().map(|side| side.cleanup_guard());
     if let Some(mut side) = side {
         match side.neighbour() {
@@ -79,7 +82,18 @@ pub fn run(mut pane: Pane, side: Option<Box<dyn SidePane>>, colour: bool) -> Res
     let sender = wake.clone();
     let watcher =
         Watcher::new(&pane.loader.store, move |changed| drop(sender.send(Wake::Store(changed))));
-    Watch { pane, terminal, wake, watcher, recheck, child_running, unprepared }.run(&wakes)
+    Watch {
+        pane,
+        terminal,
+        wake,
+        watcher,
+        recheck,
+        child_running,
+        unprepared,
+        is_side_pane,
+        mark: None,
+    }
+    .run(&wakes)
 }
 
 impl Watch {
@@ -87,6 +101,7 @@ impl Watch {
         loop {
             let watching = self.catch_up();
             self.paint()?;
+            self.mark_shown();
             if std::mem::take(&mut self.unprepared) {
                 self.pane.loader.prepare();
             }
@@ -128,6 +143,14 @@ impl Watch {
             if self.pane.loader.files() == files {
                 return watching;
             }
+        }
+    }
+
+    fn mark_shown(&mut self) {
+        let Pane { state, loader, .. } = &self.pane;
+        self.mark.take_if(|mark| Some(&mark.session) != state.shown.as_ref());
+        if let (true, None, Some(shown)) = (self.is_side_pane, &self.mark, &state.shown) {
+            self.mark = loader.store.mark_side_pane(shown, &state.focus);
         }
     }
 

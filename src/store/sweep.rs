@@ -29,6 +29,7 @@ impl Store {
         expired.take(MOST_AT_ONCE).for_each(|id| self.forget(&id));
         sweep(&self.checkpoints_dir());
         sweep(&self.cache_dir());
+        sweep(&self.side_panes_dir());
         // The index checks every log once an hour, and then needs no marker that is older.
         sweep(&self.changed_dir());
         // Version 0.2 kept a cache there.

@@ -198,6 +198,15 @@ fn opencode_sidebar_updates_and_folds() {
     tmux.keys(PANE, &["C-x", "b"]);
     tmux.sees(PANE, "▼ Skill audit  ·1 ✎102");
 
+    // Wide enough for the sidebar to stay when the side pane takes its share.
+    tmux.run(&["resize-window", "-x", "220"]);
+    succeeded(rig.command(&["pane", "open"]).envs(tmux.env(PANE)).output().unwrap());
+    tmux.sees("%1", "✎102");
+    tmux.loses(PANE, TITLE);
+    tmux.sees(PANE, "Context");
+    succeeded(rig.command(&["pane", "close"]).envs(tmux.env(PANE)).output().unwrap());
+    tmux.sees(PANE, "▼ Skill audit  ·1 ✎102");
+
     tmux.keys(PANE, &["C-x", "n"]);
     await_ready(&tmux, PANE, Host::Opencode);
     rig.script("AGAIN", [write("fresh.txt", "")]);
