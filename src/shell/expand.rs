@@ -114,7 +114,7 @@ impl Walk {
         } else if name == "PS4" && value.text.contains(['(', '`']) {
             self.run_unknown();
         } else if super::options::listed(COMMAND_VARIABLES, name) {
-            self.in_subshell(|walk| walk.evaluate(&value))?;
+            self.captured(|walk| walk.evaluate(&value))?;
         }
         self.script.assignments.push((name.to_owned(), value));
         Ok(())
@@ -250,7 +250,7 @@ impl Walk {
     }
 
     fn substitute(&mut self, inner: &str, word: &mut Word) -> Walked {
-        self.in_subshell(|walk| walk.part(inner))?;
+        self.captured(|walk| walk.part(inner))?;
         // A few everyday substitutions mean the same as a plain word.
         let words = inner.split_whitespace().filter(|word| !matches!(*word, "-q" | "2>/dev/null"));
         match words.take(5).collect::<Vec<_>>()[..] {

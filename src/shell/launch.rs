@@ -1,5 +1,6 @@
 //! Looks inside commands that run other commands, and follows those that change the shell itself.
 
+use super::flow::Join;
 use super::options::{Options, listed};
 use super::walk::{Walk, Walked};
 use super::word::HOLE;
@@ -116,7 +117,10 @@ impl Walk {
                 }
                 false
             }
-            "xargs" | "parallel" => self.xargs(args, stdin).map(|()| program == "parallel")?,
+            "xargs" | "parallel" => {
+                self.group(Join::Repeated, |walk| walk.xargs(args, stdin))?;
+                program == "parallel"
+            }
             "find" => self.actions(args, "-exec -execdir -ok -okdir").map(|()| true)?,
             "fd" | "fdfind" => self.actions(args, "-x -X --exec --exec-batch").map(|()| true)?,
             _ => self.builtin(program, args, stdin)? && !self.functions.contains(&first.text),
@@ -156,6 +160,9 @@ impl Walk {
                         joined(rest).text
                     ))),
                     ("setsid", ..) => walk.detached(|walk| walk.run_words(rest, stdin)),
+                    ("timeout" | "gtimeout", ..) => {
+                        walk.group(Join::TimeLimit, |walk| walk.run_words(rest, stdin))
+                    }
                     ("flock", _, [flag, text]) if flag == "-c" => walk.evaluate(text),
                     ("sudo", _, []) if options.has("-s -i --shell --login") => {
                         walk.shell(&[], stdin).map(drop)
@@ -202,6 +209,7 @@ impl Walk {
     }
 
     fn shell(&mut self, args: &[Word], stdin: Option<&Word>) -> Walked<bool> {
+        let given = args;
         // `+e` is an option too.
         let signed = |arg: &Word| match arg.text.strip_prefix('+') {
             Some(letters) => Word::literal(format!("-{letters}")),
@@ -226,6 +234,8 @@ impl Walk {
             // Only exported variables reach the new shell.
             walk.variables.clear();
             walk.functions.clear();
+            walk.pipefail = false;
+            walk.set_options(&given[..given.len() - rest.len()]);
             walk.evaluate(text.unwrap_or(&Word::unknown()))
         })?;
         Ok(options.has("--rcfile --init-file"))
@@ -257,7 +267,7 @@ impl Walk {
             let words = filled(&args[..end], "{}", "./\0");
             self.in_subshell(|walk| {
                 walk.dir.take_if(|_| elsewhere);
-                walk.run_found(&words)
+                walk.group(Join::Repeated, |walk| walk.run_found(&words))
             })?;
             args = &args[end..];
         }
@@ -314,6 +324,7 @@ impl Walk {
                 }
             }
             "read" | "mapfile" | "readarray" | "getopts" | "let" => self.variables.clear(),
+            "set" => self.set_options(args),
             "unset" => {
                 self.variables.clear();
                 self.functions.clear();

@@ -2,6 +2,7 @@
 
 mod bounds;
 mod expand;
+pub mod flow;
 pub mod git;
 mod launch;
 pub mod options;
@@ -25,6 +26,10 @@ pub struct Script {
     pub commands: Vec<Command>,
     /// Each value given to a variable anywhere in the text, loop variables included.
     pub assignments: Vec<(String, Word)>,
+    /// The same commands, with the lists, pipes and redirections that join them.
+    pub flow: Vec<flow::Flow>,
+    /// Some part of the text turns on `set -e`.
+    pub exits_on_error: bool,
 }
 
 /// One simple command.

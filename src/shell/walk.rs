@@ -11,6 +11,7 @@ use brush_parser::ast::{
     IoFileRedirectKind as Direction, IoFileRedirectTarget as Target, IoRedirect,
 };
 
+use super::flow::{Flow, Join, Streams};
 use super::{Command, Script, Unreadable, Word, bounds, syntax};
 
 pub type Walked<T = ()> = Result<T, Unreadable>;
@@ -30,6 +31,8 @@ pub struct Walk {
     pub variables: HashMap<String, String>,
     pub functions: Vec<String>,
     pub launched: bool,
+    /// `set -o pipefail` is certain to be on here.
+    pub pipefail: bool,
     background: bool,
     repeats: bool,
     pub chain: usize,
@@ -71,9 +74,10 @@ impl Walk {
     /// Visits commands that run in another process, and so cannot change this shell's state.
     pub fn in_subshell(&mut self, visit: impl FnOnce(&mut Self) -> Walked) -> Walked {
         let before = (self.dir.clone(), self.variables.clone(), self.launched, self.chain);
-        let functions = self.functions.len();
+        let (functions, pipefail) = (self.functions.len(), self.pipefail);
         self.chain = self.new_chain();
         visit(self)?;
+        self.pipefail = pipefail;
         (self.dir, self.variables, self.launched, self.chain) = before;
         self.functions.truncate(functions);
         Ok(())
@@ -82,7 +86,7 @@ impl Walk {
     /// Like [`Walk::in_subshell`], for what the shell does not wait for.
     pub fn detached(&mut self, visit: impl FnOnce(&mut Self) -> Walked) -> Walked {
         let before = mem::replace(&mut self.background, true);
-        self.in_subshell(visit)?;
+        self.group(Join::Background, |walk| walk.in_subshell(visit))?;
         self.background = before;
         Ok(())
     }
@@ -91,7 +95,9 @@ impl Walk {
     fn conditionally(&mut self, visit: impl FnOnce(&mut Self) -> Walked) -> Walked {
         let (dir, variables, functions) =
             (self.dir.clone(), self.variables.clone(), self.functions.len());
+        let pipefail = self.pipefail;
         visit(self)?;
+        self.pipefail &= pipefail;
         self.dir.take_if(|now| Some(&*now) != dir.as_ref());
         self.variables.retain(|name, value| variables.get(name) == Some(value));
         self.functions.truncate(functions);
@@ -101,7 +107,7 @@ impl Walk {
     /// Visits a loop's body. If that changes directory, the directory of all its commands is unknown.
     fn repeatedly(&mut self, visit: impl FnOnce(&mut Self) -> Walked) -> Walked {
         let (first, repeats) = (self.script.commands.len(), mem::replace(&mut self.repeats, true));
-        self.conditionally(visit)?;
+        self.group(Join::Repeated, |walk| walk.conditionally(visit))?;
         if self.dir.is_none() {
             self.script.commands.iter_mut().skip(first).for_each(|command| command.dir = None);
         }
@@ -123,7 +129,11 @@ impl Walk {
     pub fn emit(&mut self, command: Command) {
         let Walk { chain, repeats, launched, background, .. } = *self;
         let dir = self.dir.clone();
-        self.script.commands.push(Command { dir, chain, repeats, launched, background, ..command });
+        let command = Command { dir, chain, repeats, launched, background, ..command };
+        if !command.words.is_empty() {
+            self.script.flow.push(Flow::Command(command.clone()));
+        }
+        self.script.commands.push(command);
     }
 
     fn new_chain(&mut self) -> usize {
@@ -135,7 +145,9 @@ impl Walk {
         self.deeper(|walk| {
             list.0.iter().try_for_each(|ast::CompoundListItem(chain, separator)| match separator {
                 ast::SeparatorOperator::Async => walk.detached(|walk| walk.and_or(chain)),
-                ast::SeparatorOperator::Sequence => walk.and_or(chain),
+                ast::SeparatorOperator::Sequence => {
+                    walk.group(Join::Sequence, |walk| walk.and_or(chain))
+                }
             })
         })
     }
@@ -143,20 +155,22 @@ impl Walk {
     fn and_or(&mut self, list: &ast::AndOrList) -> Walked {
         let start = self.dir.clone();
         self.chain = self.new_chain();
-        self.pipeline(&list.first)?;
+        self.group(Join::Sequence, |walk| walk.pipeline(&list.first))?;
         if list.additional.is_empty() {
             return Ok(());
         }
         self.conditionally(|walk| {
             list.additional.iter().try_for_each(|next| match next {
-                ast::AndOr::And(pipeline) => walk.pipeline(pipeline),
+                ast::AndOr::And(pipeline) => walk.group(Join::And, |walk| walk.pipeline(pipeline)),
                 ast::AndOr::Or(pipeline) => {
                     // Any earlier part may be the one that failed.
                     let reached = walk.dir.clone();
                     walk.dir.take_if(|now| Some(&*now) != start.as_ref());
                     let failed_in = walk.dir.clone();
                     walk.chain = walk.new_chain();
-                    walk.conditionally(|walk| walk.pipeline(pipeline))?;
+                    walk.group(Join::Or, |walk| {
+                        walk.conditionally(|walk| walk.pipeline(pipeline))
+                    })?;
                     walk.chain = walk.new_chain();
                     let moved = walk.dir != failed_in || (failed_in.is_none() && moves(pipeline));
                     walk.dir = reached.filter(|_| !moved);
@@ -167,6 +181,12 @@ impl Walk {
     }
 
     fn pipeline(&mut self, pipeline: &ast::Pipeline) -> Walked {
+        let join = Join::Pipe { pipefail: self.pipefail };
+        let stages = |walk: &mut Self| walk.group(join, |walk| walk.stages(pipeline));
+        if pipeline.bang { self.group(Join::Not, stages) } else { stages(self) }
+    }
+
+    fn stages(&mut self, pipeline: &ast::Pipeline) -> Walked {
         match &pipeline.seq[..] {
             [only] if !pipeline.bang => self.command(only),
             [negated] => {
@@ -190,11 +210,22 @@ impl Walk {
     }
 
     fn command(&mut self, command: &ast::Command) -> Walked {
+        let join = match command {
+            ast::Command::Simple(simple) => Join::of_simple(simple),
+            ast::Command::Compound(Compound::BraceGroup(_) | Compound::Subshell(_), _) => {
+                Join::Sequence
+            }
+            _ => Join::Conditional,
+        };
+        self.group(join, |walk| walk.command_by_kind(command))
+    }
+
+    fn command_by_kind(&mut self, command: &ast::Command) -> Walked {
         match command {
             ast::Command::Simple(simple) => self.simple(simple),
             ast::Command::Compound(compound, redirects) => {
-                self.redirect_all(redirects.as_ref())?;
-                self.compound(compound)?;
+                let streams = self.redirect_all(redirects.as_ref())?;
+                self.group(Join::Redirected(streams), |walk| walk.compound(compound))?;
                 self.chain = self.new_chain();
                 Ok(())
             }
@@ -270,6 +301,7 @@ impl Walk {
         let spelled_out = (1..=MOST_ROUNDS).contains(&values.len()) && !self.repeats;
         if spelled_out && self.script.commands[first..].iter().any(is_unclear) {
             self.script.commands.truncate(first);
+            self.script.flow.pop();
             for value in &values {
                 self.repeatedly(|walk| {
                     walk.remember(name, value);
@@ -297,6 +329,7 @@ impl Walk {
 
     fn simple(&mut self, simple: &ast::SimpleCommand) -> Walked {
         let (mut redirected, mut words, mut stdin) = (Command::default(), Vec::new(), None);
+        let mut streams = Streams::default();
         if let Some(program) = &simple.word_or_name {
             words = self.fields(&program.value)?;
         }
@@ -305,7 +338,9 @@ impl Walk {
         for (leading, item) in suffix.chain(prefix) {
             match item {
                 Item::IoRedirect(redirect) => {
+                    let written = redirected.outputs.len();
                     stdin = self.redirect(redirect, &mut redirected)?.or(stdin);
+                    streams.redirect(redirect, redirected.outputs.get(written));
                 }
                 Item::AssignmentWord(assignment, _) if leading => {
                     self.assignment(assignment, simple.word_or_name.is_none())?;
@@ -314,20 +349,23 @@ impl Walk {
                     words.extend(self.fields(&word.value)?);
                 }
                 Item::ProcessSubstitution(_, subshell) => {
-                    self.in_subshell(|walk| walk.list(&subshell.list))?;
+                    self.captured(|walk| walk.list(&subshell.list))?;
                     words.push(Word::literal("/dev/fd/63"));
                 }
             }
         }
-        self.run(Command { words, ..redirected }, stdin.as_ref())
+        let command = Command { words, ..redirected };
+        self.group(Join::Redirected(streams), |walk| walk.run(command, stdin.as_ref()))
     }
 
-    fn redirect_all(&mut self, redirects: Option<&ast::RedirectList>) -> Walked {
-        let mut redirected = Command::default();
+    fn redirect_all(&mut self, redirects: Option<&ast::RedirectList>) -> Walked<Streams> {
+        let (mut redirected, mut streams) = (Command::default(), Streams::default());
         for redirect in redirects.iter().flat_map(|list| &list.0) {
+            let written = redirected.outputs.len();
             self.redirect(redirect, &mut redirected)?;
+            streams.redirect(redirect, redirected.outputs.get(written));
         }
-        self.run(redirected, None)
+        self.run(redirected, None).map(|()| streams)
     }
 
     /// Notes the files on `command`, and returns any text that is fed to it.
@@ -345,7 +383,7 @@ impl Walk {
             IoRedirect::HereString(_, word) => return self.value(&word.value).map(Some),
             IoRedirect::File(_, _, Target::Fd(_)) => return Ok(None),
             IoRedirect::File(_, _, Target::ProcessSubstitution(_, subshell)) => {
-                return self.in_subshell(|walk| walk.list(&subshell.list)).map(|()| None);
+                return self.captured(|walk| walk.list(&subshell.list)).map(|()| None);
             }
             IoRedirect::File(_, _, Target::Duplicate(word))
                 if word.value.bytes().all(|byte| byte.is_ascii_digit() || byte == b'-') =>
