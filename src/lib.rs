@@ -7,6 +7,7 @@
 
 // Basics.
 mod action;
+mod commands;
 mod error;
 mod event;
 mod git;

@@ -1,0 +1,137 @@
+//! A shell call: the commands in its text that do more than read.
+
+use std::path::{Path, PathBuf};
+
+use super::naming::{self, CommandPatterns, Named};
+use super::position::{self, Meaning, Position};
+use super::{CommandKind, Ending, Exit, Outcome, Ran, outcomes};
+use crate::shell::options::listed;
+use crate::shell::{self, Doubts};
+
+/// Programs that are seldom the point of a call that also runs something else.
+const MINOR: &str = "mkdir rm cp mv touch chmod ln echo printf cat tee git source . eval kill";
+
+/// A command text, parsed.
+#[derive(Debug)]
+pub struct Call {
+    pub(super) positions: Vec<Position>,
+    /// What the call's exit status says about them.
+    pub(super) meaning: Meaning,
+    pub(super) jobs: Vec<Job>,
+    /// The text may write something although it names no command that does, as with `(a) > f`.
+    unnamed_work: bool,
+}
+
+/// A command that does more than read.
+#[derive(Debug)]
+pub(super) struct Job {
+    /// Its index in `positions`.
+    pub at: usize,
+    pub named: Named,
+    pub dir: Option<PathBuf>,
+}
+
+/// A command that a call would run.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Planned<'c> {
+    pub kind: CommandKind,
+    pub label: &'c str,
+    pub partial: bool,
+    /// It runs only if these earlier commands of the list succeed. In `pytest && git commit` the
+    /// commit needs the tests, and in `pytest | tail && git commit` it does not.
+    pub needs: Vec<usize>,
+}
+
+/// The label of the command that a text is mainly about, as in "while `npm test` ran".
+/// `None` if the text only reads.
+pub fn main_label(text: &str, dir: &Path) -> Option<String> {
+    Call::parse(text, dir, &CommandPatterns::default()).label().map(str::to_owned)
+}
+
+impl Call {
+    /// `dir` is where the text starts. A text that does not parse is one command, `shell`.
+    pub fn parse(text: &str, dir: &Path, patterns: &CommandPatterns) -> Call {
+        let Ok(script) = shell::parse(text) else {
+            let (positions, jobs) = (Vec::new(), Vec::new());
+            return Call { positions, meaning: Meaning::default(), jobs, unnamed_work: true };
+        };
+        let (positions, meaning) = position::positions(&script);
+        let doubts = script.doubts();
+        let job = |(at, Position { command, .. }): (usize, &Position)| {
+            let dir = command.dir.as_ref().filter(|it| !it.starts_with("~")).map(|it| dir.join(it));
+            Job { at, named: naming::name(command, dir.as_deref(), patterns), dir }
+        };
+        let working = positions.iter().enumerate().filter(|(_, it)| does_work(it, doubts));
+        let jobs: Vec<Job> = working.map(job).collect();
+        let writes = script.commands.iter().any(|command| !command.outputs.is_empty());
+        Call { unnamed_work: writes && jobs.is_empty(), positions, meaning, jobs }
+    }
+
+    /// The label of the command that the call is mainly about. `None` if it only reads.
+    pub fn label(&self) -> Option<&str> {
+        let main = self.jobs.iter().min_by_key(|job| rank(job.named.kind, &job.named.label));
+        main.map(|job| &*job.named.label).or(self.unnamed_work.then_some("shell"))
+    }
+
+    /// What the call would run, in order.
+    pub fn planned(&self) -> Vec<Planned<'_>> {
+        let planned = self.jobs.iter().map(|Job { at, named, .. }| {
+            let needs = self.positions[*at].context.needs.iter();
+            let job_at = |at: usize| self.jobs.binary_search_by_key(&at, |job| job.at).ok();
+            Planned {
+                kind: named.kind,
+                label: &named.label,
+                partial: named.partial && named.kind == CommandKind::Test,
+                needs: needs.filter_map(job_at).collect(),
+            }
+        });
+        planned.collect()
+    }
+
+    /// What the call ran, in order. A command that is known to have been skipped is left out, and
+    /// neighbours of kind `other` share one row.
+    pub fn ran(&self, ending: &Ending<'_>) -> Vec<Ran> {
+        if self.unnamed_work {
+            let outcome =
+                if ending.exit == Exit::Code(0) { Outcome::Pass } else { Outcome::Unknown };
+            return vec![Ran::new(&Named::unreadable(), outcome)];
+        }
+        let mut rows = outcomes::decide(self, ending);
+        rows.dedup_by(|next, kept| {
+            let both_other = next.kind == CommandKind::Other && kept.kind == CommandKind::Other;
+            if both_other && rank(next.kind, &next.label) < rank(kept.kind, &kept.label) {
+                std::mem::swap(next, kept);
+            }
+            both_other
+        });
+        rows
+    }
+}
+
+impl Ran {
+    pub(super) fn new(named: &Named, outcome: Outcome) -> Ran {
+        let (kind, label) = (named.kind, named.label.clone());
+        let partial = named.partial && kind == CommandKind::Test;
+        Ran { kind, label, outcome, partial, passed: None, failed: None, commit: None }
+    }
+}
+
+fn does_work(position: &Position, doubts: Doubts) -> bool {
+    let command = &position.command;
+    let reads = command.only_reads(doubts) && command.outputs.is_empty();
+    let keeps_a_log = position.is_filter && command.program() == Some("tee");
+    !reads && !keeps_a_log && !naming::activates_environment(command)
+}
+
+/// Lower for a command that says more about its call.
+fn rank(kind: CommandKind, label: &str) -> u8 {
+    match kind {
+        CommandKind::Test => 0,
+        CommandKind::Build => 1,
+        CommandKind::Lint => 2,
+        CommandKind::Other if !listed(MINOR, label.split(' ').next().unwrap_or(label)) => 3,
+        CommandKind::Commit => 4,
+        CommandKind::Push => 5,
+        CommandKind::Other => 6,
+    }
+}

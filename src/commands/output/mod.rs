@@ -1,0 +1,99 @@
+//! Finds the lines of an output that say how a run went.
+
+mod counts;
+mod formats;
+mod lines;
+mod pattern;
+mod report;
+
+use std::ops::Range;
+
+use crate::shell::options::listed;
+use counts::Counts;
+use lines::{Row, look_up};
+
+pub use formats::{Format, Scope, Sign, TRACE, WRAPPER};
+pub use lines::each_line;
+pub use report::{Report, Split, Summary, runs};
+
+const ALARMS: &str = "error errors fail failed failing failure failures fatal panic killed \
+    terminated aborted traceback exception ✖ ✗ ✘";
+
+/// A line of the output that is in the table.
+#[derive(Clone)]
+pub struct Seen {
+    pub format: &'static Format,
+    signs: &'static [Sign],
+    counts: Counts,
+    after_blank: bool,
+    /// Its place in the output.
+    pub at: Range<usize>,
+}
+
+impl Seen {
+    pub fn shows(&self, sign: Sign) -> bool {
+        self.signs.contains(&sign)
+    }
+
+    pub fn shows_failure(&self) -> bool {
+        self.shows(Sign::Fails) || self.counts.failed > 0
+    }
+
+    pub fn is_about_tests(&self) -> bool {
+        self.format.scope != Scope::NotTests
+    }
+}
+
+/// The telling lines of an output, in order.
+pub fn scan(output: &str) -> Vec<Seen> {
+    let (mut seen, mut after_blank) = (Vec::<Seen>::new(), false);
+    each_line(output, |at, line| {
+        let (line, row) = look_up(line);
+        if let Some(Row { format, signs, .. }) = row.filter(|row| row.signs != [Sign::Harmless]) {
+            let has_counts = signs.contains(&Sign::Tests) || signs.contains(&Sign::Files);
+            // A long run prints thousands of lines in a row that all say the same.
+            let repeats = |last: &Seen| {
+                signs.len() == 1 && last.signs == signs && std::ptr::eq(last.format, format)
+            };
+            if has_counts || !seen.last().is_some_and(repeats) {
+                let counts = if has_counts { Counts::of(line) } else { Counts::default() };
+                seen.push(Seen { format, signs, counts, after_blank, at });
+            }
+        }
+        after_blank = line.is_empty();
+    });
+    seen
+}
+
+/// Whether a line is in the table.
+pub fn is_telling(line: &str) -> bool {
+    look_up(line).1.is_some()
+}
+
+/// What follows the last summary.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Aftermath {
+    /// Nothing but lines that successful runs end with.
+    Harmless,
+    Unknown,
+    /// A word such as "error".
+    Alarming,
+}
+
+pub fn aftermath(text: &str) -> Aftermath {
+    let mut worst = Aftermath::Harmless;
+    each_line(text, |_, line| {
+        let is_table_row = line.contains(" | ") || line.contains("coverage: ");
+        let (line, row) = look_up(line);
+        let is_harmless = |row: Row| !row.signs.contains(&Sign::Fails);
+        if is_table_row || row.is_some_and(is_harmless) || !line.contains(char::is_alphabetic) {
+            return;
+        }
+        let mut words =
+            line.split(' ').map(|word| word.trim_matches([':', '!', '.', ',', '[', ']']));
+        let alarming = line.starts_with("not ok")
+            || words.any(|word| word.len() < 11 && listed(ALARMS, &word.to_ascii_lowercase()));
+        worst = worst.max(if alarming { Aftermath::Alarming } else { Aftermath::Unknown });
+    });
+    worst
+}

@@ -1,0 +1,269 @@
+//! Decides one command's result from its exit status and its part of the output.
+
+use std::fs;
+
+use super::call::Job;
+use super::naming::{KEEP_GOING, Style};
+use super::output::{self, Aftermath, Report, Scope, Seen, Sign, Summary, TRACE, WRAPPER};
+use super::position::Position;
+use super::view::View;
+use super::{Outcome, Ran};
+use crate::shell::options::listed;
+
+/// A larger script or `package.json` is not read.
+const LARGEST_FILE: u64 = 256 << 10;
+
+/// A command's own exit status.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    Zero,
+    Failed(Option<i32>),
+    /// It is part of an `&&` list or a pipe that failed.
+    Suspect,
+    Unknown,
+}
+
+impl Status {
+    /// `time_limit` if the command was started by `timeout`.
+    pub fn outcome(self, time_limit: bool) -> Outcome {
+        match self {
+            Status::Zero => Outcome::Pass,
+            Status::Failed(None) if time_limit => Outcome::Unknown,
+            Status::Failed(_) if !self.was_cut_short() => Outcome::Fail,
+            Status::Failed(_) | Status::Suspect | Status::Unknown => Outcome::Unknown,
+        }
+    }
+
+    /// The shell's codes for a time-out, a program that cannot be started, and a signal to stop.
+    fn was_cut_short(self) -> bool {
+        matches!(self, Status::Failed(Some(..0 | 124..=127 | 129 | 130 | 137 | 141 | 143)))
+    }
+}
+
+/// All that is known about one command of a call.
+pub struct Evidence<'e> {
+    pub job: &'e Job,
+    pub position: &'e Position,
+    pub status: Status,
+    pub view: View,
+    /// The whole call timed out or was interrupted.
+    pub interrupted: bool,
+    /// The call's output, up to where this command's part ends.
+    pub output: &'e str,
+    /// The telling lines that may be this command's.
+    pub all: &'e [Seen],
+    /// Those that are its own. `None` if they cannot be told from another test run's.
+    pub own: Option<Vec<Seen>>,
+    /// An error of a compiler, linter or wrapper is certainly this command's.
+    pub blamed: bool,
+    /// Such an error may be this command's.
+    pub suspected: bool,
+    /// It is a linter or build tool, and its line of success is there.
+    pub succeeded: bool,
+    /// Another command may have printed after it.
+    pub followed: bool,
+    /// No other program printed into its part of the output.
+    pub alone: bool,
+}
+
+/// Sets a test run's result and counts. `row` holds the result that the status alone gives.
+pub fn of_tests(evidence: &Evidence<'_>, row: &mut Ran) {
+    let report = Report::of(evidence.own.as_deref().unwrap_or(evidence.all));
+    let is_own = evidence.own.is_some();
+    // pytest's codes for a usage error and for no tests.
+    let found_nothing = evidence.job.named.style == Style::Direct("pytest")
+        && matches!(evidence.status, Status::Failed(Some(4 | 5)))
+        && !report.failure;
+    row.outcome = match row.outcome {
+        _ if found_nothing || evidence.status.was_cut_short() => Outcome::Unknown,
+        _ if report.ran_nothing() && !evidence.shows_compile_error() => Outcome::Unknown,
+        // A wrapper's status is not the runner's: its script may hold a pipe or a `|| true`.
+        Outcome::Pass if is_own && report.failed_summary && !evidence.is_direct() => {
+            if report.last.is_some_and(|last| last.failed) {
+                Outcome::Fail
+            } else {
+                Outcome::Unknown
+            }
+        }
+        Outcome::Pass => Outcome::Pass,
+        _ if is_own && report.stopped => Outcome::Unknown,
+        Outcome::Fail => Outcome::Fail,
+        Outcome::Unknown if evidence.interrupted => Outcome::Unknown,
+        Outcome::Unknown if is_own => evidence.by_output(&report),
+        Outcome::Unknown if evidence.blamed => Outcome::Fail,
+        Outcome::Unknown => Outcome::Unknown,
+    };
+    let agrees = |&(_, failed): &(u32, u32)| match row.outcome {
+        Outcome::Pass => failed == 0,
+        Outcome::Fail => true,
+        Outcome::Unknown => false,
+    };
+    if let Some((passed, failed)) = report.counts.filter(|_| is_own).filter(agrees) {
+        let complete = evidence.shows_all_suites(&report)
+            || report.last.is_some_and(|last| !last.has_suites());
+        row.passed = complete.then_some(passed);
+        row.failed = (complete || failed > 0 || row.outcome == Outcome::Pass).then_some(failed);
+    }
+}
+
+/// The result of a linter or build whose exit status is not known.
+pub fn of_check(evidence: &Evidence<'_>) -> Outcome {
+    let success = evidence.all.iter().rfind(|line| line.shows(Sign::Success));
+    let ends_well = |line: &Seen| evidence.is_direct() || evidence.ends_after(line.at.end);
+    let is_shown = evidence.shows_end() && evidence.shows_stderr();
+    if evidence.interrupted {
+        Outcome::Unknown
+    } else if evidence.succeeded
+        && is_shown
+        && (evidence.is_direct() || !evidence.suspected)
+        && !evidence.blamed
+        && success.is_some_and(ends_well)
+        && !evidence.may_hide_failure()
+    {
+        Outcome::Pass
+    } else if evidence.blamed {
+        Outcome::Fail
+    } else {
+        Outcome::Unknown
+    }
+}
+
+impl Evidence<'_> {
+    fn is_direct(&self) -> bool {
+        matches!(self.job.named.style, Style::Direct(_))
+    }
+
+    fn shows_compile_error(&self) -> bool {
+        let is_compiler = |line: &Seen| ![WRAPPER, TRACE].contains(&line.format.name);
+        self.blamed && self.all.iter().any(|line| line.shows_failure() && is_compiler(line))
+    }
+
+    fn shows_end(&self) -> bool {
+        self.view.shows_end() && !self.position.context.open_ended
+    }
+
+    /// Both streams took the same way, so their lines are in order.
+    fn is_merged(&self) -> bool {
+        let context = &self.position.context;
+        context.stderr.shown == context.stdout.shown
+    }
+
+    fn shows_stderr(&self) -> bool {
+        self.is_merged() || self.position.context.stderr.shown.shows_end()
+    }
+
+    fn shows_all_suites(&self, report: &Report) -> bool {
+        self.view == View::Whole || (self.view.shows_end() && report.has_start && self.is_merged())
+    }
+
+    fn by_output(&self, report: &Report) -> Outcome {
+        let passing = report.last.filter(|last| !last.failed && !report.unfinished);
+        // The runner's own total outranks a line that a test printed, or a try that was repeated.
+        let is_overruled = self.is_direct()
+            && passing.is_some_and(|last| {
+                let is_later = |line: &Seen| line.shows_failure() && line.at.start >= last.end;
+                !last.has_suites() && !self.own.iter().flatten().any(is_later)
+            })
+            && !self.position.context.open_ended;
+        // With no summary, a run that ends in a stack trace crashed or could not load its tests.
+        let crashed = report.last.is_none()
+            && (self.alone && self.shows_end() && self.is_merged())
+            && self.all.iter().any(|line| line.format.name == TRACE);
+        if report.failure && is_overruled {
+            Outcome::Unknown
+        } else if report.failure || (self.blamed && !is_overruled) || crashed {
+            Outcome::Fail
+        } else if self.status == Status::Unknown && self.shows_success(report, passing) {
+            Outcome::Pass
+        } else {
+            Outcome::Unknown
+        }
+    }
+
+    /// Whether the output, which has no sign of a failing test, shows the end of a successful run.
+    fn shows_success(&self, report: &Report, passing: Option<Summary>) -> bool {
+        let context = &self.position.context;
+        let last_word = self.all.iter().rfind(|line| line.shows(Sign::Success));
+        let last_word = last_word.filter(|line| line.format.name == WRAPPER).map(|it| it.at.end);
+        let Some(summary) = passing else {
+            // Gradle prints no summary when all tests pass.
+            let is_gradle = self.job.named.label.starts_with("gradle") && report.last.is_none();
+            let is_shown = self.shows_end() && self.shows_stderr() && !self.suspected;
+            return is_gradle && is_shown && last_word.is_some_and(|end| self.ends_after(end));
+        };
+        let is_runner = matches!(self.job.named.style, Style::Direct(formats)
+            if formats.is_empty() || listed(formats, summary.format.name));
+        let is_total = is_runner && !summary.has_suites();
+        if !report.passes || context.open_ended || (self.suspected && !is_runner) {
+            return false;
+        }
+        if !self.view.shows_end() {
+            let is_intact = matches!(self.view, View::Lines | View::Head(_));
+            return is_intact && is_runner && summary.format.scope == Scope::SelfContained;
+        }
+        let rest = &self.output[summary.end.max(last_word.unwrap_or(0)).min(self.output.len())..];
+        let earlier_failure_would_show = match summary.format.scope {
+            Scope::Part => self.shows_all_suites(report),
+            _ => self.shows_stderr() || is_total || (is_runner && self.view == View::Whole),
+        };
+        // `timeout` ends a run without a word, perhaps between two suites. Cargo announces each.
+        let may_be_cut_off = context.time_limit
+            && summary.has_suites()
+            && last_word.is_none()
+            && (summary.format.name != "cargo" || output::aftermath(rest) != Aftermath::Harmless);
+        let blank_is_foreign = summary.starts_at_blank && matches!(self.view, View::Tail(1..3));
+        let ends = if is_runner {
+            self.followed || output::aftermath(rest) != Aftermath::Alarming
+        } else {
+            self.ends_after(self.output.len() - rest.len())
+        };
+        earlier_failure_would_show
+            && ends
+            && !(may_be_cut_off || blank_is_foreign || self.may_hide_failure())
+    }
+
+    /// Whether a wrapper ran nothing more after this point of the output.
+    fn ends_after(&self, offset: usize) -> bool {
+        let allowed = if self.followed { Aftermath::Unknown } else { Aftermath::Harmless };
+        output::aftermath(self.output.get(offset..).unwrap_or_default()) <= allowed
+    }
+
+    /// Whether `tail` may have cut off the only sign of an earlier failure.
+    fn may_hide_failure(&self) -> bool {
+        match self.job.named.style {
+            _ if self.view == View::Whole => false,
+            Style::Direct(_) => false,
+            Style::KeepsGoing => true,
+            Style::Wrapper => self.script_keeps_going(),
+        }
+    }
+
+    /// `npm test` may stand for `npm test --workspaces`, and a shell script may collect its
+    /// commands' statuses and exit with them. Neither says a word about it at the end.
+    fn script_keeps_going(&self) -> bool {
+        let (command, dir) = (&self.position.command, self.job.dir.as_deref());
+        let read = |path: std::path::PathBuf| {
+            let is_small = fs::metadata(&path).ok().filter(|it| it.is_file())?.len() < LARGEST_FILE;
+            is_small.then(|| fs::read_to_string(path).ok())?
+        };
+        let files = if command.program() == Some("npm") {
+            dir.map(|dir| dir.join("package.json")).into_iter().collect::<Vec<_>>()
+        } else {
+            let is_script = |word: &&crate::shell::Word| word.text.contains(['/', '.']);
+            command
+                .words
+                .iter()
+                .take(2)
+                .filter(is_script)
+                .filter_map(|it| it.path_from(dir))
+                .collect()
+        };
+        files.into_iter().filter_map(read).any(|text| {
+            let about_tests = text.lines().filter(|line| line.contains("test"));
+            let mut words = about_tests.flat_map(|line| line.split([' ', '"']));
+            words.any(|word| listed(KEEP_GOING, word))
+                || text.contains("exit $")
+                || text.contains("exit \"$")
+        })
+    }
+}
