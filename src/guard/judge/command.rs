@@ -5,6 +5,7 @@ use std::path::Path;
 use super::label::label;
 use super::protected::Depth;
 use super::{Finding, Judge, Need, own, publishing, runners};
+use crate::commands::activates_environment;
 use crate::guard::scope::EDIT;
 use crate::shell::git::Git;
 use crate::shell::options::{Options, listed};
@@ -48,7 +49,7 @@ impl Judge<'_> {
             return vec![Need::too_complex()];
         }
         let Some(program) = command.program() else { return vec![Need::unknown("the program")] };
-        if command.only_reads(doubts) || runners::activates(command) {
+        if command.only_reads(doubts) || activates_environment(command) {
             return Vec::new();
         }
         let publishing = publishing::scope(command).map(Need::scope);

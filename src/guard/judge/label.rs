@@ -1,7 +1,8 @@
 //! What the audit log says of a command. Arguments may hold passwords and file contents, so a label
 //! has only the program's name and subcommands from our own lists, such as `git commit`.
 
-use super::{git, publishing, runners};
+use super::{git, publishing};
+use crate::commands::is_test_runner;
 use crate::shell::Command;
 use crate::shell::git::Git;
 use crate::shell::options::listed;
@@ -29,7 +30,7 @@ pub fn label(command: &Command) -> String {
     let is_plain = program.len() <= 32
         && program.chars().all(|c| c.is_ascii_alphanumeric() || "._+-[:".contains(c));
     // In `npx --otp 123456 tool`, what we take for the program is really an option's value.
-    let is_certain = !command.launched || is_tool || listed(runners::RUNNERS, program);
+    let is_certain = !command.launched || is_tool || is_test_runner(program);
     if !is_plain || !is_certain {
         return UNNAMED.into();
     }
