@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use crate::event::{Change, SessionId, Source};
+use crate::commands::{self, Exit};
+use crate::event::{Change, SessionId, Source, Stop};
 use crate::host::Host;
 
 /// One hook payload or transcript row: who acted, where, and what they did.
@@ -65,12 +66,42 @@ pub enum Action {
     /// The subagent named by the step starts. A host that learns more of it later sends this again.
     AgentStart(Started),
     /// The subagent named by the step is done.
-    AgentStop,
+    AgentStop(Stop),
     /// The agent stopped or was interrupted: its open calls will not report back.
-    TurnEnd,
+    TurnEnd(Stop),
     Compacted(Compacted),
     Rewound(Rewound),
     Forked(Forked),
+    /// The user answered a question, or approved a plan, through the tool call with this id.
+    Answered(Option<String>),
+    /// The session has this title now.
+    Titled(String),
+    /// The call with this id showed these files to the model.
+    Viewed(Option<String>, Vec<PathBuf>),
+    /// A shell command has ended. For one in the background, that is long after its `After`.
+    Finished(Box<Finished>),
+    /// What a `Finished` becomes once its output has been read.
+    Ran(Ran),
+}
+
+/// It ran in the step's `cwd`.
+#[derive(Clone, Debug)]
+pub struct Finished {
+    pub id: Option<String>,
+    pub command: String,
+    pub exit: Exit,
+    /// Both streams, without the host's own notes.
+    pub output: String,
+    /// Whether the host left out a part of the output.
+    pub cut: bool,
+    pub duration_ms: Option<u64>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Ran {
+    pub id: Option<String>,
+    pub commands: Vec<commands::Ran>,
+    pub duration_ms: Option<u64>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -155,6 +186,8 @@ pub struct FileEdit {
     pub added: Option<u32>,
     pub removed: Option<u32>,
     pub line: Option<u32>,
+    /// Whether it adds a test inside a source file.
+    pub adds_test: bool,
 }
 
 /// How a tool call ended.
@@ -192,6 +225,8 @@ impl Outcome {
 pub struct Reply {
     /// Refuses the call, with this reason for the model.
     pub deny: Option<String>,
+    /// Keeps an agent from stopping, with this reason for the model.
+    pub send_back: Option<String>,
     /// Shown to the user only.
     pub notice: Option<String>,
     /// Added to the model's context.

@@ -14,7 +14,7 @@ use rustix::process::{Resource, getrlimit};
 use crate::action::{Action, Reply};
 use crate::event::Source;
 use crate::host::Host;
-use crate::record::{Recording, gate, reload, shell};
+use crate::record::{Recording, commands, gate, reload, shell};
 use crate::render::clock::Clock;
 use crate::render::text::Page;
 use crate::review::Review;
@@ -93,7 +93,7 @@ fn answer(
     guard::check(&mut recording, &mut reply);
     gate::check(&mut recording, &mut reply);
     if reply.deny.is_none() {
-        shell::observe(&mut recording);
+        commands::record_around(&mut recording, shell::observe);
     }
     handoff::respond(&mut recording, &mut reply);
     reload::remind(&mut recording, &mut reply);
@@ -124,7 +124,7 @@ fn asks_for_report(action: &Action) -> bool {
 
 fn report(recording: &Recording<'_>) -> Result<String> {
     let settings = recording.settings;
-    let review = Review::load(&recording.store, recording.step.session.clone(), settings.idle)?;
+    let review = Review::load(&recording.store, recording.step.session.clone(), settings)?;
     let mut page = Page {
         out: Vec::new(),
         clock: Clock::new(jiff::tz::TimeZone::system()),

@@ -7,10 +7,12 @@
 
 // Basics.
 mod action;
+#[allow(dead_code)]
 mod commands;
 mod error;
 mod event;
 mod git;
+mod globs;
 mod host;
 mod mask;
 mod process;
@@ -22,8 +24,11 @@ mod text;
 mod when;
 
 // Pure.
+#[allow(dead_code)]
 mod render;
+#[allow(dead_code)]
 mod rules;
+mod steps;
 mod timeline;
 
 // Files and other programs.
@@ -50,11 +55,13 @@ mod hook;
 #[doc(hidden)]
 pub use cli::main;
 pub use event::{
-    Change, Compaction, Edit, Event, Fork, Handoff, Millis, Note, Place, Rewind, Seen, SessionId,
-    Skill, Source, Subagent, What,
+    Change, Command, CommandKind, CommandResult, Compaction, Edit, Event, Fork, Handoff, Millis,
+    Note, Place, Rewind, Seen, SessionId, Skill, Source, Stop, Subagent, What,
 };
 pub use history::api::*;
 pub use host::Host;
+pub use rules::Tests;
+pub use steps::Verdict;
 pub use store::{Log, Stamp, Store};
 pub use text::Text;
 pub use timeline::Counts;

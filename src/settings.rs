@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use crate::event::Millis;
 
@@ -34,7 +35,7 @@ pub struct Settings {
     pub approve_all: bool,
     /// Mistakes in the file or the environment. Commands refuse to run; the hook goes on.
     pub problems: Vec<String>,
-    environment: Vec<(OsString, OsString)>,
+    environment: Arc<[(OsString, OsString)]>,
 }
 
 /// The keys that the environment can override, each as `SKILL_AUDIT_<KEY>`.
@@ -60,7 +61,7 @@ impl Settings {
             trail: false,
             approve_all: false,
             problems: Vec::new(),
-            environment,
+            environment: environment.into(),
         };
         settings.home = settings.path_var("HOME").or_else(std::env::home_dir).unwrap_or_default();
         settings.dir = settings.home.join(".claude/skill-audit");

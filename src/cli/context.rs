@@ -111,7 +111,7 @@ impl Context {
     }
 
     pub fn review(&self, id: SessionId) -> Result<Review> {
-        Review::load(&self.store, id, self.settings.idle)
+        Review::load(&self.store, id, &self.settings)
     }
 
     /// Says that there are no logs; for a script, as `empty` with the words on stderr.

@@ -38,8 +38,7 @@ pub struct Args {
 impl Args {
     pub fn branch_review(&self, context: &Context) -> Result<BranchReview> {
         let since = context.bound(self.since.as_deref(), Edge::Start)?;
-        let mut review =
-            BranchReview::new(Branch::of(&context.cwd()?)?, since, context.settings.idle);
+        let mut review = BranchReview::new(Branch::of(&context.cwd()?)?, since, &context.settings);
         review.refresh(&context.store)?;
         Ok(review)
     }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::naming::{self, CommandPatterns, Named};
 use super::position::{self, Meaning, Position};
-use super::{CommandKind, Ending, Exit, Outcome, Ran, outcomes};
+use super::{CommandKind, CommandResult, Ending, Exit, Ran, results};
 use crate::shell::options::listed;
 use crate::shell::{self, Doubts};
 
@@ -37,6 +37,7 @@ pub struct Planned<'c> {
     pub kind: CommandKind,
     pub label: &'c str,
     pub partial: bool,
+    pub dir: Option<&'c Path>,
     /// It runs only if these earlier commands of the list succeed. In `pytest && git commit` the
     /// commit needs the tests, and in `pytest | tail && git commit` it does not.
     pub needs: Vec<usize>,
@@ -75,13 +76,14 @@ impl Call {
 
     /// What the call would run, in order.
     pub fn planned(&self) -> Vec<Planned<'_>> {
-        let planned = self.jobs.iter().map(|Job { at, named, .. }| {
+        let planned = self.jobs.iter().map(|Job { at, named, dir }| {
             let needs = self.positions[*at].context.needs.iter();
             let job_at = |at: usize| self.jobs.binary_search_by_key(&at, |job| job.at).ok();
             Planned {
                 kind: named.kind,
                 label: &named.label,
                 partial: named.partial && named.kind == CommandKind::Test,
+                dir: dir.as_deref(),
                 needs: needs.filter_map(job_at).collect(),
             }
         });
@@ -89,30 +91,36 @@ impl Call {
     }
 
     /// What the call ran, in order. A command that is known to have been skipped is left out, and
-    /// neighbours of kind `other` share one row.
+    /// neighbours of kind `other` with one label share a row.
     pub fn ran(&self, ending: &Ending<'_>) -> Vec<Ran> {
         if self.unnamed_work {
-            let outcome =
-                if ending.exit == Exit::Code(0) { Outcome::Pass } else { Outcome::Unknown };
-            return vec![Ran::new(&Named::unreadable(), outcome)];
+            let result = if ending.exit == Exit::Code(0) {
+                CommandResult::Pass
+            } else {
+                CommandResult::Unknown
+            };
+            return vec![Ran::new(&Named::unreadable(), result)];
         }
-        let mut rows = outcomes::decide(self, ending);
-        rows.dedup_by(|next, kept| {
-            let both_other = next.kind == CommandKind::Other && kept.kind == CommandKind::Other;
-            if both_other && rank(next.kind, &next.label) < rank(kept.kind, &kept.label) {
-                std::mem::swap(next, kept);
-            }
-            both_other
-        });
+        let mut rows = results::decide(self, ending);
+        rows.dedup_by(|next, kept| next.kind == CommandKind::Other && next.label == kept.label);
         rows
     }
 }
 
+impl Planned<'_> {
+    /// The command as it would be recorded if it ended so.
+    pub fn ending_in(&self, result: CommandResult) -> Ran {
+        let Planned { kind, partial, .. } = *self;
+        let (label, dir) = (self.label.to_owned(), self.dir.map(Path::to_owned));
+        Ran { kind, label, result, partial, passed: None, failed: None, commit: None, dir }
+    }
+}
+
 impl Ran {
-    pub(super) fn new(named: &Named, outcome: Outcome) -> Ran {
+    pub(super) fn new(named: &Named, result: CommandResult) -> Ran {
         let (kind, label) = (named.kind, named.label.clone());
         let partial = named.partial && kind == CommandKind::Test;
-        Ran { kind, label, outcome, partial, passed: None, failed: None, commit: None }
+        Ran { kind, label, result, partial, passed: None, failed: None, commit: None, dir: None }
     }
 }
 

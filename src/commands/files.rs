@@ -1,10 +1,8 @@
 //! Sorts a project's files into tests, docs, configuration and source.
 
-use std::sync::OnceLock;
-
-use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use serde::{Deserialize, Serialize};
 
+use crate::globs::Globs;
 use crate::shell::options::listed;
 
 const TEST_FOLDERS: &str = "test tests __tests__ __mocks__ __snapshots__ spec e2e testdata \
@@ -36,47 +34,31 @@ pub enum FileKind {
     Source,
 }
 
-/// `[files]` in the rules file: patterns as in `.gitignore`, which win over the built-in ones.
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct FilePatterns {
-    test: Vec<String>,
-    docs: Vec<String>,
-    config: Vec<String>,
-    source: Vec<String>,
-    #[serde(skip)]
-    matchers: OnceLock<Vec<(FileKind, Gitignore)>>,
+impl FileKind {
+    /// Each kind, with the word for it in a rules file.
+    pub const NAMED: [(&str, FileKind); 4] = [
+        ("test", FileKind::Test),
+        ("source", FileKind::Source),
+        ("docs", FileKind::Docs),
+        ("config", FileKind::Config),
+    ];
 }
 
+/// `[files]` in the rules file. These patterns win over the built-in ones.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct FilePatterns(Vec<(FileKind, Globs)>);
+
 impl FilePatterns {
+    pub fn add(&mut self, kind: FileKind, patterns: Globs) {
+        self.0.push((kind, patterns));
+    }
+
     /// `path` is relative to the project's root.
     pub fn kind(&self, path: &str) -> FileKind {
-        let matchers = self.matchers.get_or_init(|| self.compile().unwrap_or_default());
-        let covers = |matcher: &Gitignore| {
-            matcher.matched_path_or_any_parents(path.trim_start_matches('/'), false).is_ignore()
-        };
-        matchers.iter().find(|(_, matcher)| covers(matcher)).map_or_else(|| kind(path), |it| it.0)
-    }
-
-    /// Names a pattern that is not valid. Call it when the rules file is read.
-    pub fn check(&self) -> Result<(), ignore::Error> {
-        self.compile().map(drop)
-    }
-
-    fn compile(&self) -> Result<Vec<(FileKind, Gitignore)>, ignore::Error> {
-        use FileKind::{Config, Docs, Source, Test};
-        let lists = [
-            (Test, &self.test),
-            (Docs, &self.docs),
-            (Config, &self.config),
-            (Source, &self.source),
-        ];
-        let compile = |(kind, patterns): (FileKind, &Vec<String>)| {
-            let mut builder = GitignoreBuilder::new(".");
-            patterns.iter().try_for_each(|pattern| builder.add_line(None, pattern).map(drop))?;
-            Ok((kind, builder.build()?))
-        };
-        lists.into_iter().filter(|(_, patterns)| !patterns.is_empty()).map(compile).collect()
+        self.0
+            .iter()
+            .find(|(_, patterns)| patterns.cover(path))
+            .map_or_else(|| kind(path), |it| it.0)
     }
 }
 

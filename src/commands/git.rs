@@ -1,7 +1,7 @@
 //! Reads what git prints about a commit or a push.
 
 use super::output::each_line;
-use super::{Commit, Outcome};
+use super::{CommandResult, Commit};
 
 /// The commits that an output announces, as `[main 3a7ed3c] Add tax`.
 pub fn commits(output: &str) -> Vec<Commit> {
@@ -37,7 +37,7 @@ pub fn refused_commit(output: &str) -> bool {
 }
 
 /// The result of the one push in an output. `shows_end` if git's last lines are there.
-pub fn push(output: &str, shows_end: bool) -> Outcome {
+pub fn push(output: &str, shows_end: bool) -> CommandResult {
     let (mut in_report, mut updated, mut failed) = (false, false, false);
     each_line(output, |_, line| {
         // `git fetch` and `git pull` report in the same form, after "From".
@@ -47,8 +47,8 @@ pub fn push(output: &str, shows_end: bool) -> Outcome {
         updated |= is_ref || line == "Everything up-to-date";
     });
     match (failed, updated && shows_end) {
-        (true, _) => Outcome::Fail,
-        (false, true) => Outcome::Pass,
-        (false, false) => Outcome::Unknown,
+        (true, _) => CommandResult::Fail,
+        (false, true) => CommandResult::Pass,
+        (false, false) => CommandResult::Unknown,
     }
 }

@@ -9,9 +9,9 @@ mod echoes;
 mod files;
 mod git;
 mod naming;
-mod outcomes;
 mod output;
 mod position;
+mod results;
 mod route;
 mod several_runs;
 #[cfg(test)]
@@ -19,34 +19,17 @@ mod tests;
 mod verdict;
 mod view;
 
-use serde::{Deserialize, Serialize};
+use std::path::PathBuf;
 
-pub use call::{Call, Planned, main_label};
+use crate::event::{CommandKind, CommandResult};
+
+pub use call::{Call, main_label};
+#[allow(unused_imports)]
 pub use files::{FileKind, FilePatterns, adds_inline_test};
+#[allow(unused_imports)]
 pub use naming::{
     CommandPatterns, activates_environment, is_test_runner, may_matter, only_runs_tests,
 };
-
-/// What a command is for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum CommandKind {
-    Test,
-    Lint,
-    Build,
-    Commit,
-    Push,
-    Other,
-}
-
-/// A command's result.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Outcome {
-    Pass,
-    Fail,
-    Unknown,
-}
 
 /// How a whole shell call ended, as far as the host tells.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -77,12 +60,14 @@ pub struct Ran {
     pub kind: CommandKind,
     /// Safe to store: `cargo test`, `pnpm test:unit`, `python recalc.py`.
     pub label: String,
-    pub outcome: Outcome,
+    pub result: CommandResult,
     /// A test run with a name or file filter.
     pub partial: bool,
     pub passed: Option<u32>,
     pub failed: Option<u32>,
     pub commit: Option<Commit>,
+    /// Where it ran, if its text tells.
+    pub dir: Option<PathBuf>,
 }
 
 /// A commit, as git announced it.

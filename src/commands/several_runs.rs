@@ -2,8 +2,8 @@
 
 use super::CommandKind::Test;
 use super::naming::Style;
-use super::outcomes::Judge;
 use super::output::{self, Report, Seen, Sign, Split};
+use super::results::Judge;
 use super::verdict::Status;
 use super::view::View;
 use crate::shell::options::listed;

@@ -7,7 +7,7 @@ use super::naming::{KEEP_GOING, Style};
 use super::output::{self, Aftermath, Report, Scope, Seen, Sign, Summary, TRACE, WRAPPER};
 use super::position::Position;
 use super::view::View;
-use super::{Outcome, Ran};
+use super::{CommandResult, Ran};
 use crate::shell::options::listed;
 
 /// A larger script or `package.json` is not read.
@@ -25,12 +25,12 @@ pub enum Status {
 
 impl Status {
     /// `time_limit` if the command was started by `timeout`.
-    pub fn outcome(self, time_limit: bool) -> Outcome {
+    pub fn result(self, time_limit: bool) -> CommandResult {
         match self {
-            Status::Zero => Outcome::Pass,
-            Status::Failed(None) if time_limit => Outcome::Unknown,
-            Status::Failed(_) if !self.was_cut_short() => Outcome::Fail,
-            Status::Failed(_) | Status::Suspect | Status::Unknown => Outcome::Unknown,
+            Status::Zero => CommandResult::Pass,
+            Status::Failed(None) if time_limit => CommandResult::Unknown,
+            Status::Failed(_) if !self.was_cut_short() => CommandResult::Fail,
+            Status::Failed(_) | Status::Suspect | Status::Unknown => CommandResult::Unknown,
         }
     }
 
@@ -74,45 +74,46 @@ pub fn of_tests(evidence: &Evidence<'_>, row: &mut Ran) {
     let found_nothing = evidence.job.named.style == Style::Direct("pytest")
         && matches!(evidence.status, Status::Failed(Some(4 | 5)))
         && !report.failure;
-    row.outcome = match row.outcome {
-        _ if found_nothing || evidence.status.was_cut_short() => Outcome::Unknown,
-        _ if report.ran_nothing() && !evidence.shows_compile_error() => Outcome::Unknown,
+    row.result = match row.result {
+        _ if found_nothing || evidence.status.was_cut_short() => CommandResult::Unknown,
+        _ if report.ran_nothing() && !evidence.shows_compile_error() => CommandResult::Unknown,
         // A wrapper's status is not the runner's: its script may hold a pipe or a `|| true`.
-        Outcome::Pass if is_own && report.failed_summary && !evidence.is_direct() => {
+        CommandResult::Pass if is_own && report.failed_summary && !evidence.is_direct() => {
             if report.last.is_some_and(|last| last.failed) {
-                Outcome::Fail
+                CommandResult::Fail
             } else {
-                Outcome::Unknown
+                CommandResult::Unknown
             }
         }
-        Outcome::Pass => Outcome::Pass,
-        _ if is_own && report.stopped => Outcome::Unknown,
-        Outcome::Fail => Outcome::Fail,
-        Outcome::Unknown if evidence.interrupted => Outcome::Unknown,
-        Outcome::Unknown if is_own => evidence.by_output(&report),
-        Outcome::Unknown if evidence.blamed => Outcome::Fail,
-        Outcome::Unknown => Outcome::Unknown,
+        CommandResult::Pass => CommandResult::Pass,
+        _ if is_own && report.stopped => CommandResult::Unknown,
+        CommandResult::Fail => CommandResult::Fail,
+        CommandResult::Unknown if evidence.interrupted => CommandResult::Unknown,
+        CommandResult::Unknown if is_own => evidence.by_output(&report),
+        CommandResult::Unknown if evidence.blamed => CommandResult::Fail,
+        CommandResult::Unknown => CommandResult::Unknown,
     };
-    let agrees = |&(_, failed): &(u32, u32)| match row.outcome {
-        Outcome::Pass => failed == 0,
-        Outcome::Fail => true,
-        Outcome::Unknown => false,
+    let agrees = |&(_, failed): &(u32, u32)| match row.result {
+        CommandResult::Pass => failed == 0,
+        CommandResult::Fail => true,
+        CommandResult::Unknown => false,
     };
     if let Some((passed, failed)) = report.counts.filter(|_| is_own).filter(agrees) {
         let complete = evidence.shows_all_suites(&report)
             || report.last.is_some_and(|last| !last.has_suites());
         row.passed = complete.then_some(passed);
-        row.failed = (complete || failed > 0 || row.outcome == Outcome::Pass).then_some(failed);
+        row.failed =
+            (complete || failed > 0 || row.result == CommandResult::Pass).then_some(failed);
     }
 }
 
 /// The result of a linter or build whose exit status is not known.
-pub fn of_check(evidence: &Evidence<'_>) -> Outcome {
+pub fn of_check(evidence: &Evidence<'_>) -> CommandResult {
     let success = evidence.all.iter().rfind(|line| line.shows(Sign::Success));
     let ends_well = |line: &Seen| evidence.is_direct() || evidence.ends_after(line.at.end);
     let is_shown = evidence.shows_end() && evidence.shows_stderr();
     if evidence.interrupted {
-        Outcome::Unknown
+        CommandResult::Unknown
     } else if evidence.succeeded
         && is_shown
         && (evidence.is_direct() || !evidence.suspected)
@@ -120,11 +121,11 @@ pub fn of_check(evidence: &Evidence<'_>) -> Outcome {
         && success.is_some_and(ends_well)
         && !evidence.may_hide_failure()
     {
-        Outcome::Pass
+        CommandResult::Pass
     } else if evidence.blamed {
-        Outcome::Fail
+        CommandResult::Fail
     } else {
-        Outcome::Unknown
+        CommandResult::Unknown
     }
 }
 
@@ -156,7 +157,7 @@ impl Evidence<'_> {
         self.view == View::Whole || (self.view.shows_end() && report.has_start && self.is_merged())
     }
 
-    fn by_output(&self, report: &Report) -> Outcome {
+    fn by_output(&self, report: &Report) -> CommandResult {
         let passing = report.last.filter(|last| !last.failed && !report.unfinished);
         // The runner's own total outranks a line that a test printed, or a try that was repeated.
         let is_overruled = self.is_direct()
@@ -170,13 +171,13 @@ impl Evidence<'_> {
             && (self.alone && self.shows_end() && self.is_merged())
             && self.all.iter().any(|line| line.format.name == TRACE);
         if report.failure && is_overruled {
-            Outcome::Unknown
+            CommandResult::Unknown
         } else if report.failure || (self.blamed && !is_overruled) || crashed {
-            Outcome::Fail
+            CommandResult::Fail
         } else if self.status == Status::Unknown && self.shows_success(report, passing) {
-            Outcome::Pass
+            CommandResult::Pass
         } else {
-            Outcome::Unknown
+            CommandResult::Unknown
         }
     }
 

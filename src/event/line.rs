@@ -5,7 +5,7 @@ use std::ops::Not;
 use jiff::Timestamp;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use super::{Event, in_seconds, what::*};
+use super::{Command, CommandKind, CommandResult, Event, in_seconds, what::*};
 use crate::text::Text;
 
 /// An event's `kind`.
@@ -20,6 +20,10 @@ pub enum Kind {
     Denied,
     Handoff,
     Prompt,
+    Answer,
+    Command,
+    Read,
+    Title,
     Stop,
     Subagent,
     Compaction,
@@ -40,7 +44,11 @@ impl<T> What<T> {
             What::Denied(_) => Kind::Denied,
             What::Handoff(_) => Kind::Handoff,
             What::Prompt => Kind::Prompt,
-            What::Stop => Kind::Stop,
+            What::Answer => Kind::Answer,
+            What::Command(_) => Kind::Command,
+            What::Read(_) => Kind::Read,
+            What::Title(_) => Kind::Title,
+            What::Stop(_) => Kind::Stop,
             What::Subagent(_) => Kind::Subagent,
             What::Compaction(_) => Kind::Compaction,
             What::Rewind(_) => Kind::Rewind,
@@ -111,6 +119,32 @@ struct Line<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     cost: Option<f64>,
     #[serde(skip_serializing_if = "Not::not")]
+    adds_test: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    command: Option<CommandKind>,
+    #[serde(skip_serializing_if = "Text::is_empty")]
+    label: Text<'a>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    result: Option<CommandResult>,
+    #[serde(skip_serializing_if = "Not::not")]
+    partial: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    passed: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    failed: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    duration_ms: Option<u32>,
+    #[serde(skip_serializing_if = "Text::is_empty")]
+    commit: Text<'a>,
+    #[serde(skip_serializing_if = "Text::is_empty")]
+    subject: Text<'a>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    nth: Option<u16>,
+    #[serde(skip_serializing_if = "Text::is_empty")]
+    title: Text<'a>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    why: Option<Stop>,
+    #[serde(skip_serializing_if = "Not::not")]
     possible: bool,
     #[serde(skip_serializing_if = "Text::is_empty")]
     during: Text<'a>,
@@ -166,7 +200,8 @@ impl<'a> Line<'a> {
             What::Edit(edit) => {
                 let inferred = edit.is_inferred() && !implies_inferred(&edit.tool);
                 let possible = edit.seen == Seen::Possible;
-                let Edit { tool, link, change, added, removed, scratch, during, .. } = edit;
+                let Edit { tool, link, change, added, removed, scratch, during, adds_test, .. } =
+                    edit;
                 Line {
                     tool,
                     link,
@@ -178,6 +213,7 @@ impl<'a> Line<'a> {
                     inferred,
                     possible,
                     during,
+                    adds_test,
                     ..line
                 }
             }
@@ -187,7 +223,39 @@ impl<'a> Line<'a> {
                 let Handoff { model, outcome, reason, cost, .. } = *handoff;
                 Line { model, outcome, reason, cost, ..line }
             }
-            What::Prompt | What::Stop => line,
+            What::Prompt | What::Answer | What::Read(_) => line,
+            What::Title(title) => Line { title, ..line },
+            What::Command(command) => {
+                let Command {
+                    kind,
+                    label,
+                    result,
+                    partial,
+                    passed,
+                    failed,
+                    duration_ms,
+                    commit,
+                    subject,
+                    nth,
+                    ..
+                } = *command;
+                let (command, result, nth) =
+                    (Some(kind), Some(result), Some(nth).filter(|&nth| nth > 0));
+                Line {
+                    command,
+                    label,
+                    result,
+                    partial,
+                    passed,
+                    failed,
+                    duration_ms,
+                    commit,
+                    subject,
+                    nth,
+                    ..line
+                }
+            }
+            What::Stop(stop) => Line { why: Some(stop), ..line },
             What::Subagent(Subagent { parent, description, skill, inherits }) => {
                 Line { parent, description, name: skill, inherits, ..line }
             }
@@ -218,7 +286,8 @@ impl<'a> Line<'a> {
             }),
             Kind::File if place.path.is_empty() => return None,
             Kind::File => {
-                let Line { link, change, added, removed, line, scratch, during, .. } = self;
+                let Line { link, change, added, removed, line, scratch, during, adds_test, .. } =
+                    self;
                 let seen = match () {
                     () if self.possible => Seen::Possible,
                     () if self.inferred || implies_inferred(&tool) => Seen::Inferred,
@@ -235,6 +304,7 @@ impl<'a> Line<'a> {
                     scratch,
                     seen,
                     during,
+                    adds_test,
                 })
             }
             Kind::Untracked => What::Untracked(Note { tool, place, reason }),
@@ -244,7 +314,32 @@ impl<'a> Line<'a> {
                 What::Handoff(Box::new(Handoff { place, model, outcome, reason, cost }))
             }
             Kind::Prompt => What::Prompt,
-            Kind::Stop => What::Stop,
+            Kind::Answer => What::Answer,
+            Kind::Read => What::Read(place),
+            Kind::Title => What::Title(self.title),
+            Kind::Command => {
+                let Line { label, partial, passed, failed, duration_ms, commit, subject, .. } =
+                    self;
+                let (kind, result, nth) = (
+                    self.command.unwrap_or_default(),
+                    self.result.unwrap_or_default(),
+                    self.nth.unwrap_or(0),
+                );
+                What::Command(Box::new(Command {
+                    kind,
+                    label,
+                    result,
+                    partial,
+                    passed,
+                    failed,
+                    duration_ms,
+                    commit,
+                    subject,
+                    nth,
+                    place,
+                }))
+            }
+            Kind::Stop => What::Stop(self.why.unwrap_or_default()),
             Kind::Subagent if self.agent.is_empty() => return None,
             Kind::Subagent => {
                 let Line { parent, description, name: skill, inherits, .. } = self;

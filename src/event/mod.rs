@@ -1,11 +1,13 @@
 //! What a session's log records: one typed event for each line.
 
+mod command;
 mod line;
 mod session_id;
 mod what;
 
 use jiff::Timestamp;
 
+pub use command::{Command, CommandKind, CommandResult};
 pub use line::Kind;
 pub use session_id::SessionId;
 pub use what::*;
@@ -44,8 +46,8 @@ pub struct Event<'a> {
     pub id: Text<'a>,
     /// The git branch where it happened.
     pub branch: Text<'a>,
-    /// The start of the user's prompt. Each skill has it, and so has the first edit of a turn
-    /// without one.
+    /// The start of the user's prompt. Each skill has it. In a turn without one, the first edit,
+    /// test, lint, build, commit or push does.
     pub trigger: Text<'a>,
     /// What happened.
     pub what: What<Text<'a>>,
@@ -59,6 +61,8 @@ pub struct Identity<'e> {
     pub call: &'e str,
     /// The skill's name, or the file's path.
     pub subject: &'e str,
+    /// Which of the call's commands it is.
+    pub nth: u16,
     /// The turn and the agent, if the call's id is not [unique](is_unique_id).
     pub scope: Option<(&'e str, &'e str)>,
 }
@@ -85,6 +89,7 @@ impl<'a> Event<'a> {
             kind: self.what.kind(),
             call,
             subject: self.subject(),
+            nth: self.what.command().map_or(0, |command| command.nth),
             scope,
         })
     }
@@ -97,9 +102,17 @@ impl<'a> Event<'a> {
             | What::Untracked(Note { place, .. })
             | What::Denied(Note { place, .. }) => &place.path,
             What::Handoff(handoff) => &handoff.outcome,
+            What::Command(command) => &command.label,
+            What::Read(place) => &place.path,
+            What::Title(title) => title,
             What::Subagent(subagent) if subagent.description.is_empty() => &subagent.skill,
             What::Subagent(subagent) => &subagent.description,
-            What::Prompt | What::Stop | What::Compaction(_) | What::Rewind(_) | What::Fork(_) => "",
+            What::Prompt
+            | What::Answer
+            | What::Stop(_)
+            | What::Compaction(_)
+            | What::Rewind(_)
+            | What::Fork(_) => "",
         }
     }
 }
@@ -109,9 +122,12 @@ pub fn bare_name(skill: &str) -> &str {
     skill.rsplit(':').next().unwrap_or(skill)
 }
 
-/// Whether two names mean one skill: a bare name matches its prefixed form.
+/// Whether two names mean one skill: a bare name matches its prefixed form, in any letter case.
 pub fn same_skill(a: &str, b: &str) -> bool {
-    a == b || a == bare_name(b) || bare_name(a) == b
+    let is_equal = |a: &str, b: &str| {
+        a.eq_ignore_ascii_case(b) || (!a.is_ascii() && a.to_lowercase() == b.to_lowercase())
+    };
+    is_equal(a, b) || is_equal(a, bare_name(b)) || is_equal(bare_name(a), b)
 }
 
 #[test]

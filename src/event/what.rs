@@ -5,6 +5,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Command;
+
 /// What happened.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum What<T> {
@@ -20,8 +22,16 @@ pub enum What<T> {
     Handoff(Box<Handoff<T>>),
     /// The user sent a prompt, which began a turn.
     Prompt,
+    /// The user answered the agent's question within a turn.
+    Answer,
+    /// A command that does more than read has ended.
+    Command(Box<Command<T>>),
+    /// The agent read a Markdown file, or a file in a skill's folder.
+    Read(Place<T>),
+    /// The host or the user gave the session this title.
+    Title(T),
     /// The agent ended its turn, or the subagent its work.
-    Stop,
+    Stop(Stop),
     /// The event's subagent started.
     Subagent(Subagent<T>),
     /// The host replaced the agent's context with a summary.
@@ -91,6 +101,8 @@ pub struct Edit<T> {
     pub line: Option<u32>,
     /// Whether the file is one of the host's own plan, memory or scratch files.
     pub scratch: bool,
+    /// Whether it added a test inside a source file, as Rust's `#[test]` is.
+    pub adds_test: bool,
     /// How we know of the change.
     pub seen: Seen,
     /// For a possible edit, the label of the command that was running: `npm test`.
@@ -148,6 +160,51 @@ pub struct Handoff<T> {
     pub cost: Option<f64>,
 }
 
+/// Why an agent stopped.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Stop {
+    /// It holds its work to be done.
+    #[default]
+    Done,
+    /// Its last paragraph asks the user a question.
+    Question,
+    /// It waits for subagents or for commands in the background.
+    Waiting,
+    /// The user or an error stopped it.
+    #[serde(other)]
+    Interrupted,
+}
+
+impl Stop {
+    /// For an agent that has ended its turn with this message. It is a question if the last
+    /// paragraph asks one. Choices listed below a question belong to it.
+    pub fn after(message: &str) -> Stop {
+        let is_choice = |line: &str| {
+            let rest = line.trim_start_matches(|c: char| c.is_ascii_digit());
+            line.starts_with(['-', '*', '•']) && !line.starts_with("**")
+                || (rest.len() < line.len() && rest.starts_with(['.', ')']))
+        };
+        let asks = |line: &str| {
+            // Not a `?` inside code, as in `a?.b`, `parse()?` or a link.
+            let prose = line.split('`').step_by(2);
+            prose
+                .flat_map(|text| text.split(['?', '？']).skip(1).map(move |after| (text, after)))
+                .any(|(text, after)| {
+                    text.contains('？')
+                        || after.chars().next().is_none_or(|next| " *_)\"".contains(next))
+                })
+        };
+        let lines = message
+            .lines()
+            .rev()
+            .map(str::trim)
+            .skip_while(|line| line.is_empty() || (is_choice(line) && !asks(line)));
+        let mut paragraph = lines.take_while(|line| !line.is_empty() && !line.starts_with("```"));
+        if paragraph.any(asks) { Stop::Question } else { Stop::Done }
+    }
+}
+
 /// The start of a subagent. A host may tell more of it later, in a second such event.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Subagent<T> {
@@ -199,13 +256,20 @@ impl<T> What<T> {
     /// Whether it is worth a log. A session that only talks has none.
     pub(crate) fn starts_log(&self) -> bool {
         match self {
-            What::Prompt | What::Stop | What::Compaction(_) | What::Rewind(_) => false,
+            What::Prompt
+            | What::Answer
+            | What::Read(_)
+            | What::Title(_)
+            | What::Stop(_)
+            | What::Compaction(_)
+            | What::Rewind(_) => false,
             What::Skill(_)
             | What::Edit(_)
             | What::Untracked(_)
             | What::Denied(_)
             | What::Handoff(_)
             | What::Subagent(_)
+            | What::Command(_)
             | What::Fork(_) => true,
         }
     }
@@ -220,12 +284,19 @@ impl<T> What<T> {
         if let What::Edit(edit) = self { Some(edit) } else { None }
     }
 
+    /// The command, if this is one.
+    pub fn command(&self) -> Option<&Command<T>> {
+        if let What::Command(command) = self { Some(command) } else { None }
+    }
+
     /// Where it happened, for the kinds that say.
     pub fn place(&self) -> Option<&Place<T>> {
         match self {
             What::Skill(_)
+            | What::Answer
+            | What::Title(_)
             | What::Prompt
-            | What::Stop
+            | What::Stop(_)
             | What::Subagent(_)
             | What::Compaction(_)
             | What::Rewind(_)
@@ -233,6 +304,8 @@ impl<T> What<T> {
             What::Edit(edit) => Some(&edit.place),
             What::Untracked(note) | What::Denied(note) => Some(&note.place),
             What::Handoff(handoff) => Some(&handoff.place),
+            What::Command(command) => Some(&command.place),
+            What::Read(place) => Some(place),
         }
     }
 
@@ -257,7 +330,11 @@ impl<T> What<T> {
                 cost: handoff.cost,
             })),
             What::Prompt => What::Prompt,
-            What::Stop => What::Stop,
+            What::Answer => What::Answer,
+            What::Command(command) => What::Command(Box::new(command.map(to))),
+            What::Read(place) => What::Read(place.map(to)),
+            What::Title(title) => What::Title(to(title)),
+            What::Stop(stop) => What::Stop(*stop),
             What::Subagent(Subagent { parent, description, skill, inherits }) => {
                 let [parent, description, skill] = [parent, description, skill].map(to);
                 What::Subagent(Subagent { parent, description, skill, inherits: *inherits })
@@ -295,7 +372,7 @@ impl<T> Note<T> {
 
 impl<T> Edit<T> {
     pub(crate) fn map<'s, U>(&'s self, to: &mut impl FnMut(&'s T) -> U) -> Edit<U> {
-        let Edit { change, added, removed, line, scratch, seen, .. } = *self;
+        let Edit { change, added, removed, line, scratch, seen, adds_test, .. } = *self;
         let (tool, place, link) = (to(&self.tool), self.place.map(to), to(&self.link));
         Edit {
             tool,
@@ -307,6 +384,7 @@ impl<T> Edit<T> {
             line,
             scratch,
             seen,
+            adds_test,
             during: to(&self.during),
         }
     }
@@ -319,5 +397,26 @@ impl<T> Edit<T> {
     /// Whether it was inferred from what changed while a shell command or an MCP tool ran.
     pub fn is_inferred(&self) -> bool {
         self.seen != Seen::Direct
+    }
+}
+
+#[test]
+fn a_stop_is_a_question_only_by_its_last_paragraph() {
+    for question in [
+        "Done.\n\nShall I commit?",
+        "**Which one?** Both work.\r\n",
+        "Which?\n\n1. Merge\n2. Keep\n",
+        "続けますか？",
+    ] {
+        assert_eq!(Stop::after(question), Stop::Question, "{question}");
+    }
+    for done in [
+        "",
+        "Why? A typo.\n\nAll tests pass.",
+        "Uses `parse()?` now.",
+        "See https://x.test/?a=b",
+        "```\nf()?\n```",
+    ] {
+        assert_eq!(Stop::after(done), Stop::Done, "{done}");
     }
 }

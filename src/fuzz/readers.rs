@@ -67,7 +67,7 @@ pub fn log(input: &[u8], scratch: &Scratch) {
         scratch.write(store.log_path(&id), &input[..end]);
         follower.fold_into(&mut followed).unwrap();
     }
-    let review = Review::load(&store, id.clone(), *idle).unwrap();
+    let review = Review::load(&store, id.clone(), &scratch.settings).unwrap();
     assert_eq!(followed.entries(), review.timeline.entries());
 
     let mut page = Page { out: Vec::new(), clock: clock(), home, colour: false };

@@ -8,7 +8,7 @@ use anyhow::Context;
 use super::opencode;
 use crate::action::{Action, Call, Intent, Process, Step};
 use crate::changes::{Changed, Findings};
-use crate::event::SessionId;
+use crate::event::{SessionId, Stop};
 use crate::hosts;
 use crate::record::Recording;
 use crate::record::shell::calls::{CallKind, Calls};
@@ -38,15 +38,23 @@ pub fn adopt(step: &mut Step, settings: &Settings) {
             true
         }
         Action::Skill { .. } | Action::OpenCallsRefused => true,
-        Action::TurnEnd => !is_own_subagent,
+        Action::Finished(finished) => {
+            finished.id = finished.id.as_ref().map(|id| format!("{agent}:{id}"));
+            true
+        }
+        Action::Viewed(..) => true,
+        Action::TurnEnd(_) => !is_own_subagent,
         Action::SessionStart
         | Action::SessionEnd
         | Action::Prompt { .. }
         | Action::Compacted(_)
         | Action::Rewound(_)
         | Action::Forked(_)
+        | Action::Answered(_)
+        | Action::Titled(_)
+        | Action::Ran(_)
         | Action::AgentStart(_)
-        | Action::AgentStop => false,
+        | Action::AgentStop(_) => false,
     });
     (step.session, step.agent, step.turn) = (session, Some(agent.to_owned()), None);
 }
@@ -133,7 +141,7 @@ impl<'c> Caller<'c> {
 
     /// Records the changes of the calls that opencode started and never reported as ended.
     pub fn stop_agent(&mut self) {
-        self.step.actions.push(Action::TurnEnd);
+        self.step.actions.push(Action::TurnEnd(Stop::Done));
         self.observe(|observer, _| shell::observe(observer.recording));
         self.step.actions.clear();
     }
@@ -141,7 +149,7 @@ impl<'c> Caller<'c> {
     /// Closes the hand-off's block.
     pub fn end(&mut self, model: &str, outcome: &str, cost: f64, reason: &str) {
         self.announce(model, outcome, Some(cost), reason);
-        self.step.actions.push(Action::AgentStop);
+        self.step.actions.push(Action::AgentStop(Stop::Done));
         self.observe(|observer, _| {
             shell::observe(observer.recording);
             observer.calls.close(observer.key("", CallKind::Handoff));

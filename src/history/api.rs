@@ -65,7 +65,7 @@ impl History {
 
     /// One session's events, folded into runs and judged by its projects' rules.
     pub fn timeline(&self, session: &SessionId) -> Result<Timeline> {
-        Ok(Timeline::of(&Review::load(&self.store, session.clone(), self.settings.idle)?.audit()))
+        Ok(Timeline::of(&Review::load(&self.store, session.clone(), &self.settings)?.audit()))
     }
 
     /// Activity by local day, month and session.

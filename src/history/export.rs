@@ -9,7 +9,9 @@ use serde::Serialize;
 
 use super::survey::{Session, Survey, repo_of};
 use super::usage::{Invocation, in_millis, stamp};
-use crate::event::{Change, Kind, Millis, Place, Seen, SessionId, Source, What};
+use crate::event::{
+    Change, CommandKind, CommandResult, Kind, Millis, Place, Seen, SessionId, Source, What,
+};
 use crate::render::cells::{escaped, file_name};
 use crate::rules::relative;
 use crate::timeline::{Entry, Sym};
@@ -96,6 +98,9 @@ struct Flat<'f> {
     model: Option<&'f str>,
     outcome: Option<&'f str>,
     cost: Option<f64>,
+    command: Option<CommandKind>,
+    label: Option<&'f str>,
+    result: Option<CommandResult>,
     #[serde(flatten)]
     prompt: Option<Prompt<'f>>,
 }
@@ -137,7 +142,10 @@ fn flat<'f>(session: &'f Session<'f>, entry: &'f Entry, home: &'f str, prompts: 
     let own = match &entry.what {
         What::Skill(_)
         | What::Prompt
-        | What::Stop
+        | What::Answer
+        | What::Read(_)
+        | What::Title(_)
+        | What::Stop(_)
         | What::Subagent(_)
         | What::Compaction(_)
         | What::Rewind(_)
@@ -156,6 +164,12 @@ fn flat<'f>(session: &'f Session<'f>, entry: &'f Entry, home: &'f str, prompts: 
         What::Untracked(note) | What::Denied(note) => {
             Flat { tool: text(note.tool), reason: text(note.reason), ..Flat::default() }
         }
+        What::Command(command) => Flat {
+            command: Some(command.kind),
+            label: text(command.label),
+            result: Some(command.result),
+            ..Flat::default()
+        },
         What::Handoff(handoff) => Flat {
             reason: text(handoff.reason),
             model: text(handoff.model),

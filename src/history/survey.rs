@@ -1,11 +1,9 @@
 //! Folds every session that a filter selects, in parallel, and asks each the same question.
 
-use std::cell::OnceCell;
 use std::path::Path;
 use std::sync::OnceLock;
 
 use anyhow::Result;
-use foldhash::HashMap;
 use rayon::prelude::*;
 
 use super::filter::Filter;
@@ -37,8 +35,6 @@ pub struct Session<'s> {
     pub id: &'s SessionId,
     pub timeline: &'s Timeline,
     filter: &'s Filter,
-    /// Each turn's prompt.
-    prompts: OnceCell<HashMap<Sym, Sym>>,
 }
 
 impl<'s> Survey<'s> {
@@ -93,7 +89,7 @@ impl<'s> Survey<'s> {
         }
         let note = |error| self.failure.set(error);
         let timeline = &self.store.timeline(id, self.idle).map_err(note).ok()?;
-        let session = Session { id, timeline, filter: self.filter, prompts: OnceCell::new() };
+        let session = Session { id, timeline, filter: self.filter };
         (self.is_of_project(timeline) && session.entries().next().is_some()).then(|| ask(&session))
     }
 
@@ -179,15 +175,10 @@ impl<'s> Session<'s> {
     /// The start of the prompt that an entry came after, if that is known.
     pub fn prompt(&self, entry: &Entry) -> Option<&str> {
         let opener = self.opener(entry);
-        let by_turn = || {
-            let asked =
-                self.timeline.entries().iter().filter(|e| e.turn.is_some() && e.trigger.is_some());
-            asked.map(|entry| (entry.turn, entry.trigger)).collect()
-        };
         let prompt = match () {
             () if entry.skill().is_some() => entry.trigger,
             () if opener.skill().is_some() && opener.turn == entry.turn => opener.trigger,
-            () => *self.prompts.get_or_init(by_turn).get(&entry.turn)?,
+            () => self.timeline.turn(entry.turn).prompt,
         };
         prompt.is_some().then(|| &self.timeline[prompt])
     }

@@ -109,7 +109,7 @@ proptest! {
                 }
             }
         }
-        let review = Review::load(&Store::new(&settings.dir), SessionId::new("s"), settings.idle).unwrap();
+        let review = Review::load(&Store::new(&settings.dir), SessionId::new("s"), &settings).unwrap();
         let edits = (0..).zip(review.timeline.entries()).filter(|(_, entry)| entry.edit().is_some());
         let broken: Vec<bool> = edits.map(|(index, _)| review.verdicts.breaks(index)).collect();
         prop_assert_eq!(refused, broken);

@@ -9,6 +9,7 @@ use super::shared::install::Installer;
 use super::shared::profile::Profile;
 use super::shared::skills::InstalledSkill;
 use crate::action::{Action, Call, Reply, Step};
+use crate::event::{Event, SessionId};
 use crate::settings::Settings;
 
 /// Translates between one host and the rest of the program.
@@ -46,6 +47,17 @@ pub trait Adapter: Installer {
         step.actions
             .iter()
             .any(|action| matches!(action, Action::SessionStart | Action::Prompt { .. }))
+    }
+
+    /// The unified diff of each edit, from its first `@@` line on, as the host's own record of the
+    /// session has it. `None` for one that cannot be found there.
+    fn diffs(
+        &self,
+        _session: &SessionId,
+        edits: &[Event<'_>],
+        _settings: &Settings,
+    ) -> Vec<Option<String>> {
+        vec![None; edits.len()]
     }
 
     /// Whether a file is one of the host's own plan, memory or scratch files.

@@ -35,7 +35,7 @@ use shared::skills::InstalledSkill;
 pub use shared::skills::REPORT_SKILL;
 
 use crate::action::{Call, Reply, Step};
-use crate::event::SessionId;
+use crate::event::{Event, SessionId};
 use crate::host::Host;
 use crate::settings::Settings;
 use crate::store::Store;
@@ -153,6 +153,18 @@ pub fn call_without_session(host: Host, payload: &[u8]) -> Option<(Call, PathBuf
 /// See [`Adapter::is_behind`].
 pub fn is_behind(step: &Step, notes: &serde_json::Value) -> bool {
     adapter(step.host).is_some_and(|adapter| adapter.is_behind(step, notes))
+}
+
+/// See [`Adapter::diffs`].
+#[allow(dead_code)]
+pub fn diffs(
+    host: Host,
+    session: &SessionId,
+    edits: &[Event<'_>],
+    settings: &Settings,
+) -> Vec<Option<String>> {
+    adapter(host)
+        .map_or_else(|| vec![None; edits.len()], |adapter| adapter.diffs(session, edits, settings))
 }
 
 /// See [`Adapter::takes_context`].

@@ -136,7 +136,7 @@ impl Loader {
                 let kept = self.earlier.iter().position(|review| review.id == id);
                 let review = kept.map(|index| self.earlier.remove(index));
                 let review =
-                    review.unwrap_or_else(|| Review::open(&self.store, id, self.settings.idle));
+                    review.unwrap_or_else(|| Review::open(&self.store, id, &self.settings));
                 let summary = self.summarise(&review);
                 (review, summary)
             });
@@ -222,7 +222,7 @@ impl Loader {
         let kept = kept.filter(|kept| kept.branch == branch);
         let is_new = kept.is_none();
         let mut review =
-            kept.unwrap_or_else(|| BranchReview::new(branch, Millis::MIN, self.settings.idle));
+            kept.unwrap_or_else(|| BranchReview::new(branch, Millis::MIN, &self.settings));
         self.source.1 += u64::from(review.refresh(&self.store)? || is_new);
         Ok(review)
     }
@@ -242,7 +242,7 @@ impl Loader {
                 (_, Some((_, shown))) if shown.id == *id => shown.clone(),
                 (Some((then, summary)), _) if then == log => summary,
                 _ => {
-                    let mut review = Review::open(&self.store, id.clone(), self.settings.idle);
+                    let mut review = Review::open(&self.store, id.clone(), &self.settings);
                     // A log that cannot be read is listed empty, and says why when it is picked.
                     let _ = review.refresh(&self.store);
                     self.summarise(&review)

@@ -195,7 +195,8 @@ impl<'s> RowFilter<'s> {
     /// `named` is whether the text matches the item's skill.
     fn passes(&mut self, index: u32, named: bool) -> bool {
         let place = self.audit.timeline.entry(index).what.place().copied().unwrap_or_default();
-        (!self.flagged || self.audit.is_flagged(index))
+        self.audit.is_shown(index)
+            && (!self.flagged || self.audit.is_flagged(index))
             && (named || self.matches_as(place.path, |audit| audit.timeline.short_path(&place)))
     }
 }

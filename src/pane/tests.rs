@@ -31,17 +31,28 @@ fn play(script: &[String], icons: IconSet, mut look: impl FnMut(&Scene<'_>)) {
     for line in script {
         timeline.push(&event(&line.replace("/p/c", AWKWARD)));
         timeline.settle();
-        let applying = |edit: &Edit<&str>| {
+        let applying = &mut |edit: &Edit<&str>| {
             let path = edit.place.path.trim_start_matches('/');
             rules.iter().filter(|rule| rule.covers(path)).cloned().collect()
         };
-        verdicts.update(&timeline, Setting { applying, subagents_inherit: |_| false });
+        verdicts.update(
+            &timeline,
+            Setting {
+                applying,
+                project: &Rules::default(),
+                skill_steps: &mut |skill, _| {
+                    crate::steps::profiles::of(&skill.replace("b", "tdd"), || true)
+                },
+                subagents_inherit: |_| false,
+            },
+        );
         let audit = || Audit {
             id: &id,
             cwd: "/p",
             timeline: &timeline,
             verdicts: &verdicts,
             rule_problems: vec![],
+            has_rules: true,
         };
         let (host, project, branch) = ("claude".into(), AWKWARD.into(), "main".into());
         let summary = Summary {

@@ -2,9 +2,8 @@
 
 use super::memory::{LONGEST_TRIGGER, Recorder};
 use crate::action::{Compacted, Forked, Rewound, Started, Step};
-use crate::event::{Compaction, Event, Fork, Rewind, Subagent, What};
+use crate::event::{Compaction, Event, Fork, Rewind, Subagent, What, same_skill};
 use crate::mask::masked;
-use crate::rules::is_same;
 use crate::store::state::State;
 use crate::text::Text;
 
@@ -23,7 +22,7 @@ impl Recorder<'_> {
     pub(super) fn compaction(&mut self, compacted: &Compacted) -> Event<'static> {
         let agent = self.step.agent.clone().unwrap_or_default();
         let stays = |name: &String| {
-            compacted.kept.iter().chain(&compacted.cut).any(|kept| is_same(kept, name))
+            compacted.kept.iter().chain(&compacted.cut).any(|kept| same_skill(kept, name))
         };
         let mut lost = self.holdings().held(&agent);
         lost.retain(|name| !stays(name));

@@ -87,7 +87,7 @@ pub fn changes(recording: &mut Recording<'_>, events: &[Event<'_>]) -> Vec<Event
 }
 
 fn enforces(file: &RulesFile) -> bool {
-    file.rules.as_ref().is_ok_and(Rules::enforces)
+    file.rules.as_deref().is_ok_and(Rules::enforces)
 }
 
 fn copy_path(recording: &Recording<'_>, folder: &str) -> std::path::PathBuf {

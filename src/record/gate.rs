@@ -2,25 +2,31 @@
 
 use std::path::Path;
 
-use super::{Recording, enforced};
+use super::{Recording, enforced, step_gate};
 use crate::action::{Action, Call, FileEdit, Intent, Reply};
 use crate::event::Edit;
+use crate::event::same_skill;
 use crate::hosts;
 use crate::project::resolve;
 use crate::review::Review;
 use crate::review::rulebook::Rulebook;
-use crate::rules::{FILE_NAME, Missing, Rule, Rules, Within, is_same, relative};
+use crate::rules::{FILE_NAME, Missing, Rule, Rules, Within, relative};
 
-/// Checks the step's edits against their projects' rules, and tells the user of a mistake in those.
+/// Checks what the agent is about to do against rules and steps, and tells the user of a mistake in those.
 pub fn check(recording: &mut Recording<'_>, reply: &mut Reply) {
     for action in &recording.step.actions {
-        if let Action::Before(call @ Call { intent: Intent::Edit(edits), .. }) = action
+        if let Action::Before(_) | Action::TurnEnd(_) | Action::AgentStop(_) = action
             && reply.deny.is_none()
         {
             let mut rulebook = recording.rulebook();
-            reply.deny =
-                edits.iter().find_map(|edit| refusal(recording, &mut rulebook, call, edit));
-            tell_of_new_mistake(recording, &rulebook, reply);
+            if let Action::Before(call @ Call { intent: Intent::Edit(edits), .. }) = action {
+                reply.deny =
+                    edits.iter().find_map(|edit| refusal(recording, &mut rulebook, call, edit));
+                tell_of_new_mistake(recording, &rulebook, reply);
+            }
+            if reply.deny.is_none() {
+                step_gate::check(recording, &mut rulebook, action, reply);
+            }
             enforced::remember(recording, &rulebook);
         } else if let Action::SessionStart | Action::Prompt { .. } = action {
             let mut rulebook = recording.rulebook();
@@ -63,7 +69,7 @@ fn judge(
         [edit.place.path, edit.link].iter().any(|path| file.as_os_str().eq_ignore_ascii_case(path))
     };
     let enforcing =
-        rulebook.folders().filter(|(_, file)| file.rules.as_ref().is_ok_and(Rules::enforces));
+        rulebook.folders().filter(|(_, file)| file.rules.as_deref().is_ok_and(Rules::enforces));
     let mut enforcing = enforcing.map(|(folder, _)| Path::new(folder).join(FILE_NAME));
     if enforcing.any(|file| is_edited(&file) || (file.is_symlink() && is_edited(&resolve(&file)))) {
         let message =
@@ -101,7 +107,7 @@ fn missing(recording: &mut Recording<'_>, rule: &Rule) -> Option<Missing> {
     let (agent, turn) =
         (step.agent.as_deref().unwrap_or(""), &state.turn_of(step.agent.as_deref()).id);
     state.holdings.as_ref()?.missing(rule, agent, turn)?;
-    let mut holdings = Review::open(store, step.session.clone(), settings.idle).holdings();
+    let mut holdings = Review::open(store, step.session.clone(), settings).holdings();
     if hosts::profile(step.host).subagents_inherit {
         holdings.assume_inherited(agent);
     }
@@ -112,7 +118,7 @@ fn missing(recording: &mut Recording<'_>, rule: &Rule) -> Option<Missing> {
 fn advice(recording: &Recording<'_>, rule: &Rule) -> String {
     let Recording { step, settings, .. } = recording;
     let installed = hosts::skills_by_any_name(step.host, &step.cwd, settings);
-    let find = |name: &String| installed.iter().find(|skill| is_same(&skill.name, name));
+    let find = |name: &String| installed.iter().find(|skill| same_skill(&skill.name, name));
     match rule.skills.iter().find_map(find) {
         Some(skill) => format!(
             "{}, follow it, then make this edit again.",
@@ -131,7 +137,7 @@ fn not_installed(recording: &Recording<'_>, rulebook: &Rulebook) -> Option<Strin
     enforced.clone().next()?;
     let Recording { step, settings, state, .. } = recording;
     let installed = hosts::skills_by_any_name(step.host, &step.cwd, settings);
-    let is_installed = |name: &String| installed.iter().any(|skill| is_same(&skill.name, name));
+    let is_installed = |name: &String| installed.iter().any(|skill| same_skill(&skill.name, name));
     let rule = enforced.find(|rule| !rule.skills.iter().any(is_installed))?;
     Some(format!(
         "skill-audit: {}, line {}, enforces the skill {}, which is not installed. Edits of those files will be refused.",

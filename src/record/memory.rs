@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::place::{self, Places};
 use crate::action::{Action, Call, FileEdit, Intent, Step};
-use crate::event::{Edit, Event, Handoff, Millis, Note, Place, Skill, Source, What};
+use crate::event::{Edit, Event, Handoff, Millis, Note, Place, Skill, Source, Stop, What};
 use crate::hosts;
 use crate::mask::masked;
 use crate::project::resolve;
@@ -85,15 +85,38 @@ impl Recorder<'_> {
                 self.adopt(agent.as_deref(), started.parent.as_deref());
                 events.extend(self.subagent(started));
             }
-            Action::AgentStop => {
-                events.push(self.event(What::Stop));
+            Action::AgentStop(stop) => {
+                events.push(self.event(What::Stop(self.stop(*stop))));
                 self.state.agents.retain(|id, _| Some(id) != agent.as_ref());
             }
-            Action::TurnEnd => events.extend(agent.is_none().then(|| self.event(What::Stop))),
+            Action::TurnEnd(stop) => events.extend(agent.is_none().then(|| self.event(What::Stop(self.stop(*stop))))),
             Action::Compacted(compacted) => events.push(self.compaction(compacted)),
             Action::Rewound(rewound) => events.push(self.rewind(rewound)),
+            Action::Answered(id) => {
+                events.push(Event { id: id.clone().into(), ..self.event(What::Answer) })
+            }
+            Action::Titled(title) if self.settings.prompts && agent.is_none() => {
+                let title = self.event(What::Title(masked(title, LONGEST_TRIGGER).into()));
+                // Hosts repeat a title. With one id for the whole session, it is logged once.
+                events.push(Event {
+                    id: format!("title of session {}", self.step.session).into(),
+                    ..title
+                });
+            }
+            Action::Viewed(id, files) => {
+                events.extend(files.iter().filter_map(|file| self.read(id.clone(), file)))
+            }
+            // Commands are recorded after the changes that they made.
+            Action::Titled(_) | Action::Finished(_) | Action::Ran(_) => {}
             Action::Forked(forked) => events.push(self.fork(forked)),
         }
+    }
+
+    /// An agent is not done while a subagent that it started in this turn is still at work.
+    pub(super) fn stop(&self, stop: Stop) -> Stop {
+        let is_waiting = self.step.agent.is_none()
+            && self.state.agents.values().any(|turn| turn.id == self.state.turn.id);
+        if stop == Stop::Done && is_waiting { Stop::Waiting } else { stop }
     }
 
     fn start_turn(&mut self, prompt: &str, at: Millis) {
@@ -101,6 +124,7 @@ impl Recorder<'_> {
             if self.settings.prompts { masked(prompt, LONGEST_TRIGGER) } else { "".into() };
         let id = self.step.turn.clone().unwrap_or_default();
         self.state.turn = Turn { id, trigger, at, logged: false };
+        self.state.sent_back.clear();
         let State { holdings, agents, .. } = &mut *self.state;
         holdings
             .get_or_insert_default()
@@ -169,7 +193,7 @@ impl Recorder<'_> {
     /// The event that an edit would give. Nothing is remembered of it.
     pub fn intended_edit(&mut self, call: &Call, edit: &FileEdit) -> Event<'static> {
         let (host, settings) = (self.step.host, self.settings);
-        let FileEdit { change, added, removed, line, .. } = *edit;
+        let FileEdit { change, added, removed, line, adds_test, .. } = *edit;
         self.about(call, Some(&edit.path), |place| {
             let path = Path::new(&*place.path);
             let link =
@@ -185,6 +209,7 @@ impl Recorder<'_> {
                 removed,
                 line,
                 scratch,
+                adds_test,
                 ..Edit::default()
             })
         })
@@ -219,14 +244,25 @@ impl Recorder<'_> {
             Some(file) => self.places.of_file(&self.step.cwd.join(file)),
             None => (Default::default(), self.places.of_dir(&self.step.cwd)),
         };
-        let place::Place { project, repo, .. } = &*folder;
+        self.in_folder(call.id.clone(), path.as_path().into(), &folder, what)
+    }
+
+    /// An event of the call with this id, about `path` if that is not empty.
+    pub(super) fn in_folder(
+        &self,
+        id: Option<String>,
+        path: Text<'static>,
+        folder: &place::Place,
+        what: impl FnOnce(Place<Text<'static>>) -> What<Text<'static>>,
+    ) -> Event<'static> {
+        let place::Place { project, repo, .. } = folder;
         let unless_cwd = |dir: &Path| {
             let differs = dir != Path::new(&self.state.cwd) && project.is_repository();
             if differs { dir.into() } else { Text::default() }
         };
         let (worktree, repo) = (unless_cwd(&project.root), unless_cwd(repo));
-        let event = self.event(what(Place { path: path.as_path().into(), worktree, repo }));
-        Event { id: call.id.clone().into(), branch: folder.branch().into(), ..event }
+        let event = self.event(what(Place { path, worktree, repo }));
+        Event { id: id.into(), branch: folder.branch().into(), ..event }
     }
 
     pub(super) fn event(&self, what: What<Text<'static>>) -> Event<'static> {

@@ -1,5 +1,6 @@
 //! Turns what an agent did into events, and appends them to its session's log.
 
+pub mod commands;
 mod context;
 mod enforced;
 pub mod gate;
@@ -7,6 +8,7 @@ pub mod memory;
 pub mod place;
 pub mod reload;
 pub mod shell;
+mod step_gate;
 mod trail;
 
 use std::time::Duration;
@@ -51,19 +53,34 @@ impl<'r> Recording<'r> {
             locked = store.lock_state(&step.session);
         }
         let mut state = std::mem::take(&mut locked.state);
-        let read_log = || Review::open(&store, step.session.clone(), settings.idle).holdings();
+        let read_log = || Review::open(&store, step.session.clone(), settings).holdings();
         state.holdings.get_or_insert_with(read_log);
-        let earlier = hosts::unreported(step, &mut state.host_notes, settings);
+        let mut earlier = hosts::unreported(step, &mut state.host_notes, settings);
+        for step in
+            earlier.iter_mut().chain([&mut *step]).filter(|step| commands::has_finished(step))
+        {
+            let mut rulebook = Rulebook::new(state.enforced.clone(), Some(store.clone()));
+            let start = if state.cwd.is_empty() {
+                step.cwd.to_string_lossy()
+            } else {
+                state.cwd.as_str().into()
+            };
+            let rules = rulebook.project(&start);
+            commands::decide(step, &rules.commands);
+        }
 
         let (step, places, failures) = (&*step, Places::live(), Vec::new());
         let mut recording =
             Recording { step, settings, store, state, places, failures, notice: None };
         let arrived = recording.note_presence();
         let Recording { state, places, .. } = &mut recording;
-        let steps = earlier.iter().chain([step]);
-        let events: Vec<_> = steps
-            .flat_map(|step| Recorder { step, settings, state, places }.take_step(now()))
-            .collect();
+        let mut events = Vec::new();
+        for step in &earlier {
+            let mut recorder = Recorder { step, settings, state, places };
+            events.extend(recorder.take_step(now()));
+            events.extend(recorder.take_commands(now()));
+        }
+        events.extend(recording.recorder().take_step(now()));
         recording.write(events);
         locked.state = std::mem::take(&mut recording.state);
         recording.save(locked);

@@ -2,8 +2,9 @@
 
 use super::Recording;
 use crate::action::Reply;
+use crate::event::same_skill;
 use crate::hosts;
-use crate::rules::{Reload, is_same};
+use crate::rules::Reload;
 
 /// Adds the reminder to the first reply after the compaction that the host passes to the model.
 pub fn remind(recording: &mut Recording<'_>, reply: &mut Reply) {
@@ -24,23 +25,24 @@ pub fn remind(recording: &mut Recording<'_>, reply: &mut Reply) {
     lost.retain(|name| {
         let names = hosts::both_names(step.host, name, &step.cwd, settings);
         let is_it =
-            |ruled: &String| names.iter().flatten().chain([name]).any(|it| is_same(ruled, it));
+            |ruled: &String| names.iter().flatten().chain([name]).any(|it| same_skill(ruled, it));
         let is_wanted = rulebook.rules().any(|file| match file.reload_skills {
             Reload::All => true,
             Reload::Ruled => file.rules.iter().flat_map(|rule| &rule.skills).any(is_it),
             Reload::Off => false,
         });
-        is_wanted && !held.iter().flatten().any(|held| is_same(held, name))
+        is_wanted && !held.iter().flatten().any(|held| same_skill(held, name))
     });
     if lost.is_empty() {
         return;
     }
     let installed = hosts::installed_skills(step.host, &step.cwd, settings);
-    let how =
-        lost.iter().map(|name| match installed.iter().find(|skill| is_same(&skill.name, name)) {
+    let how = lost.iter().map(|name| {
+        match installed.iter().find(|skill| same_skill(&skill.name, name)) {
             Some(skill) => hosts::how_to_load(step.host, skill),
             None => hosts::how_to_invoke(step.host, name),
-        });
+        }
+    });
     reply.add_context(&format!(
         "skill-audit: the compaction dropped {} from your context. Before you go on with work that needs one of these skills, load it again. {}.",
         lost.join(", "),

@@ -1,5 +1,7 @@
 //! The JSON of `report`, `status` and `check`.
 
+mod evidence;
+
 use std::ops::Not;
 
 use jiff::Timestamp;
@@ -9,6 +11,8 @@ use super::Audit;
 use crate::event::{Change, Kind, Seen, SessionId, Source, Subagent, What, in_seconds};
 use crate::rules::{Breach, Missing, Within};
 use crate::timeline::{Counts, Run, Sym, Timeline};
+use evidence::EvidenceJson;
+pub use evidence::StepJson;
 
 #[derive(Serialize)]
 pub struct Report<'a> {
@@ -23,6 +27,8 @@ pub struct Report<'a> {
     subagents: Vec<SubagentJson<'a>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     context: Vec<ContextJson<'a>>,
+    #[serde(flatten)]
+    evidence: Option<EvidenceJson<'a>>,
     damaged: usize,
     rule_errors: &'a [&'a str],
 }
@@ -42,6 +48,8 @@ struct RunJson<'a> {
     #[serde(skip_serializing_if = "str::is_empty")]
     agent: &'a str,
     edits: Vec<EditJson<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    steps: Option<Vec<StepJson<'a>>>,
 }
 
 #[derive(Serialize)]
@@ -133,6 +141,7 @@ pub fn report<'a>(audit: &'a Audit<'a>) -> Report<'a> {
         handoffs: notes(audit, Kind::Handoff),
         subagents: subagents(audit.timeline),
         context: context(audit.timeline),
+        evidence: evidence::of_session(audit),
         damaged: audit.timeline.damaged,
         rule_errors: &audit.rule_problems,
     }
@@ -155,6 +164,10 @@ fn run<'a>(audit: &Audit<'a>, run: &Run) -> RunJson<'a> {
         args: &timeline[skill.map_or(Sym::NONE, |skill| skill.args)],
         trigger: &timeline[skill.map_or(Sym::NONE, |_| opener.trigger)],
         agent: &timeline[skill.map_or(Sym::NONE, |_| opener.agent)],
+        steps: audit
+            .verdicts
+            .evidence()
+            .map(|evidence| evidence.steps_of(run).into_iter().map(StepJson::of).collect()),
         edits: run.items.iter().filter_map(|&index| edit(audit, index)).collect(),
     }
 }
@@ -205,7 +218,11 @@ pub fn notes<'a>(audit: &Audit<'a>, kind: Kind) -> Vec<NoteJson<'a>> {
             What::Skill(_)
             | What::Edit(_)
             | What::Prompt
-            | What::Stop
+            | What::Answer
+            | What::Command(_)
+            | What::Read(_)
+            | What::Title(_)
+            | What::Stop(_)
             | What::Subagent(_)
             | What::Compaction(_)
             | What::Rewind(_)
@@ -255,7 +272,11 @@ fn context(timeline: &Timeline) -> Vec<ContextJson<'_>> {
                 | What::Denied(_)
                 | What::Handoff(_)
                 | What::Prompt
-                | What::Stop
+                | What::Answer
+                | What::Command(_)
+                | What::Read(_)
+                | What::Title(_)
+                | What::Stop(_)
                 | What::Subagent(_) => return None,
             };
             Some(ContextJson {

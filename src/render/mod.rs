@@ -13,8 +13,8 @@ pub mod text;
 use std::borrow::Cow;
 use std::path::Path;
 
-use crate::event::SessionId;
-use crate::rules::Verdicts;
+use crate::event::{SessionId, What};
+use crate::rules::{Evidence, Verdicts};
 use crate::timeline::{Counts, Timeline};
 
 /// One session as every view takes it.
@@ -25,12 +25,27 @@ pub struct Audit<'a> {
     pub verdicts: &'a Verdicts,
     /// Mistakes in rules files.
     pub rule_problems: Vec<&'a str>,
+    /// Whether any project of the session has a rule.
+    pub has_rules: bool,
 }
 
 impl Audit<'_> {
     pub fn counts(&self) -> Counts {
         let (broken, flags) = self.verdicts.counts();
-        Counts { broken, flags, ..self.timeline.counts() }
+        let counts = self.timeline.counts();
+        let flags = flags + counts.denied + self.verdicts.evidence().map_or(0, Evidence::flags);
+        Counts { broken, flags, ..counts }
+    }
+
+    /// Why an entry is flagged, beside any rule that it breaks: broken steps, and failing tests.
+    pub fn flags_at(&self, index: u32) -> Vec<String> {
+        self.verdicts.evidence().map(|evidence| evidence.flags_at(index)).unwrap_or_default()
+    }
+
+    /// Whether an item of a run gets a row. A stop gets one only if it is flagged.
+    pub fn is_shown(&self, index: u32) -> bool {
+        !matches!(self.timeline.entry(index).what, What::Stop(_))
+            || !self.flags_at(index).is_empty()
     }
 
     /// Whether the entry is an edit that is outside any skill or breaks a rule.

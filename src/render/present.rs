@@ -50,7 +50,13 @@ pub fn present(timeline: &Timeline, entry: &Entry, icons: &Icons) -> Presented {
             unlabelled(shown(icons.handoff, Tone::Skill, "hand-off", &parts))
         }
         What::Prompt => shown("", Tone::Dim, "prompt", &[]),
-        What::Stop => shown("", Tone::Dim, "stop", &[]),
+        What::Answer => shown("", Tone::Dim, "answer", &[]),
+        What::Title(title) => shown("", Tone::Dim, "title", &[&timeline[*title]]),
+        What::Read(place) => shown("", Tone::Dim, "read", &[timeline.short_path(place)]),
+        What::Command(command) => {
+            shown(icons.shell, Tone::Plain, "ran", &[&timeline[command.label]])
+        }
+        What::Stop(_) => shown("", Tone::Dim, "stop", &[]),
         What::Subagent(_) => {
             shown(icons.handoff, Tone::Skill, "subagent", &[timeline.agent_name(entry.agent)])
         }

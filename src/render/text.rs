@@ -31,11 +31,13 @@ enum Line<'t> {
     Item(u32),
 }
 
-fn lines<'t>(audit: &Audit<'t>, clock: &Clock) -> impl Iterator<Item = Line<'t>> {
+fn lines<'t>(audit: &'t Audit<'t>, clock: &Clock) -> impl Iterator<Item = Line<'t>> {
     let timeline = audit.timeline;
     timeline.runs().iter().flat_map(move |run| {
         let hours = clock.hours(timeline, &run.items).flat_map(|items| {
-            std::iter::once(Line::Hour(items)).chain(items.iter().map(|&item| Line::Item(item)))
+            std::iter::once(Line::Hour(items)).chain(
+                items.iter().filter(|&&item| audit.is_shown(item)).map(|&item| Line::Item(item)),
+            )
         });
         std::iter::once(Line::Run(run)).chain(hours)
     })

@@ -13,6 +13,7 @@ use crate::event::{Edit, Millis, SessionId};
 use crate::project::Project;
 use crate::render::{Audit, files};
 use crate::rules::relative;
+use crate::settings::Settings;
 use crate::store::{Follower, Store};
 use crate::timeline::{Counts, Entry, Sym, Timeline};
 
@@ -52,21 +53,21 @@ pub struct BranchReview {
     pub counts: Counts,
     carried: Carried,
     since: Millis,
-    idle: Millis,
+    settings: Settings,
     /// Each log's time and size when it was read.
     read: HashMap<SessionId, (Millis, u64)>,
 }
 
 impl BranchReview {
     /// Empty until [`refresh`](Self::refresh).
-    pub fn new(branch: Branch, since: Millis, idle: Millis) -> Self {
+    pub fn new(branch: Branch, since: Millis, settings: &Settings) -> Self {
         BranchReview {
             carried: Carried::onto(&branch.name, &branch.project),
             branch,
             sessions: Vec::new(),
             counts: Counts::default(),
             since,
-            idle,
+            settings: settings.clone(),
             read: HashMap::default(),
         }
     }
@@ -102,8 +103,9 @@ impl BranchReview {
 
     /// The session narrowed to the branch; `None` if it did nothing there since then.
     fn review(&self, store: &Store, id: &SessionId) -> Result<Option<Review>> {
-        let (follower, timeline) = (Follower::new(store.log_path(id)), Timeline::new(self.idle));
-        let mut review = Review::of(id.clone(), follower, timeline);
+        let (follower, timeline) =
+            (Follower::new(store.log_path(id)), Timeline::new(self.settings.idle));
+        let mut review = Review::of(id.clone(), follower, timeline, &self.settings);
         review.follower.fold_into(&mut review.timeline)?;
         let timeline = &review.timeline;
         let wanted = timeline.items().filter(|(_, entry)| {

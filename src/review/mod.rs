@@ -2,24 +2,30 @@
 
 pub mod branch;
 pub mod rulebook;
+pub mod skill_steps;
 
 use anyhow::Result;
 
-use crate::event::{Edit, Millis, SessionId, What};
+use crate::event::{Edit, SessionId, What};
 use crate::host::Host;
 use crate::hosts;
 use crate::render::Audit;
 use crate::rules::{Holdings, Setting, Verdicts};
+use crate::settings::Settings;
+use crate::steps::Progress;
 use crate::store::{Follower, Store};
-use crate::timeline::Timeline;
+use crate::timeline::{Entry, Timeline};
 use rulebook::Rulebook;
+use skill_steps::{Invoked, SkillSteps};
 
 pub struct Review {
     pub id: SessionId,
     pub timeline: Timeline,
     pub verdicts: Verdicts,
     pub rulebook: Rulebook,
-    /// Changes when verdicts on earlier edits may have.
+    pub skills: SkillSteps,
+    settings: Settings,
+    /// Changes when verdicts on earlier entries may have.
     pub edition: u32,
     /// The starting directory from the session's state. It is used until the log has an event.
     started_in: String,
@@ -28,18 +34,29 @@ pub struct Review {
 
 impl Review {
     /// Unjudged until [`refresh`](Self::refresh), which also reports a log that cannot be read.
-    pub fn open(store: &Store, id: SessionId, idle: Millis) -> Self {
-        let (follower, timeline) = store.catch_up(&id, idle);
-        Review::of(id, follower, timeline)
+    pub fn open(store: &Store, id: SessionId, settings: &Settings) -> Self {
+        let (follower, timeline) = store.catch_up(&id, settings.idle);
+        Review::of(id, follower, timeline, settings)
     }
 
-    fn of(id: SessionId, follower: Follower, timeline: Timeline) -> Self {
-        let (verdicts, rulebook, started_in) = Default::default();
-        Review { id, timeline, verdicts, rulebook, edition: 0, started_in, follower }
+    fn of(id: SessionId, follower: Follower, timeline: Timeline, settings: &Settings) -> Self {
+        let (verdicts, rulebook, skills, started_in) = Default::default();
+        let settings = settings.clone();
+        Review {
+            id,
+            timeline,
+            verdicts,
+            rulebook,
+            skills,
+            settings,
+            edition: 0,
+            started_in,
+            follower,
+        }
     }
 
-    pub fn load(store: &Store, id: SessionId, idle: Millis) -> Result<Self> {
-        let mut review = Review::open(store, id, idle);
+    pub fn load(store: &Store, id: SessionId, settings: &Settings) -> Result<Self> {
+        let mut review = Review::open(store, id, settings);
         review.refresh(store)?;
         Ok(review)
     }
@@ -58,10 +75,11 @@ impl Review {
         if is_first {
             self.rulebook = self.fresh_rulebook(store);
         } else if self.rulebook.is_stale()
+            || self.skills.is_stale()
             || (look_closely && self.rulebook.is_outdated_by(&self.fresh_rulebook(store)))
         {
             (self.rulebook, self.verdicts) = (self.fresh_rulebook(store), Verdicts::default());
-            self.edition += 1;
+            (self.skills, self.edition) = (SkillSteps::default(), self.edition + 1);
         }
         if !self.cwd().is_empty() {
             self.judge();
@@ -75,9 +93,23 @@ impl Review {
 
     fn judge(&mut self) {
         let cwd = self.cwd().to_owned();
-        self.rulebook.home(&cwd);
-        let applying = |edit: &Edit<&str>| self.rulebook.applying(edit, &cwd);
-        self.verdicts.update(&self.timeline, Setting { applying, subagents_inherit });
+        let Review { timeline, rulebook, skills, settings, verdicts, .. } = self;
+        let revision = |verdicts: &Verdicts| verdicts.evidence().map(|evidence| evidence.revision);
+        let (project, before) = (&rulebook.project(&cwd), revision(verdicts));
+        let applying = &mut |edit: &Edit<&str>| rulebook.applying(edit, &cwd);
+        let skill_steps = &mut |skill: &str, entry: &Entry| {
+            skills.of(
+                skill,
+                &Invoked { host: &timeline[entry.host], cwd: &cwd, at: entry.at, settings },
+            )
+        };
+        verdicts.update(timeline, Setting { applying, project, skill_steps, subagents_inherit });
+        self.edition += u32::from(revision(verdicts) != before);
+    }
+
+    /// For a caller that goes on judging the steps by itself, with what is appended to the log.
+    pub fn into_steps(self) -> Option<(Follower, Progress, SkillSteps)> {
+        Some((self.follower, self.verdicts.into_evidence()?.progress, self.skills))
     }
 
     /// The skills that each agent holds after the last event.
@@ -98,7 +130,12 @@ impl Review {
             cwd: self.cwd(),
             timeline: &self.timeline,
             verdicts: &self.verdicts,
-            rule_problems: self.rulebook.problems().collect(),
+            rule_problems: self
+                .rulebook
+                .problems()
+                .chain(self.skills.problems.iter().map(|(_, problem)| &**problem))
+                .collect(),
+            has_rules: self.rulebook.rules().any(|file| !file.rules.is_empty()),
         }
     }
 }

@@ -35,7 +35,7 @@ pub fn load(folder: &Path, cache: Option<&Store>) -> Result<Rules, String> {
 /// One folder's rules file, as it was when it was read.
 pub struct RulesFile {
     pub stamp: FileStamp,
-    pub rules: Result<Rules, String>,
+    pub rules: Result<Arc<Rules>, String>,
 }
 
 /// The rules files of one session, each read once.
@@ -114,6 +114,12 @@ impl Rulebook {
         self.home.as_deref().unwrap_or_default()
     }
 
+    /// The rules file at the root of the project that the session started in. It has the steps.
+    pub fn project(&mut self, cwd: &str) -> Arc<Rules> {
+        let home = self.home(cwd).to_owned();
+        self.files.get(&home).and_then(|file| file.rules.clone().ok()).unwrap_or_default()
+    }
+
     fn read_if_there(&mut self, folder: &str) -> Option<&Rules> {
         let is_known = self.files.contains_key(folder) || self.enforced.contains_key(folder);
         if !is_known && (self.without_file.contains(folder) || !has_file(folder)) {
@@ -136,9 +142,11 @@ impl Rulebook {
                 rules = Ok(earlier.with_those_of(rules.unwrap_or_default()));
             }
             rules.iter().for_each(|rules| rules.set_folder(folder));
-            self.files.insert_full(folder.to_owned(), RulesFile { stamp, rules }).0
+            self.files
+                .insert_full(folder.to_owned(), RulesFile { stamp, rules: rules.map(Arc::new) })
+                .0
         });
-        self.files[index].rules.as_ref().ok()
+        self.files[index].rules.as_deref().ok()
     }
 
     /// Each folder whose rules file was read, with that file.
@@ -148,7 +156,7 @@ impl Rulebook {
 
     /// The rules of those files that have no mistake.
     pub fn rules(&self) -> impl Iterator<Item = &Rules> + Clone {
-        self.files.values().filter_map(|file| file.rules.as_ref().ok())
+        self.files.values().filter_map(|file| file.rules.as_deref().ok())
     }
 
     /// The path of each rules file that was read, and its stamp then.

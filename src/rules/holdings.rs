@@ -95,12 +95,12 @@ impl Holdings {
             What::Handoff(_) => self.start(agent, "", true),
             What::Compaction(compaction) => {
                 let stays = |name: &str| {
-                    compaction.kept.iter().chain(&compaction.cut).any(|kept| is_same(kept, name))
+                    compaction.kept.iter().chain(&compaction.cut).any(|kept| same_skill(kept, name))
                 };
                 self.context(agent).lose(Loss::Compaction, turn, |load| !stays(&load.name));
                 // A host may also put back a skill that had left the context, as in a rewind.
                 for name in compaction.cut.iter().chain(&compaction.kept) {
-                    if !self.held_by(agent).any(|load| is_same(name, &load.name)) {
+                    if !self.held_by(agent).any(|load| same_skill(name, &load.name)) {
                         self.context(agent).load(name, "");
                     }
                 }
@@ -111,7 +111,15 @@ impl Holdings {
                 let new = fork.skills.iter().filter(|name| !held.iter().any(|held| held == **name));
                 new.for_each(|name| self.context(agent).load(name, ""));
             }
-            What::Edit(_) | What::Untracked(_) | What::Denied(_) | What::Prompt | What::Stop => {}
+            What::Edit(_)
+            | What::Untracked(_)
+            | What::Denied(_)
+            | What::Prompt
+            | What::Answer
+            | What::Command(_)
+            | What::Read(_)
+            | What::Title(_)
+            | What::Stop(_) => {}
         }
     }
 
@@ -148,7 +156,7 @@ impl Holdings {
         let named = |load: &&Load| {
             rule.skills
                 .iter()
-                .any(|skill| is_same(skill, &load.name) || is_same(skill, &load.alias))
+                .any(|skill| same_skill(skill, &load.name) || same_skill(skill, &load.alias))
         };
         let in_time = |load: &Load| rule.within == Within::Session || load.last_turn == turn;
         let own = self.0.get(agent).into_iter().flat_map(|context| &context.loads).filter(named);
@@ -279,13 +287,4 @@ impl Context {
         });
         rewind.kept.iter().for_each(|name| self.load(name, ""));
     }
-}
-
-/// Like [`same_skill`], in any letter case.
-pub fn is_same(a: &str, b: &str) -> bool {
-    if a.is_ascii() && b.is_ascii() {
-        let bare = crate::event::bare_name;
-        return [(a, b), (a, bare(b)), (bare(a), b)].iter().any(|(a, b)| a.eq_ignore_ascii_case(b));
-    }
-    same_skill(&a.to_lowercase(), &b.to_lowercase())
 }

@@ -1,19 +1,26 @@
-//! A project's `.skill-audit.toml`: which skills must come before edits of which files.
+//! A project's `.skill-audit.toml`: its rules, its steps, and what it calls its tests.
 
+mod evidence;
 mod holdings;
+mod testing;
 mod verdicts;
 
-use std::path::Path;
+use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
-use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use serde::{Deserialize, Serialize};
 use toml::Spanned;
 
-pub use holdings::{Holdings, Missing, is_same};
+pub use evidence::Evidence;
+pub use holdings::{Holdings, Missing};
+pub use testing::Tests;
 pub use verdicts::{Breach, Setting, Verdicts};
 
+use crate::commands::{CommandPatterns, FileKind, FilePatterns};
+use crate::event::same_skill;
+use crate::globs::Globs;
 use crate::settings::{line_at, toml_problem};
+use crate::steps::{self, Adopted, Mode, Step, overridden};
 pub use crate::text::relative;
 
 pub const FILE_NAME: &str = ".skill-audit.toml";
@@ -23,6 +30,11 @@ pub struct Rules {
     pub trail: bool,
     pub reload_skills: Reload,
     pub rules: Vec<Arc<Rule>>,
+    pub steps: Vec<Arc<Step>>,
+    /// How far the steps of each of these skills are adopted.
+    pub skills: Vec<(String, Mode)>,
+    pub files: FilePatterns,
+    pub commands: CommandPatterns,
 }
 
 /// Which skills the agent is told to load again after a compaction has dropped them.
@@ -48,10 +60,7 @@ pub struct Rule {
     pub enforce: bool,
     /// Whether a skill of the agent that started a subagent counts for that subagent.
     pub inherit: bool,
-    paths: Vec<String>,
-    /// Compiled at the first path that may match, because that takes longer than the rest of a hook.
-    #[serde(skip)]
-    matcher: OnceLock<Gitignore>,
+    paths: Globs,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -69,6 +78,20 @@ struct FileText {
     reload_skills: Option<Spanned<String>>,
     #[serde(default)]
     rule: Vec<RuleText>,
+    #[serde(default)]
+    step: Vec<steps::file::Table>,
+    #[serde(default)]
+    skills: BTreeMap<String, SkillText>,
+    #[serde(default)]
+    files: BTreeMap<Spanned<String>, Vec<Spanned<String>>>,
+    #[serde(default)]
+    commands: CommandPatterns,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct SkillText {
+    steps: Option<Spanned<String>>,
 }
 
 #[derive(Deserialize)]
@@ -98,7 +121,36 @@ impl Rules {
             counted = start;
             Rule::new(rule, line).map(Arc::new).map_err(located)
         });
-        Ok(Rules { trail: file.trail, reload_skills, rules: rules.collect::<Result<_, _>>()? })
+        let rules = rules.collect::<Result<_, _>>()?;
+        let modes = [
+            ("show", Mode::Show),
+            ("check", Mode::Check),
+            ("enforce", Mode::Enforce),
+            ("off", Mode::Off),
+        ];
+        let skills = file
+            .skills
+            .into_iter()
+            .map(|(name, skill)| Ok((name, one_of("steps", skill.steps, &modes)?)));
+        let skills = skills.collect::<Result<_, _>>().map_err(located)?;
+        let steps = steps::file::read(&file.step, None).map_err(located)?;
+        let mut files = FilePatterns::default();
+        for (kind, patterns) in &file.files {
+            let kinds = FileKind::NAMED;
+            files.add(
+                one_of("a kind of file", Some(kind.clone()), &kinds).map_err(located)?,
+                globs(patterns).map_err(located)?,
+            );
+        }
+        Ok(Rules {
+            trail: file.trail,
+            reload_skills,
+            rules,
+            steps,
+            skills,
+            files,
+            commands: file.commands,
+        })
     }
 
     /// Tells the rules where their file is, for messages.
@@ -109,8 +161,9 @@ impl Rules {
 
     /// These rules, and those of `other` that ask for anything else.
     pub fn with_those_of(mut self, mut other: Rules) -> Self {
-        let asks =
-            |rule: &Arc<Rule>| (rule.paths.clone(), rule.skills.clone(), rule.within, rule.inherit);
+        let asks = |rule: &Arc<Rule>| {
+            (rule.paths.to_string(), rule.skills.clone(), rule.within, rule.inherit)
+        };
         let own: Vec<_> = self.rules.iter().map(asks).collect();
         other.rules.retain(|rule| !own.contains(&asks(rule)));
         self.rules.append(&mut other.rules);
@@ -118,7 +171,54 @@ impl Rules {
     }
 
     pub fn enforces(&self) -> bool {
-        self.rules.iter().any(|rule| rule.enforce)
+        self.rules.iter().any(|rule| rule.enforce) || self.enforces_steps()
+    }
+
+    pub fn enforces_steps(&self) -> bool {
+        self.steps.iter().any(|step| step.enforce)
+            || self.skills.iter().any(|(_, mode)| *mode == Mode::Enforce)
+    }
+
+    /// Whether `check` has anything to go by.
+    pub fn asks_anything(&self) -> bool {
+        !self.rules.is_empty()
+            || !self.steps.is_empty()
+            || self.skills.iter().any(|(_, mode)| *mode >= Mode::Check)
+    }
+
+    /// How far the project has adopted a skill's steps, if it says.
+    pub fn mode_of(&self, skill: &str) -> Option<Mode> {
+        self.skills.iter().find(|(name, _)| same_skill(name, skill)).map(|(_, mode)| *mode)
+    }
+
+    /// The steps that apply to every session.
+    pub fn own_steps(&self) -> Vec<Adopted> {
+        let own = self.steps.iter().filter(|step| step.skill.is_none());
+        own.map(|step| Adopted {
+            step: Arc::clone(step),
+            mode: if step.enforce { Mode::Enforce } else { Mode::Check },
+        })
+        .collect()
+    }
+
+    /// A skill's steps in this project. `theirs` are those that come with the skill.
+    pub fn adopt(&self, skill: &str, theirs: Vec<Arc<Step>>) -> Vec<Adopted> {
+        let is_for_it =
+            |step: &&Arc<Step>| step.skill.as_ref().is_some_and(|name| same_skill(name, skill));
+        let (own, chosen): (Vec<_>, _) =
+            (self.steps.iter().filter(is_for_it).cloned().collect(), self.mode_of(skill));
+        let adopted = overridden(theirs, own.clone()).into_iter().map(|step| {
+            let mode = match chosen {
+                Some(Mode::Off) => Mode::Off,
+                _ if step.enforce => Mode::Enforce,
+                _ if own.iter().any(|own| Arc::ptr_eq(own, &step)) => {
+                    chosen.unwrap_or(Mode::Check).max(Mode::Check)
+                }
+                _ => chosen.unwrap_or(Mode::Show),
+            };
+            Adopted { step, mode }
+        });
+        adopted.filter(|adopted| adopted.mode != Mode::Off).collect()
     }
 }
 
@@ -127,13 +227,8 @@ impl Rule {
     fn new(text: RuleText, line: usize) -> Result<Self, (usize, String)> {
         let choices = [("session", Within::Session), ("turn", Within::Turn)];
         let within = one_of("within", text.within, &choices)?;
-        let (mut paths, mut check) = (Vec::new(), GitignoreBuilder::new("."));
-        for path in text.paths.as_ref() {
-            let pattern = anchored(path.as_ref().trim());
-            check.add_line(None, &pattern).map_err(|e| (path.span().start, e.to_string()))?;
-            paths.push(pattern);
-        }
-        if paths.iter().all(|pattern| pattern.is_empty() || pattern.starts_with(['!', '#'])) {
+        let paths = globs(text.paths.as_ref())?;
+        if paths.select_nothing() {
             return Err((
                 text.paths.span().start,
                 "paths has no pattern that selects a file".into(),
@@ -144,23 +239,13 @@ impl Rule {
         if skills.is_empty() || skills.iter().any(String::is_empty) {
             return Err((text.skills.span().start, "skills needs the name of a skill".into()));
         }
-        let (enforce, inherit, folder, matcher) =
-            (text.enforce, text.inherit, OnceLock::new(), OnceLock::new());
-        Ok(Rule { folder, line, skills, within, enforce, inherit, paths, matcher })
+        let (enforce, inherit, folder) = (text.enforce, text.inherit, OnceLock::new());
+        Ok(Rule { folder, line, skills, within, enforce, inherit, paths })
     }
 
     /// Whether the rule is about this path, which is relative to the project's root.
     pub fn covers(&self, path: &str) -> bool {
-        if !self.paths.iter().any(|pattern| could_select(pattern, path)) {
-            return false;
-        }
-        let matcher = self.matcher.get_or_init(|| {
-            let mut builder = GitignoreBuilder::new(".");
-            // Each pattern was accepted when the file was read.
-            self.paths.iter().for_each(|pattern| drop(builder.add_line(None, pattern)));
-            builder.build().unwrap_or_else(|_| Gitignore::empty())
-        });
-        matcher.matched_path_or_any_parents(Path::new(path), false).is_ignore()
+        self.paths.cover(path)
     }
 
     /// Its file, as a session that started in `cwd` would name it.
@@ -189,16 +274,9 @@ fn one_of<T: Copy>(
     })
 }
 
-/// Turns `./src`, which people write and gitignore never matches, into `/src`.
-fn anchored(pattern: &str) -> String {
-    let (negation, rest) = pattern.split_at(usize::from(pattern.starts_with('!')));
-    format!("{negation}{}", if rest.starts_with("./") { &rest[1..] } else { rest })
-}
-
-/// Rules out most paths quickly: a path can only match if it holds each literal part of the pattern.
-fn could_select(pattern: &str, path: &str) -> bool {
-    let plain = pattern.split(['[', '{', '\\']).next().unwrap_or_default();
-    !pattern.starts_with('!') && plain.split(['*', '?', '/']).all(|piece| path.contains(piece))
+fn globs(patterns: &[Spanned<String>]) -> Result<Globs, (usize, String)> {
+    Globs::new(patterns.iter().map(|pattern| pattern.as_ref().as_str()))
+        .map_err(|(position, cause)| (patterns[position].span().start, cause))
 }
 
 /// The rules that apply to a file, whose `path` is relative to the folder of the rules file.

@@ -1,10 +1,11 @@
-//! Checks a timeline's edits against their rules, and keeps up as the timeline grows.
+//! The one judge: checks a timeline against rules and steps, and keeps up as the timeline grows.
 
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
-use super::{Holdings, Missing, Rule};
+use super::evidence::SkillSteps;
+use super::{Evidence, Holdings, Missing, Rule, Rules};
 use crate::event::{Edit, Seen, What};
 use crate::timeline::{Entry, Sym, Timeline};
 
@@ -16,9 +17,12 @@ pub struct Breach {
 }
 
 /// What judging needs to know beside the timeline.
-pub struct Setting<A> {
+pub struct Setting<'s> {
     /// The rules that apply to an edit. It is asked once for each file.
-    pub applying: A,
+    pub applying: &'s mut dyn FnMut(&Edit<&str>) -> Vec<Arc<Rule>>,
+    /// The rules file of the project that the session started in.
+    pub project: &'s Rules,
+    pub skill_steps: SkillSteps<'s>,
     /// Whether the subagents of the host with this name usually start with their parent's context.
     pub subagents_inherit: fn(&str) -> bool,
 }
@@ -44,15 +48,13 @@ pub struct Verdicts {
     covering: HashMap<(Sym, Sym), Vec<Arc<Rule>>>,
     /// The edits that only repeat such a flag.
     repeats: HashSet<u32>,
+    /// `None` for a log with no prompts, stops or commands.
+    evidence: Option<Evidence>,
 }
 
 impl Verdicts {
     /// Judges the entries that are new.
-    pub fn update(
-        &mut self,
-        timeline: &Timeline,
-        mut setting: Setting<impl FnMut(&Edit<&str>) -> Vec<Arc<Rule>>>,
-    ) {
+    pub fn update(&mut self, timeline: &Timeline, setting: Setting<'_>) {
         if self.generation != timeline.generation() {
             *self = Verdicts { generation: timeline.generation(), ..Verdicts::default() };
         }
@@ -71,6 +73,20 @@ impl Verdicts {
             }
             self.ends.push(self.breaches.len() as u32);
         }
+        if timeline.has_turns() {
+            let evidence =
+                self.evidence.get_or_insert_with(|| Evidence::new(setting.project, timeline));
+            evidence.update(timeline, setting.project, setting.skill_steps);
+        }
+    }
+
+    /// What is known of tests and steps; `None` for a log with no prompts, stops or commands.
+    pub fn evidence(&self) -> Option<&Evidence> {
+        self.evidence.as_ref()
+    }
+
+    pub fn into_evidence(self) -> Option<Evidence> {
+        self.evidence
     }
 
     fn fold_up_to(
@@ -83,7 +99,7 @@ impl Verdicts {
         self.holdings.fold(timeline, entries, subagents_inherit);
         for entry in entries {
             if let What::Skill(skill) = &entry.what {
-                let is_it = |name: &String| super::is_same(name, &timeline[skill.name]);
+                let is_it = |name: &String| crate::event::same_skill(name, &timeline[skill.name]);
                 self.flagged_losses
                     .retain(|(loser, skills)| *loser != entry.agent || !skills.iter().any(is_it));
             }
@@ -166,7 +182,6 @@ impl Breach {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::rules::Rules;
     use crate::timeline::tests::event;
 
     fn judged(rules: &str, script: &str) -> (Timeline, Verdicts) {
@@ -176,10 +191,15 @@ mod tests {
             let host = if line.contains(" @old") { "inheriting" } else { "" };
             timeline.push(&crate::event::Event { host: host.into(), ..event(line) });
             timeline.settle();
-            let applying = |edit: &Edit<&str>| crate::rules::applying(&rules, edit.place.path);
+            let applying = &mut |edit: &Edit<&str>| crate::rules::applying(&rules, edit.place.path);
             verdicts.update(
                 &timeline,
-                Setting { applying, subagents_inherit: |host| host == "inheriting" },
+                Setting {
+                    applying,
+                    project: &rules,
+                    skill_steps: &mut |_, _| Vec::new(),
+                    subagents_inherit: |host| host == "inheriting",
+                },
             );
         }
         (timeline, verdicts)

@@ -1,6 +1,6 @@
 //! What the hook remembers of a session between payloads. Losing it loses no event.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
@@ -31,6 +31,8 @@ pub struct State {
     pub holdings: Option<Holdings>,
     /// By agent, the skills that a compaction dropped and that it has not been reminded of.
     pub lost: BTreeMap<String, Vec<String>>,
+    /// The agents that were kept from stopping in this turn.
+    pub sent_back: BTreeSet<String>,
     /// By folder, the rules files that enforce rules in this session.
     pub enforced: BTreeMap<String, Enforced>,
     /// What the host's adapter remembers between hooks.

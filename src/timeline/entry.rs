@@ -18,7 +18,7 @@ pub struct Entry {
     pub turn: Sym,
     pub branch: Sym,
     pub trigger: Sym,
-    /// Kept for skills only. Every call has another id, so those of edits would double the size.
+    /// Kept for skills and commands. Every call has another id, so those of edits would double the size.
     pub id: Sym,
     /// Whether it is an edit in a later turn than its run's skill.
     pub follow_up: bool,
@@ -31,6 +31,7 @@ pub struct Entry {
 
 impl Entry {
     pub(super) fn new(event: &Event<'_>, serial: u32, texts: &mut Texts) -> Self {
+        let keeps_id = matches!(event.what, What::Skill(_) | What::Command(_));
         Entry {
             at: event.at,
             serial,
@@ -40,7 +41,7 @@ impl Entry {
             turn: texts.keep(&event.turn),
             branch: texts.keep(&event.branch),
             trigger: texts.keep(&event.trigger).masked(),
-            id: event.what.skill().map_or(Sym::NONE, |_| texts.keep(&event.id)),
+            id: if keeps_id { texts.keep(&event.id) } else { Sym::NONE },
             follow_up: false,
             outside: false,
             undone: false,
@@ -64,7 +65,9 @@ fn masked(mut what: What<Sym>) -> What<Sym> {
         What::Untracked(note) | What::Denied(note) => note.reason = note.reason.masked(),
         What::Handoff(handoff) => handoff.reason = handoff.reason.masked(),
         What::Subagent(agent) => agent.description = agent.description.masked(),
-        _ => {}
+        What::Command(command) => command.subject = command.subject.masked(),
+        What::Title(title) => *title = title.masked(),
+        What::Edit(_) | What::Prompt | What::Answer | What::Read(_) | What::Stop(_) | What::Compaction(_) | What::Rewind(_) | What::Fork(_) => {}
     }
     what
 }

@@ -27,6 +27,15 @@ pub struct Run {
     pub gap: Option<(Millis, Sym)>,
 }
 
+/// One prompt of the user's, and what followed it.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Turn {
+    /// The index of its prompt's entry, if that was recorded.
+    pub began: Option<u32>,
+    /// The start of the prompt. Empty if the turn led to nothing, or prompts are off.
+    pub prompt: Sym,
+}
+
 /// A session in figures.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
@@ -48,7 +57,8 @@ pub struct Counts {
     /// Edits that break a rule.
     #[serde(skip_serializing_if = "is_zero")]
     pub broken: u32,
-    /// What needs a look. All the edits that break a rule because one skill was lost count once.
+    /// What needs a look: broken rules and steps, refusals, and a stop with failing tests. All the
+    /// edits that break a rule because one skill was lost count once.
     #[serde(skip)]
     pub flags: u32,
 }
@@ -67,6 +77,11 @@ pub(super) struct Fold {
     pub started: HashMap<Sym, u32>,
     /// The turns whose edits a rewind took back. They are known before the first entry is folded.
     pub undone: HashSet<Sym>,
+    pub turns: HashMap<Sym, Turn>,
+    pub title: Sym,
+    pub first_prompt: Sym,
+    /// Whether there is a prompt, a stop or a command. Older logs have none of these.
+    pub has_turns: bool,
     /// The open run of the main agent.
     main: Option<u32>,
     /// The run of each subagent: that of its own skill, or the one in which it was started.
@@ -86,12 +101,30 @@ impl Fold {
     /// Takes in `entries[index]`, all before it having been taken in.
     pub fn take(&mut self, entries: &mut [Entry], index: usize, texts: &Texts, idle: Millis) {
         self.note_time(&entries[index], idle);
-        let Entry { agent, turn, .. } = entries[index];
+        let Entry { agent, turn, trigger, .. } = entries[index];
+        if trigger.is_some() && turn.is_some() {
+            self.turns.entry(turn).or_default().prompt = trigger;
+        }
+        if !self.first_prompt.is_some() {
+            self.first_prompt = trigger;
+        }
+        self.has_turns |=
+            matches!(entries[index].what, What::Prompt | What::Stop(_) | What::Command(_));
         let run = match &entries[index].what {
             What::Skill(skill) => (self.run_of(agent))
                 .filter(|&run| repeats(&entries[self.opener(run)], &entries[index], texts))
                 .unwrap_or_else(|| self.open(entries, index, agent, skill.name)),
-            What::Prompt | What::Stop => return,
+            What::Prompt => {
+                self.turns.entry(turn).or_default().began.get_or_insert(index as u32);
+                return;
+            }
+            What::Title(title) => return self.title = *title,
+            What::Answer | What::Read(_) => return,
+            // A stop opens no run, but is listed in one, because a flag may stand there.
+            What::Stop(_) => match self.run_of(agent) {
+                Some(run) => run,
+                None => return,
+            },
             What::Subagent(subagent) => {
                 if subagent.description.is_some() || !self.started.contains_key(&agent) {
                     self.started.insert(agent, index as u32);
@@ -136,9 +169,11 @@ impl Fold {
                     _ => self.run_for_work(entries, index),
                 }
             }
-            What::Edit(_) | What::Untracked(_) | What::Denied(_) | What::Compaction(_) => {
-                self.run_for_work(entries, index)
-            }
+            What::Edit(_)
+            | What::Command(_)
+            | What::Untracked(_)
+            | What::Denied(_)
+            | What::Compaction(_) => self.run_for_work(entries, index),
         };
         let opened_in = entries[self.opener(run)].turn;
         let under_skill = self.runs[run as usize].name.is_some();
@@ -157,7 +192,9 @@ impl Fold {
     /// Keeps only the edits and notes that `keep` wants, and the runs that then hold any.
     pub fn narrow(&mut self, entries: &mut [Entry], keep: &HashSet<u32>) {
         let whole = std::mem::take(self);
-        (self.handoffs, self.started) = (whole.handoffs, whole.started);
+        let Fold { handoffs, started, turns, title, first_prompt, has_turns, .. } = whole;
+        *self =
+            Fold { handoffs, started, turns, title, first_prompt, has_turns, ..Fold::default() };
         for Run { opener, name, items, gap, .. } in whole.runs {
             let mut kept = items.into_iter().filter(|item| keep.contains(item)).peekable();
             if kept.peek().is_some() {
@@ -195,7 +232,7 @@ impl Fold {
     /// Ends the main agent's run if the session was idle for too long between two turns.
     fn note_time(&mut self, entry: &Entry, idle: Millis) {
         let within_turn = entry.turn.is_some() && !self.open_turns.insert(entry.turn);
-        if matches!(entry.what, What::Stop) && !entry.agent.is_some() {
+        if matches!(entry.what, What::Stop(_)) && !entry.agent.is_some() {
             self.open_turns.remove(&entry.turn);
         }
         let pause = self.last.replace(entry.at).map_or(0, |last| entry.at - last);
@@ -232,7 +269,12 @@ impl Fold {
     fn list(&mut self, index: u32, entry: &Entry, run: u32) {
         let run = &mut self.runs[run as usize];
         match &entry.what {
-            What::Skill(_) | What::Prompt | What::Stop | What::Subagent(_) => return,
+            What::Skill(_)
+            | What::Prompt
+            | What::Answer
+            | What::Read(_)
+            | What::Title(_)
+            | What::Subagent(_) => return,
             What::Edit(edit) => {
                 run.edits += 1;
                 run.outside += u32::from(entry.outside);
@@ -241,7 +283,12 @@ impl Fold {
             }
             What::Untracked(_) => self.counts.untracked += 1,
             What::Denied(_) => self.counts.denied += 1,
-            What::Handoff(_) | What::Compaction(_) | What::Rewind(_) | What::Fork(_) => {}
+            What::Handoff(_)
+            | What::Command(_)
+            | What::Stop(_)
+            | What::Compaction(_)
+            | What::Rewind(_)
+            | What::Fork(_) => {}
         }
         run.items.push(index);
     }

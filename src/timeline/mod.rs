@@ -14,7 +14,7 @@ use foldhash::HashSet;
 use serde::Serialize;
 
 pub use entry::Entry;
-pub use fold::{Counts, Run};
+pub use fold::{Counts, Run, Turn};
 pub use texts::Sym;
 
 use crate::event::{Edit, Event, Handoff, Millis, Place, Subagent, What};
@@ -140,6 +140,25 @@ impl Timeline {
     /// The name of the skill that an entry is under; empty for none.
     pub fn skill_over(&self, entry: &Entry) -> &str {
         self.run_of(entry).map_or("", |run| &self[run.name])
+    }
+
+    pub fn idle(&self) -> Millis {
+        self.idle
+    }
+
+    /// Whether the log has prompts, stops or commands. Without them, nothing can be said of tests
+    /// or steps.
+    pub fn has_turns(&self) -> bool {
+        self.fold.has_turns
+    }
+
+    pub fn turn(&self, turn: Sym) -> Turn {
+        self.fold.turns.get(&turn).copied().unwrap_or_default()
+    }
+
+    /// The session's title, or else the first prompt that was kept; empty if there is neither.
+    pub fn title(&self) -> &str {
+        &self[if self.fold.title.is_some() { self.fold.title } else { self.fold.first_prompt }]
     }
 
     /// How a subagent was started, if that was recorded.

@@ -4,7 +4,9 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::*;
-use crate::event::{Compaction, Fork, Note, Rewind, Seen, Skill, Source};
+use crate::event::{
+    Command, CommandKind, CommandResult, Compaction, Fork, Note, Rewind, Seen, Skill, Source, Stop,
+};
 use crate::text::Text;
 
 const MINUTE: Millis = 60_000;
@@ -15,15 +17,16 @@ pub(crate) fn seeded() -> ProptestConfig {
     ProptestConfig { rng_seed, failure_persistence: None, ..ProptestConfig::default() }
 }
 
-/// An event from `MINUTE VERB SUBJECT [@AGENT] [#TURN] [=ID]`.
+/// An event from `MINUTE VERB SUBJECT [@AGENT] [#TURN] [=ID] [~WORKTREE]`.
 ///
 /// The subject of `start` and `clone` is the parent. That of `keep` (a compaction) and `fork` is a
 /// list of skills, and that of `back` and `undo` (rewinds) a list of turns. `-` is none.
+/// That of a command is `[LABEL:]RESULT`; `some` is a partial test run, and `slow` a long one.
 pub(crate) fn event(line: &str) -> Event<'_> {
     let words: Vec<&str> = line.split(' ').collect();
     let marked = |mark| words[3..].iter().find_map(|w| w.strip_prefix(mark)).unwrap_or("").into();
     let subject: Text = words[2].into();
-    let place = Place { path: subject.clone(), ..Place::default() };
+    let place = Place { path: subject.clone(), worktree: marked('~'), repo: marked('~') };
     let list = || words[2].split(',').filter(|word| *word != "-").map(Text::from).collect();
     let what = match words[1] {
         "call" => What::Skill(Skill { name: subject, ..Skill::default() }),
@@ -39,7 +42,25 @@ pub(crate) fn event(line: &str) -> Event<'_> {
             ..Edit::default()
         }),
         "ask" => What::Prompt,
-        "stop" => What::Stop,
+        "stop" => What::Stop(
+            serde_json::from_value(words[2].replace('-', "done").into()).unwrap_or(Stop::Done),
+        ),
+        "inline" => What::Edit(Edit { place, adds_test: true, ..Edit::default() }),
+        "answer" => What::Answer,
+        "untracked" => What::Untracked(Note::default()),
+        verb @ ("test" | "some" | "slow" | "lint" | "build" | "commit" | "push" | "run") => {
+            let (label, result) = words[2].rsplit_once(':').unwrap_or((verb, words[2]));
+            let kind = if matches!(verb, "some" | "slow") { "test" } else { verb };
+            What::Command(Box::new(Command {
+                kind: serde_json::from_value::<CommandKind>(kind.into()).unwrap(),
+                label: label.into(),
+                result: serde_json::from_value::<CommandResult>(result.into()).unwrap(),
+                partial: verb == "some",
+                duration_ms: (verb == "slow").then_some(90_000),
+                place: Place { path: Text::default(), ..place },
+                ..Command::default()
+            }))
+        }
         verb @ ("start" | "clone") => {
             let parent = words[2].trim_matches('-').into();
             What::Subagent(Subagent { parent, inherits: verb == "clone", ..Subagent::default() })
@@ -170,7 +191,7 @@ fn a_hand_off_is_one_item_that_shows_its_latest_outcome() {
 
 /// Scripts for [`event`], with times in any order.
 pub(crate) fn scripts() -> impl Strategy<Value = Vec<String>> {
-    let line = "[0-2]?[0-9]{1,2} (call|type|edit|edit|edit|plan|deny|hand|maybe|ask|stop|start|keep|undo|fork) (a|b|p:a|/p/c|1)\
+    let line = "[0-2]?[0-9]{1,2} (call|type|edit|edit|edit|plan|deny|hand|maybe|ask|stop|start|keep|test|commit|undo|fork) (a|b|p:a|/p/c|1)\
                 ( @[st])?( #[12])?( =[1-4])?";
     prop::collection::vec(line, 0..40)
 }

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::{Check, Context};
+use crate::event::same_skill;
 use crate::guard;
 use crate::host::Host;
 use crate::hosts::install::Problem;
@@ -10,7 +11,7 @@ use crate::hosts::install::bundle::quoted;
 use crate::hosts::skills_by_any_name;
 use crate::project::Project;
 use crate::review::rulebook;
-use crate::rules::{FILE_NAME, is_same};
+use crate::rules::FILE_NAME;
 use crate::settings::Settings;
 
 pub fn settings(settings: &Settings) -> Check {
@@ -39,7 +40,7 @@ pub fn rules(dir: &Path, context: &Context) -> Check {
     let mut wanted: Vec<(usize, &String)> =
         rules.iter().flat_map(|rule| rule.skills.iter().map(|name| (rule.line, name))).collect();
     for skill in Host::all().flat_map(|host| skills_by_any_name(host, dir, &context.settings)) {
-        wanted.retain(|(_, name)| !is_same(name, &skill.name));
+        wanted.retain(|(_, name)| !same_skill(name, &skill.name));
     }
     // A skill that is built into a host is no file, but shows by having run.
     for log in context.store.logs().unwrap_or_default().iter().take(200) {
@@ -48,7 +49,7 @@ pub fn rules(dir: &Path, context: &Context) -> Check {
         }
         let _ = context.store.read(&log.id, |event| {
             wanted.retain(|(_, name)| {
-                event.what.skill().is_none_or(|skill| !is_same(name, &skill.name))
+                event.what.skill().is_none_or(|skill| !same_skill(name, &skill.name))
             });
         });
     }

@@ -1,13 +1,13 @@
 //! The commands that a project declares as its tests, linters and builds.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use crate::commands::CommandKind;
 use crate::shell::options::listed;
 use crate::shell::{self, Command, SHELLS, Word};
 
 /// `[commands]` in the rules file. A pattern is the first words of a command.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct CommandPatterns {
     pub test: Vec<String>,

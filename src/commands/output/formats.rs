@@ -110,7 +110,7 @@ pub static FORMATS: &[Format] = &[
         ("*.py::* {FAILED|ERROR} *[*]", &[Fails]),
         ("FAIL Required test coverage *", &[Fails]),
         ("ImportError while loading conftest *", &[Fails]),
-        ("!* {KeyboardInterrupt|_pytest.outcomes.Exit}*", &[Stopped]),
+        ("!* {KeyboardInterrupt|_pytest.results.Exit}*", &[Stopped]),
         ("ERROR: {file or directory not found:|not found:|usage:} *", &[NoTests]),
     ] },
     Format { name: "unittest", scope: Scope::Run, rows: &[

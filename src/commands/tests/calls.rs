@@ -14,7 +14,7 @@ fn rows(text: &str, code: i32, output: &str) -> String {
             .or(row.failed)
             .map(|_| format!(" {}/{}", count(row.passed), count(row.failed)));
         let commit = row.commit.as_ref().map(|it| format!(" {} {}", it.hash, it.subject));
-        format!("{} {:?}{}", row.label, row.outcome, counts.or(commit).unwrap_or_default())
+        format!("{} {:?}{}", row.label, row.result, counts.or(commit).unwrap_or_default())
     };
     ran(text, Exit::Code(code), output).iter().map(row).collect::<Vec<_>>().join(", ")
 }
@@ -172,18 +172,18 @@ fn a_wrapper_that_hides_the_status_does_not_hide_the_failure() {
 #[test]
 fn a_script_that_keeps_going_needs_its_whole_output() {
     let dir = tempfile::tempdir().unwrap();
-    let outcome = |text: &str, file: &str, content: &str| {
+    let result = |text: &str, file: &str, content: &str| {
         fs::write(dir.path().join(file), content).unwrap();
         let call = Call::parse(text, dir.path(), &CommandPatterns::default());
-        call.ran(&Ending { exit: Exit::Code(0), output: PASSED, cut: false })[0].outcome
+        call.ran(&Ending { exit: Exit::Code(0), output: PASSED, cut: false })[0].result
     };
     let (npm, script) = ("npm test 2>&1 | tail -1", "./test.sh 2>&1 | tail -1");
-    assert_eq!(outcome(npm, "package.json", r#"{"test": "jest"}"#), Outcome::Pass);
-    assert_eq!(outcome(npm, "package.json", r#"{"test": "npm test -ws"}"#), Outcome::Unknown);
-    assert_eq!(outcome(script, "test.sh", "set -e\npytest a\npytest b"), Outcome::Pass);
+    assert_eq!(result(npm, "package.json", r#"{"test": "jest"}"#), CommandResult::Pass);
+    assert_eq!(result(npm, "package.json", r#"{"test": "npm test -ws"}"#), CommandResult::Unknown);
+    assert_eq!(result(script, "test.sh", "set -e\npytest a\npytest b"), CommandResult::Pass);
     assert_eq!(
-        outcome(script, "test.sh", "pytest a || rc=1\npytest b\nexit $rc"),
-        Outcome::Unknown
+        result(script, "test.sh", "pytest a || rc=1\npytest b\nexit $rc"),
+        CommandResult::Unknown
     );
 }
 
@@ -215,5 +215,5 @@ fn huge_texts_and_outputs_are_handled() {
     let big = "99999999999999999999 passed in 0.1s\n".repeat(2);
     assert_eq!(rows("pytest", 0, &big), format!("pytest Pass {}/0", u32::MAX));
     let many = ran(&"pytest; ".repeat(500), Exit::Code(1), PASSED);
-    assert_eq!((many.len(), many[0].outcome), (500, Outcome::Unknown));
+    assert_eq!((many.len(), many[0].result), (500, CommandResult::Unknown));
 }

@@ -1,6 +1,8 @@
 //! Kinds, labels and filters of commands, and kinds of files.
 
 use super::*;
+use crate::commands::call::Planned;
+use crate::globs::Globs;
 
 /// A command, and after the arrow its kind, whether it is partial, and its label.
 const COMMANDS: &str = "
@@ -150,12 +152,12 @@ fn a_file_has_a_kind_by_its_path() {
     ] {
         paths.split(' ').for_each(|path| assert_eq!(built_in.kind(path), kind, "{path}"));
     }
-    let own: FilePatterns = toml::from_str("test = ['qa/**']\nsource = ['prompts/']").unwrap();
+    let mut own = FilePatterns::default();
+    own.add(FileKind::Test, Globs::new(["qa/**"]).unwrap());
+    own.add(FileKind::Source, Globs::new(["prompts/"]).unwrap());
     assert_eq!(own.kind("qa/a/b.py"), FileKind::Test);
     assert_eq!(own.kind("prompts/system.md"), FileKind::Source);
     assert_eq!(own.kind("README.md"), FileKind::Docs);
-    assert!(own.check().is_ok());
-    assert!(toml::from_str::<FilePatterns>("test = ['{a']").unwrap().check().is_err());
 }
 
 #[test]

@@ -8,7 +8,7 @@ pub struct Fixture {
     name: String,
     command: String,
     /// `Unknown` for a run of zero tests.
-    truth: Outcome,
+    truth: CommandResult,
     counts: Option<(u32, u32)>,
     code: i32,
     note: String,
@@ -28,9 +28,9 @@ fn load(file: &str) -> Vec<Fixture> {
             name: format!("{file}: {head}"),
             command: command.into(),
             truth: match &truth[..4] {
-                "pass" => Outcome::Pass,
-                "fail" => Outcome::Fail,
-                _ => Outcome::Unknown,
+                "pass" => CommandResult::Pass,
+                "fail" => CommandResult::Fail,
+                _ => CommandResult::Unknown,
             },
             counts: counts.map(|(ok, bad)| (ok.parse().unwrap(), bad.parse().unwrap())),
             code: exit["exit ".len()..].parse().unwrap(),
@@ -54,21 +54,21 @@ fn test_runs() -> Vec<Fixture> {
 
 impl Fixture {
     /// The result of `COMMAND filter`, which exits 0 and prints `lines`. Fails if that is untrue.
-    fn through(&self, filter: &str, lines: &[&str]) -> Outcome {
+    fn through(&self, filter: &str, lines: &[&str]) -> CommandResult {
         let (call, output) = (parse(&format!("{} {filter}", self.command)), lines.concat());
-        let outcome = |output| {
-            let outcome = call.ran(&Ending { exit: Exit::Code(0), output, cut: false })[0].outcome;
-            let is_true = outcome == self.truth || outcome == Outcome::Unknown;
+        let result = |output| {
+            let result = call.ran(&Ending { exit: Exit::Code(0), output, cut: false })[0].result;
+            let is_true = result == self.truth || result == CommandResult::Unknown;
             // Gradle's last lines are the same with and without tests.
             let cannot_show = self.name.starts_with("gradle: none") && !output.contains(":test NO");
-            assert!(is_true || cannot_show, "{outcome:?} for {} {filter}\n{output}", self.name);
-            outcome
+            assert!(is_true || cannot_show, "{result:?} for {} {filter}\n{output}", self.name);
+            result
         };
         // Some hosts trim the output.
         if output.trim() != output.trim_end_matches('\n') || output.ends_with("\n\n") {
-            outcome(output.trim());
+            result(output.trim());
         }
-        outcome(&output)
+        result(&output)
     }
 
     fn lines(&self) -> Vec<&str> {
@@ -85,7 +85,7 @@ fn a_whole_run_has_its_true_result_and_counts() {
     for fixture in test_runs() {
         let rows = ran(&fixture.command, Exit::Code(fixture.code), &fixture.output);
         let [row] = &rows[..] else { panic!("{}: {rows:?}", fixture.name) };
-        assert_eq!((row.kind, row.outcome), (CommandKind::Test, fixture.truth), "{}", fixture.name);
+        assert_eq!((row.kind, row.result), (CommandKind::Test, fixture.truth), "{}", fixture.name);
         // Go and Gradle do not count passing tests.
         let is_counted = !["go:", "gradle: pass"].iter().any(|it| fixture.name.starts_with(it));
         if fixture.counts.is_some() && is_counted && !fixture.name.contains("nextest: fail") {
@@ -110,8 +110,8 @@ fn a_whole_output_decides_without_the_exit_status_with_colours_or_prefixes() {
     for fixture in test_runs().iter().filter(|it| it.note != "a later step fails") {
         for decorate in decorations {
             let output: String = fixture.output.lines().map(decorate).collect();
-            let outcome = ran(&fixture.command, Exit::Unknown, &output)[0].outcome;
-            assert_eq!(outcome, fixture.truth, "{}\n{output}", fixture.name);
+            let result = ran(&fixture.command, Exit::Unknown, &output)[0].result;
+            assert_eq!(result, fixture.truth, "{}\n{output}", fixture.name);
         }
     }
 }
@@ -121,9 +121,9 @@ fn tail_never_gives_a_false_result() {
     for fixture in test_runs() {
         let lines = fixture.lines();
         for n in 1..=lines.len() + 6 {
-            let outcome = fixture.through(&format!("2>&1 | tail -n {n}"), tail(&lines, n));
+            let result = fixture.through(&format!("2>&1 | tail -n {n}"), tail(&lines, n));
             let redirected = format!("> log 2>&1; tail -{n} log");
-            assert_eq!(fixture.through(&redirected, tail(&lines, n)), outcome, "{}", fixture.name);
+            assert_eq!(fixture.through(&redirected, tail(&lines, n)), result, "{}", fixture.name);
         }
     }
 }
@@ -157,16 +157,20 @@ fn grep_never_gives_a_false_result() {
 fn an_output_that_the_host_cut_never_passes_by_itself() {
     for fixture in test_runs() {
         let ending = Ending { exit: Exit::Code(0), output: &fixture.output, cut: true };
-        let outcome = parse(&format!("{} | cat", fixture.command)).ran(&ending)[0].outcome;
-        assert!(outcome != Outcome::Pass, "{}", fixture.name);
-        assert!(outcome != Outcome::Fail || fixture.truth == Outcome::Fail, "{}", fixture.name);
+        let result = parse(&format!("{} | cat", fixture.command)).ran(&ending)[0].result;
+        assert!(result != CommandResult::Pass, "{}", fixture.name);
+        assert!(
+            result != CommandResult::Fail || fixture.truth == CommandResult::Fail,
+            "{}",
+            fixture.name
+        );
     }
 }
 
 #[test]
 fn nearly_all_runs_are_decided_behind_tail_20() {
     let mut runs = test_runs();
-    runs.retain(|fixture| fixture.truth != Outcome::Unknown);
+    runs.retain(|fixture| fixture.truth != CommandResult::Unknown);
     let is_open = |it: &&Fixture| it.through("2>&1 | tail -20", tail(&it.lines(), 20)) != it.truth;
     let open: Vec<&str> = runs.iter().filter(is_open).map(|fixture| &*fixture.name).collect();
     eprintln!("{} of {} are unknown: {open:#?}", open.len(), runs.len());
@@ -178,14 +182,14 @@ fn linters_and_builds_are_decided_by_their_status_or_their_last_lines() {
     for fixture in load("tools") {
         let row = &ran(&fixture.command, Exit::Code(fixture.code), &fixture.output)[0];
         let kind = format!("{:?}", row.kind).to_lowercase();
-        assert_eq!((kind, row.outcome), (fixture.note.clone(), fixture.truth), "{}", fixture.name);
+        assert_eq!((kind, row.result), (fixture.note.clone(), fixture.truth), "{}", fixture.name);
         let lines = fixture.lines();
         for n in 1..=lines.len() {
             fixture.through(&format!("2>&1 | tail -{n}"), tail(&lines, n));
             fixture.through(&format!("2>&1 | head -{n}"), &lines[..n]);
         }
         // A tool that prints nothing may just as well have crashed.
-        let expected = if lines.is_empty() { Outcome::Unknown } else { fixture.truth };
+        let expected = if lines.is_empty() { CommandResult::Unknown } else { fixture.truth };
         assert_eq!(fixture.through("2>&1 | tail -40", &lines), expected, "{}", fixture.name);
     }
 }
@@ -204,7 +208,7 @@ fn two_runs_in_one_call_never_get_each_others_result() {
                 let [a, b] = [first, second].map(|it| format!("{} 2>&1 | tail -{n}", it.command));
                 let (text, output) = (format!("{a} {join} {b}"), format!("{one}{between}{two}"));
                 for (row, run) in ran(&text, Exit::Code(0), &output).iter().zip([first, second]) {
-                    let is_true = [run.truth, Outcome::Unknown].contains(&row.outcome);
+                    let is_true = [run.truth, CommandResult::Unknown].contains(&row.result);
                     assert!(is_true, "{row:?} for {} in {text}\n{output}", run.name);
                 }
             }

@@ -79,16 +79,16 @@ proptest! {
         let exit = Exit::Code(real.status.code().unwrap());
         let rows = call.ran(&Ending { exit, output: &output, cut: false });
         prop_assume!(rows.len() == planned.len());
-        for (nth, row) in rows.iter().enumerate().filter(|(_, row)| row.outcome != Outcome::Unknown) {
-            let is_true = has_run(nth) && (code(nth) == 0) == (row.outcome == Outcome::Pass);
-            prop_assert!(is_true, "{nth} is {:?}: {text}", row.outcome);
+        for (nth, row) in rows.iter().enumerate().filter(|(_, row)| row.result != CommandResult::Unknown) {
+            let is_true = has_run(nth) && (code(nth) == 0) == (row.result == CommandResult::Pass);
+            prop_assert!(is_true, "{nth} is {:?}: {text}", row.result);
         }
     }
 }
 
 #[test]
 fn the_status_decides_only_where_it_is_the_runners_own() {
-    use Outcome::{Fail, Pass, Unknown};
+    use CommandResult::{Fail, Pass, Unknown};
     // The result after exit 0 and after exit 1, with no output.
     let cases = [
         ("pytest", Pass, Fail),
@@ -123,8 +123,8 @@ fn the_status_decides_only_where_it_is_the_runners_own() {
         ("if pytest; then true; fi", Unknown, Unknown),
     ];
     for (text, after_zero, after_one) in cases {
-        let outcome = |code| ran(text, Exit::Code(code), "")[0].outcome;
-        assert_eq!((outcome(0), outcome(1)), (after_zero, after_one), "{text}");
+        let result = |code| ran(text, Exit::Code(code), "")[0].result;
+        assert_eq!((result(0), result(1)), (after_zero, after_one), "{text}");
     }
 }
 
@@ -135,17 +135,17 @@ fn a_run_that_was_cut_short_or_never_started_is_unknown() {
         [Exit::TimedOut, Exit::Interrupted, Exit::Code(124), Exit::Code(130), Exit::Code(143)]
     {
         assert_eq!(
-            ran("timeout 9 pytest", exit, &failing)[0].outcome,
-            Outcome::Unknown,
+            ran("timeout 9 pytest", exit, &failing)[0].result,
+            CommandResult::Unknown,
             "{exit:?}"
         );
     }
-    assert_eq!(ran("timeout 9 pytest", Exit::NonZero, "")[0].outcome, Outcome::Unknown);
+    assert_eq!(ran("timeout 9 pytest", Exit::NonZero, "")[0].result, CommandResult::Unknown);
     let passing = runners::output("pytest", "passing");
-    assert_eq!(ran("timeout 9 pytest", Exit::NonZero, &passing)[0].outcome, Outcome::Unknown);
-    assert_eq!(ran("pytest", Exit::NonZero, "")[0].outcome, Outcome::Fail);
-    assert_eq!(ran("pytest", Exit::Code(127), "")[0].outcome, Outcome::Unknown);
-    assert_eq!(ran("pytest >/dev/null", Exit::Code(5), "")[0].outcome, Outcome::Unknown);
+    assert_eq!(ran("timeout 9 pytest", Exit::NonZero, &passing)[0].result, CommandResult::Unknown);
+    assert_eq!(ran("pytest", Exit::NonZero, "")[0].result, CommandResult::Fail);
+    assert_eq!(ran("pytest", Exit::Code(127), "")[0].result, CommandResult::Unknown);
+    assert_eq!(ran("pytest >/dev/null", Exit::Code(5), "")[0].result, CommandResult::Unknown);
 }
 
 #[test]

@@ -146,8 +146,14 @@ fn describe<'s>(session: &Session<'s>, entry: &'s Entry) -> Option<(Code, Cow<'s
             let caveat = caveat(timeline, entry, edit).map(|caveat| format!(", {caveat}"));
             (code, path.into(), detail + &caveat.unwrap_or_default())
         }
-        What::Prompt | What::Stop | What::Subagent(_) => return None,
-        What::Untracked(_)
+        What::Prompt
+        | What::Answer
+        | What::Read(_)
+        | What::Title(_)
+        | What::Stop(_)
+        | What::Subagent(_) => return None,
+        What::Command(_)
+        | What::Untracked(_)
         | What::Denied(_)
         | What::Handoff(_)
         | What::Compaction(_)

@@ -156,7 +156,8 @@ impl Backfill<'_> {
             let &PastStep { at, until, ref branch, tokens, ref row, ref step } = past;
             let (settings, places) = (self.settings, &mut self.places);
             let mut recorder = Recorder { step, settings, state: &mut state, places };
-            for mut event in recorder.take_step(at) {
+            let (taken, commands) = (recorder.take_step(at), recorder.take_commands(at));
+            for mut event in taken.into_iter().chain(commands) {
                 if from_tracker && event.what.skill().is_none() {
                     continue;
                 }

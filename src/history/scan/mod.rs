@@ -7,6 +7,7 @@ pub mod notes;
 
 use std::num::NonZero;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::Result;
 use serde::Serialize;
@@ -18,8 +19,11 @@ use notes::{Cleared, Notes, version};
 
 use crate::error::hinted;
 use crate::event::Millis;
-use crate::hosts::transcripts::{self, Transcript};
+use crate::hosts::transcripts::{self, Reading, Transcript};
+use crate::record::commands;
 use crate::record::place::Places;
+use crate::review::rulebook::Rulebook;
+use crate::rules::Rules;
 use crate::settings::Settings;
 use crate::store::Store;
 
@@ -95,7 +99,8 @@ pub fn run(
         let mut backfill =
             Backfill { store, settings, since, cleared, learned, places, held: None };
         let (mut done, total) = (0, groups.iter().flatten().map(|file| file.size).sum());
-        let read = |group: &Vec<&Transcript>| transcripts::read(group, settings);
+        let read =
+            |group: &Vec<&Transcript>| with_commands_decided(transcripts::read(group, settings));
         in_order(&groups, workers, read, |group, reading| {
             problems.extend_from_slice(&reading.problems);
             let from_tracker = group.iter().any(|file| file.format.is_third_party);
@@ -122,6 +127,23 @@ pub fn run(
         |(path, reason): (PathBuf, _)| Problem { path: path.display().to_string(), reason };
     scanned.problems = problems.into_iter().map(problem).collect();
     Ok(scanned)
+}
+
+/// Reads the commands' outputs on the reader's own thread, and frees them.
+fn with_commands_decided(mut reading: Reading) -> Reading {
+    let mut project: Option<(PathBuf, Arc<Rules>)> = None;
+    for step in reading
+        .steps
+        .iter_mut()
+        .map(|past| &mut past.step)
+        .filter(|step| commands::has_finished(step))
+    {
+        project.take_if(|(dir, _)| *dir != step.cwd);
+        let read = || (step.cwd.clone(), Rulebook::default().project(&step.cwd.to_string_lossy()));
+        let rules = Arc::clone(&project.get_or_insert_with(read).1);
+        commands::decide(step, &rules.commands);
+    }
+    reading
 }
 
 fn concurrency(settings: &Settings) -> Result<Option<NonZero<usize>>> {

@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 
 use super::{HOST, START_DIR_VARIABLE, skills, tools};
 use crate::action::{Action, Call, Compacted, Forked, Intent, Outcome, Process, Started, Step};
-use crate::event::{SessionId, Source};
+use crate::event::{SessionId, Source, Stop};
 use crate::settings::Settings;
 use crate::shell::options::listed;
 use crate::text::Text;
@@ -87,9 +87,9 @@ pub fn parse(payload: &[u8], settings: &Settings) -> Result<Option<Step>> {
         "SubagentStop" if payload.agent_type.is_some_and(|name| name.is_empty()) => {
             return Ok(None);
         }
-        "SubagentStop" if !payload.agent_id.is_empty() => vec![Action::AgentStop],
-        "Interrupt" if &*payload.reason != "permission_denied" => vec![Action::TurnEnd],
-        "Stop" | "StopFailure" | "Interrupt" => vec![Action::OpenCallsRefused, Action::TurnEnd],
+        "SubagentStop" if !payload.agent_id.is_empty() => vec![Action::AgentStop(Stop::Done)],
+        "Interrupt" if &*payload.reason != "permission_denied" => vec![Action::TurnEnd(Stop::Done)],
+        "Stop" | "StopFailure" | "Interrupt" => vec![Action::OpenCallsRefused, Action::TurnEnd(Stop::Done)],
         _ => return Ok(None),
     };
     Ok(Some(Step {

@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 
 use super::{HOST, skills};
 use crate::action::{Action, Call, Compacted, Intent, Outcome, Started, Step};
-use crate::event::{SessionId, Source};
+use crate::event::{SessionId, Source, Stop};
 use crate::hosts::shared::patch;
 use crate::hosts::shared::process::Modes;
 use crate::hosts::shared::skills::REPORT_SKILL;
@@ -115,8 +115,8 @@ pub fn parse(payload: &[u8], settings: &Settings) -> Result<Option<Step>> {
         "SubagentStart" => {
             vec![Action::AgentStart(Started { inherits: true, ..Started::default() })]
         }
-        "SubagentStop" if !payload.agent_id.is_empty() => vec![Action::AgentStop],
-        "Stop" | "Interrupt" => vec![Action::TurnEnd],
+        "SubagentStop" if !payload.agent_id.is_empty() => vec![Action::AgentStop(Stop::Done)],
+        "Stop" | "Interrupt" => vec![Action::TurnEnd(Stop::Done)],
         _ => return Ok(None),
     };
     Ok(Some(Step {

@@ -81,8 +81,8 @@ impl Adapter for Opencode {
     }
 
     fn reply(&self, reply: &Reply, _payload: &[u8]) -> String {
-        let Reply { deny, notice, context, answer } = reply;
-        json!({"deny": deny, "notice": notice, "context": context, "answer": answer}).to_string()
+        let Reply { deny, notice, context, answer, send_back } = reply;
+        json!({"deny": deny, "notice": notice, "context": context, "answer": answer, "send_back": send_back}).to_string()
     }
 
     /// The plans of its plan agent.

@@ -13,7 +13,7 @@ use super::transcript::Export;
 use super::transcript::conversation::{Conversation, History};
 use super::{HOST, plugin_skills, skills, tools};
 use crate::action::{Action, Call, Outcome, Rewound, Step};
-use crate::event::{SessionId, Source};
+use crate::event::{SessionId, Source, Stop};
 use crate::hosts::shared::process::Modes;
 use crate::hosts::shared::skills::REPORT_SKILL;
 use crate::settings::Settings;
@@ -72,8 +72,8 @@ pub fn parse(payload: &[u8], settings: &Settings) -> Result<Option<Step>> {
             vec![tools::subagent(&payload.title, &payload.parent, &payload.session)]
         }
         "start" => vec![Action::SessionStart],
-        "idle" if in_subagent => vec![Action::AgentStop],
-        "idle" => vec![Action::TurnEnd],
+        "idle" if in_subagent => vec![Action::AgentStop(Stop::Done)],
+        "idle" => vec![Action::TurnEnd(Stop::Done)],
         "end" if !in_subagent => vec![Action::SessionEnd],
         "prompt" => payload.prompt(history),
         "compacted" => match history.and_then(|history| payload.compaction(history)) {

@@ -47,6 +47,10 @@ pub fn reply(reply: &Reply, payload: &[u8]) -> String {
             json!({"hookEventName": event().unwrap_or_default(), "additionalContext": context});
         answer.insert("hookSpecificOutput".into(), context);
     }
+    if let Some(reason) = &reply.send_back {
+        answer.insert("decision".into(), json!("block"));
+        answer.insert("reason".into(), json!(reason));
+    }
     if let Some(notice) = &reply.notice {
         answer.insert("systemMessage".into(), json!(notice));
     }

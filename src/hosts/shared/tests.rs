@@ -14,7 +14,7 @@ const PATCH: &str = "*** Begin Patch\n*** Add File: new file.txt\n+a\n+b\n  *** 
 
 fn shown(edits: &[FileEdit]) -> Vec<String> {
     let number = |number: Option<u32>| number.map_or("?".into(), |number| number.to_string());
-    let edit = |FileEdit { path, change, added, removed, line }: &FileEdit| {
+    let edit = |FileEdit { path, change, added, removed, line, .. }: &FileEdit| {
         let [added, removed, line] = [added, removed, line].map(|each| number(*each));
         format!("{:?} {} +{added} -{removed} @{line}", change.unwrap(), path.display())
     };

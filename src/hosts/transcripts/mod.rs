@@ -16,8 +16,8 @@ use jiff::Timestamp;
 use rayon::prelude::*;
 
 use super::shared::lines;
-pub use super::shared::transcript::PastStep;
-use super::shared::transcript::{Format, Reading, Skipped, time};
+use super::shared::transcript::{Format, Skipped, time};
+pub use super::shared::transcript::{PastStep, Reading};
 use crate::error::hinted;
 use crate::event::Millis;
 use crate::settings::Settings;

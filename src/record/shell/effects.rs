@@ -6,7 +6,6 @@ use heck::ToSnakeCase;
 use indexmap::IndexSet;
 
 use super::known_writers::name_says_writes;
-use super::label::label;
 use super::writes::{self, Target};
 use crate::changes::{GitUse, Scope};
 use crate::hosts;
@@ -44,8 +43,6 @@ pub struct Effects {
     written_folders: IndexSet<PathBuf>,
     git: GitUse,
     pub targets: Vec<Target>,
-    /// Names the program that most likely takes the time. Empty if the text does not tell.
-    pub label: String,
     /// Whether only the files that it names are certain, however quick it is. That holds where
     /// its edits cannot be told from what git or jj moved.
     pub needs_names: bool,
@@ -62,7 +59,7 @@ impl Effects {
         let Ok(script) = shell::parse(text) else { return Some(effects) };
         let doubts = script.doubts();
         let (mut edits, mut loops, mut uncommitted) = (false, false, false);
-        let (mut moves, mut unstashes, mut has_main_program) = (0, false, false);
+        let (mut moves, mut unstashes) = (0, false);
         let values: Vec<Word> = script.assignments.iter().map(|(_, value)| value.clone()).collect();
         for command in &script.commands {
             let git = Git::of(command);
@@ -94,11 +91,6 @@ impl Effects {
                 || (does("commit") && uncommitted);
             let loop_values = if command.repeats { &values[..] } else { &[] };
             let targets = writes::targets(command, is_harmless, loop_values);
-            // In `sed -i … && cargo test > log; rm log`, the main program is cargo.
-            let is_main = !is_harmless && targets.len() <= command.outputs.len();
-            if is_main || (!is_harmless && !has_main_program) {
-                (effects.label, has_main_program) = (label(command), is_main);
-            }
             effects.targets.extend(targets);
             if !is_harmless {
                 let dir = git.as_ref().map_or(&command.dir, |git| &git.dir);
@@ -140,7 +132,7 @@ impl Effects {
         let reads = has("get list read search find fetch query view describe lookup")
             && !name_says_writes(name);
         let targets = Vec::from_iter(writes.then_some(Target::Anything));
-        Effects { targets, label: name.into(), needs_names: reads, ..Effects::default() }
+        Effects { targets, needs_names: reads, ..Effects::default() }
     }
 
     pub fn scope(&self, recording: &mut Recording<'_>) -> Scope {

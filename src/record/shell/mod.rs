@@ -31,7 +31,6 @@ mod edits;
 pub mod effects;
 mod findings;
 mod known_writers;
-mod label;
 mod open_call;
 mod overlap;
 mod writes;
@@ -41,6 +40,7 @@ use anyhow::Context;
 use super::Recording;
 use crate::action::{Action, Call, Intent, Outcome};
 use crate::changes::Snapshot;
+use crate::commands::main_label;
 use crate::event::{Millis, now};
 use crate::hosts;
 use crate::store::files::sweep;
@@ -68,13 +68,18 @@ pub fn observe(recording: &mut Recording<'_>) {
                 sweep(&observer.calls.dir);
                 observer.move_on(Progress::Prompted);
             }
-            Action::TurnEnd | Action::AgentStop => observer.end(false),
+            Action::TurnEnd(_) | Action::AgentStop(_) => observer.end(false),
             Action::SessionEnd => observer.end(true),
             Action::Prompt { .. }
             | Action::Skill { .. }
             | Action::AgentStart(_)
             | Action::Compacted(_)
             | Action::Rewound(_)
+            | Action::Answered(_)
+            | Action::Titled(_)
+            | Action::Viewed(..)
+            | Action::Finished(_)
+            | Action::Ran(_)
             | Action::Forked(_) => {}
         }
     }
@@ -166,7 +171,9 @@ impl Observer<'_, '_> {
         }
         let (step, settings) = (self.recording.step, self.recording.settings);
         let mut snapshot = Snapshot::take(effects.scope(self.recording), &self.calls.dir, settings);
-        let Effects { targets, label, needs_names, detaches, .. } = effects;
+        let Effects { targets, needs_names, detaches, .. } = effects;
+        let tool = (hosts::profile(step.host).mcp_tool_name)(&call.tool).map(str::to_owned);
+        let label = main_label(command, &step.cwd).or(tool).unwrap_or_default();
         let mut claims = Claims::default();
         let matched = claims
             .add(&targets, (&step.cwd, &settings.home), |folder| snapshot.files_below(folder));

@@ -7,7 +7,7 @@ use super::output::{self, Report, Seen, TRACE, WRAPPER};
 use super::position::{Meaning, Position};
 use super::verdict::{self, Status};
 use super::view::View;
-use super::{Ending, Exit, Outcome, Ran, git};
+use super::{CommandResult, Ending, Exit, Ran, git};
 use crate::shell::git::Git;
 
 /// Comparing each command with each other one stays quick up to here. The output of a call with
@@ -24,7 +24,11 @@ pub fn decide(call: &Call, ending: &Ending<'_>) -> Vec<Ran> {
         lines: output::scan(output),
         echoes: if ending.cut { Vec::new() } else { echoes::find(&call.positions, output) },
         statuses: vec![Status::Unknown; call.positions.len()],
-        rows: call.jobs.iter().map(|job| Ran::new(&job.named, Outcome::Unknown)).collect(),
+        rows: call
+            .jobs
+            .iter()
+            .map(|job| Ran { dir: job.dir.clone(), ..Ran::new(&job.named, CommandResult::Unknown) })
+            .collect(),
     };
     judge.read_statuses();
     if needs_output {
@@ -41,11 +45,12 @@ pub fn decide(call: &Call, ending: &Ending<'_>) -> Vec<Ran> {
     }
     let mut failed = vec![false; call.positions.len()];
     for (job, row) in call.jobs.iter().zip(&judge.rows) {
-        failed[job.at] = row.outcome == Outcome::Fail && judge.statuses[job.at] != Status::Zero;
+        failed[job.at] =
+            row.result == CommandResult::Fail && judge.statuses[job.at] != Status::Zero;
     }
     let was_skipped = |job: &Job, row: &Ran| {
         let needs = call.positions[job.at].context.needs;
-        row.outcome == Outcome::Unknown && needs.iter().any(|at| failed[at])
+        row.result == CommandResult::Unknown && needs.iter().any(|at| failed[at])
     };
     let rows = call.jobs.iter().zip(judge.rows);
     rows.filter(|(job, row)| !was_skipped(job, row)).map(|(_, row)| row).collect()
@@ -127,17 +132,17 @@ impl<'c> Judge<'c> {
 
     fn decide(&mut self, job: usize, with_output: bool) {
         let (status, mut row) = (self.status(job), self.rows[job].clone());
-        row.outcome = status.outcome(self.position(job).context.time_limit);
+        row.result = status.result(self.position(job).context.time_limit);
         match row.kind {
             _ if !with_output => {}
             Test => verdict::of_tests(&self.evidence(job), &mut row),
             Lint | Build if matches!(status, Status::Unknown | Status::Suspect) => {
-                row.outcome = verdict::of_check(&self.evidence(job));
+                row.result = verdict::of_check(&self.evidence(job));
             }
             CommandKind::Commit | CommandKind::Push => self.read_git(job, &mut row),
             Lint | Build | Other => {}
         }
-        if row.outcome != Outcome::Unknown {
+        if row.result != CommandResult::Unknown {
             let needs = self.position(job).context.needs;
             needs.iter().for_each(|at| self.statuses[at] = Status::Zero);
         }
@@ -148,11 +153,11 @@ impl<'c> Judge<'c> {
         let text = &self.ending.output[self.span(self.job(job).at)];
         let alike: Vec<usize> =
             self.neighbours(job).filter(|&other| self.rows[other].kind == row.kind).collect();
-        let is_undecided = row.outcome == Outcome::Unknown;
+        let is_undecided = row.result == CommandResult::Unknown;
         if row.kind == CommandKind::Push {
             if is_undecided && alike.is_empty() {
                 let shows_end = self.position(job).context.stderr.shown.of(text).shows_end();
-                row.outcome = git::push(text, shows_end && !self.ending.cut);
+                row.result = git::push(text, shows_end && !self.ending.cut);
             }
             return;
         }
@@ -161,9 +166,10 @@ impl<'c> Judge<'c> {
             Git::of(&it.command).is_some_and(|git| git.subcommand == Some("status"))
         };
         if commits.len() == alike.len() + 1 && self.view(job) != View::Hidden {
-            if row.outcome != Outcome::Fail {
+            if row.result != CommandResult::Fail {
                 let earlier = alike.iter().filter(|&&other| other < job).count();
-                (row.commit, row.outcome) = (Some(commits.swap_remove(earlier)), Outcome::Pass);
+                (row.commit, row.result) =
+                    (Some(commits.swap_remove(earlier)), CommandResult::Pass);
             }
         } else if is_undecided
             && commits.is_empty()
@@ -171,7 +177,7 @@ impl<'c> Judge<'c> {
             && git::refused_commit(text)
             && !self.call.positions.iter().any(runs_status)
         {
-            row.outcome = Outcome::Fail;
+            row.result = CommandResult::Fail;
         }
     }
 }

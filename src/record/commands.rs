@@ -1,0 +1,136 @@
+//! The events for what a shell call ran, and for the documents that an agent read.
+
+use std::path::Path;
+
+use super::Recording;
+use super::memory::{LONGEST_TRIGGER, Recorder};
+use crate::action::{Action, Finished, Ran, Step};
+use crate::commands::{self, CommandPatterns, Ending};
+use crate::event::{Command, CommandKind, Event, Millis, What, now};
+use crate::mask::masked;
+use crate::text::Text;
+
+/// A call with more commands than this has only its first few of kind `other` recorded.
+const MOST_OTHERS: usize = 8;
+
+/// Turns each finished command of the step into what it ran, and drops its text and output.
+pub fn decide(step: &mut Step, patterns: &CommandPatterns) {
+    for action in &mut step.actions {
+        if let Action::Finished(finished) = action {
+            let Finished { id, command, exit, output, cut, duration_ms } = &**finished;
+            let call = commands::Call::parse(command, &step.cwd, patterns);
+            let (mut commands, mut others) =
+                (call.ran(&Ending { exit: *exit, output, cut: *cut }), 0);
+            commands.retain(|command| {
+                others += usize::from(command.kind == CommandKind::Other);
+                command.kind != CommandKind::Other || others <= MOST_OTHERS
+            });
+            *action = Action::Ran(Ran { id: id.clone(), commands, duration_ms: *duration_ms });
+        }
+    }
+}
+
+pub fn has_finished(step: &Step) -> bool {
+    step.actions.iter().any(|action| matches!(action, Action::Finished(_)))
+}
+
+/// Appends the step's commands to the log, and has `record_changes` append what they changed.
+///
+/// The changes count as made first, so that `cargo fmt && cargo test` leaves nothing untested. But
+/// where only git ran, its hooks made them, after the commit had begun.
+pub fn record_around(recording: &mut Recording<'_>, record_changes: fn(&mut Recording<'_>)) {
+    let ran = recording
+        .step
+        .actions
+        .iter()
+        .filter_map(|action| if let Action::Ran(ran) = action { Some(ran) } else { None });
+    let only_git = ran
+        .flat_map(|ran| &ran.commands)
+        .all(|command| ["git add", "git commit", "git push"].contains(&&*command.label));
+    if !only_git {
+        record_changes(recording);
+    }
+    let known = recording.state.turn_of(recording.step.agent.as_deref()).logged;
+    let events = recording.recorder().take_commands(now());
+    if !known && events.iter().any(|event| !event.trigger.is_empty()) {
+        let agent = recording.step.agent.clone();
+        recording.update_state(|state| drop(state.unlogged_trigger(agent.as_deref())));
+    }
+    recording.append(events);
+    if only_git {
+        record_changes(recording);
+    }
+}
+
+impl Recorder<'_> {
+    /// The events of the commands that the step ran.
+    pub fn take_commands(&mut self, at: Millis) -> Vec<Event<'static>> {
+        let mut events = Vec::new();
+        for action in &self.step.actions {
+            let Action::Ran(Ran { id, commands, duration_ms }) = action else { continue };
+            for (nth, command) in (0..).zip(commands) {
+                let agent = self.step.agent.as_deref();
+                let trigger = (command.kind != CommandKind::Other)
+                    .then(|| self.state.unlogged_trigger(agent))
+                    .flatten();
+                events.push(Event {
+                    at,
+                    trigger: trigger.into(),
+                    ..self.command(id.clone(), command, *duration_ms, nth)
+                });
+            }
+        }
+        events
+    }
+
+    pub fn command(
+        &mut self,
+        id: Option<String>,
+        ran: &commands::Ran,
+        duration_ms: Option<u64>,
+        nth: u16,
+    ) -> Event<'static> {
+        let commands::Ran { kind, result, partial, passed, failed, .. } = *ran;
+        let subject = ran
+            .commit
+            .as_ref()
+            .filter(|_| self.settings.prompts)
+            .map(|it| masked(&it.subject, LONGEST_TRIGGER));
+        let (label, commit) =
+            (ran.label.clone().into(), ran.commit.as_ref().map(|it| it.hash.clone()).into());
+        let duration_ms = duration_ms.and_then(|ms| ms.try_into().ok());
+        let folder = self.places.of_dir(ran.dir.as_ref().unwrap_or(&self.step.cwd));
+        self.in_folder(id, Text::default(), &folder, |place| {
+            let subject = subject.into();
+            What::Command(Box::new(Command {
+                kind,
+                label,
+                result,
+                partial,
+                passed,
+                failed,
+                duration_ms,
+                commit,
+                subject,
+                nth,
+                place,
+            }))
+        })
+    }
+
+    /// Only reads of Markdown files and of files in a skill's folder are recorded.
+    pub(super) fn read(&mut self, id: Option<String>, file: &Path) -> Option<Event<'static>> {
+        let file = self.step.cwd.join(file);
+        let is_markdown = file.extension().is_some_and(|it| {
+            ["md", "mdx", "markdown"].iter().any(|md| it.eq_ignore_ascii_case(md))
+        });
+        let is_skills =
+            || file.ancestors().skip(1).take(3).any(|folder| folder.join("SKILL.md").is_file());
+        (is_markdown
+            || (file.iter().any(|folder| folder == "skills") && is_skills() && !file.is_dir()))
+        .then(|| {
+            let (path, folder) = self.places.of_file(&file);
+            self.in_folder(id, path.as_path().into(), &folder, What::Read)
+        })
+    }
+}

@@ -1,0 +1,111 @@
+//! What a session's commands and stops show: whether its work is tested, and its steps kept.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::Rules;
+use super::testing::Testing;
+use crate::commands::FileKind;
+use crate::event::What;
+use crate::steps::{Checked, Decision, Fact, Observed, Progress, Step, Verdict};
+use crate::timeline::{Entry, Run, Sym, Timeline};
+
+/// The steps that come with the skill of this name, which the entry invokes.
+pub type SkillSteps<'s> = &'s mut dyn FnMut(&str, &Entry) -> Vec<Arc<Step>>;
+
+#[derive(Debug)]
+pub struct Evidence {
+    pub testing: Testing,
+    pub progress: Progress,
+    /// Changes when a flag on an earlier entry is taken back.
+    pub revision: u32,
+    taken: usize,
+    kinds: HashMap<Sym, FileKind>,
+    /// For each entry that invoked a skill with steps, the key of that use.
+    uses: HashMap<u32, usize>,
+    /// By entry, the steps that were found broken there.
+    breaks: BTreeMap<u32, Vec<Decision>>,
+}
+
+impl Evidence {
+    pub fn new(project: &Rules, timeline: &Timeline) -> Self {
+        let (testing, kinds, uses, breaks) = Default::default();
+        let progress = Progress::new(project.own_steps(), timeline.idle());
+        Evidence { testing, progress, revision: 0, taken: 0, kinds, uses, breaks }
+    }
+
+    /// Takes in the entries that are new.
+    pub fn update(&mut self, timeline: &Timeline, project: &Rules, skill_steps: SkillSteps<'_>) {
+        for (index, entry) in
+            (0..).zip(timeline.entries()).skip(self.taken).filter(|(_, entry)| !entry.undone)
+        {
+            let path = entry.edit().map_or(Sym::NONE, |edit| edit.place.path);
+            let kind_of = |inside: &str| {
+                *self.kinds.entry(path).or_insert_with(|| project.files.kind(inside))
+            };
+            let what = entry.what.map(&mut |&text| &timeline[text]);
+            let Some((fact, worktree)) = Fact::of(&what, entry.at, timeline.cwd(), kind_of) else {
+                continue;
+            };
+
+            let flagged = self.testing.failing_stop();
+            self.testing.take(
+                timeline,
+                index,
+                if let Fact::Edit { kind, .. } = fact { Some(kind) } else { None },
+            );
+            let is_stop = matches!(entry.what, What::Stop(_));
+            let (agent, turn) = (&timeline[entry.agent], &timeline[entry.turn]);
+            let was_broken = is_stop && self.progress.broken() > 0;
+            let observed = Observed { fact, index, at: entry.at, agent, turn, worktree };
+            let mut taken = self
+                .progress
+                .take(observed, |skill| project.adopt(skill, skill_steps(skill, entry)));
+            self.revision += u32::from(
+                was_broken || (flagged.is_some() && flagged != self.testing.failing_stop()),
+            );
+            self.uses.extend(taken.used.map(|key| (index, key)));
+            taken.decisions.retain(|decision| decision.judgement.verdict == Verdict::Broken);
+            if !taken.decisions.is_empty() {
+                self.breaks.insert(index, taken.decisions);
+            }
+        }
+        self.taken = timeline.entries().len();
+    }
+
+    /// The steps of a run's skill that apply.
+    pub fn steps_of(&self, run: &Run) -> Vec<Checked<'_>> {
+        self.uses.get(&run.opener).map(|&key| self.progress.of_use(key)).unwrap_or_default()
+    }
+
+    /// The steps that broke at this entry, and are still broken.
+    pub fn broken_at(&self, index: u32) -> impl Iterator<Item = Checked<'_>> {
+        let decisions = self.breaks.get(&index).into_iter().flatten();
+        decisions
+            .filter(move |it| self.progress.still_broken(it, index))
+            .map(|it| self.progress.decided(it))
+    }
+
+    /// The same for all entries, in time order.
+    pub fn broken(&self) -> impl Iterator<Item = (u32, Checked<'_>)> {
+        self.breaks.keys().flat_map(|&index| self.broken_at(index).map(move |step| (index, step)))
+    }
+
+    /// Why the entry is flagged, beside any rule that it breaks. Each reason is given once.
+    pub fn flags_at(&self, index: u32) -> Vec<String> {
+        let failing = (self.testing.failing_stop() == Some(index))
+            .then(|| "ended with failing tests".to_owned());
+        let reasons =
+            failing.into_iter().chain(self.broken_at(index).map(|step| step.judgement.reason));
+        reasons.collect::<indexmap::IndexSet<_>>().into_iter().collect()
+    }
+
+    /// How many flags there are: broken steps, and a stop with failing tests that breaks none.
+    pub fn flags(&self) -> u32 {
+        let failing =
+            self.testing.failing_stop().filter(|&stop| self.broken_at(stop).next().is_none());
+        self.progress.broken() + u32::from(failing.is_some())
+    }
+}
