@@ -9,7 +9,7 @@ use crate::shell::options::listed;
 use crate::shell::{self, Doubts};
 
 /// Programs that are seldom the point of a call that also runs something else.
-const MINOR: &str = "mkdir rm cp mv touch chmod ln echo printf cat tee git source . eval kill";
+const MINOR: &str = "mkdir rm cp mv touch chmod ln sed echo printf cat tee git source . eval kill";
 
 /// A command text, parsed.
 #[derive(Debug)]
@@ -91,7 +91,7 @@ impl Call {
     }
 
     /// What the call ran, in order. A command that is known to have been skipped is left out, and
-    /// neighbours of kind `other` with one label share a row.
+    /// neighbours of kind `other` with one label and result share a row.
     pub fn ran(&self, ending: &Ending<'_>) -> Vec<Ran> {
         if self.unnamed_work {
             let result = if ending.exit == Exit::Code(0) {
@@ -102,7 +102,10 @@ impl Call {
             return vec![Ran::new(&Named::unreadable(), result)];
         }
         let mut rows = results::decide(self, ending);
-        rows.dedup_by(|next, kept| next.kind == CommandKind::Other && next.label == kept.label);
+        rows.dedup_by(|next, kept| {
+            next.kind == CommandKind::Other
+                && (&next.label, next.result) == (&kept.label, kept.result)
+        });
         rows
     }
 }

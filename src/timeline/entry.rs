@@ -67,7 +67,14 @@ fn masked(mut what: What<Sym>) -> What<Sym> {
         What::Subagent(agent) => agent.description = agent.description.masked(),
         What::Command(command) => command.subject = command.subject.masked(),
         What::Title(title) => *title = title.masked(),
-        What::Edit(_) | What::Prompt | What::Answer | What::Read(_) | What::Stop(_) | What::Compaction(_) | What::Rewind(_) | What::Fork(_) => {}
+        What::Edit(_)
+        | What::Prompt
+        | What::Answer
+        | What::Read(_)
+        | What::Stop(_)
+        | What::Compaction(_)
+        | What::Rewind(_)
+        | What::Fork(_) => {}
     }
     what
 }

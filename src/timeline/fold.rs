@@ -101,6 +101,7 @@ impl Fold {
     /// Takes in `entries[index]`, all before it having been taken in.
     pub fn take(&mut self, entries: &mut [Entry], index: usize, texts: &Texts, idle: Millis) {
         self.note_time(&entries[index], idle);
+        entries[index].run = None;
         let Entry { agent, turn, trigger, .. } = entries[index];
         if trigger.is_some() && turn.is_some() {
             self.turns.entry(turn).or_default().prompt = trigger;

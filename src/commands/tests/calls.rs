@@ -200,8 +200,8 @@ fn the_output_tells_whether_a_general_task_ran_tests() {
 }
 
 #[test]
-fn other_commands_share_a_row_and_readers_have_none() {
-    assert_eq!(rows("mkdir a && npm install && rm b", 0, ""), "npm install Pass");
+fn other_commands_of_one_label_share_a_row_and_readers_have_none() {
+    assert_eq!(rows("mkdir a && mkdir b && npm install", 0, ""), "mkdir Pass, npm install Pass");
     assert_eq!(rows("ls | wc -l; git status", 0, ""), "");
     assert_eq!(rows(". .venv/bin/activate && pytest | tee log", 0, PASSED), "pytest Pass 3/0");
     assert_eq!(rows("(ls) > list", 0, ""), "shell Pass");

@@ -65,8 +65,9 @@ impl Adapter for Codex {
 
     /// Every hook does, but for those at the end of a turn or a session.
     fn takes_context(&self, step: &Step) -> bool {
-        let ends =
-            |it: &Action| matches!(it, Action::TurnEnd | Action::AgentStop | Action::SessionEnd);
+        let ends = |it: &Action| {
+            matches!(it, Action::TurnEnd(_) | Action::AgentStop(_) | Action::SessionEnd)
+        };
         !step.actions.iter().any(ends)
     }
 

@@ -58,7 +58,7 @@ fn read(files: &[&Path], settings: &Settings, reading: &mut Reading) {
                 .step
                 .actions
                 .iter()
-                .all(|it| matches!(it, Action::AgentStop | Action::Prompt { .. }))
+                .all(|it| matches!(it, Action::AgentStop(_) | Action::Prompt { .. }))
         });
         let origin = if rollout.meta.agent().is_some() {
             // Codex also starts threads of its own, such as to review a command before it runs.

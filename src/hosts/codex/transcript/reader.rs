@@ -7,6 +7,7 @@ use super::calls::{self, Calls};
 use super::meta::{Meta, thread_of};
 use super::row::{self, Node};
 use crate::action::{Action, Compacted, Rewound};
+use crate::event::Stop;
 use crate::event::{Millis, Source};
 use crate::hosts::codex::HOST;
 use crate::hosts::shared::lines;
@@ -197,9 +198,9 @@ impl<'r> Reader<'r> {
         self.calls.end_turn();
         let was_prompted = self.rollout.turns.last().is_some_and(|turn| turn.prompt.is_some());
         if self.here.step.agent.is_some() {
-            self.push(self.now().with(Action::AgentStop));
+            self.push(self.now().with(Action::AgentStop(Stop::Done)));
         } else if was_prompted || !node.last_agent_message.is_empty() {
-            self.push(self.now().with(Action::TurnEnd));
+            self.push(self.now().with(Action::TurnEnd(Stop::Done)));
         }
     }
 
