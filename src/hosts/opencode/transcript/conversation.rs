@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use super::context::Context;
 use super::rows::{Export, Info, PLAIN_PARTS, Part, may_matter};
 use crate::action::{Action, Forked, Intent, Outcome, Step};
+use crate::event::Stop;
 use crate::event::{Millis, Source};
 use crate::hosts::opencode::{HOST, skills, tools};
 use crate::hosts::shared::transcript::{PastStep, tokens};
@@ -228,7 +229,7 @@ impl<'c> Conversation<'c> {
             && std::mem::take(&mut self.is_working)
         {
             let is_main = self.thread.step.agent.is_none();
-            let stop = if is_main { Action::TurnEnd } else { Action::AgentStop };
+            let stop = if is_main { Action::TurnEnd } else { Action::AgentStop }(Stop::Done);
             self.steps.push(self.thread.at_time(completed).with(stop));
         }
     }
