@@ -144,7 +144,7 @@ impl Judge<'_> {
             .filter(|saved| saved.sources.iter().all(|(file, then)| stamp(file) == *then));
         let (mut saved, from) = match saved.and_then(|saved| self.read_on(saved)) {
             Some(read) => read,
-            None => (self.from_start(recording), 0),
+            None => (self.read_whole_log(recording), 0),
         };
         if saved.follower.offset() >= from + WORTH_SAVING {
             saved.progress.forget_past();
@@ -169,7 +169,7 @@ impl Judge<'_> {
     }
 
     /// The same judgement as every view makes.
-    fn from_start(&mut self, recording: &Recording<'_>) -> Saved {
+    fn read_whole_log(&mut self, recording: &Recording<'_>) -> Saved {
         let (rules, idle) = (self.rules, self.settings.idle);
         let mut review =
             Review::open(&recording.store, recording.step.session.clone(), self.settings);
