@@ -89,7 +89,9 @@ impl Recorder<'_> {
                 events.push(self.event(What::Stop(self.stop(*stop))));
                 self.state.agents.retain(|id, _| Some(id) != agent.as_ref());
             }
-            Action::TurnEnd(stop) => events.extend(agent.is_none().then(|| self.event(What::Stop(self.stop(*stop))))),
+            Action::TurnEnd(stop) => {
+                events.extend(agent.is_none().then(|| self.event(What::Stop(self.stop(*stop)))))
+            }
             Action::Compacted(compacted) => events.push(self.compaction(compacted)),
             Action::Rewound(rewound) => events.push(self.rewind(rewound)),
             Action::Answered(id) => {

@@ -89,7 +89,9 @@ pub fn parse(payload: &[u8], settings: &Settings) -> Result<Option<Step>> {
         }
         "SubagentStop" if !payload.agent_id.is_empty() => vec![Action::AgentStop(Stop::Done)],
         "Interrupt" if &*payload.reason != "permission_denied" => vec![Action::TurnEnd(Stop::Done)],
-        "Stop" | "StopFailure" | "Interrupt" => vec![Action::OpenCallsRefused, Action::TurnEnd(Stop::Done)],
+        "Stop" | "StopFailure" | "Interrupt" => {
+            vec![Action::OpenCallsRefused, Action::TurnEnd(Stop::Done)]
+        }
         _ => return Ok(None),
     };
     Ok(Some(Step {

@@ -17,6 +17,7 @@ use super::row::{Attachment, Row, skill_folder};
 use super::{session_of, subagent};
 use crate::action::{Action, Started};
 use crate::event::Millis;
+use crate::event::Stop;
 use crate::hosts::shared::lines;
 use crate::hosts::shared::transcript::{PastStep, stem, time};
 use crate::settings::Settings;
@@ -209,7 +210,9 @@ impl<'r> Reader<'r> {
 
     fn stop(&mut self, here: PastStep) {
         if std::mem::take(&mut self.is_working) {
-            let stop = if here.step.agent.is_some() { Action::AgentStop } else { Action::TurnEnd };
+            let stop = if here.step.agent.is_some() { Action::AgentStop } else { Action::TurnEnd }(
+                Stop::Done,
+            );
             self.steps.push(here.with(stop));
             self.running = None;
         }

@@ -43,7 +43,7 @@ impl Awaited {
             && step.actions.iter().any(|action| match action {
                 // A prompt's row is made after its own hooks, and after a typed skill's commands.
                 Action::Before(call) => is_compaction || !tools::is_inline_command(call),
-                Action::After(..) | Action::TurnEnd | Action::AgentStop => true,
+                Action::After(..) | Action::TurnEnd(_) | Action::AgentStop(_) => true,
                 Action::Prompt { .. } | Action::SessionEnd => is_compaction,
                 _ => false,
             })

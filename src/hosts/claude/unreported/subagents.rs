@@ -186,7 +186,9 @@ pub fn note(
             notes.starts.push(Start { agent, since: now(), preloads, typed });
             step.actions.clear();
         }
-        [.., Action::TurnEnd | Action::AgentStop] => calls.retain(|call| call.caller != caller),
+        [.., Action::TurnEnd(_) | Action::AgentStop(_)] => {
+            calls.retain(|call| call.caller != caller)
+        }
         _ => {}
     }
 }
