@@ -6,6 +6,7 @@ mod codex;
 mod git;
 mod ignore;
 mod inline;
+mod interleaved;
 mod other_repositories;
 mod overlap;
 

@@ -85,3 +85,16 @@ fn a_command_that_the_user_interrupts_in_claude_code_counts() {
     eventually(list, |list| list[0]["counts"]["files"] == 1);
     assert_eq!(rig.story(&rig.session()), ["-: begun.txt$"]);
 }
+
+#[test]
+fn a_file_that_a_skills_inline_command_writes_counts_in_claude_code() {
+    for (prompt, source) in [("GO", "tool"), ("/shelly", "prompt")] {
+        let rig = installed(Host::Claude);
+        let text =
+            "---\nname: shelly\ndescription: Runs.\nallowed-tools: Bash\n---\n!`touch ran.txt`\n";
+        rig.write("../.claude/skills/shelly/SKILL.md", text);
+        rig.script("GO", [skill("shelly")]);
+        rig.run(Host::Claude, prompt);
+        assert_eq!(rig.story(&rig.session()), [format!("shelly({source}): ran.txt$")]);
+    }
+}
