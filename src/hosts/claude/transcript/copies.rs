@@ -42,7 +42,9 @@ impl Reader<'_> {
         }
         if let Some(origin) = &row.forked_from {
             let latest = self.copies.point.as_ref().map_or(at, |(last, _)| last.at.max(at));
-            self.copies.point = Some((self.step_of(row, latest), self.steps.len()));
+            let mut here = self.step_of(row, latest);
+            here.step.turn = None;
+            self.copies.point = Some((here, self.steps.len()));
             (self.copies.from, self.copies.is_branch) = (origin.session_id.present(), true);
         } else if self.copies.is_branch {
             // The command's own row follows the copies.

@@ -74,7 +74,7 @@ impl Awaited {
 
 /// Adds the steps whose rows have been written by now.
 pub fn look(
-    step: &Step,
+    step: &mut Step,
     main: &Path,
     awaited: &mut Vec<Awaited>,
     earlier: &mut Vec<Step>,
@@ -94,6 +94,8 @@ pub fn look(
     });
     // `/branch` has written its copy before it says so.
     if step.actions.iter().any(|action| matches!(action, Action::Forked(_))) {
+        // The id of that command is no turn of the new session.
+        step.turn = None;
         earlier.extend(recent::fork(main, settings).map(|fork| beside(step, None, vec![fork])));
     }
 }
