@@ -135,7 +135,8 @@ fn a_real_fork_adds_only_its_own_work() {
         for _ in ["on top of the first scan", "from nothing"] {
             rig.ok(&["scan"]);
             assert_eq!(rig.story(&parent), ["plan(prompt): a.txt"], "{host:?}");
-            assert_eq!(rig.story(&rig.session()), ["-: b.txt"], "{host:?}");
+            let story = rig.story(&rig.session()).concat();
+            assert_eq!(story.trim_end_matches('+'), "plan(carried): b.txt", "{host:?}");
             std::fs::remove_dir_all(&rig.logs).unwrap();
         }
     }

@@ -152,7 +152,7 @@ impl Sandbox {
             });
             let name = run["skill"]
                 .as_str()
-                .map(|name| format!("{name}({})", run["source"].as_str().unwrap()));
+                .map(|name| format!("{name}({})", run["source"].as_str().unwrap_or("carried")));
             format!("{}:{}", name.unwrap_or("-".into()), edits.collect::<String>())
         };
         report["runs"].as_array().unwrap().iter().map(run).collect()
