@@ -61,7 +61,7 @@ pub use event::{
 pub use history::api::*;
 pub use host::Host;
 pub use rules::Tests;
-pub use steps::Verdict;
+pub use steps::{JudgedStep, Verdict};
 pub use store::{Log, Stamp, Store};
 pub use text::Text;
 pub use timeline::Counts;

@@ -29,10 +29,11 @@ binary=${binary//#/##}
 tmux bind-key "$(option @skill-audit-key a)" run-shell -b \
     "said=\$(TMUX_PANE=#{pane_id} $binary pane toggle 2>&1) || tmux display-message \"\$said\""
 
-for side in status-left status-right; do
-    before=$(option "$side")
+for format in status-left status-right window-status-format window-status-current-format \
+    pane-border-format; do
+    before=$(option "$format")
     after=${before//'#{skill_audit}'/"#($binary segment --tmux --pane #{pane_id})"}
-    [ "$after" = "$before" ] || tmux set-option -g "$side" "$after"
+    [ "$after" = "$before" ] || tmux set-option -g "$format" "$after"
 done
 
 # The hook looks for this file, so that it starts no process for users who do not want the pane.

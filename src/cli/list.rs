@@ -10,6 +10,8 @@ use serde::Serialize;
 
 use super::Context;
 use crate::event::{SessionId, in_seconds};
+use crate::review::evidence_of;
+use crate::rules::Tests;
 use crate::timeline::Counts;
 
 #[derive(clap::Args)]
@@ -27,6 +29,17 @@ struct Listed {
     host: Option<String>,
     updated: Timestamp,
     live: bool,
+    #[serde(flatten)]
+    work: Option<Work>,
+    #[serde(skip)]
+    has_turns: bool,
+}
+
+/// What only a log with prompts, stops or commands tells.
+#[derive(Serialize)]
+struct Work {
+    title: Option<String>,
+    tests: Tests,
 }
 
 pub fn run(args: &Args, context: &Context) -> Result<ExitCode> {
@@ -39,7 +52,13 @@ pub fn run(args: &Args, context: &Context) -> Result<ExitCode> {
     let listed = logs.into_par_iter().map(|log| {
         let timeline = store.timeline(&log.id, idle)?;
         let host = timeline.entries().first().map(|first| first.host).filter(|host| host.is_some());
+        let evidence = args.json.then(|| evidence_of(store, &log.id, &timeline, &context.settings));
+        let title = Some(timeline.title().to_owned()).filter(|title| !title.is_empty());
         Ok(Listed {
+            work: evidence
+                .flatten()
+                .map(|evidence| Work { title, tests: evidence.testing.status() }),
+            has_turns: timeline.has_turns(),
             cwd: timeline.cwd().to_owned(),
             counts: timeline.counts(),
             host: host.map(|host| timeline[host].to_owned()),
@@ -57,8 +76,13 @@ pub fn run(args: &Args, context: &Context) -> Result<ExitCode> {
         context.json(&listed)?;
     } else {
         let mut page = context.page();
+        let mut starts = foldhash::HashMap::<&str, u32>::default();
+        listed.iter().for_each(|each| *starts.entry(each.session.start()).or_default() += 1);
         for each in &listed {
-            page.list_row(&each.session, each.updated.as_millisecond(), each.counts, &each.cwd)?;
+            // A log with no turns is named as in its report, unless that would name two.
+            let (id, start) = (&each.session, each.session.start());
+            let id = if each.has_turns || starts[start] > 1 { id.short() } else { start };
+            page.list_row(id, each.updated.as_millisecond(), each.counts, &each.cwd)?;
         }
         page.out.flush()?;
     }

@@ -13,6 +13,7 @@ mod manual;
 mod pane;
 mod report;
 mod segment;
+mod steps;
 mod watch;
 
 use std::io::{self, Write};
@@ -54,8 +55,10 @@ enum Command {
     List(list::Args),
     /// Print a session's counts for a status line
     Segment(segment::Args),
-    /// Check a session or a branch against .skill-audit.toml; exit 1 if an edit fails
+    /// Check a session or a branch against .skill-audit.toml; exit 1 if it fails
     Check(check::Args),
+    /// List the steps of a skill or of this project, or name a mistake in them
+    Steps(steps::Args),
     #[command(flatten)]
     History(history::Command),
     /// Limit what agents may do in this repository, for a time
@@ -131,6 +134,7 @@ fn run(cli: Cli) -> Result<ExitCode> {
         Command::List(args) => list::run(&args, context),
         Command::Segment(args) => segment::run(&args, context),
         Command::Check(args) => check::run(&args, context),
+        Command::Steps(args) => steps::run(&args, context),
         Command::History(command) => history::run(command, context),
         Command::Guard(args) => guard::run(args, context),
         Command::Handoff(args) => handoff::run(args, context),

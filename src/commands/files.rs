@@ -53,6 +53,10 @@ impl FilePatterns {
         self.0.push((kind, patterns));
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// `path` is relative to the project's root.
     pub fn kind(&self, path: &str) -> FileKind {
         self.0

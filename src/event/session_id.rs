@@ -46,8 +46,20 @@ impl SessionId {
         &self.0
     }
 
-    /// The first eight characters, as views show it.
+    /// Eight characters that tell it from others, as views show it. They are the last ones where
+    /// the id starts with a time, as `ses_…` and a UUID of version 7 do.
     pub fn short(&self) -> &str {
+        let id = self.0.as_bytes();
+        let starts_with_time =
+            (id.len() == 30 && id.starts_with(b"ses_")) || (id.len() == 36 && id[13..15] == *b"-7");
+        self.0
+            .get(id.len().saturating_sub(8)..)
+            .filter(|_| starts_with_time)
+            .unwrap_or(self.start())
+    }
+
+    /// The first eight characters.
+    pub(crate) fn start(&self) -> &str {
         self.0.char_indices().nth(8).map_or(&self.0, |(end, _)| &self.0[..end])
     }
 }

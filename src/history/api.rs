@@ -76,7 +76,7 @@ impl History {
     /// The skills that fired, the most used first.
     pub fn skills(&self, filter: &Filter) -> Result<Vec<SkillUse>> {
         self.ask(filter, |survey| {
-            Ok(Usage::of(survey, Gather { recent: 0, files: true })?.skills([]))
+            Ok(Usage::of(survey, Gather { recent: 0, files: true, steps: false })?.skills([]))
         })
     }
 
@@ -94,7 +94,7 @@ impl History {
     }
 
     fn ask<T>(&self, filter: &Filter, ask: impl FnOnce(&Survey<'_>) -> Result<T>) -> Result<T> {
-        let survey = Survey::new(&self.store, self.settings.idle, filter)?;
+        let survey = Survey::new(&self.store, &self.settings, filter)?;
         let answer = ask(&survey)?;
         survey.finish().map(|()| answer)
     }

@@ -53,7 +53,7 @@ impl Plan {
     /// The sessions that the filter selects something of, and that lie wholly in its period.
     pub fn new(store: &Store, settings: &Settings, filter: &Filter) -> Result<Self> {
         let timeless = Filter { since: None, before: None, ..filter.clone() };
-        let survey = Survey::new(store, settings.idle, &timeless)?;
+        let survey = Survey::new(store, settings, &timeless)?;
         let Filter { skill, project, host, .. } = filter;
         let takes_empty_logs = skill.is_none() && project.is_none() && host.is_none();
         let mut plan = Plan::default();

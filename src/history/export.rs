@@ -14,6 +14,7 @@ use crate::event::{
 };
 use crate::render::cells::{escaped, file_name};
 use crate::rules::relative;
+use crate::steps::JudgedStep;
 use crate::timeline::{Entry, Sym};
 
 const HEADER: &str = "\u{feff}\"id\",\"timestamp\",\"sessionId\",\"skillName\",\"skillArgs\",\"source\",\
@@ -101,6 +102,10 @@ struct Flat<'f> {
     command: Option<CommandKind>,
     label: Option<&'f str>,
     result: Option<CommandResult>,
+    /// For an invocation, its steps.
+    steps: Vec<JudgedStep>,
+    /// Why steps or failing tests raise a flag here.
+    flags: Vec<String>,
     #[serde(flatten)]
     prompt: Option<Prompt<'f>>,
 }
@@ -116,10 +121,15 @@ pub fn ndjson(survey: &Survey<'_>, user: &str, prompts: bool, mut out: impl Writ
     const AT_ONCE: usize = 32;
     let lines = |session: &Session<'_>| {
         let (home, mut lines) = (repo_of(session.timeline), Vec::new());
-        for entry in session.entries() {
+        for (index, entry) in session.indexed() {
             serde_json::to_writer(
                 &mut lines,
-                &Flat { user, ..flat(session, entry, &home, prompts) },
+                &Flat {
+                    user,
+                    steps: session.steps(entry),
+                    flags: session.flags_at(index),
+                    ..flat(session, entry, &home, prompts)
+                },
             )?;
             lines.push(b'\n');
         }

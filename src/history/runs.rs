@@ -2,6 +2,8 @@
 
 use crate::event::{Edit, Millis, Source};
 use crate::render::Audit;
+use crate::rules::Tests;
+use crate::steps::JudgedStep;
 use crate::timeline::Counts;
 
 /// One session, folded into runs.
@@ -13,6 +15,10 @@ pub struct Timeline {
     pub counts: Counts,
     /// Its runs, in the order in which they began.
     pub runs: Vec<Run>,
+    /// Whether the work is tested; `None` for a log with no prompts, stops or commands.
+    pub tests: Option<Tests>,
+    /// The project's own steps that apply.
+    pub steps: Vec<JudgedStep>,
     /// How many lines of the log could not be read.
     pub damaged: usize,
     /// Mistakes in rules files. The rules of such a file judged nothing.
@@ -30,6 +36,8 @@ pub struct Run {
     pub source: Option<Source>,
     /// Its edits, in time order.
     pub edits: Vec<JudgedEdit>,
+    /// The steps of its skill that apply.
+    pub steps: Vec<JudgedStep>,
 }
 
 /// An edit, with the verdicts on it.
@@ -51,7 +59,7 @@ pub struct JudgedEdit {
 
 impl Timeline {
     pub(super) fn of(audit: &Audit<'_>) -> Self {
-        let timeline = audit.timeline;
+        let (timeline, evidence) = (audit.timeline, audit.verdicts.evidence());
         let edit = |&index: &u32| {
             let entry = timeline.entry(index);
             Some(JudgedEdit {
@@ -73,11 +81,18 @@ impl Timeline {
             skill: run.name.is_some().then(|| timeline[run.name].to_owned()),
             source: timeline.entry(run.opener).skill().map(|skill| skill.source),
             edits: run.items.iter().filter_map(edit).collect(),
+            steps: evidence.map(|evidence| evidence.judged_steps(run)).unwrap_or_default(),
         });
         Timeline {
             cwd: audit.cwd.to_owned(),
             counts: audit.counts(),
             runs: runs.collect(),
+            tests: evidence.map(|evidence| evidence.testing.status()),
+            steps: evidence
+                .iter()
+                .flat_map(|evidence| evidence.progress.of_project())
+                .map(JudgedStep::of)
+                .collect(),
             damaged: timeline.damaged,
             rule_errors: audit.rule_problems.iter().map(|&problem| problem.into()).collect(),
         }

@@ -1,5 +1,6 @@
 //! Folds every session that a filter selects, in parallel, and asks each the same question.
 
+use std::cell::OnceCell;
 use std::path::Path;
 use std::sync::OnceLock;
 
@@ -8,17 +9,21 @@ use rayon::prelude::*;
 
 use super::filter::Filter;
 use super::repository::Repository;
-use crate::event::{Edit, Millis, SessionId, Skill, same_skill};
+use crate::event::{Edit, SessionId, Skill, same_skill};
 use crate::hosts;
 use crate::project::Project;
 use crate::render::cells::file_name;
+use crate::review::evidence_of;
+use crate::rules::Evidence;
+use crate::settings::Settings;
+use crate::steps::JudgedStep;
 use crate::store::Store;
 use crate::timeline::{Entry, Sym, Timeline};
 
 pub struct Survey<'s> {
     pub store: &'s Store,
     pub filter: &'s Filter,
-    idle: Millis,
+    settings: &'s Settings,
     only: Option<SessionId>,
     project: Option<Wanted<'s>>,
     /// The first log that could not be read. The others are still read.
@@ -35,10 +40,12 @@ pub struct Session<'s> {
     pub id: &'s SessionId,
     pub timeline: &'s Timeline,
     filter: &'s Filter,
+    judge: &'s dyn Fn() -> Option<Evidence>,
+    evidence: OnceCell<Option<Evidence>>,
 }
 
 impl<'s> Survey<'s> {
-    pub fn new(store: &'s Store, idle: Millis, filter: &'s Filter) -> Result<Self> {
+    pub fn new(store: &'s Store, settings: &'s Settings, filter: &'s Filter) -> Result<Self> {
         let only = filter.session.as_deref().map(|prefix| store.find(prefix)).transpose()?;
         let project = filter.project.as_deref().map(|project| {
             if !project.contains('/') && !Path::new(project).is_dir() {
@@ -47,7 +54,7 @@ impl<'s> Survey<'s> {
             Ok(Wanted::Repository(Repository::of(&Project::of(&std::path::absolute(project)?))))
         });
         let (project, failure) = (project.transpose()?, OnceLock::new());
-        Ok(Survey { store, filter, idle, only, project, failure })
+        Ok(Survey { store, filter, settings, only, project, failure })
     }
 
     /// The sessions that may hold something, in the order of their ids.
@@ -88,8 +95,10 @@ impl<'s> Survey<'s> {
             return None;
         }
         let note = |error| self.failure.set(error);
-        let timeline = &self.store.timeline(id, self.idle).map_err(note).ok()?;
-        let session = Session { id, timeline, filter: self.filter };
+        let timeline = &self.store.timeline(id, self.settings.idle).map_err(note).ok()?;
+        let judge = &|| evidence_of(self.store, id, timeline, self.settings);
+        let session =
+            Session { id, timeline, filter: self.filter, judge, evidence: OnceCell::new() };
         (self.is_of_project(timeline) && session.entries().next().is_some()).then(|| ask(&session))
     }
 
@@ -137,13 +146,36 @@ pub fn repo_of(timeline: &Timeline) -> String {
 impl<'s> Session<'s> {
     /// The runs' events that the filter selects, in time order.
     pub fn entries(&self) -> impl DoubleEndedIterator<Item = &'s Entry> {
+        self.indexed().map(|(_, entry)| entry)
+    }
+
+    /// The same, each with its index in the timeline.
+    pub fn indexed(&self) -> impl DoubleEndedIterator<Item = (u32, &'s Entry)> {
         let Filter { skill, host, .. } = self.filter;
-        self.timeline.entries().iter().filter(move |entry| {
+        let entries =
+            self.timeline.entries().iter().enumerate().map(|(index, entry)| (index as u32, entry));
+        entries.filter(move |(_, entry)| {
             entry.run.is_some()
                 && self.filter.covers(entry.at)
                 && host.is_none_or(|host| host.name() == self.host(entry))
                 && skill.as_ref().is_none_or(|skill| same_skill(skill, self.claimed_by(entry)))
         })
+    }
+
+    /// The session's steps are judged when they are first asked for.
+    fn evidence(&self) -> Option<&Evidence> {
+        self.evidence.get_or_init(self.judge).as_ref()
+    }
+
+    /// The steps of the run that an invocation opens.
+    pub fn steps(&self, entry: &'s Entry) -> Vec<JudgedStep> {
+        let run = self.invocation(entry).and_then(|_| self.timeline.run_of(entry));
+        run.and_then(|run| Some(self.evidence()?.judged_steps(run))).unwrap_or_default()
+    }
+
+    /// Why steps or failing tests raise a flag at the entry with this index.
+    pub fn flags_at(&self, index: u32) -> Vec<String> {
+        self.evidence().map(|evidence| evidence.flags_at(index)).unwrap_or_default()
     }
 
     /// The skill events that open a run: a typed skill that the model then calls is one.

@@ -12,6 +12,7 @@ use serde::{Serialize, Serializer};
 
 use super::survey::{Session, Survey};
 use crate::event::{Millis, SessionId, Skill, Source, same_skill};
+use crate::steps::JudgedStep;
 use crate::timeline::{Entry, Sym};
 
 /// One invocation, under cc-skill-trace's field names.
@@ -35,6 +36,8 @@ pub struct Invocation {
     pub cwd: String,
     #[serde(skip_serializing_if = "String::is_empty")]
     pub git_branch: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub steps: Vec<JudgedStep>,
     /// Its place in its log.
     #[serde(skip)]
     pub serial: u32,
@@ -67,6 +70,7 @@ impl Invocation {
             injected_tokens: skill.tokens,
             cwd: session.timeline.cwd().to_owned(),
             git_branch: text(entry.branch),
+            steps: Vec::new(),
             serial: entry.serial,
         }
     }
@@ -102,6 +106,8 @@ pub struct Gather {
     /// How many of the latest invocations.
     pub recent: usize,
     pub files: bool,
+    /// Whether the invocations get the verdicts on their steps.
+    pub steps: bool,
 }
 
 #[derive(Clone, Default)]
@@ -124,7 +130,8 @@ impl Usage {
             let typed = u64::from(skill.source == Source::Prompt);
             figures.count(1 - typed, typed, 0, Timestamp::from_millisecond(entry.at).ok());
             if gather.recent > 0 && self.floor.is_none_or(|floor| entry.at >= floor) {
-                self.recent.push(Invocation::of(session, entry, skill));
+                let steps = if gather.steps { session.steps(entry) } else { Vec::new() };
+                self.recent.push(Invocation { steps, ..Invocation::of(session, entry, skill) });
                 if self.recent.len() / 2 >= gather.recent {
                     self.keep(gather.recent);
                 }

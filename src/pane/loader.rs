@@ -275,7 +275,7 @@ impl Loader {
         Summary {
             id: review.id.clone(),
             host: host.unwrap_or_default(),
-            project: file_name(&project.root.to_string_lossy()).to_owned(),
+            project: file_name(&repo.to_string_lossy()).to_owned(),
             branch,
             counts: review.audit().counts(),
             active: last.map(|last| last.at),

@@ -286,6 +286,6 @@ fn note(call: &Call, place: Place<Text<'static>>, reason: &str) -> Note<Text<'st
 pub fn is_own_command(name: &str) -> bool {
     match name.strip_prefix("skill-audit:") {
         Some(command) => command != "opencode",
-        None => matches!(name, "skill-audit" | "skill-audit-pane" | "skill-trace"),
+        None => matches!(name, "skill-audit" | "skill-audit-pane" | "skill-trace" | "skill-steps"),
     }
 }

@@ -205,10 +205,13 @@ impl Judge<'_> {
             turn: &event.turn,
             worktree,
         };
+        let alias = what.skill().map_or("", |skill| skill.alias);
         let invoked =
             Invoked { host: &event.host, cwd: &event.cwd, at: event.at, settings: self.settings };
         progress
-            .take(observed, |skill| self.rules.adopt(skill, self.skills.of(skill, &invoked)))
+            .take(observed, |skill| {
+                self.rules.adopt(self.rules.name_for(skill, alias), self.skills.of(skill, &invoked))
+            })
             .decisions
     }
 

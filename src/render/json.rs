@@ -10,9 +10,9 @@ use serde::{Serialize, Serializer};
 use super::Audit;
 use crate::event::{Change, Kind, Seen, SessionId, Source, Subagent, What, in_seconds};
 use crate::rules::{Breach, Missing, Within};
+use crate::steps::JudgedStep;
 use crate::timeline::{Counts, Run, Sym, Timeline};
 use evidence::EvidenceJson;
-pub use evidence::StepJson;
 
 #[derive(Serialize)]
 pub struct Report<'a> {
@@ -49,7 +49,7 @@ struct RunJson<'a> {
     agent: &'a str,
     edits: Vec<EditJson<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    steps: Option<Vec<StepJson<'a>>>,
+    steps: Option<Vec<JudgedStep>>,
 }
 
 #[derive(Serialize)]
@@ -164,10 +164,7 @@ fn run<'a>(audit: &Audit<'a>, run: &Run) -> RunJson<'a> {
         args: &timeline[skill.map_or(Sym::NONE, |skill| skill.args)],
         trigger: &timeline[skill.map_or(Sym::NONE, |_| opener.trigger)],
         agent: &timeline[skill.map_or(Sym::NONE, |_| opener.agent)],
-        steps: audit
-            .verdicts
-            .evidence()
-            .map(|evidence| evidence.steps_of(run).into_iter().map(StepJson::of).collect()),
+        steps: audit.verdicts.evidence().map(|evidence| evidence.judged_steps(run)),
         edits: run.items.iter().filter_map(|&index| edit(audit, index)).collect(),
     }
 }

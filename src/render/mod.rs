@@ -37,6 +37,11 @@ impl Audit<'_> {
         Counts { broken, flags, ..counts }
     }
 
+    /// The id as reports print it. The report of a log with no turns never changes.
+    pub fn short_id(&self) -> &str {
+        if self.timeline.has_turns() { self.id.short() } else { self.id.start() }
+    }
+
     /// Why an entry is flagged, beside any rule that it breaks: broken steps, and failing tests.
     pub fn flags_at(&self, index: u32) -> Vec<String> {
         self.verdicts.evidence().map(|evidence| evidence.flags_at(index)).unwrap_or_default()

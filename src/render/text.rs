@@ -9,7 +9,7 @@ use super::icons::Icons;
 use super::present::{caveat, present};
 use super::row::Tone;
 use super::{Audit, counted, tilde};
-use crate::event::{Millis, SessionId};
+use crate::event::Millis;
 use crate::rules::relative;
 use crate::settings::IconSet;
 use crate::timeline::{Counts, Run};
@@ -72,13 +72,13 @@ impl<W: Write> Page<'_, W> {
 
     pub fn list_row(
         &mut self,
-        id: &SessionId,
+        short_id: &str,
         active: Millis,
         counts: Counts,
         cwd: &str,
     ) -> io::Result<()> {
         self.put(&self.clock.format(active, "%Y-%m-%d %H:%M  "), Tone::Dim)?;
-        self.put(&format!("{:<8}   ", escaped(id.short())), Tone::Title)?;
+        self.put(&format!("{:<8}   ", escaped(short_id)), Tone::Title)?;
         let cwd = tilde(cwd, self.home);
         writeln!(self.out, "⚡{:<3} ✎{:<3} {}", counts.runs, counts.files, escaped(&cwd))
     }
@@ -93,7 +93,7 @@ impl<W: Write> Page<'_, W> {
             entry.map(|entry| self.clock.time(entry.at).to_string()).unwrap_or_default()
         });
         self.put("● Skill audit", Tone::Title)?;
-        let (id, cwd) = (escaped(audit.id.short()), tilde(audit.cwd, self.home));
+        let (id, cwd) = (escaped(audit.short_id()), tilde(audit.cwd, self.home));
         writeln!(self.out, " — {id} · {} · {first}→{last}\n", escaped(&cwd))?;
         if entries.is_empty() {
             self.put("  no skill or file events recorded yet\n", Tone::Dim)?;

@@ -7,9 +7,10 @@ use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
 use super::Review;
+use super::rulebook::Rulebook;
 use crate::changes::Carried;
 use crate::error::hinted;
-use crate::event::{Edit, Millis, SessionId};
+use crate::event::{Edit, Millis, SessionId, What};
 use crate::project::Project;
 use crate::render::{Audit, files};
 use crate::rules::relative;
@@ -112,14 +113,19 @@ impl BranchReview {
             entry.at >= self.since
                 && (self.was_on_it(timeline, entry) || self.came_along(timeline, entry))
         });
-        let keep: HashSet<u32> = wanted.map(|(index, _)| index).collect();
+        let mut keep: HashSet<u32> = wanted.map(|(index, _)| index).collect();
         if keep.is_empty() && !self.may_have_lost_edits(store, &mut review) {
             return Ok(None);
         }
-        review.rulebook = review.fresh_rulebook(store);
+        let on_branch = with_what_follows(&review.timeline, &keep);
+        let stops = review.timeline.items().filter(|(index, entry)| {
+            on_branch[*index as usize] && matches!(entry.what, What::Stop(_))
+        });
+        keep.extend(stops.map(|(index, _)| index));
+        review.rulebook = Rulebook::of_session(store, id);
         review.judge();
         review.timeline.narrow(&keep);
-        review.verdicts.recount(&review.timeline);
+        review.verdicts.recount(&review.timeline, on_branch);
         Ok(Some(review))
     }
 
@@ -160,6 +166,18 @@ impl BranchReview {
     pub fn audits(&self) -> Vec<Audit<'_>> {
         self.sessions.iter().map(Review::audit).collect()
     }
+}
+
+/// For each entry, whether it is one of `kept`. An entry that names no place, such as a stop, goes
+/// with the last one before it that does.
+fn with_what_follows(timeline: &Timeline, kept: &HashSet<u32>) -> Vec<bool> {
+    let entries = (0..).zip(timeline.entries()).scan(false, |is_kept, (index, entry)| {
+        if entry.run.is_some() && entry.what.place().is_some() {
+            *is_kept = kept.contains(&index);
+        }
+        Some(*is_kept)
+    });
+    entries.collect()
 }
 
 /// The folders by which the index finds a session for a branch review. They must cover whatever

@@ -10,7 +10,7 @@ use crate::event::{Edit, SessionId, What};
 use crate::host::Host;
 use crate::hosts;
 use crate::render::Audit;
-use crate::rules::{Holdings, Setting, Verdicts};
+use crate::rules::{Evidence, Holdings, Setting, Verdicts};
 use crate::settings::Settings;
 use crate::steps::Progress;
 use crate::store::{Follower, Store};
@@ -73,22 +73,20 @@ impl Review {
         let mut new = self.timeline.entries().iter().skip(known);
         let look_closely = new.any(|entry| matches!(entry.what, What::Prompt | What::Denied(_)));
         if is_first {
-            self.rulebook = self.fresh_rulebook(store);
+            self.rulebook = Rulebook::of_session(store, &self.id);
         } else if self.rulebook.is_stale()
             || self.skills.is_stale()
-            || (look_closely && self.rulebook.is_outdated_by(&self.fresh_rulebook(store)))
+            || (look_closely
+                && self.rulebook.is_outdated_by(&Rulebook::of_session(store, &self.id)))
         {
-            (self.rulebook, self.verdicts) = (self.fresh_rulebook(store), Verdicts::default());
+            (self.rulebook, self.verdicts) =
+                (Rulebook::of_session(store, &self.id), Verdicts::default());
             (self.skills, self.edition) = (SkillSteps::default(), self.edition + 1);
         }
         if !self.cwd().is_empty() {
             self.judge();
         }
         read
-    }
-
-    fn fresh_rulebook(&self, store: &Store) -> Rulebook {
-        Rulebook::new(store.state(&self.id).map(|state| state.enforced).unwrap_or_default(), None)
     }
 
     fn judge(&mut self) {
@@ -98,10 +96,7 @@ impl Review {
         let (project, before) = (&rulebook.project(&cwd), revision(verdicts));
         let applying = &mut |edit: &Edit<&str>| rulebook.applying(edit, &cwd);
         let skill_steps = &mut |skill: &str, entry: &Entry| {
-            skills.of(
-                skill,
-                &Invoked { host: &timeline[entry.host], cwd: &cwd, at: entry.at, settings },
-            )
+            skills.of(skill, &Invoked::at(entry, timeline, settings))
         };
         verdicts.update(timeline, Setting { applying, project, skill_steps, subagents_inherit });
         self.edition += u32::from(revision(verdicts) != before);
@@ -138,6 +133,24 @@ impl Review {
             has_rules: self.rulebook.rules().any(|file| !file.rules.is_empty()),
         }
     }
+}
+
+/// A session's tests and steps, for a caller that has its timeline and needs no verdicts on rules.
+pub fn evidence_of(
+    store: &Store,
+    id: &SessionId,
+    timeline: &Timeline,
+    settings: &Settings,
+) -> Option<Evidence> {
+    timeline.has_turns().then(|| {
+        let (project, mut skills) =
+            (Rulebook::of_session(store, id).project(timeline.cwd()), SkillSteps::default());
+        let mut evidence = Evidence::new(&project, timeline);
+        evidence.update(timeline, &project, &mut |skill, entry| {
+            skills.of(skill, &Invoked::at(entry, timeline, settings))
+        });
+        evidence
+    })
 }
 
 fn subagents_inherit(host: &str) -> bool {

@@ -7,8 +7,8 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
 
-use crate::event::{Edit, Place};
-use crate::project::Project;
+use crate::event::{Edit, Place, SessionId};
+use crate::project::{Project, resolve};
 use crate::rules::{self, FILE_NAME, Rule, Rules, relative};
 use crate::settings::read_typed;
 use crate::store::Store;
@@ -29,6 +29,12 @@ pub fn load(folder: &Path, cache: Option<&Store>) -> Result<Rules, String> {
         (Ok(Some(text)), _) => Rules::parse(&text),
         (Err(error), _) => Err(error.to_string()),
     };
+    let rules = rules.and_then(|rules| match rules.speaks_for_project().then(|| Project::of(folder)) {
+        Some(project) if project.root != resolve(folder) && project.is_repository() => {
+            Err("steps, [skills], [files] and [commands] belong in the rules file at the repository's root".into())
+        }
+        _ => Ok(rules),
+    });
     rules.map_err(|problem| format!("{}: {problem}", file.display()))
 }
 
@@ -58,6 +64,11 @@ impl Rulebook {
     pub fn new(mut enforced: BTreeMap<String, Enforced>, cache: Option<Store>) -> Self {
         enforced.retain(|_, file| file.before_agent.is_some());
         Rulebook { enforced, cache, ..Rulebook::default() }
+    }
+
+    /// For a view of this session.
+    pub fn of_session(store: &Store, id: &SessionId) -> Self {
+        Rulebook::new(store.state(id).map(|state| state.enforced).unwrap_or_default(), None)
     }
 
     /// The rules that an edit must keep, in a session that started in `cwd`. The hook asks this

@@ -14,6 +14,7 @@ use crate::settings::{Settings, read_typed};
 use crate::steps::{self, Step, overridden, profiles};
 use crate::store::Store;
 use crate::store::files::{FileStamp, stamp};
+use crate::timeline::{Entry, Timeline};
 
 #[derive(Default)]
 pub struct SkillSteps {
@@ -32,6 +33,12 @@ pub struct Invoked<'i> {
     pub cwd: &'i str,
     pub at: Millis,
     pub settings: &'i Settings,
+}
+
+impl<'i> Invoked<'i> {
+    pub fn at(entry: &Entry, timeline: &'i Timeline, settings: &'i Settings) -> Self {
+        Invoked { host: &timeline[entry.host], cwd: timeline.cwd(), at: entry.at, settings }
+    }
 }
 
 impl SkillSteps {
@@ -92,7 +99,7 @@ impl SkillSteps {
                 .map_or(listed.1 >= at, |file| file.as_os_str().is_empty() || file.exists())
         };
         if !self.installed.as_ref().is_some_and(is_good) {
-            let skills = hosts::installed_skills(host, Path::new(cwd), settings).into_iter();
+            let skills = hosts::skills_by_any_name(host, Path::new(cwd), settings).into_iter();
             let listed = (
                 skills.map(|skill| (skill.name, skill.file)).collect(),
                 crate::event::now().max(at),

@@ -9,7 +9,7 @@ use super::Rules;
 use super::testing::Testing;
 use crate::commands::FileKind;
 use crate::event::What;
-use crate::steps::{Checked, Decision, Fact, Observed, Progress, Step, Verdict};
+use crate::steps::{Checked, Decision, Fact, JudgedStep, Observed, Progress, Step, Verdict};
 use crate::timeline::{Entry, Run, Sym, Timeline};
 
 /// The steps that come with the skill of this name, which the entry invokes.
@@ -27,13 +27,15 @@ pub struct Evidence {
     uses: HashMap<u32, usize>,
     /// By entry, the steps that were found broken there.
     breaks: BTreeMap<u32, Vec<Decision>>,
+    /// In a branch's review, whether each entry belongs to the branch.
+    on_branch: Option<Vec<bool>>,
 }
 
 impl Evidence {
     pub fn new(project: &Rules, timeline: &Timeline) -> Self {
         let (testing, kinds, uses, breaks) = Default::default();
         let progress = Progress::new(project.own_steps(), timeline.idle());
-        Evidence { testing, progress, revision: 0, taken: 0, kinds, uses, breaks }
+        Evidence { testing, progress, revision: 0, taken: 0, kinds, uses, breaks, on_branch: None }
     }
 
     /// Takes in the entries that are new.
@@ -59,10 +61,11 @@ impl Evidence {
             let is_stop = matches!(entry.what, What::Stop(_));
             let (agent, turn) = (&timeline[entry.agent], &timeline[entry.turn]);
             let was_broken = is_stop && self.progress.broken() > 0;
+            let alias = what.skill().map_or("", |skill| skill.alias);
             let observed = Observed { fact, index, at: entry.at, agent, turn, worktree };
-            let mut taken = self
-                .progress
-                .take(observed, |skill| project.adopt(skill, skill_steps(skill, entry)));
+            let mut taken = self.progress.take(observed, |skill| {
+                project.adopt(project.name_for(skill, alias), skill_steps(skill, entry))
+            });
             self.revision += u32::from(
                 was_broken || (flagged.is_some() && flagged != self.testing.failing_stop()),
             );
@@ -80,6 +83,38 @@ impl Evidence {
         self.uses.get(&run.opener).map(|&key| self.progress.of_use(key)).unwrap_or_default()
     }
 
+    /// The same, as plain values.
+    pub fn judged_steps(&self, run: &Run) -> Vec<JudgedStep> {
+        self.steps_of(run).into_iter().map(JudgedStep::of).collect()
+    }
+
+    /// Leaves out the flags that stand at entries of other branches.
+    pub fn narrow(&mut self, on_branch: Vec<bool>) {
+        self.breaks.retain(|&index, _| on_branch[index as usize]);
+        self.on_branch = Some(on_branch);
+    }
+
+    fn is_wanted(&self, index: u32) -> bool {
+        self.on_branch.as_ref().is_none_or(|on_branch| on_branch[index as usize])
+    }
+
+    /// The steps whose verdict is unknown, each with the entry that put it in doubt.
+    pub fn unknown(&self) -> impl Iterator<Item = (u32, Checked<'_>)> {
+        let mut keys: Vec<usize> = self.uses.values().copied().collect();
+        keys.sort_unstable();
+        keys.dedup();
+        let all = self
+            .progress
+            .of_project()
+            .into_iter()
+            .chain(keys.into_iter().flat_map(|key| self.progress.of_use(key)));
+        let last = self.taken.saturating_sub(1) as u32;
+        let unknown = all.filter(|step| step.judgement.verdict == Verdict::Unknown);
+        unknown
+            .map(move |step| (step.judgement.by.unwrap_or(last), step))
+            .filter(|(index, _)| self.is_wanted(*index))
+    }
+
     /// The steps that broke at this entry, and are still broken.
     pub fn broken_at(&self, index: u32) -> impl Iterator<Item = Checked<'_>> {
         let decisions = self.breaks.get(&index).into_iter().flatten();
@@ -95,7 +130,7 @@ impl Evidence {
 
     /// Why the entry is flagged, beside any rule that it breaks. Each reason is given once.
     pub fn flags_at(&self, index: u32) -> Vec<String> {
-        let failing = (self.testing.failing_stop() == Some(index))
+        let failing = (self.testing.failing_stop() == Some(index) && self.is_wanted(index))
             .then(|| "ended with failing tests".to_owned());
         let reasons =
             failing.into_iter().chain(self.broken_at(index).map(|step| step.judgement.reason));
@@ -104,8 +139,15 @@ impl Evidence {
 
     /// How many flags there are: broken steps, and a stop with failing tests that breaks none.
     pub fn flags(&self) -> u32 {
-        let failing =
-            self.testing.failing_stop().filter(|&stop| self.broken_at(stop).next().is_none());
-        self.progress.broken() + u32::from(failing.is_some())
+        let failing = self
+            .testing
+            .failing_stop()
+            .filter(|&stop| self.is_wanted(stop) && self.broken_at(stop).next().is_none());
+        let broken = if self.on_branch.is_some() {
+            self.broken().count() as u32
+        } else {
+            self.progress.broken()
+        };
+        broken + u32::from(failing.is_some())
     }
 }

@@ -122,16 +122,10 @@ impl Rules {
             Rule::new(rule, line).map(Arc::new).map_err(located)
         });
         let rules = rules.collect::<Result<_, _>>()?;
-        let modes = [
-            ("show", Mode::Show),
-            ("check", Mode::Check),
-            ("enforce", Mode::Enforce),
-            ("off", Mode::Off),
-        ];
         let skills = file
             .skills
             .into_iter()
-            .map(|(name, skill)| Ok((name, one_of("steps", skill.steps, &modes)?)));
+            .map(|(name, skill)| Ok((name, one_of("steps", skill.steps, &Mode::NAMED)?)));
         let skills = skills.collect::<Result<_, _>>().map_err(located)?;
         let steps = steps::file::read(&file.step, None).map_err(located)?;
         let mut files = FilePatterns::default();
@@ -167,6 +161,10 @@ impl Rules {
         let own: Vec<_> = self.rules.iter().map(asks).collect();
         other.rules.retain(|rule| !own.contains(&asks(rule)));
         self.rules.append(&mut other.rules);
+        other.steps.retain(|new| {
+            !self.steps.iter().any(|step| (&step.skill, &step.name) == (&new.skill, &new.name))
+        });
+        self.steps.append(&mut other.steps);
         self
     }
 
@@ -186,6 +184,14 @@ impl Rules {
             || self.skills.iter().any(|(_, mode)| *mode >= Mode::Check)
     }
 
+    /// Whether it has settings that count only in the file at a project's root.
+    pub fn speaks_for_project(&self) -> bool {
+        !self.steps.is_empty()
+            || !self.skills.is_empty()
+            || !self.files.is_empty()
+            || self.commands != CommandPatterns::default()
+    }
+
     /// How far the project has adopted a skill's steps, if it says.
     pub fn mode_of(&self, skill: &str) -> Option<Mode> {
         self.skills.iter().find(|(name, _)| same_skill(name, skill)).map(|(_, mode)| *mode)
@@ -199,6 +205,17 @@ impl Rules {
             mode: if step.enforce { Mode::Enforce } else { Mode::Check },
         })
         .collect()
+    }
+
+    /// Of a skill's two names, the one that this file knows it by.
+    pub fn name_for<'n>(&self, name: &'n str, alias: &'n str) -> &'n str {
+        let named = self
+            .steps
+            .iter()
+            .filter_map(|step| step.skill.as_ref())
+            .chain(self.skills.iter().map(|(name, _)| name));
+        let knows = |name: &str| named.clone().any(|known| same_skill(known, name));
+        if alias.is_empty() || knows(name) || !knows(alias) { name } else { alias }
     }
 
     /// A skill's steps in this project. `theirs` are those that come with the skill.

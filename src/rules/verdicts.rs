@@ -163,8 +163,11 @@ impl Verdicts {
         (self.broken, self.flags)
     }
 
-    /// Counts only the edits that are left in a narrowed timeline.
-    pub fn recount(&mut self, timeline: &Timeline) {
+    /// Counts only what is left in a timeline that was narrowed to a branch.
+    pub fn recount(&mut self, timeline: &Timeline, on_branch: Vec<bool>) {
+        if let Some(evidence) = &mut self.evidence {
+            evidence.narrow(on_branch);
+        }
         self.broken = timeline.edits().filter(|(index, ..)| self.breaks(*index)).count() as u32;
         let flags = timeline.edits().filter(|(index, ..)| self.raises_flag(*index)).count() as u32;
         // The edit that raised a flag may be gone, and those that repeat it left.

@@ -51,6 +51,7 @@ enum Asks {
 
 /// How far a project has adopted a step.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Mode {
     Off,
     /// It is shown, and changes no exit code.
@@ -67,7 +68,80 @@ pub struct Adopted {
     pub mode: Mode,
 }
 
+/// A step, with its verdict.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct JudgedStep {
+    /// What the step is called.
+    pub name: String,
+    /// Whether it was followed.
+    pub verdict: Verdict,
+    /// What decided that, in words.
+    pub reason: String,
+    /// Whether the project has adopted it, so that `check` fails if it is broken.
+    pub adopted: bool,
+    /// The skill that asks for it; `None` for the project.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub skill: Option<String>,
+}
+
+impl JudgedStep {
+    pub(crate) fn of(Checked { adopted, skill, judgement }: Checked<'_>) -> Self {
+        let (name, verdict, reason) =
+            (adopted.step.name.clone(), judgement.verdict, judgement.reason);
+        JudgedStep {
+            name,
+            verdict,
+            reason,
+            adopted: adopted.counts(),
+            skill: skill.map(str::to_owned),
+        }
+    }
+}
+
+impl Mode {
+    /// Each mode, with the word for it in a rules file. The first is the default.
+    pub const NAMED: [(&str, Mode); 4] = [
+        ("show", Mode::Show),
+        ("check", Mode::Check),
+        ("enforce", Mode::Enforce),
+        ("off", Mode::Off),
+    ];
+
+    pub fn word(self) -> &'static str {
+        Mode::NAMED.iter().find(|(_, mode)| *mode == self).map_or("", |(word, _)| word)
+    }
+}
+
+impl Adopted {
+    /// Whether `check` fails if it is broken.
+    pub fn counts(&self) -> bool {
+        self.mode >= Mode::Check
+    }
+}
+
 impl Step {
+    /// All that it asks for, in words.
+    pub fn describe(&self) -> String {
+        let part = |words: &str, events: &Patterns| {
+            if events.is_empty() { String::new() } else { format!("{words} {events}") }
+        };
+        let asks = match &self.asks {
+            Asks::Need { need, before, since } => format!(
+                "needs a {need}{}{}",
+                part(" after the last", since),
+                part(", before each", before)
+            ),
+            Asks::Never { never, until } => {
+                format!("allows no {never}{}", part(" before a", until))
+            }
+        };
+        format!(
+            "{asks}{}{}",
+            part("; applies after any", &self.when),
+            part(", unless there was an earlier", &self.unless)
+        )
+    }
+
     /// What the agent must do to keep it.
     pub fn advice(&self) -> String {
         match &self.asks {

@@ -117,7 +117,7 @@ impl Store {
         Ok(entries.filter_map(|entry| Some((Self::session_of(&entry.file_name())?, entry))))
     }
 
-    /// The session with this id, or the only one whose id starts so.
+    /// The session with this id, or the only one whose id starts so or has this short form.
     pub fn find(&self, prefix: &str) -> Result<SessionId> {
         let exact = SessionId::new(prefix);
         if !prefix.is_empty() && self.knows(&exact) {
@@ -126,7 +126,9 @@ impl Store {
         let mut found = self.sessions()?;
         found.extend(self.marked_live());
         found.retain(|id| {
-            id.as_str().starts_with(prefix) || id.as_str().starts_with(exact.as_str())
+            id.as_str().starts_with(prefix)
+                || id.as_str().starts_with(exact.as_str())
+                || id.short() == prefix
         });
         found.sort_unstable();
         found.dedup();

@@ -64,6 +64,7 @@ pub fn run(args: &Args, context: &Context) -> Result<ExitCode> {
         project::settings(&context.settings),
         project::rules(&dir, context),
     ]);
+    checks.extend(project::steps(&dir, context));
     checks.extend(project::token(&context.settings));
     checks.extend([multiplexer::check(&context.settings), icons::check(&context.settings)]);
     let problems: usize = checks.iter().map(|check| check.problems.len()).sum();

@@ -1,5 +1,6 @@
 //! Mistakes in the files that the user writes: the settings, the project's rules, a token.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use super::{Check, Context};
@@ -8,11 +9,14 @@ use crate::guard;
 use crate::host::Host;
 use crate::hosts::install::Problem;
 use crate::hosts::install::bundle::quoted;
-use crate::hosts::skills_by_any_name;
+use crate::hosts::{installed_skills, skills_by_any_name};
 use crate::project::Project;
+use crate::render::counted;
 use crate::review::rulebook;
+use crate::review::skill_steps::SkillSteps;
 use crate::rules::FILE_NAME;
 use crate::settings::Settings;
+use crate::steps::{self, Mode};
 
 pub fn settings(settings: &Settings) -> Check {
     let file = settings.file();
@@ -34,11 +38,18 @@ pub fn rules(dir: &Path, context: &Context) -> Check {
     let file = Project::of(dir).root.join(FILE_NAME);
     let rules = match rulebook::load(file.parent().unwrap_or(dir), None) {
         Ok(_) if !file.exists() => return Check::new("rules", format!("no {FILE_NAME} here")),
-        Ok(rules) => rules.rules,
+        Ok(rules) => rules,
         Err(cause) => return Check::new("rules", "off").with([Problem::new(cause, edit(&file))]),
     };
-    let mut wanted: Vec<(usize, &String)> =
-        rules.iter().flat_map(|rule| rule.skills.iter().map(|name| (rule.line, name))).collect();
+    let of_rules = rules.rules.iter().flat_map(|rule| {
+        rule.skills.iter().map(|name| (format!("the rule at line {}", rule.line), name))
+    });
+    let of_steps = rules
+        .steps
+        .iter()
+        .filter_map(|step| Some((format!("the step {:?}", step.name), step.skill.as_ref()?)));
+    let adopted = rules.skills.iter().map(|(name, _)| ("[skills]".to_owned(), name));
+    let mut wanted: Vec<(String, &String)> = of_rules.chain(of_steps).chain(adopted).collect();
     for skill in Host::all().flat_map(|host| skills_by_any_name(host, dir, &context.settings)) {
         wanted.retain(|(_, name)| !same_skill(name, &skill.name));
     }
@@ -53,11 +64,37 @@ pub fn rules(dir: &Path, context: &Context) -> Check {
             });
         });
     }
-    let missing = wanted.iter().map(|(line, name)| {
-        let cause = format!("the rule at line {line} names {name}, which no host has installed");
+    let missing = wanted.iter().map(|(place, name)| {
+        let cause = format!("{place} names {name}, which no host has installed");
         Problem::new(cause, format!("install that skill, or {}", edit(&file)))
     });
-    Check::new("rules", format!("{} in {}", rules.len(), file.display())).with(missing)
+    Check::new("rules", format!("{} in {}", rules.rules.len() + rules.steps.len(), file.display()))
+        .with(missing)
+}
+
+/// `None` if no installed skill has steps or a mistake in them, and the project adopts none.
+pub fn steps(dir: &Path, context: &Context) -> Option<Check> {
+    let project = rulebook::load(&Project::of(dir).root, None).unwrap_or_default();
+    let (mut found, mut with_steps, mut problems) =
+        (SkillSteps::default(), BTreeSet::new(), Vec::new());
+    let installed = Host::all().flat_map(|host| installed_skills(host, dir, &context.settings));
+    for (name, file) in BTreeMap::from_iter(installed.map(|skill| (skill.name, skill.file))) {
+        let steps = project.adopt(&name, found.beside(&name, Some(&file)));
+        let fix = edit(&file.with_file_name(steps::FILE_NAME));
+        if let Some((_, problem)) = found.problems.pop() {
+            problems.push(Problem::new(problem, fix));
+        } else if !steps.is_empty() {
+            with_steps.insert(name);
+        } else if project.mode_of(&name) >= Some(Mode::Check) {
+            problems.push(Problem::new(
+                format!("[skills] adopts the steps of {name}, which has none"),
+                fix,
+            ));
+        }
+    }
+    let summary = format!("{} with steps", counted(with_steps.len(), "installed skill"));
+    (!with_steps.is_empty() || !problems.is_empty())
+        .then(|| Check::new("steps", summary).with(problems))
 }
 
 /// Only for someone who comes from Kanoniv, and believes that its token still restricts.

@@ -42,7 +42,8 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
     let login = settings.var("USER").or(settings.var("LOGNAME"));
     let user = args.user.as_deref().or(login).or_else(|| settings.home.file_name()?.to_str());
     args.query.run(context, |survey| {
-        let all = Gather { recent: usize::MAX, files: false };
+        let all =
+            Gather { recent: usize::MAX, files: false, steps: matches!(args.format, Format::Json) };
         let invocations = || Usage::of(survey, all).map(|usage| usage.recent(all.recent));
         write_to(args.output.as_deref(), context, |out| match args.format {
             Format::Json => pretty(out, &invocations()?),

@@ -80,7 +80,7 @@ impl Query {
         answer: impl FnOnce(&Survey<'_>) -> Result<()>,
     ) -> Result<()> {
         let filter = self.prepare(context)?;
-        let survey = Survey::new(&context.store, context.settings.idle, &filter)?;
+        let survey = Survey::new(&context.store, &context.settings, &filter)?;
         answer(&survey)?;
         survey.finish()
     }

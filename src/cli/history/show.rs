@@ -30,7 +30,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, context: &Context) -> Result<()> {
-    let gather = Gather { recent: args.limit, files: false };
+    let gather = Gather { recent: args.limit, files: false, steps: false };
     args.query.run(context, |survey| {
         if args.follow {
             return follow(args, context, survey);
@@ -51,7 +51,11 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
 /// After a change, only the logs that changed are read again.
 fn follow(args: &Args, context: &Context, survey: &Survey<'_>) -> Result<()> {
     let redrawn = io::stdout().is_terminal() && !args.query.json;
-    let gather = Gather { recent: if redrawn { args.limit } else { usize::MAX }, files: false };
+    let gather = Gather {
+        recent: if redrawn { args.limit } else { usize::MAX },
+        files: false,
+        steps: false,
+    };
     let (sender, changes) = mpsc::channel();
     let mut watcher = Watcher::new(survey.store, move |change| drop(sender.send(change)))?;
     let usage_in = |session: &Session<'_>| {

@@ -15,7 +15,7 @@ use crate::record::memory::is_own_command;
 
 pub fn run(query: &Query, context: &Context) -> Result<()> {
     query.run(context, |survey| {
-        let usage = Usage::of(survey, Gather { recent: 0, files: true })?;
+        let usage = Usage::of(survey, Gather { recent: 0, files: true, steps: false })?;
         let skills = usage.skills(installed(survey.filter, context)?);
         if query.json {
             pretty(context.out(), &skills)

@@ -7,7 +7,7 @@ use crate::shell::options::{Options, listed};
 use crate::shell::{Command, Script, Word};
 
 /// The commands that only print.
-const VIEWERS: &str = "status report list segment frame wait watch check show skills ls \
+const VIEWERS: &str = "status report list segment frame wait watch check steps show skills ls \
     list-skills stats blame doctor help man completions";
 /// The environment variables that only change how the output looks.
 const DISPLAY_VARIABLES: &str = "COLUMNS NO_COLOR TZ LANG LC_ALL SKILL_AUDIT_ICONS";

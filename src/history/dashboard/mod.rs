@@ -11,7 +11,7 @@ use serde::Serialize;
 use sha2::{Digest, Sha256};
 
 use super::survey::{Session, Survey, repo_of};
-use crate::event::{Millis, SessionId, Source, What, now};
+use crate::event::{CommandKind, Millis, SessionId, Source, What, now};
 use crate::render::cells::escaped;
 use crate::render::icons::Icons;
 use crate::render::present::{caveat, present};
@@ -109,11 +109,14 @@ impl Data {
 
 fn pack(session: &Session<'_>, home: &Path) -> Packed {
     let (mut texts, mut events) = (Texts::default(), Vec::new());
-    for entry in session.entries() {
-        let Some((code, subject, detail)) = describe(session, entry) else { continue };
-        let [skill, subject, detail] =
-            [session.claimed_by(entry), &subject, &detail].map(|text| keep(&mut texts, text));
-        events.push((entry.at.div_euclid(1000), code as u8, skill, subject, detail));
+    for (index, entry) in session.indexed() {
+        let flags =
+            session.flags_at(index).into_iter().map(|why| (Code::Note, why.into(), "flag".into()));
+        for (code, subject, detail) in describe(session, entry).into_iter().chain(flags) {
+            let [skill, subject, detail] =
+                [session.claimed_by(entry), &subject, &detail].map(|text| keep(&mut texts, text));
+            events.push((entry.at.div_euclid(1000), code as u8, skill, subject, detail));
+        }
     }
     Packed {
         id: session.id.clone(),
@@ -152,6 +155,7 @@ fn describe<'s>(session: &Session<'s>, entry: &'s Entry) -> Option<(Code, Cow<'s
         | What::Title(_)
         | What::Stop(_)
         | What::Subagent(_) => return None,
+        What::Command(command) if command.kind == CommandKind::Other => return None,
         What::Command(_)
         | What::Untracked(_)
         | What::Denied(_)

@@ -8,7 +8,7 @@ use serde::Serialize;
 use crate::event::{CommandKind, CommandResult, in_seconds};
 use crate::render::Audit;
 use crate::rules::Tests;
-use crate::steps::{Checked, Mode, Verdict};
+use crate::steps::JudgedStep;
 
 #[derive(Serialize)]
 pub struct EvidenceJson<'a> {
@@ -18,7 +18,7 @@ pub struct EvidenceJson<'a> {
     untested: Vec<&'a str>,
     #[serde(skip_serializing_if = "Not::not")]
     only_tests_changed: bool,
-    steps: Vec<StepJson<'a>>,
+    steps: Vec<JudgedStep>,
 }
 
 #[derive(Serialize)]
@@ -42,24 +42,6 @@ struct CommandJson<'a> {
     commit: &'a str,
     #[serde(skip_serializing_if = "str::is_empty")]
     subject: &'a str,
-}
-
-#[derive(Serialize)]
-pub struct StepJson<'a> {
-    name: &'a str,
-    verdict: Verdict,
-    reason: String,
-    /// Whether the project has adopted it, so that `check` fails if it is broken.
-    adopted: bool,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    skill: Option<&'a str>,
-}
-
-impl<'a> StepJson<'a> {
-    pub fn of(Checked { adopted, skill, judgement }: Checked<'a>) -> Self {
-        let (name, verdict, reason) = (&adopted.step.name, judgement.verdict, judgement.reason);
-        StepJson { name, verdict, reason, adopted: adopted.mode >= Mode::Check, skill }
-    }
 }
 
 pub fn of_session<'a>(audit: &Audit<'a>) -> Option<EvidenceJson<'a>> {
@@ -90,6 +72,6 @@ pub fn of_session<'a>(audit: &Audit<'a>) -> Option<EvidenceJson<'a>> {
         tests: evidence.testing.status(),
         untested,
         only_tests_changed: evidence.testing.only_tests_changed(),
-        steps: evidence.progress.of_project().into_iter().map(StepJson::of).collect(),
+        steps: evidence.progress.of_project().into_iter().map(JudgedStep::of).collect(),
     })
 }

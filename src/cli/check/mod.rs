@@ -1,5 +1,7 @@
 //! `check`.
 
+mod steps;
+
 use std::io::{self, Write};
 use std::path::Path;
 use std::process::ExitCode;
@@ -15,6 +17,7 @@ use crate::render::present::remark;
 use crate::render::row::{Row, Tone};
 use crate::render::{Audit, counted, json};
 use crate::review::{Review, rulebook};
+use crate::steps::Mode;
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -28,11 +31,12 @@ pub struct Args {
 
 struct Findings<'f> {
     audits: &'f [Audit<'f>],
-    /// Whether the project has rules. Without any, an edit outside a skill fails.
+    /// Whether the project has rules or adopted steps. Without any, an edit outside a skill fails.
     by_rules: bool,
     failing: Vec<(&'f Audit<'f>, u32)>,
     /// The possible edits that a rule covers.
     unsure: Vec<(&'f Audit<'f>, u32)>,
+    steps: Vec<steps::Finding<'f>>,
     /// A damaged line may have been an edit, so it never passes.
     damaged: usize,
     ok: bool,
@@ -64,8 +68,12 @@ pub fn run(Args { scope, require_record }: &Args, context: &Context) -> Result<E
     });
     let unsure = edits(&|audit, index| audit.verdicts.is_unsure(index));
     let damaged = audits.iter().map(|audit| audit.timeline.damaged).sum();
-    let ok = failing.is_empty() && damaged == 0 && (!require_record || unsure.is_empty());
-    let findings = Findings { audits: &audits, by_rules, failing, unsure, damaged, ok };
+    let steps: Vec<_> = audits.iter().flat_map(steps::findings).collect();
+    let ok = failing.is_empty()
+        && !steps.iter().any(steps::Finding::fails)
+        && damaged == 0
+        && (!require_record || unsure.is_empty());
+    let findings = Findings { audits: &audits, by_rules, failing, unsure, steps, damaged, ok };
     let printed = if scope.session.json {
         findings.print_json(context)
     } else {
@@ -75,13 +83,21 @@ pub fn run(Args { scope, require_record }: &Args, context: &Context) -> Result<E
     if ok { printed.map(|()| ExitCode::SUCCESS) } else { Ok(ExitCode::FAILURE) }
 }
 
-/// Whether any rule applies in the project at `root`. The error is a mistake in a rules file.
+/// Whether any rule or adopted step applies in the project at `root`. The error is a mistake in a
+/// rules file, or in the steps of an adopted skill.
 fn has_rules(root: &Path, reviews: &[Review]) -> Result<bool, String> {
     if let Some(problem) = reviews.iter().flat_map(|review| review.rulebook.problems()).next() {
         return Err(problem.to_owned());
     }
+    let project = rulebook::load(root, None)?;
+    let mut of_skills = reviews.iter().flat_map(|review| &review.skills.problems);
+    if let Some((_, problem)) =
+        of_skills.find(|(skill, _)| project.mode_of(skill) >= Some(Mode::Check))
+    {
+        return Err(problem.clone());
+    }
     let mut read = reviews.iter().flat_map(|review| review.rulebook.folders());
-    Ok(!rulebook::load(root, None)?.rules.is_empty()
+    Ok(project.asks_anything()
         || read.any(|(folder, file)| {
             Path::new(folder).starts_with(root)
                 && file.rules.iter().any(|file| !file.rules.is_empty())
@@ -110,6 +126,10 @@ impl Findings<'_> {
         if !self.unsure.is_empty() {
             answer["possible"] = json!(edits(&self.unsure));
         }
+        if !self.steps.is_empty() {
+            answer["steps"] =
+                self.steps.iter().map(|found| of(found.audit, json!(found.step))).collect();
+        }
         if self.damaged > 0 {
             answer["damaged"] = json!(self.damaged);
         }
@@ -120,7 +140,7 @@ impl Findings<'_> {
         let (mut out, clock, colour) = (context.out(), context.clock(), context.colour());
         let start = |audit: &Audit, at| {
             Row::of(
-                &format!("{}  {:<8}  ", clock.format(at, "%Y-%m-%d %H:%M"), audit.id.short()),
+                &format!("{}  {:<8}  ", clock.format(at, "%Y-%m-%d %H:%M"), audit.short_id()),
                 Tone::Dim,
             )
         };
@@ -134,6 +154,10 @@ impl Findings<'_> {
                 let row = start(audit, entry.at).with(path, Tone::Plain);
                 row.with(&format!("  {prefix}{why}"), tone).write(&mut out, colour)?;
             }
+        }
+        for found in &self.steps {
+            let (words, tone) = found.words();
+            start(found.audit, found.at).with(&words, tone).write(&mut out, colour)?;
         }
         for audit in self.audits {
             for (_, entry) in audit.timeline.items() {
@@ -159,7 +183,11 @@ impl Findings<'_> {
             counted(self.audits.len(), "session"),
             counted(edits, "edit")
         );
-        writeln!(out, "{examined}: {} {verdict}", self.failing.len())?;
+        let steps = match self.steps.iter().filter(|found| found.fails()).count() {
+            0 => String::new(),
+            broken => format!(", {}", counted(broken, "broken step")),
+        };
+        writeln!(out, "{examined}: {} {verdict}{steps}", self.failing.len())?;
         out.flush()
     }
 }
