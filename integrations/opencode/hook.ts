@@ -6,7 +6,7 @@ const BINARY = "skill-audit"
 const ARGS = ["hook", "opencode"]
 const PATIENCE_MS = 30_000
 
-export type Reply = Partial<Record<"deny" | "notice" | "context" | "answer", string | null>>
+export type Reply = Partial<Record<"deny" | "notice" | "context" | "answer" | "send_back", string | null>>
 
 function parse(output: string | null): Reply {
   try {

@@ -6,11 +6,12 @@ import { readFile } from "node:fs/promises"
 import { dirname, join } from "node:path"
 import { fileURLToPath } from "node:url"
 import type { Config, Hooks, Plugin, PluginModule } from "@opencode-ai/plugin"
-import type { Part } from "@opencode-ai/sdk"
+import type { AssistantMessage, Part, UserMessage } from "@opencode-ai/sdk"
 import { hook, hookSync, type Reply } from "./hook.ts"
 import { type Inline, takeInlineCommands, watchInlineCommands } from "./inline-commands.ts"
 
 const REPORT = "skill-audit"
+const SHELL = "bash"
 const OWN_SKILLS = join(dirname(fileURLToPath(import.meta.url)), "skills")
 /** Tools whose end tells nothing. Every tool's start matters, since it can be refused. */
 const UNRECORDED = new Set(["grep", "glob", "list", "task", "todowrite", "webfetch", "websearch"])
@@ -22,13 +23,14 @@ type Typed = { skill?: string; arguments: string; text: string }
 type Call = { tool: string; id: string; response?: string; args: unknown }
 
 type Message =
-  | { event: "idle" | "end" | "request" }
+  | { event: "end" | "request" }
+  | { event: "idle" | "titled"; title?: string; said?: string }
   | { event: "start"; parent?: string; title: string; skill_paths?: string[] }
   | ({ event: "prompt"; id: string; text: string; skill_paths?: string[] } & Partial<Typed>)
   | { event: "compacted"; id?: string; response?: string }
   | { event: "rewound"; removed: string[]; restored: boolean }
-  | ({ event: "before" | "after"; metadata?: unknown } & Call)
-  | ({ event: "error"; text: string } & Call)
+  | ({ event: "before" | "after"; metadata?: unknown; output?: string; duration_ms?: number } & Call)
+  | ({ event: "error"; metadata?: unknown; text: string } & Call)
 
 /** What the plugin remembers of one session, which may be a subagent's. */
 type Session = {
@@ -39,10 +41,15 @@ type Session = {
   wasPrompted?: boolean
   /** opencode is also idle after a compaction, and twice after an interrupt. */
   isWorking?: boolean
-  /** The id of the model's latest response. */
-  response?: string
-  /** The calls that have started and not ended, each with its response. */
-  running: Map<string, string | undefined>
+  title?: string
+  /** The latest message that asks the agent for something. */
+  request?: UserMessage
+  /** The model's latest response, and the request that it answers. */
+  response?: { id: string; request: string; said: string; hasCalls?: boolean }
+  /** The message that sends the agent back, until the agent has answered it. */
+  sendingBack?: Promise<unknown>
+  /** The calls that have started and not ended: their response, and when their command began. */
+  running: Map<string, { response?: string; began?: number }>
   /** The messages that were removed since the session was last updated. */
   removed: string[]
   /** Whether the model has not been asked since a compaction. */
@@ -73,7 +80,7 @@ const server: Plugin = async ({ client, directory, project }): Promise<Hooks> =>
   let events: Promise<unknown> = Promise.resolve()
 
   watchInlineCommands(
-    (command) => hookSync({ event: "before", inline: true, directory: process.cwd(), tool: "bash", args: { command } }).deny,
+    (command) => hookSync({ event: "before", inline: true, directory: process.cwd(), tool: SHELL, args: { command } }).deny,
   )
 
   function known(id: string): Session {
@@ -94,6 +101,13 @@ const server: Plugin = async ({ client, directory, project }): Promise<Hooks> =>
     return session.parent ? rootOf(session.parent) : id
   }
 
+  /** Needs `rootOf` to have looked the session up. */
+  function addressOf(id: string): object {
+    let session = id
+    for (let parent = known(id).parent; parent; parent = known(parent).parent) session = parent
+    return { session, agent: id === session ? undefined : id, directory }
+  }
+
   /** The session as `opencode export` gives it, without the parts that cannot hold a skill. */
   async function historyOf(id: string): Promise<object | undefined> {
     const found = await client.session.messages({ path: { id } }).catch(() => undefined)
@@ -106,9 +120,12 @@ const server: Plugin = async ({ client, directory, project }): Promise<Hooks> =>
 
   async function send(id: string, message: Message, withHistory = false): Promise<Reply> {
     await events
-    const session = await rootOf(id)
+    await rootOf(id)
     const history = withHistory ? await historyOf(id) : undefined
-    const reply = await hook({ session, agent: id === session ? undefined : id, directory, history, ...message })
+    return shown(await hook({ ...addressOf(id), history, ...message }))
+  }
+
+  function shown(reply: Reply): Reply {
     if (reply.notice) {
       const body = { message: reply.notice, variant: "warning" } as const
       client.tui.showToast({ body }).catch(() => undefined)
@@ -132,14 +149,61 @@ const server: Plugin = async ({ client, directory, project }): Promise<Hooks> =>
     if (removed.length > 0) queue(id, { event: "rewound", removed, restored }, true)
   }
 
+  /** Adds a message that is hidden from the user, and is no prompt. */
+  function tell(id: string, text: string, noReply: boolean): Promise<unknown> {
+    const { agent, model, variant } = (known(id).request ?? {}) as Partial<UserMessage> & { variant?: string }
+    const parts = [{ type: "text" as const, text, synthetic: true }]
+    const body = { agent, model, variant: variant ?? (model as { variant?: string })?.variant, noReply, parts }
+    return client.session.prompt({ path: { id }, body }).catch(() => undefined)
+  }
+
+  /**
+   * The model has ended its turn. opencode calls no hook that it would wait for, and once it is idle,
+   * `opencode run` exits and a subagent's answer is final. So this blocks while it asks, and adds the
+   * message while opencode still takes its snapshot of the files.
+   */
+  function stopped(id: string, said: string): void {
+    const session = known(id)
+    session.isWorking = false
+    const { send_back } = shown(hookSync({ ...addressOf(id), event: "idle", title: session.title, said }))
+    if (send_back) session.sendingBack = tell(id, send_back, true)
+  }
+
+  function idle(id: string): void {
+    const session = known(id)
+    const { sendingBack, isWorking, title } = session
+    session.sendingBack = undefined
+    session.isWorking = false
+    // The message came too late for that turn, as it can outside git.
+    if (sendingBack && !session.parent) void sendingBack.then(() => tell(id, "Go on.", false))
+    else if (isWorking && !sendingBack) queue(id, { event: "idle", title })
+  }
+
+  function responding({ id, sessionID, parentID, summary }: AssistantMessage): void {
+    const session = known(sessionID)
+    if (session.response?.id === id) return
+    session.response = summary ? undefined : { id, request: parentID, said: "" }
+    session.sendingBack = undefined
+  }
+
   function partUpdated(part: Part): void {
+    const session = known(part.sessionID)
+    // A fork's copies of old parts are announced too.
+    const latest = session.response?.id === part.messageID ? session.response : undefined
+    if (latest && part.type === "text") latest.said = part.text
+    if (latest && part.type === "tool") latest.hasCalls = true
+    if (latest && part.type === "step-start") session.isWorking = true
+    if (latest && part.type === "step-finish" && part.reason === "stop" && !latest.hasCalls) {
+      // With a prompt in the queue, the agent goes on.
+      if (latest.request >= (session.request?.id ?? "")) stopped(part.sessionID, latest.said)
+    }
     if (part.type !== "tool") return
     const { state, tool, callID: id, messageID: response, sessionID } = part
-    if (state.status === "error" && known(sessionID).running.delete(id)) {
-      queue(sessionID, { event: "error", tool, id, response, args: state.input, text: state.error })
+    if (state.status === "error" && session.running.delete(id)) {
+      const metadata = tool === SHELL ? state.metadata : undefined
+      queue(sessionID, { event: "error", tool, id, response, args: state.input, metadata, text: state.error })
     } else if (state.status === "completed" && state.time.compacted && mayHoldSkill(part)) {
-      // A fork's copies of old parts are announced too.
-      if (known(sessionID).wasPrompted) compacted(sessionID, { id, response })
+      if (session.wasPrompted) compacted(sessionID, { id, response })
     }
   }
 
@@ -150,22 +214,24 @@ const server: Plugin = async ({ client, directory, project }): Promise<Hooks> =>
     event: async ({ event }) => {
       if (event.type === "session.created" || event.type === "session.deleted") {
         const { id, parentID: parent, title } = event.properties.info
-        known(id).parent = parent ?? null
+        Object.assign(known(id), { parent: parent ?? null, title })
         if (event.type === "session.deleted") queue(id, { event: "end" })
         else queue(id, { event: "start", parent, title, skill_paths: parent ? undefined : skillPaths() })
       } else if (event.type === "session.updated") {
-        reportRemoved(event.properties.info.id)
+        const { id, title } = event.properties.info
+        const session = known(id)
+        if (session.title && session.title !== title) queue(id, { event: "titled", title })
+        session.title = title
+        reportRemoved(id)
       } else if (event.type === "session.idle") {
-        const session = known(event.properties.sessionID)
-        if (session.isWorking) queue(event.properties.sessionID, { event: "idle" })
-        session.isWorking = false
+        idle(event.properties.sessionID)
       } else if (event.type === "session.compacted") {
         compacted(event.properties.sessionID)
       } else if (event.type === "message.removed") {
         known(event.properties.sessionID).removed.push(event.properties.messageID)
       } else if (event.type === "message.updated") {
         const { info } = event.properties
-        if (info.role === "assistant" && !info.time.completed) known(info.sessionID).response = info.id
+        if (info.role === "assistant" && !info.time.completed) responding(info)
       } else if (event.type === "message.part.updated") {
         partUpdated(event.properties.part)
       }
@@ -185,6 +251,7 @@ const server: Plugin = async ({ client, directory, project }): Promise<Hooks> =>
       const { command } = session
       session.command = undefined
       session.isWorking = true
+      session.request = message
       // opencode also writes messages of its own, such as the result of a background task.
       if (!command && parts.every((part) => part.type === "text" && part.synthetic)) return
       const said = parts.flatMap((part) => (part.type === "text" && !part.synthetic ? [part] : []))
@@ -196,7 +263,7 @@ const server: Plugin = async ({ client, directory, project }): Promise<Hooks> =>
       const { answer, context } = await send(sessionID, { event: "prompt", ...prompt }, isFirst)
       for (const { command: line, refused } of command?.inline ?? []) {
         // Now that the session is known, its log gets each refusal, and each command that ran.
-        queue(sessionID, { event: refused ? "before" : "after", tool: "bash", id: randomUUID(), args: { command: line } })
+        queue(sessionID, { event: refused ? "before" : "after", tool: SHELL, id: randomUUID(), args: { command: line } })
       }
       const last = said.at(-1)
       if (last && answer) last.text += `\n\n${answer}`
@@ -223,23 +290,32 @@ const server: Plugin = async ({ client, directory, project }): Promise<Hooks> =>
     },
 
     "tool.execute.before": async ({ tool, sessionID, callID: id }, { args }) => {
-      const { response, running } = known(sessionID)
+      const session = known(sessionID)
+      const response = session.response?.id
       const { deny } = await send(sessionID, { event: "before", tool, id, response, args })
       if (deny) throw new Error(deny)
-      if (!UNRECORDED.has(tool)) running.set(id, response)
+      if (!UNRECORDED.has(tool)) session.running.set(id, { response })
     },
 
     "tool.execute.after": async ({ tool, sessionID, callID: id, args }, output) => {
       if (UNRECORDED.has(tool)) return
       const session = known(sessionID)
-      const response = session.running.get(id) ?? session.response
+      const { response = session.response?.id, began } = session.running.get(id) ?? {}
       session.running.delete(id)
-      const metadata: unknown = EDITING.has(tool) ? output?.metadata : undefined
-      await send(sessionID, { event: "after", tool, id, response, args, metadata })
+      // A command's metadata repeats its output.
+      const result =
+        tool === SHELL
+          ? { metadata: { ...output?.metadata, output: undefined }, output: output?.output }
+          : { metadata: EDITING.has(tool) ? output?.metadata : undefined }
+      await send(sessionID, { event: "after", tool, id, response, args, duration_ms: began && Date.now() - began, ...result })
     },
 
-    "shell.env": async ({ sessionID }, { env }) => {
-      if (sessionID) env.OPENCODE_SESSION_ID = await rootOf(sessionID)
+    "shell.env": async ({ sessionID, callID }, { env }) => {
+      if (!sessionID) return
+      env.OPENCODE_SESSION_ID = await rootOf(sessionID)
+      // Any permission prompt is over by now.
+      const call = known(sessionID).running.get(callID ?? "")
+      if (call) call.began = Date.now()
     },
   }
 }

@@ -7,6 +7,7 @@ mod support;
 #[path = "../support/tmux.rs"]
 mod tmux;
 
+mod evidence;
 mod guard;
 mod handoff;
 mod history;

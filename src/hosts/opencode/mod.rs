@@ -4,6 +4,7 @@ mod config;
 mod install;
 mod payload;
 mod plugin_skills;
+mod results;
 pub mod run;
 mod skills;
 #[cfg(test)]
@@ -17,13 +18,14 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use include_dir::include_dir;
 pub use install::is_installed;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::adapter::Adapter;
 use super::shared::profile::Profile;
 use super::shared::protocol::PayloadKeys;
 use super::shared::skills::InstalledSkill;
 use crate::action::{Action, Call, Reply, Step};
+use crate::event::{Event, SessionId};
 use crate::host::Host;
 use crate::project::resolve;
 use crate::settings::Settings;
@@ -82,7 +84,25 @@ impl Adapter for Opencode {
 
     fn reply(&self, reply: &Reply, _payload: &[u8]) -> String {
         let Reply { deny, notice, context, answer, send_back } = reply;
-        json!({"deny": deny, "notice": notice, "context": context, "answer": answer, "send_back": send_back}).to_string()
+        let reply = json!({
+            "deny": deny, "notice": notice, "context": context, "answer": answer,
+            "send_back": send_back,
+        });
+        reply.to_string()
+    }
+
+    fn unreported(&self, step: &mut Step, notes: &mut Value, _: &Settings) -> Vec<Step> {
+        payload::recall_added_tests(step, notes);
+        Vec::new()
+    }
+
+    fn diffs(
+        &self,
+        session: &SessionId,
+        edits: &[Event<'_>],
+        settings: &Settings,
+    ) -> Vec<Option<String>> {
+        transcript::diffs(session, edits, settings)
     }
 
     /// The plans of its plan agent.

@@ -7,12 +7,14 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use foldhash::HashSet;
 use serde::Deserialize;
+use serde_json::Value;
 use serde_json::value::RawValue;
 
+use super::results::{self, Ended};
 use super::transcript::Export;
 use super::transcript::conversation::{Conversation, History};
 use super::{HOST, plugin_skills, skills, tools};
-use crate::action::{Action, Call, Outcome, Rewound, Step};
+use crate::action::{Action, Call, Intent, Outcome, Rewound, Step};
 use crate::event::{SessionId, Source, Stop};
 use crate::hosts::shared::process::Modes;
 use crate::hosts::shared::skills::REPORT_SKILL;
@@ -38,6 +40,10 @@ struct Payload<'a> {
     tool: Text<'a>,
     args: Option<&'a RawValue>,
     metadata: Option<&'a RawValue>,
+    output: Option<&'a RawValue>,
+    duration_ms: Option<u64>,
+    /// The model's last words, if it stopped of its own accord.
+    said: Option<Text<'a>>,
     /// Whether the call is a command inside a typed skill or command, whose session is not known.
     inline: bool,
     /// The session that started a subagent.
@@ -72,8 +78,15 @@ pub fn parse(payload: &[u8], settings: &Settings) -> Result<Option<Step>> {
             vec![tools::subagent(&payload.title, &payload.parent, &payload.session)]
         }
         "start" => vec![Action::SessionStart],
-        "idle" if in_subagent => vec![Action::AgentStop(Stop::Done)],
-        "idle" => vec![Action::TurnEnd(Stop::Done)],
+        "idle" if in_subagent => vec![Action::AgentStop(payload.stop())],
+        "idle" => {
+            let title = tools::title(&payload.title);
+            title.into_iter().chain([Action::TurnEnd(payload.stop())]).collect()
+        }
+        "titled" => match tools::title(&payload.title) {
+            Some(title) => vec![title],
+            None => return Ok(None),
+        },
         "end" if !in_subagent => vec![Action::SessionEnd],
         "prompt" => payload.prompt(history),
         "compacted" => match history.and_then(|history| payload.compaction(history)) {
@@ -109,6 +122,26 @@ pub fn inline_command(payload: &[u8]) -> Option<(Call, PathBuf)> {
     Some((payload.call().ok()?, payload.directory()))
 }
 
+/// Once a write has replaced a file, nothing shows whether it added a test. So the notes list the
+/// latest calls that were about to.
+pub fn recall_added_tests(step: &mut Step, notes: &mut Value) {
+    const MOST_NOTED: usize = 8;
+    for action in &mut step.actions {
+        let is_before = matches!(action, Action::Before(_));
+        let (Action::Before(call) | Action::After(call, _)) = action else { continue };
+        let (Intent::Edit(edits), "write") = (&mut call.intent, &*call.tool) else { continue };
+        let mut noted = notes.as_array().cloned().unwrap_or_default();
+        let id = Value::from(call.id.clone());
+        if !is_before {
+            edits.iter_mut().for_each(|edit| edit.adds_test |= noted.contains(&id));
+        } else if edits.iter().any(|edit| edit.adds_test) {
+            noted.insert(0, id);
+            noted.truncate(MOST_NOTED);
+            *notes = noted.into();
+        }
+    }
+}
+
 impl Payload<'_> {
     fn directory(&self) -> PathBuf {
         self.directory.present().unwrap_or_else(|| ".".into()).into()
@@ -120,16 +153,26 @@ impl Payload<'_> {
 
     fn call_actions(&self, mut call: Call, cwd: &Path, settings: &Settings) -> Vec<Action> {
         if &*self.event == "before" {
+            tools::compare_with_file(&mut call, self.args, cwd);
             return vec![Action::Before(call)];
         }
-        tools::complete(&mut call, self.metadata);
-        if &*self.event == "error" {
-            let refused = tools::REFUSALS.iter().any(|words| self.text.starts_with(words));
-            let outcome = if refused { Outcome::Refused } else { Outcome::ran(false) };
-            return vec![Action::After(call, outcome)];
+        let Payload { output, metadata, duration_ms, .. } = *self;
+        let completed = &*self.event == "after";
+        if !completed && tools::REFUSALS.iter().any(|words| self.text.starts_with(words)) {
+            return vec![Action::After(call, Outcome::Refused)];
         }
-        let read = skills::read_by(&call, self.args, cwd, settings);
-        read.into_iter().chain([Action::After(call, Outcome::ran(true))]).collect()
+        tools::complete(&mut call, metadata);
+        let read = completed.then(|| skills::read_by(&call, self.args, cwd, settings)).flatten();
+        // An older plugin sends no result. Recording that as unknown would keep a scan from adding it.
+        let is_told = metadata.is_some() || !matches!(call.intent, Intent::Shell { .. });
+        let ended = Ended { completed, output, metadata, duration_ms };
+        let result = is_told.then(|| results::of(&call, &ended, cwd)).flatten();
+        let after = Action::After(call, Outcome::Ran { ok: completed, duration_ms });
+        read.into_iter().chain([after]).chain(result).collect()
+    }
+
+    fn stop(&self) -> Stop {
+        self.said.as_deref().map_or(Stop::Interrupted, Stop::after)
     }
 
     fn prompt(&self, history: Option<History>) -> Vec<Action> {

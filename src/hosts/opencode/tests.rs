@@ -1,12 +1,15 @@
-//! opencode's samples, and tests of its command line and its `tui.json`.
+//! opencode's samples, and tests of its command line, its diffs and its `tui.json`.
 
 use proptest::prelude::*;
 use serde_json::json;
 
 use super::payload::MODES;
+use super::transcript::{database_file, diffs};
 use super::tui_config::Document;
+use crate::event::{Event, SessionId};
 use crate::hosts::shared::samples::{Samples, damage, damaged, write};
-use crate::timeline::tests::seeded;
+use crate::settings::Settings;
+use crate::timeline::tests::{event, seeded};
 
 pub const SAMPLES: Samples = Samples {
     payloads: include_str!("../../../tests/fixtures/hosts/opencode.jsonl"),
@@ -41,6 +44,47 @@ fn the_command_line_tells_how_it_runs() {
     ] {
         let process = MODES.of(1, &line.split(' ').map(String::from).collect::<Vec<_>>());
         assert_eq!((process.attended, process.shared), (attended, shared), "{line}");
+    }
+}
+
+#[test]
+fn each_edit_gets_its_own_diff_though_all_calls_have_one_id() {
+    let home = tempfile::tempdir().unwrap();
+    (SAMPLES.write_transcript)(home.path());
+    let settings = Settings::from_environment(vec![("HOME".into(), home.path().into())]);
+    let database = rusqlite::Connection::open(database_file(&settings)).unwrap();
+    database.execute("INSERT INTO session VALUES ('child', 's', '/p', '', 1000)", []).unwrap();
+    let diff = |line: &str| format!("Index: a\n--- a\n+++ a\n@@ -1 +1 @@\n+{line}\n");
+    let moved = json!([{"filePath": "/p/old", "movePath": "/p/a", "patch": diff("moved")}]);
+    for (session, message, second, tool, metadata) in [
+        ("s", "m1", 100, "edit", json!({"diff": diff("first")})),
+        ("s", "m2", 200, "edit", json!({"diff": diff("second")})),
+        ("s", "m3", 300, "write", json!({"exists": true})),
+        ("s", "m4", 400, "apply_patch", json!({"files": moved})),
+        ("child", "m5", 500, "write", json!({"exists": false})),
+    ] {
+        let (input, time) =
+            (json!({"filePath": "a", "content": "new"}), json!({"end": second * 1000}));
+        let state = json!({"input": input, "metadata": metadata, "time": time});
+        let part = json!({"tool": tool, "callID": "1", "state": state}).to_string();
+        database
+            .execute("INSERT INTO part VALUES ('', ?, ?, ?)", [session, message, &part])
+            .unwrap();
+    }
+    for (id, agent, second, line) in [
+        ("1@m2", "", 100, Some("+second")),
+        ("1", "", 101, Some("+first")),
+        ("1@m3", "", 300, None),
+        ("1@m4", "", 400, Some("+moved")),
+        ("1@m5", "child", 500, Some("+new")),
+        ("handoff:1@m1", "handoff", 100, Some("+first")),
+        ("1", "", 900, None),
+    ] {
+        let edit =
+            Event { id: id.into(), agent: agent.into(), at: second * 1000, ..event("0 edit /p/a") };
+        let found = diffs(&SessionId::new("s"), &[edit], &settings).remove(0);
+        assert!(found.iter().all(|diff| diff.starts_with("@@ ")));
+        assert_eq!(found.as_ref().and_then(|diff| diff.lines().nth(1)), line, "{id}");
     }
 }
 

@@ -1,6 +1,6 @@
 //! What opencode's tools do, read from their arguments and metadata.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde::Deserialize;
@@ -9,6 +9,7 @@ use serde_json::value::RawValue;
 use crate::action::{Action, Call, FileEdit, Intent, Started};
 use crate::event::{Change, is_unique_id};
 use crate::hosts::shared::patch;
+use crate::settings::read_typed;
 use crate::text::Text;
 
 #[derive(Default, Deserialize)]
@@ -19,6 +20,7 @@ struct Args<'a> {
     path: Text<'a>,
     content: Text<'a>,
     old_string: Option<Text<'a>>,
+    new_string: Text<'a>,
     patch_text: Text<'a>,
     command: Text<'a>,
     workdir: Text<'a>,
@@ -41,9 +43,12 @@ struct Patched<'a> {
     patch: Text<'a>,
 }
 
-/// The beginnings of the error texts for a call that was not allowed to run. The first, which is
-/// the user's own refusal, also ends the turn.
+/// The beginnings of the error texts for a call that was not allowed to run.
 pub const REFUSALS: [&str; 2] = ["The user rejected permission", "The user has specified a rule"];
+
+/// The beginnings of those errors of a call after which opencode does not go on.
+pub const ENDINGS: [&str; 2] =
+    ["The user rejected permission to use this specific tool call.", "The user dismissed"];
 
 /// Tools that change no file and run no command. `invalid` answers a call that was malformed.
 /// `execute` runs a script that can only call MCP tools, and each of those calls is judged itself.
@@ -91,6 +96,12 @@ pub fn subagent(title: &str, parent: &str, root: &str) -> Action {
     })
 }
 
+/// A session has a made-up title until the model has given it one.
+pub fn title(title: &str) -> Option<Action> {
+    let is_real = !title.is_empty() && !title.starts_with("New session - ");
+    is_real.then(|| Action::Titled(title.into()))
+}
+
 /// Whether a call of the read tool asks for all of a file that has this many lines.
 pub fn reads_all(lines: usize, args: Option<&RawValue>) -> bool {
     #[derive(Deserialize)]
@@ -107,9 +118,11 @@ pub fn call(tool: &str, id: Option<String>, args: Option<&RawValue>) -> Result<C
     let intent = match tool {
         "skill" => Intent::Skill { name: read(tool, args)?.name.to_string(), args: String::new() },
         "edit" | "write" | "multiedit" => {
-            let Args { file_path, content, old_string, .. } = read(tool, args)?;
+            let Args { file_path, content, old_string, new_string, .. } = read(tool, args)?;
             let path = file_path.present();
             let path = path.with_context(|| format!("the arguments of {tool} name no file"))?;
+            let new = content.lines().chain(new_string.lines());
+            let adds_test = patch::adds_test(old_string.iter().flat_map(|old| old.lines()), new);
             // A write, or an edit with no old text, counts as a new file until `complete` corrects
             // that.
             let edit = match old_string {
@@ -117,7 +130,7 @@ pub fn call(tool: &str, id: Option<String>, args: Option<&RawValue>) -> Result<C
                 Some(old) if old.is_empty() => patch::created(None),
                 _ => FileEdit { change: Some(Change::Modify), ..FileEdit::default() },
             };
-            Intent::Edit(vec![FileEdit { path: path.into(), ..edit }])
+            Intent::Edit(vec![FileEdit { path: path.into(), adds_test, ..edit }])
         }
         "patch" | "apply_patch" => Intent::Edit(patch::edits(&read(tool, args)?.patch_text)),
         "bash" => {
@@ -144,9 +157,7 @@ pub fn workdir(call: &Call, args: Option<&RawValue>) -> Option<PathBuf> {
 /// Adds what the metadata of a call that succeeded tells.
 pub fn complete(call: &mut Call, metadata: Option<&RawValue>) {
     let Intent::Edit(edits) = &mut call.intent else { return };
-    // If the metadata has an unexpected shape, the event is still recorded, without the details.
-    let metadata = metadata.and_then(|metadata| serde_json::from_str(metadata.get()).ok());
-    let Metadata { diff, exists, files } = metadata.unwrap_or_default();
+    let Metadata { diff, exists, files } = details(metadata);
     if !files.is_empty() && files.iter().all(|file| !file.file_path.is_empty()) {
         *edits = files.iter().flat_map(patched).collect();
     } else if let [edit] = &mut edits[..] {
@@ -156,6 +167,45 @@ pub fn complete(call: &mut Call, metadata: Option<&RawValue>) {
         }
         patch::measure(edit, &diff);
     }
+}
+
+/// A write that is about to replace a file adds a test only if the file has fewer.
+pub fn compare_with_file(call: &mut Call, args: Option<&RawValue>, dir: &Path) {
+    if let (Intent::Edit(edits), "write") = (&mut call.intent, &*call.tool)
+        && let [edit @ FileEdit { adds_test: true, .. }] = &mut edits[..]
+        && let (Ok(Some(old)), Ok(args)) = (read_typed(&dir.join(&edit.path)), read("write", args))
+    {
+        edit.adds_test = patch::adds_test(old.lines(), args.content.lines());
+    }
+}
+
+/// Each file that a call changed, with its diff from the first `@@` on. opencode keeps none for a
+/// write that replaced a file.
+pub fn diffs(
+    tool: &str,
+    args: Option<&RawValue>,
+    metadata: Option<&RawValue>,
+) -> Vec<(String, String)> {
+    let Args { file_path, content, .. } = read(tool, args).unwrap_or_default();
+    let Metadata { diff, exists, files } = details(metadata);
+    if tool == "write" && exists == Some(false) {
+        let added: String = content.lines().flat_map(|line| ["+", line, "\n"]).collect();
+        let header = format!("@@ -0,0 +1,{} @@\n", content.lines().count());
+        return vec![(file_path.to_string(), header + &added)];
+    }
+    let patched = files.iter().map(|file| {
+        (if file.move_path.is_empty() { &file.file_path } else { &file.move_path }, &file.patch)
+    });
+    let hunks = |(file, diff): (&Text<'_>, &Text<'_>)| {
+        let start = if diff.starts_with("@@") { 0 } else { diff.find("\n@@")? + 1 };
+        Some((file.present()?, diff[start..].to_owned()))
+    };
+    patched.chain([(&file_path, &diff)]).filter_map(hunks).collect()
+}
+
+/// If the metadata has an unexpected shape, the event is still recorded, without the details.
+fn details(metadata: Option<&RawValue>) -> Metadata<'_> {
+    metadata.and_then(|metadata| serde_json::from_str(metadata.get()).ok()).unwrap_or_default()
 }
 
 fn patched(file: &Patched<'_>) -> Vec<FileEdit> {

@@ -7,6 +7,7 @@ use std::time::Duration;
 use indexmap::IndexMap;
 
 use crate::action::FileEdit;
+use crate::commands::adds_inline_test;
 use crate::event::Change;
 use crate::settings::read_typed;
 
@@ -60,6 +61,7 @@ fn collect(patch: &str, locate: impl Fn(&Section<'_>) -> Option<u32>) -> Vec<Fil
                 FileEdit { added, removed, line, ..FileEdit::default() }
             }
         };
+        edit.adds_test = diff_adds_test(section.body.iter().copied());
         (edit.path, edit.change) = (section.path.into(), Some(section.change));
         for edit in moved(edit, section.moved_to) {
             let known = edits.entry(edit.path.clone());
@@ -96,6 +98,21 @@ fn merge(earlier: &mut FileEdit, later: &FileEdit) {
     earlier.added = sum(earlier.added, later.added);
     earlier.removed = sum(earlier.removed, later.removed);
     earlier.line = earlier.line.or(later.line);
+    earlier.adds_test |= later.adds_test;
+}
+
+/// Whether the `new` lines declare more inline tests than the `old` ones that they replace.
+pub fn adds_test<'t>(
+    old: impl Iterator<Item = &'t str>,
+    new: impl Iterator<Item = &'t str>,
+) -> bool {
+    let is_test = |line: &&str| adds_inline_test([*line]);
+    new.filter(is_test).count() > old.filter(is_test).count()
+}
+
+fn diff_adds_test<'t>(lines: impl Iterator<Item = &'t str> + Clone) -> bool {
+    let marked = |sign| lines.clone().filter_map(move |line| line.strip_prefix(sign));
+    adds_test(marked('-'), marked('+'))
 }
 
 fn sections(patch: &str) -> Vec<Section<'_>> {
@@ -143,6 +160,7 @@ pub fn measure(edit: &mut FileEdit, diff: &str) {
     let Some(header) = lines.next() else { return };
     let count = |sign| Some(lines.clone().filter(|line| line.starts_with(sign)).count() as u32);
     (edit.added, edit.removed) = (count('+'), count('-'));
+    edit.adds_test = diff_adds_test(lines.clone());
     let start = header.split_once('+').and_then(|(_, new)| new.split([',', ' ']).next());
     let context = lines.take_while(|line| line.starts_with(' ')).count() as u32;
     let start = start.and_then(|start| start.parse::<u32>().ok());

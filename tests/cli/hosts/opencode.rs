@@ -2,6 +2,7 @@
 
 mod database;
 mod history;
+mod results;
 mod skills;
 
 use serde_json::{Value, json};
@@ -52,4 +53,28 @@ fn a_plan_is_scratch() {
     after(&sandbox, "write", json!({"filePath": ".opencode/plans/1.md"}), Value::Null);
     after(&sandbox, "write", json!({"filePath": "docs/plans/1.md"}), Value::Null);
     assert_eq!(sandbox.json(&["report", "--json"])["counts"]["outside"], 1);
+}
+
+#[test]
+fn a_subagent_that_starts_during_the_skill_call_of_another_does_not_get_the_skill() {
+    let sandbox = Sandbox::new();
+    let send = |agent: &str, event: &str| {
+        let payload = json!({
+            "event": event, "session": "s1", "agent": agent, "directory": sandbox.project,
+            "parent": "s1", "title": "Fix (it) (@general subagent)",
+            "tool": "skill", "id": "call_1", "args": {"name": "tdd"},
+        });
+        sandbox.hook("opencode", payload);
+    };
+    for (agent, event) in [("a", "start"), ("a", "before"), ("b", "start"), ("a", "after")] {
+        send(agent, event);
+    }
+    let events = sandbox.lines("s1");
+    let told = events.iter().map(|e| json!([e["kind"], e["agent"], e["description"], e["parent"]]));
+    let expected = json!([
+        ["subagent", "a", "Fix (it)", null],
+        ["subagent", "b", "Fix (it)", null],
+        ["skill", "a", null, null],
+    ]);
+    assert_eq!(Value::from_iter(told), expected);
 }

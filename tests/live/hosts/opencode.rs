@@ -2,6 +2,7 @@
 
 mod context;
 mod setup;
+mod steps;
 
 use super::{obeys_a_denial, outlives_the_binary};
 use crate::rig::*;

@@ -8,9 +8,9 @@ use jiff::Timestamp;
 use super::context::Context;
 use super::rows::{Export, Info, PLAIN_PARTS, Part, may_matter};
 use crate::action::{Action, Forked, Intent, Outcome, Step};
-use crate::event::Stop;
-use crate::event::{Millis, Source};
-use crate::hosts::opencode::{HOST, skills, tools};
+use crate::event::{Millis, Source, Stop};
+use crate::hosts::opencode::results::{self, Ended, decoded};
+use crate::hosts::opencode::{HOST, SHELL_TOOL, skills, tools};
 use crate::hosts::shared::transcript::{PastStep, tokens};
 use crate::settings::Settings;
 
@@ -51,10 +51,12 @@ pub struct Conversation<'c> {
     /// The time of an automatic compaction, until the message with which opencode goes on.
     resuming: Option<Millis>,
     last_prompt: String,
-    /// Whether the agent was given something to do, and has not stopped since.
-    is_working: bool,
-    /// When the latest response was complete, and whether it ends the turn.
-    response: Option<(Millis, bool)>,
+    /// Whether the latest message asks the agent for nothing: it is the user's own command, or a
+    /// compaction that they asked for.
+    is_aside: bool,
+    /// When the latest response ended the turn, and why.
+    stop: Option<(Millis, Stop)>,
+    title: Option<Action>,
 }
 
 impl<'c> Conversation<'c> {
@@ -77,8 +79,9 @@ impl<'c> Conversation<'c> {
             compacting: None,
             resuming: None,
             last_prompt: String::new(),
-            is_working: false,
-            response: None,
+            is_aside: false,
+            stop: None,
+            title: tools::title(&session.title).filter(|_| session.id == root),
         }
     }
 
@@ -128,9 +131,7 @@ impl<'c> Conversation<'c> {
             let is_automatic = part.auto == Some(true);
             self.compacting =
                 Some((message.id.to_string(), part.tail_start_id.to_string(), is_automatic));
-            if !is_automatic {
-                self.stop_before(at);
-            }
+            self.is_aside = !is_automatic;
             return;
         }
         let prompt = prompt(parts);
@@ -140,9 +141,10 @@ impl<'c> Conversation<'c> {
         if let Some(compacted) = self.resuming.take_if(|_| is_own) {
             return typed.into_iter().for_each(|(name, _)| self.context.load(&name, compacted));
         }
-        self.stop_before(at);
-        self.is_working |= parts.iter().any(|part| &*part.text != USERS_COMMAND);
+        self.is_aside = parts.iter().any(|part| &*part.text == USERS_COMMAND);
         let Some(text) = &prompt else { return };
+        // A prompt that was sent before the response ended is queued, and the agent goes on.
+        self.stop.take_if(|(ended, stop)| at < *ended && *stop != Stop::Interrupted);
         let mut past = self.thread.at_time(at);
         past.step.turn = message.id.present().filter(|_| past.step.agent.is_none());
         self.steps.push(match typed {
@@ -165,24 +167,25 @@ impl<'c> Conversation<'c> {
     }
 
     fn assistant(&mut self, message: &Info<'_>, at: Millis, parts: &[Part<'_>]) {
-        let (completed, failed) = (valid(message.time.completed), message.error.is_some());
-        let mut ends_turn = failed;
+        self.end_turn();
+        let completed = valid(message.time.completed);
         if message.is_summary() {
-            let succeeded = !failed && !message.finish.is_empty();
+            let succeeded = message.error.is_none() && !message.finish.is_empty();
             if let Some((id, tail, is_automatic)) = self.compacting.take_if(|_| succeeded) {
                 let at = completed.unwrap_or(at);
                 self.context.compact(&id, &tail, at);
                 self.resuming = is_automatic.then_some(at);
+                return;
             }
-        } else {
-            self.resuming = None;
-            ends_turn |= !matches!(&*message.finish, "" | "tool-calls" | "unknown");
+        }
+        self.resuming = None;
+        if self.is_aside {
+            return;
         }
         for part in parts.iter().filter(|part| &*part.r#type == "tool") {
-            ends_turn |= part.state.error.starts_with(tools::REFUSALS[0]);
             self.damaged += usize::from(self.tool(message, part).is_none());
         }
-        self.response = completed.map(|completed| (completed, ends_turn));
+        self.stop = completed.zip(stop(message, parts));
     }
 
     /// Returns `None` for a part that is not understood.
@@ -191,58 +194,64 @@ impl<'c> Conversation<'c> {
         message: &Info<'_>,
         Part { tool, call, state, .. }: &Part<'_>,
     ) -> Option<()> {
-        match &*state.status {
-            "completed" => {}
+        let completed = match &*state.status {
+            "completed" => true,
+            "error" if &**tool == SHELL_TOOL => false,
             "pending" | "running" | "error" => return Some(()),
             _ => return None,
-        }
+        };
         let at = valid(state.time.end.or(message.time.created))?;
-        let mut call = tools::call(tool, tools::call_id(call, &message.id), state.input).ok()?;
+        let Ok(mut call) = tools::call(tool, tools::call_id(call, &message.id), state.input) else {
+            // Bad arguments are one reason for a call to fail.
+            return (!completed).then_some(());
+        };
         tools::complete(&mut call, state.metadata);
         let mut past = self.thread.at_time(at);
-        match &call.intent {
-            Intent::Skill { name, .. } if name.is_empty() => return None,
-            Intent::Edit(edits) if edits.is_empty() => return None,
-            Intent::Skill { name, .. } => {
-                self.context.load(name, at);
-                past.tokens = tokens(&state.output);
+        past.step.start_dir = Some(past.step.cwd.clone());
+        past.step.cwd.extend(tools::workdir(&call, state.input));
+        let read = skills::read_by(&call, state.input, &past.step.cwd, self.settings);
+        match (&call.intent, &read) {
+            (Intent::Skill { name, .. }, _) if name.is_empty() => return None,
+            (Intent::Edit(edits), _) if edits.is_empty() => return None,
+            (Intent::Shell { command, .. }, _) if results::only_reads(command, &past.step.cwd) => {
+                return Some(());
             }
-            Intent::Edit(_) => {}
-            _ => {
-                let read = skills::read_by(&call, state.input, &past.step.cwd, self.settings);
-                let Some(read @ Action::Skill { name, .. }) = &read else { return Some(()) };
+            (Intent::Skill { name, .. }, _) | (_, Some(Action::Skill { name, .. })) => {
                 self.context.load(name, at);
                 if let Some((id, pruned)) = call.id.as_ref().zip(valid(state.time.compacted)) {
                     self.context.prune(id, pruned);
                 }
-                past = PastStep { tokens: tokens(&state.output), ..past.with(read.clone()) };
+                past.tokens = tokens(&decoded(state.output));
             }
+            _ => {}
         }
-        self.steps.push(past.with(Action::After(call, Outcome::ran(true))));
+        let duration_ms = valid(state.time.start).and_then(|start| (at - start).try_into().ok());
+        let ended =
+            Ended { completed, output: state.output, metadata: state.metadata, duration_ms };
+        let result = results::of(&call, &ended, &past.step.cwd);
+        let after = Action::After(call, Outcome::ran(completed));
+        past.step.actions = read.into_iter().chain([after]).chain(result).collect();
+        self.steps.push(past);
         Some(())
     }
 
-    /// The agent had stopped if its last response was complete by then. If not, the message that
-    /// came `at` that time was queued, and the agent went on.
-    fn stop_before(&mut self, at: Millis) {
-        if let Some((completed, _)) = self.response.take().filter(|(completed, _)| *completed <= at)
-            && std::mem::take(&mut self.is_working)
-        {
-            let is_main = self.thread.step.agent.is_none();
-            let stop = if is_main { Action::TurnEnd } else { Action::AgentStop }(Stop::Done);
-            self.steps.push(self.thread.at_time(completed).with(stop));
-        }
+    fn end_turn(&mut self) {
+        let is_main = self.thread.step.agent.is_none();
+        let action = if is_main { Action::TurnEnd } else { Action::AgentStop };
+        let stop = self.stop.take();
+        self.steps.extend(stop.map(|(at, stop)| self.thread.at_time(at).with(action(stop))));
     }
 
     pub fn finish(mut self) -> History {
-        if self.response.is_some_and(|(_, ends_turn)| ends_turn) {
-            self.stop_before(Millis::MAX);
-        }
-        let Conversation { thread, mut steps, context, damaged, has_copies, .. } = self;
+        self.end_turn();
+        let Conversation { thread, mut steps, context, damaged, has_copies, title, .. } = self;
         let compactions = context.compactions();
         steps.extend(compactions.map(|(at, it)| thread.at_time(at).with(Action::Compacted(it))));
         steps.retain(|past| past.at >= thread.at);
         steps.sort_by_key(|past| past.at);
+        if let Some(last) = steps.last_mut() {
+            last.step.actions.extend(title);
+        }
         let held = |at| vec![loading(&thread.step, context.held(at))];
         // opencode does not keep which session was copied.
         let mut fork = (has_copies && thread.step.agent.is_none())
@@ -251,6 +260,23 @@ impl<'c> Conversation<'c> {
             first.step.actions.splice(..0, fork.take());
         }
         History { steps, damaged, held: held(Millis::MAX), fork }
+    }
+}
+
+/// Why the agent stopped after this response; `None` if it went on.
+fn stop(response: &Info<'_>, parts: &[Part<'_>]) -> Option<Stop> {
+    let of_kind = |kind: &'static str| parts.iter().filter(move |part| &*part.r#type == kind);
+    let was_refused =
+        |part: &Part<'_>| tools::ENDINGS.iter().any(|words| part.state.error.starts_with(words));
+    match &*response.finish {
+        _ if response.error.is_some() || of_kind("tool").any(was_refused) => {
+            Some(Stop::Interrupted)
+        }
+        "" | "tool-calls" | "unknown" => None,
+        // Some providers say `stop` after calls too.
+        _ if of_kind("tool").next().is_some() => None,
+        "stop" => Some(Stop::after(of_kind("text").next_back().map_or("", |part| &part.text))),
+        _ => Some(Stop::Interrupted),
     }
 }
 

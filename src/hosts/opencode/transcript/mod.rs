@@ -2,6 +2,7 @@
 
 mod context;
 pub(super) mod conversation;
+mod diffs;
 mod rows;
 
 use std::io::Read;
@@ -15,6 +16,7 @@ use crate::hosts::shared::transcript::{Confidence, Format, PastStep};
 use crate::settings::Settings;
 use crate::store::files::open_to_read;
 use conversation::{Conversation, Session};
+pub(super) use diffs::diffs;
 pub(super) use rows::Export;
 use rows::{Info, may_matter};
 

@@ -5,9 +5,8 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use crate::event::Millis;
-use crate::hosts::opencode::tools::REFUSALS;
+use crate::hosts::opencode::tools::ENDINGS;
 use crate::hosts::shared::lines;
-use crate::hosts::shared::skills::FILE_NAME;
 use crate::text::Text;
 
 /// The kinds of part that tell us nothing.
@@ -53,6 +52,7 @@ impl Info<'_> {
 pub struct Times {
     pub created: Option<Millis>,
     pub completed: Option<Millis>,
+    pub start: Option<Millis>,
     pub end: Option<Millis>,
     /// When a tool's output was pruned from the context.
     pub compacted: Option<Millis>,
@@ -83,7 +83,7 @@ pub struct State<'a> {
     pub status: Text<'a>,
     pub input: Option<&'a RawValue>,
     pub metadata: Option<&'a RawValue>,
-    pub output: Text<'a>,
+    pub output: Option<&'a RawValue>,
     pub error: Text<'a>,
     pub time: Times,
 }
@@ -91,20 +91,29 @@ pub struct State<'a> {
 /// Whether a part has to be parsed. Most are plainly of no use to us; any that looks odd is parsed,
 /// so that it is counted if it is not understood.
 pub fn may_matter(message: &Info<'_>, part: &[u8]) -> bool {
-    if &*message.role != "assistant" || !part.trim_ascii_end().ends_with(b"}") {
+    let is_last = &*message.finish == "stop";
+    if &*message.role != "assistant" || is_last || !part.trim_ascii_end().ends_with(b"}") {
         return true;
     }
     let values = |key: &'static str| {
         memmem::find_iter(part, key).filter_map(move |at| lines::value(&part[at + key.len()..]))
     };
     let has = |text: &str| memmem::find(part, text.as_bytes()).is_some();
+    // Its arguments come before its output, which may name any file.
+    let may_be_document = || {
+        let file = values("\"filePath\"").next().unwrap_or_default().to_ascii_lowercase();
+        [".md", ".markdown", "skills"]
+            .iter()
+            .any(|word| memmem::find(&file, word.as_bytes()).is_some())
+    };
     let is_recorded = |tool: &[u8]| match tool {
         b"skill" | b"edit" | b"write" | b"multiedit" | b"patch" | b"apply_patch" => true,
-        b"read" => has(FILE_NAME),
+        b"bash" | b"question" | b"plan_exit" => true,
+        b"read" => may_be_document(),
         _ => false,
     };
     if values("\"tool\"").next().is_some() {
-        return values("\"tool\"").any(is_recorded) || has(REFUSALS[0]);
+        return values("\"tool\"").any(is_recorded) || ENDINGS.into_iter().any(has);
     }
     let is_plain =
         |kind: &[u8]| kind == b"text" || PLAIN_PARTS.iter().any(|it| it.as_bytes() == kind);

@@ -60,7 +60,7 @@ impl<'s> Database<'s> {
 
     /// A response with one call, whose id is always `call_1`.
     pub fn call(&self, session: &str, tool: &str, mut state: Value) -> String {
-        state["status"] = json!("completed");
+        state["status"] = json!(if state["error"].is_string() { "error" } else { "completed" });
         let part = json!({"type": "tool", "tool": tool, "callID": "call_1", "state": state});
         self.message(session, json!({"role": "assistant", "finish": "tool-calls"}), &[part])
     }

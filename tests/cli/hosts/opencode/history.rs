@@ -41,7 +41,7 @@ fn subagents_join_their_session_and_a_fork_adds_only_its_own_work() {
     database.answer("main");
     database.fork("main", "fork");
     assert_eq!(scan(&sandbox), json!([1, 2]));
-    assert_eq!(kinds(&sandbox, "main"), "prompt skill file subagent subagent file stop stop");
+    assert_eq!(kinds(&sandbox, "main"), "prompt skill file subagent subagent file stop stop title");
     let events = sandbox.lines("main");
     assert_eq!(events[1]["trigger"], "/tdd the parser");
     assert_eq!([&events[4]["description"], &events[4]["parent"]], ["Ask a grandchild", "child"]);
@@ -50,7 +50,7 @@ fn subagents_join_their_session_and_a_fork_adds_only_its_own_work() {
     database.prompt("fork", "go on");
     database.write("fork", "c.txt");
     assert_eq!(scan(&sandbox), json!([0, 1]));
-    assert_eq!(kinds(&sandbox, "fork"), "fork+tdd prompt file");
+    assert_eq!(kinds(&sandbox, "fork"), "fork+tdd prompt file title");
 }
 
 #[test]
@@ -79,7 +79,7 @@ fn a_compaction_keeps_its_tail_and_a_repeated_prompt_and_pruning_drops_a_file_th
     assert_eq!(
         kinds(&sandbox, "s"),
         "prompt skill skill stop compaction-plan+review prompt skill compaction-review+tdd \
-         skill stop compaction-docs+tdd"
+         read skill read stop compaction-docs+tdd"
     );
 }
 

@@ -22,10 +22,10 @@ fn the_last_list_of_paths_counts_and_switches_turn_folders_off() {
     add_skill(&sandbox, ".claude/skills", "shared");
     let paths = |path: &str| json!({"skills": {"paths": [path]}}).to_string();
     sandbox.write("../.config/opencode/opencode.json", paths("~/user-skills"));
-    assert_eq!(listed(&sandbox), "customize-opencode shared user");
+    assert_eq!(listed(&sandbox), "shared user");
     sandbox.write("opencode.jsonc", paths("{env:HOME}/project-skills") + " // mine");
     sandbox.set("OPENCODE_DISABLE_CLAUDE_CODE", "1");
-    assert_eq!(listed(&sandbox), "customize-opencode project");
+    assert_eq!(listed(&sandbox), "project");
 }
 
 #[test]
@@ -40,6 +40,6 @@ fn a_folder_that_another_plugin_adds_counts_until_a_session_starts_without_it() 
         sandbox.hook("opencode", payload)
     };
     assert_eq!(start("s1", &[text(&sandbox.home.join("powers"))]), "");
-    assert_eq!(listed(&sandbox), "customize-opencode tdd");
+    assert_eq!(listed(&sandbox), "tdd");
     assert!(start("s2", &[]).contains("not installed"));
 }
