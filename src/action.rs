@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use crate::commands::{self, Exit};
 use crate::event::{Change, SessionId, Source, Stop};
+use crate::fingerprint::Lines;
 use crate::host::Host;
 
 /// One hook payload or transcript row: who acted, where, and what they did.
@@ -188,6 +189,8 @@ pub struct FileEdit {
     pub line: Option<u32>,
     /// Whether it adds a test inside a source file.
     pub adds_test: bool,
+    /// What it added and removed, where the host tells. Only fingerprints of that are stored.
+    pub lines: Lines,
 }
 
 /// How a tool call ended.

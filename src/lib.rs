@@ -11,6 +11,8 @@ mod action;
 mod commands;
 mod error;
 mod event;
+#[allow(dead_code)]
+mod fingerprint;
 mod git;
 mod globs;
 mod host;

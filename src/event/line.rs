@@ -120,6 +120,8 @@ struct Line<'a> {
     cost: Option<f64>,
     #[serde(skip_serializing_if = "Not::not")]
     adds_test: bool,
+    #[serde(skip_serializing_if = "Text::is_empty")]
+    fingerprints: Text<'a>,
     #[serde(skip_serializing_if = "Option::is_none")]
     command: Option<CommandKind>,
     #[serde(skip_serializing_if = "Text::is_empty")]
@@ -214,6 +216,7 @@ impl<'a> Line<'a> {
                     possible,
                     during,
                     adds_test,
+                    fingerprints: edit.fingerprints,
                     ..line
                 }
             }
@@ -305,6 +308,7 @@ impl<'a> Line<'a> {
                     seen,
                     during,
                     adds_test,
+                    fingerprints: self.fingerprints,
                 })
             }
             Kind::Untracked => What::Untracked(Note { tool, place, reason }),

@@ -107,6 +107,8 @@ pub struct Edit<T> {
     pub seen: Seen,
     /// For a possible edit, the label of the command that was running: `npm test`.
     pub during: T,
+    /// Keyed hashes of some of the lines that it added and removed.
+    pub fingerprints: T,
 }
 
 /// What an edit did to its file.
@@ -386,6 +388,7 @@ impl<T> Edit<T> {
             seen,
             adds_test,
             during: to(&self.during),
+            fingerprints: to(&self.fingerprints),
         }
     }
 

@@ -1,15 +1,18 @@
 //! Turns steps into events, remembering what later steps need. Hooks and backfills both use it.
 
+use std::io::Read;
 use std::path::Path;
 
 use super::place::{self, Places};
 use crate::action::{Action, Call, FileEdit, Intent, Step};
-use crate::event::{Edit, Event, Handoff, Millis, Note, Place, Skill, Source, Stop, What};
+use crate::event::{Change, Edit, Event, Handoff, Millis, Note, Place, Skill, Source, Stop, What};
+use crate::fingerprint::Key;
 use crate::hosts;
 use crate::mask::masked;
 use crate::project::resolve;
 use crate::rules::Holdings;
 use crate::settings::Settings;
+use crate::store::files::open_to_read;
 use crate::store::state::{State, Turn};
 use crate::text::Text;
 
@@ -189,7 +192,19 @@ impl Recorder<'_> {
     pub fn edit(&mut self, call: &Call, edit: &FileEdit) -> Event<'static> {
         // In a turn without a skill, the first edit tells what was asked.
         let trigger = self.state.unlogged_trigger(self.step.agent.as_deref()).into();
-        Event { trigger, ..self.intended_edit(call, edit) }
+        let mut event = Event { trigger, ..self.intended_edit(call, edit) };
+        if let What::Edit(made) = &mut event.what
+            && !made.scratch
+            && !edit.lines.is_empty()
+            // Without fingerprints, the edit is found in a commit by its path and time.
+            && let Ok(key) = Key::read_or_make(&self.settings.dir)
+        {
+            // A scan finds the file as it is today, which says nothing about the edit.
+            let had_lines = self.places.is_live() && edit.change != Some(Change::Create);
+            let file = had_lines.then(|| start_of(Path::new(&*made.place.path))).flatten();
+            made.fingerprints = key.write(&edit.lines, &file.unwrap_or_default()).into();
+        }
+        event
     }
 
     /// The event that an edit would give. Nothing is remembered of it.
@@ -276,6 +291,13 @@ impl Recorder<'_> {
             ..Event::new(what)
         }
     }
+}
+
+/// As much of a file as the hook has time to search.
+fn start_of(path: &Path) -> Option<Vec<u8>> {
+    let (mut file, metadata) = open_to_read(path).ok()?;
+    let mut bytes = vec![0; metadata.len().min(64 * 1024) as usize];
+    file.read_exact(&mut bytes).ok().map(|()| bytes)
 }
 
 fn note(call: &Call, place: Place<Text<'static>>, reason: &str) -> Note<Text<'static>> {

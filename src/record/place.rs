@@ -45,6 +45,10 @@ impl Places {
         Places { live: false, ..Places::live() }
     }
 
+    pub fn is_live(&self) -> bool {
+        self.live
+    }
+
     pub fn of_dir(&mut self, dir: &Path) -> Rc<Place> {
         if let Some(place) = self.known.get(dir) {
             return Rc::clone(place);
