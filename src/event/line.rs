@@ -5,7 +5,7 @@ use std::ops::Not;
 use jiff::Timestamp;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use super::{Command, CommandKind, CommandResult, Event, in_seconds, what::*};
+use super::{Acceptance, Command, CommandKind, CommandResult, Event, Flagged, in_seconds, what::*};
 use crate::text::Text;
 
 /// An event's `kind`.
@@ -29,6 +29,7 @@ pub enum Kind {
     Compaction,
     Rewind,
     Fork,
+    Accept,
     /// A kind that this version does not know; readers skip it.
     #[default]
     #[serde(other)]
@@ -53,6 +54,7 @@ impl<T> What<T> {
             What::Compaction(_) => Kind::Compaction,
             What::Rewind(_) => Kind::Rewind,
             What::Fork(_) => Kind::Fork,
+            What::Accept(_) => Kind::Accept,
         }
     }
 }
@@ -168,6 +170,14 @@ struct Line<'a> {
     restored: bool,
     #[serde(skip_serializing_if = "Text::is_empty")]
     from: Text<'a>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    of: Option<Kind>,
+    #[serde(skip_serializing_if = "Text::is_empty")]
+    by: Text<'a>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    decided: Option<Timestamp>,
+    #[serde(skip_serializing_if = "Not::not")]
+    withdrawn: bool,
 }
 
 /// In the format, these values of `tool` mean `"inferred": true` without saying it.
@@ -228,6 +238,21 @@ impl<'a> Line<'a> {
             }
             What::Prompt | What::Answer | What::Read(_) => line,
             What::Title(title) => Line { title, ..line },
+            What::Accept(acceptance) => {
+                let Acceptance { of, by, reason, decided, withdrawn } = *acceptance;
+                let (nth, decided) =
+                    (Some(of.nth).filter(|&nth| nth > 0), Some(in_seconds(decided)));
+                Line {
+                    of: Some(of.kind),
+                    path: of.path,
+                    nth,
+                    by,
+                    reason,
+                    decided,
+                    withdrawn,
+                    ..line
+                }
+            }
             What::Command(command) => {
                 let Command {
                     kind,
@@ -321,6 +346,13 @@ impl<'a> Line<'a> {
             Kind::Answer => What::Answer,
             Kind::Read => What::Read(place),
             Kind::Title => What::Title(self.title),
+            Kind::Accept => What::Accept(Box::new(Acceptance {
+                of: Flagged { kind: self.of?, path: place.path, nth: self.nth.unwrap_or(0) },
+                by: self.by,
+                reason,
+                decided: self.decided.map_or(0, Timestamp::as_millisecond),
+                withdrawn: self.withdrawn,
+            })),
             Kind::Command => {
                 let Line { label, partial, passed, failed, duration_ms, commit, subject, .. } =
                     self;

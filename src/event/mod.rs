@@ -1,5 +1,6 @@
 //! What a session's log records: one typed event for each line.
 
+mod acceptance;
 mod command;
 mod line;
 mod session_id;
@@ -7,6 +8,7 @@ mod what;
 
 use jiff::Timestamp;
 
+pub use acceptance::{Acceptance, Flagged};
 pub use command::{Command, CommandKind, CommandResult};
 pub use line::Kind;
 pub use session_id::SessionId;
@@ -105,6 +107,7 @@ impl<'a> Event<'a> {
             What::Command(command) => &command.label,
             What::Read(place) => &place.path,
             What::Title(title) => title,
+            What::Accept(acceptance) => &acceptance.of.path,
             What::Subagent(subagent) if subagent.description.is_empty() => &subagent.skill,
             What::Subagent(subagent) => &subagent.description,
             What::Prompt

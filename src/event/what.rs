@@ -5,7 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Command;
+use super::{Acceptance, Command};
 
 /// What happened.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -40,6 +40,8 @@ pub enum What<T> {
     Rewind(Box<Rewind<T>>),
     /// The session began as a copy of another.
     Fork(Box<Fork<T>>),
+    /// A person accepted the flags at an event, or took that back.
+    Accept(Box<Acceptance<T>>),
 }
 
 /// An invocation of a skill.
@@ -264,6 +266,7 @@ impl<T> What<T> {
             | What::Title(_)
             | What::Stop(_)
             | What::Compaction(_)
+            | What::Accept(_)
             | What::Rewind(_) => false,
             What::Skill(_)
             | What::Edit(_)
@@ -302,6 +305,7 @@ impl<T> What<T> {
             | What::Subagent(_)
             | What::Compaction(_)
             | What::Rewind(_)
+            | What::Accept(_)
             | What::Fork(_) => None,
             What::Edit(edit) => Some(&edit.place),
             What::Untracked(note) | What::Denied(note) => Some(&note.place),
@@ -331,6 +335,7 @@ impl<T> What<T> {
                 reason: to(&handoff.reason),
                 cost: handoff.cost,
             })),
+            What::Accept(acceptance) => What::Accept(Box::new(acceptance.map(to))),
             What::Prompt => What::Prompt,
             What::Answer => What::Answer,
             What::Command(command) => What::Command(Box::new(command.map(to))),

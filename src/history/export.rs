@@ -148,6 +148,7 @@ fn flat<'f>(session: &'f Session<'f>, entry: &'f Entry, home: &'f str, prompts: 
     let text = |sym: Sym| sym.is_some().then(|| &timeline[sym]);
     let skill = entry.skill().or(session.opener(entry).skill());
     let Place { path, worktree, repo } = entry.what.place().copied().unwrap_or_default();
+    let path = if let What::Accept(acceptance) = &entry.what { acceptance.of.path } else { path };
     let repo = if repo.is_some() || worktree.is_some() { timeline.folder(repo) } else { home };
     let own = match &entry.what {
         What::Skill(_)
@@ -174,6 +175,11 @@ fn flat<'f>(session: &'f Session<'f>, entry: &'f Entry, home: &'f str, prompts: 
         What::Untracked(note) | What::Denied(note) => {
             Flat { tool: text(note.tool), reason: text(note.reason), ..Flat::default() }
         }
+        What::Accept(acceptance) => Flat {
+            reason: text(acceptance.reason),
+            outcome: Some(if acceptance.withdrawn { "withdrawn" } else { "accepted" }),
+            ..Flat::default()
+        },
         What::Command(command) => Flat {
             command: Some(command.kind),
             label: text(command.label),

@@ -2,7 +2,8 @@
 //!
 //! The gate refuses a direct edit of such a file, but a command's changes show only afterwards. So
 //! the session keeps a copy of each file that enforces rules. If the agent then changes the file,
-//! the copy's rules apply beside the new ones, until a person saves the file again.
+//! the copy's rules apply beside the new ones, until a person accepts the flag for that change or
+//! saves the file again.
 
 use std::path::Path;
 
@@ -12,7 +13,7 @@ use super::Recording;
 use crate::action::{Call, Intent};
 use crate::event::{Event, Seen};
 use crate::review::rulebook::{Rulebook, RulesFile};
-use crate::rules::{FILE_NAME, Rules};
+use crate::rules::{CHANGED_BY_AGENT, FILE_NAME, Rules, folder_of};
 use crate::settings::read_typed;
 use crate::store::files::{replace, stamp};
 use crate::store::state::Enforced;
@@ -45,9 +46,7 @@ pub fn renew(recording: &mut Recording<'_>, rulebook: &mut Rulebook) {
 pub fn changes(recording: &mut Recording<'_>, events: &[Event<'_>]) -> Vec<Event<'static>> {
     let mut flags = Vec::new();
     for (event, edit) in events.iter().filter_map(|event| Some((event, event.what.edit()?))) {
-        let Some(folder) =
-            edit.place.path.strip_suffix(FILE_NAME).and_then(|folder| folder.strip_suffix('/'))
-        else {
+        let Some(folder) = folder_of(&edit.place.path) else {
             continue;
         };
         let Some(known) = recording.state.enforced.get(folder) else { continue };
@@ -57,9 +56,17 @@ pub fn changes(recording: &mut Recording<'_>, events: &[Event<'_>]) -> Vec<Event
         // The agent may have put the file back as it was.
         let before_agent = before.filter(|before| Some(before) != text_of(file).as_ref());
         if before_agent.is_some() {
+            // A change that may be a person's own raises no flag, so there is none to accept.
+            let how = match edit.seen {
+                Seen::Possible => "save or `touch` the file yourself".into(),
+                Seen::Direct | Seen::Inferred => format!(
+                    "press `a` on its flag in the pane, or run `skill-audit accept {} -m REASON` in your own terminal",
+                    file.display()
+                ),
+            };
             recording.notice = Some(format!(
                 "skill-audit: {} changed while the agent's command ran. The rules that it enforced stay in force \
-                 for this session. To accept the change, save or `touch` the file yourself.",
+                 for this session. To accept the change, {how}.",
                 file.display()
             ));
         }
@@ -69,11 +76,7 @@ pub fn changes(recording: &mut Recording<'_>, events: &[Event<'_>]) -> Vec<Event
                 tool: edit.tool.to_string(),
                 intent: Intent::Unknown,
             };
-            let flag = recording.recorder().denied(
-                &call,
-                Some(file),
-                "the agent changed enforced rules, so the earlier ones stay in force",
-            );
+            let flag = recording.recorder().denied(&call, Some(file), CHANGED_BY_AGENT);
             flags.push(Event {
                 agent: event.agent.clone().into_owned(),
                 turn: event.turn.clone().into_owned(),

@@ -161,7 +161,8 @@ impl Judge<'_> {
         let (from, mut in_order) = (saved.follower.offset(), true);
         let read = saved.follower.advance(|event| {
             in_order &= event.at >= saved.last
-                && !matches!(&event.what, What::Rewind(rewind) if rewind.restored);
+                && !matches!(&event.what, What::Rewind(rewind) if rewind.restored)
+                && !matches!(event.what, What::Accept(_));
             saved.last = event.at;
             self.take(&mut saved.progress, event);
         });
@@ -204,6 +205,7 @@ impl Judge<'_> {
             agent: &event.agent,
             turn: &event.turn,
             worktree,
+            accepted: None,
         };
         let alias = what.skill().map_or("", |skill| skill.alias);
         let invoked =

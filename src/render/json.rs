@@ -27,6 +27,8 @@ pub struct Report<'a> {
     subagents: Vec<SubagentJson<'a>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     context: Vec<ContextJson<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    accepted: Vec<AcceptedJson<'a>>,
     #[serde(flatten)]
     evidence: Option<EvidenceJson<'a>>,
     damaged: usize,
@@ -101,6 +103,18 @@ struct SubagentJson<'a> {
     started: Subagent<&'a str>,
 }
 
+/// An event whose flags are accepted.
+#[derive(Serialize)]
+struct AcceptedJson<'a> {
+    ts: Timestamp,
+    kind: Kind,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    path: &'a str,
+    by: &'a str,
+    reason: &'a str,
+    decided: Timestamp,
+}
+
 /// A compaction, rewind or fork.
 #[derive(Serialize)]
 struct ContextJson<'a> {
@@ -141,6 +155,7 @@ pub fn report<'a>(audit: &'a Audit<'a>) -> Report<'a> {
         handoffs: notes(audit, Kind::Handoff),
         subagents: subagents(audit.timeline),
         context: context(audit.timeline),
+        accepted: accepted(audit.timeline),
         evidence: evidence::of_session(audit),
         damaged: audit.timeline.damaged,
         rule_errors: &audit.rule_problems,
@@ -223,6 +238,7 @@ pub fn notes<'a>(audit: &Audit<'a>, kind: Kind) -> Vec<NoteJson<'a>> {
             | What::Subagent(_)
             | What::Compaction(_)
             | What::Rewind(_)
+            | What::Accept(_)
             | What::Fork(_) => None,
             What::Untracked(note) | What::Denied(note) => Some(NoteJson {
                 tool: &timeline[note.tool],
@@ -256,6 +272,21 @@ fn subagents(timeline: &Timeline) -> Vec<SubagentJson<'_>> {
     subagents.collect()
 }
 
+fn accepted(timeline: &Timeline) -> Vec<AcceptedJson<'_>> {
+    let accepted = (0..).zip(timeline.entries()).filter_map(|(index, entry)| {
+        let acceptance = timeline.acceptance(index)?;
+        Some(AcceptedJson {
+            ts: in_seconds(entry.at),
+            kind: entry.what.kind(),
+            path: &timeline[acceptance.of.path],
+            by: &timeline[acceptance.by],
+            reason: &timeline[acceptance.reason],
+            decided: in_seconds(acceptance.decided),
+        })
+    });
+    accepted.collect()
+}
+
 fn context(timeline: &Timeline) -> Vec<ContextJson<'_>> {
     let changes =
         timeline.entries().iter().filter(|entry| entry.edit().is_none()).filter_map(|entry| {
@@ -267,6 +298,7 @@ fn context(timeline: &Timeline) -> Vec<ContextJson<'_>> {
                 | What::Edit(_)
                 | What::Untracked(_)
                 | What::Denied(_)
+                | What::Accept(_)
                 | What::Handoff(_)
                 | What::Prompt
                 | What::Answer

@@ -33,7 +33,7 @@ impl Audit<'_> {
     pub fn counts(&self) -> Counts {
         let (broken, flags) = self.verdicts.counts();
         let counts = self.timeline.counts();
-        let flags = flags + counts.denied + self.verdicts.evidence().map_or(0, Evidence::flags);
+        let flags = flags + self.verdicts.evidence().map_or(0, Evidence::flags);
         Counts { broken, flags, ..counts }
     }
 
@@ -47,15 +47,28 @@ impl Audit<'_> {
         self.verdicts.evidence().map(|evidence| evidence.flags_at(index)).unwrap_or_default()
     }
 
-    /// Whether an item of a run gets a row. A stop gets one only if it is flagged.
+    /// Whether an item of a run gets a row. A stop gets one only if it is or was flagged.
     pub fn is_shown(&self, index: u32) -> bool {
         !matches!(self.timeline.entry(index).what, What::Stop(_))
             || !self.flags_at(index).is_empty()
+            || self.timeline.acceptance(index).is_some()
     }
 
     /// Whether the entry is an edit that is outside any skill or breaks a rule.
     pub fn is_flagged(&self, index: u32) -> bool {
-        self.timeline.entry(index).outside || self.verdicts.breaks(index)
+        let is_outside = self.timeline.entry(index).outside;
+        (is_outside && self.timeline.acceptance(index).is_none()) || self.verdicts.breaks(index)
+    }
+
+    /// Whether the entry has a flag that a person can accept. Without rules, `check` fails on an
+    /// edit outside any skill, so that is one too.
+    pub fn has_flag(&self, index: u32) -> bool {
+        let entry = self.timeline.entry(index);
+        self.timeline.acceptance(index).is_none()
+            && (self.verdicts.breaks(index)
+                || (entry.outside && !self.has_rules)
+                || matches!(entry.what, What::Denied(_))
+                || !self.flags_at(index).is_empty())
     }
 }
 

@@ -49,6 +49,11 @@ pub fn present(timeline: &Timeline, entry: &Entry, icons: &Icons) -> Presented {
                 [&timeline[now.outcome], &cost, &timeline[now.model], &timeline[now.reason]];
             unlabelled(shown(icons.handoff, Tone::Skill, "hand-off", &parts))
         }
+        What::Accept(acceptance) => {
+            let label = if acceptance.withdrawn { "no longer accepted" } else { "accepted" };
+            let parts = [acceptance.of.path, acceptance.reason].map(|text| &timeline[text]);
+            shown("", Tone::Dim, label, &parts)
+        }
         What::Prompt => shown("", Tone::Dim, "prompt", &[]),
         What::Answer => shown("", Tone::Dim, "answer", &[]),
         What::Title(title) => shown("", Tone::Dim, "title", &[&timeline[*title]]),
@@ -99,7 +104,8 @@ pub fn remark(audit: &Audit<'_>, index: u32) -> Option<(String, Tone)> {
     if audit.verdicts.breaks(index) {
         return Some((format!("needs {}", audit.verdicts.missing(index)), Tone::Removed));
     }
-    caveat(audit.timeline, entry, edit).map(|caveat| (caveat, Tone::Dim))
+    let words = audit.timeline.accepted(index).or_else(|| caveat(audit.timeline, entry, edit));
+    words.map(|words| (words, Tone::Dim))
 }
 
 /// Why an edit may not be the agent's, or not be there any more.

@@ -126,7 +126,11 @@ impl<W: Write> Page<'_, W> {
         Tone::Dim.write(&mut self.out, &self.clock.time(entry.at).digits(), self.colour)?;
         let Some(edit) = entry.edit() else {
             let shown = present(timeline, entry, Icons::of(IconSet::Emoji));
-            return self.put(&format!(" {}", escaped(&shown.in_full())), shown.tone);
+            let (words, tone) = match timeline.accepted(index) {
+                Some(accepted) => (format!("{} ({accepted})", shown.in_full()), Tone::Dim),
+                None => (shown.in_full(), shown.tone),
+            };
+            return self.put(&format!(" {}", escaped(&words)), tone);
         };
         let path = relative(&timeline[edit.place.path], audit.cwd)
             .unwrap_or_else(|| timeline.short_path(&edit.place));
@@ -139,7 +143,9 @@ impl<W: Write> Page<'_, W> {
         } else if audit.verdicts.breaks(index) {
             let missing = audit.verdicts.missing(index);
             self.put(&format!("  ✗ needs {}", escaped(&missing)), Tone::Error)?;
-        } else if let Some(caveat) = caveat(timeline, entry, edit) {
+        } else if let Some(caveat) =
+            timeline.accepted(index).or_else(|| caveat(timeline, entry, edit))
+        {
             self.put(&format!(" ({})", escaped(&caveat)), Tone::Dim)?;
         }
         Ok(())

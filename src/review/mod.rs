@@ -65,13 +65,16 @@ impl Review {
     pub fn refresh(&mut self, store: &Store) -> Result<()> {
         let (known, is_first) =
             (self.timeline.entries().len(), self.rulebook.folders().next().is_none());
+        let generation = self.timeline.generation();
         let read = self.follower.fold_into(&mut self.timeline);
         if self.timeline.cwd().is_empty() {
             self.started_in = store.state(&self.id).map(|state| state.cwd).unwrap_or_default();
         }
-        // A refusal may be the hook's answer to the agent changing a rules file.
+        // A refusal may be the hook's answer to the agent changing a rules file. An acceptance of
+        // that is sorted in among the earlier entries, which starts a new generation.
         let mut new = self.timeline.entries().iter().skip(known);
-        let look_closely = new.any(|entry| matches!(entry.what, What::Prompt | What::Denied(_)));
+        let look_closely = new.any(|entry| matches!(entry.what, What::Prompt | What::Denied(_)))
+            || self.timeline.generation() != generation;
         if is_first {
             self.rulebook = Rulebook::of_session(store, &self.id);
         } else if self.rulebook.is_stale()

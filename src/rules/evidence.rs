@@ -27,15 +27,27 @@ pub struct Evidence {
     uses: HashMap<u32, usize>,
     /// By entry, the steps that were found broken there.
     breaks: BTreeMap<u32, Vec<Decision>>,
+    /// The steps that would have broken but for an acceptance, each with its entry.
+    accepted: Vec<(u32, Decision)>,
     /// In a branch's review, whether each entry belongs to the branch.
     on_branch: Option<Vec<bool>>,
 }
 
 impl Evidence {
     pub fn new(project: &Rules, timeline: &Timeline) -> Self {
-        let (testing, kinds, uses, breaks) = Default::default();
+        let (testing, kinds, uses, breaks, accepted) = Default::default();
         let progress = Progress::new(project.own_steps(), timeline.idle());
-        Evidence { testing, progress, revision: 0, taken: 0, kinds, uses, breaks, on_branch: None }
+        Evidence {
+            testing,
+            progress,
+            revision: 0,
+            taken: 0,
+            kinds,
+            uses,
+            breaks,
+            accepted,
+            on_branch: None,
+        }
     }
 
     /// Takes in the entries that are new.
@@ -62,7 +74,9 @@ impl Evidence {
             let (agent, turn) = (&timeline[entry.agent], &timeline[entry.turn]);
             let was_broken = is_stop && self.progress.broken() > 0;
             let alias = what.skill().map_or("", |skill| skill.alias);
-            let observed = Observed { fact, index, at: entry.at, agent, turn, worktree };
+            let accepted = timeline.accepted(index);
+            let (at, accepted) = (entry.at, accepted.as_deref());
+            let observed = Observed { fact, index, at, agent, turn, worktree, accepted };
             let mut taken = self.progress.take(observed, |skill| {
                 project.adopt(project.name_for(skill, alias), skill_steps(skill, entry))
             });
@@ -70,6 +84,9 @@ impl Evidence {
                 was_broken || (flagged.is_some() && flagged != self.testing.failing_stop()),
             );
             self.uses.extend(taken.used.map(|key| (index, key)));
+            let accepted =
+                taken.decisions.iter().filter(|it| it.judgement.verdict == Verdict::Accepted);
+            self.accepted.extend(accepted.map(|decision| (index, decision.clone())));
             taken.decisions.retain(|decision| decision.judgement.verdict == Verdict::Broken);
             if !taken.decisions.is_empty() {
                 self.breaks.insert(index, taken.decisions);
@@ -126,6 +143,12 @@ impl Evidence {
     /// The same for all entries, in time order.
     pub fn broken(&self) -> impl Iterator<Item = (u32, Checked<'_>)> {
         self.breaks.keys().flat_map(|&index| self.broken_at(index).map(move |step| (index, step)))
+    }
+
+    /// The steps that would have broken but for an acceptance, in time order.
+    pub fn accepted(&self) -> impl Iterator<Item = (u32, Checked<'_>)> {
+        let wanted = self.accepted.iter().filter(|(index, _)| self.is_wanted(*index));
+        wanted.map(|(index, decision)| (*index, self.progress.decided(decision)))
     }
 
     /// Why the entry is flagged, beside any rule that it breaks. Each reason is given once.

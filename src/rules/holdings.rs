@@ -114,6 +114,7 @@ impl Holdings {
             What::Edit(_)
             | What::Untracked(_)
             | What::Denied(_)
+            | What::Accept(_)
             | What::Prompt
             | What::Answer
             | What::Command(_)

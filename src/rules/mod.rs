@@ -25,6 +25,15 @@ pub use crate::text::relative;
 
 pub const FILE_NAME: &str = ".skill-audit.toml";
 
+/// The reason of the flag for a command that changed a file with enforced rules.
+pub const CHANGED_BY_AGENT: &str =
+    "the agent changed enforced rules, so the earlier ones stay in force";
+
+/// The folder of a rules file; `None` for any other file.
+pub fn folder_of(file: &str) -> Option<&str> {
+    file.strip_suffix(FILE_NAME)?.strip_suffix('/')
+}
+
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Rules {
     pub trail: bool,

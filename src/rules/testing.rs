@@ -38,6 +38,8 @@ pub struct Testing {
     only_tests_changed: bool,
     /// The first stop with failing tests, until a run passes.
     failing_stop: Option<u32>,
+    /// Whether a person accepted such a stop. That covers further stops until a file changes.
+    failure_accepted: bool,
 }
 
 #[derive(Debug)]
@@ -66,11 +68,16 @@ impl Testing {
             && !entry.agent.is_some()
             && self.status() == Tests::Fail
         {
-            self.failing_stop.get_or_insert(index);
+            if timeline.acceptance(index).is_some() {
+                (self.failing_stop, self.failure_accepted) = (None, true);
+            } else if !self.failure_accepted {
+                self.failing_stop.get_or_insert(index);
+            }
         }
     }
 
     fn edited(&mut self, entry: &Entry, edit: &Edit<Sym>, kind: FileKind) {
+        self.failure_accepted = false;
         let was_new = self.untested.get(&edit.place.path).map(|file| file.is_new);
         if was_new == Some(true) && edit.change == Some(Change::Delete) {
             // A file that came and went leaves nothing to test.
@@ -115,6 +122,7 @@ impl Testing {
         // Running the same tests again does not make the note untrue.
         self.only_tests_changed = passed && !source && (tests || self.only_tests_changed);
         self.failing_stop.take_if(|_| passed);
+        self.failure_accepted &= !passed;
         self.last_run = Some((index, result));
     }
 

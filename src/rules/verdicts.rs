@@ -35,6 +35,8 @@ pub struct Verdicts {
     ends: Vec<u32>,
     /// The possible edits that a rule covers. They break none, since they may not be the agent's.
     unsure: Vec<u32>,
+    /// The edits that would break a rule, had a person not accepted them.
+    accepted: HashSet<u32>,
     broken: u32,
     flags: u32,
     generation: u32,
@@ -71,6 +73,7 @@ impl Verdicts {
                     self.judge(index, entry, file, timeline);
                 }
             }
+            self.flags += u32::from(is_open_refusal(timeline, index));
             self.ends.push(self.breaches.len() as u32);
         }
         if timeline.has_turns() {
@@ -110,12 +113,17 @@ impl Verdicts {
     fn judge(&mut self, index: u32, entry: &Entry, file: (Sym, Sym), timeline: &Timeline) {
         let (agent, turn) = (&timeline[entry.agent], &timeline[entry.turn]);
         let (mut is_broken, mut is_news) = (false, false);
+        let is_accepted = timeline.acceptance(index).is_some();
+        self.accepted.extend(is_accepted.then_some(index));
         for rule in &self.covering[&file] {
             let Some(why) = self.holdings.missing(rule, agent, turn) else { continue };
+            self.breaches.push(Breach { rule: Arc::clone(rule), why });
+            if is_accepted {
+                continue;
+            }
             let is_loss = matches!(why, Missing::Compacted | Missing::Rewound);
             is_broken = true;
             is_news |= !is_loss || self.flagged_losses.insert((entry.agent, rule.skills.clone()));
-            self.breaches.push(Breach { rule: Arc::clone(rule), why });
         }
         self.broken += u32::from(is_broken);
         self.flags += u32::from(is_news);
@@ -124,8 +132,17 @@ impl Verdicts {
         }
     }
 
-    /// The rules that the edit at this index breaks.
+    /// The rules that the edit at this index breaks; none if it is accepted.
     pub fn broken_by(&self, index: u32) -> &[Breach] {
+        if self.accepted.contains(&index) { &[] } else { self.breaches_at(index) }
+    }
+
+    /// The rules that the edit would break, had it not been accepted.
+    pub fn accepted_by(&self, index: u32) -> &[Breach] {
+        if self.accepted.contains(&index) { self.breaches_at(index) } else { &[] }
+    }
+
+    fn breaches_at(&self, index: u32) -> &[Breach] {
         let end_of = |index: u32| self.ends.get(index as usize).map(|&end| end as usize);
         let start = index.checked_sub(1).and_then(end_of).unwrap_or(0);
         end_of(index).map_or(&[], |end| &self.breaches[start..end])
@@ -148,7 +165,7 @@ impl Verdicts {
     /// Whether two edits break the same rules for the same causes, or none.
     pub fn agree(&self, a: u32, b: u32) -> bool {
         let breaches = |index| self.broken_by(index).iter().map(|b| (Arc::as_ptr(&b.rule), b.why));
-        breaches(a).eq(breaches(b))
+        breaches(a).eq(breaches(b)) && self.accepted.contains(&a) == self.accepted.contains(&b)
     }
 
     /// What the edit lacked, as a phrase: `a or b, and c (lost in a compaction)`.
@@ -158,7 +175,7 @@ impl Verdicts {
         wanted.join(", and ")
     }
 
-    /// How many edits break a rule, and how many flags that makes.
+    /// How many edits break a rule, and how many flags those and the refusals make.
     pub fn counts(&self) -> (u32, u32) {
         (self.broken, self.flags)
     }
@@ -171,8 +188,13 @@ impl Verdicts {
         self.broken = timeline.edits().filter(|(index, ..)| self.breaks(*index)).count() as u32;
         let flags = timeline.edits().filter(|(index, ..)| self.raises_flag(*index)).count() as u32;
         // The edit that raised a flag may be gone, and those that repeat it left.
-        self.flags = flags.max(self.broken.min(1));
+        let refusals = timeline.items().filter(|(index, _)| is_open_refusal(timeline, *index));
+        self.flags = flags.max(self.broken.min(1)) + refusals.count() as u32;
     }
+}
+
+fn is_open_refusal(timeline: &Timeline, index: u32) -> bool {
+    matches!(timeline.entry(index).what, What::Denied(_)) && timeline.acceptance(index).is_none()
 }
 
 impl Breach {
@@ -273,6 +295,24 @@ mod tests {
             broken(&rules, "0 call tdd #1; 1 edit a #1; 2 edit b #2; 3 plan c #2"),
             "b:EarlierTurn"
         );
+    }
+
+    #[test]
+    fn an_acceptance_covers_one_event_until_it_is_withdrawn() {
+        let script = "1 edit a; 1 edit b; 2 deny a; 3 edit a; 1 accept file:a";
+        assert_eq!(broken(TDD, script), "b a");
+        let (timeline, verdicts) = judged(TDD, script);
+        assert_eq!((verdicts.counts(), verdicts.accepted_by(0).len()), ((2, 3), 1));
+        assert_eq!(timeline.accepted(0).unwrap(), "accepted by Ann: fine");
+        assert_eq!(judged(TDD, &format!("{script}; 2 accept denied:a")).1.counts(), (2, 2));
+        assert_eq!(broken(TDD, &format!("{script}; 1 withdraw file:a")), "a b a");
+        assert_eq!(broken(TDD, "1 edit a; 1 accept file:a; 1 edit a"), "a");
+    }
+
+    #[test]
+    fn an_edit_after_an_accepted_one_is_flagged_for_the_same_lost_skill() {
+        let script = "0 call tdd; 1 keep -; 2 edit a; 2 accept file:a; 3 edit b";
+        assert_eq!(judged(TDD, script).1.counts(), (1, 1));
     }
 
     #[test]

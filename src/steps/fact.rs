@@ -57,6 +57,8 @@ pub struct Observed<'f> {
     pub turn: &'f str,
     /// `None` for a fact that concerns every worktree, such as a stop.
     pub worktree: Option<&'f str>,
+    /// If a person has accepted the flags at this event, words that say who and why.
+    pub accepted: Option<&'f str>,
 }
 
 impl<'f> Fact<'f> {
@@ -102,7 +104,9 @@ impl<'f> Fact<'f> {
             What::Rewind(rewind) => {
                 Fact::Rewind(rewind.lost.iter().map(|&name| name.into()).collect())
             }
-            What::Denied(_) | What::Compaction(_) | What::Title(_) => return None,
+            What::Denied(_) | What::Accept(_) | What::Compaction(_) | What::Title(_) => {
+                return None;
+            }
         };
         Some((fact, worktree))
     }

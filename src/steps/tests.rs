@@ -20,6 +20,10 @@ fn judged(rules: &str, story: &str, chunk: usize) -> (Timeline, Verdicts) {
                 minute += minutes.parse::<u32>().unwrap();
                 continue;
             }
+            if line.contains(" accept ") {
+                timeline.push(&event(line));
+                continue;
+            }
             (turn, minute) = (turn + u32::from(line.starts_with("ask")), minute + 1);
             let line = format!("{minute} {line} #{turn}")
                 .replace(" src/", " /p/src/")
@@ -46,6 +50,7 @@ fn marks(rules: &str, story: &str) -> String {
     let mark = |step: &Checked| match step.judgement.verdict {
         Verdict::Kept => '✓',
         Verdict::Broken => '✗',
+        Verdict::Accepted => 'a',
         Verdict::Pending => '.',
         Verdict::Unknown => '?',
     };
@@ -409,5 +414,23 @@ proptest! {
             })
         };
         prop_assert_eq!(summary(1), summary(usize::MAX));
+    }
+}
+
+#[test]
+fn an_accepted_step_or_stop_is_no_flag_until_the_next_edit() {
+    let step =
+        "[[step]]\nname = 't'\nneed = 'test pass'\nbefore = ['commit', 'stop']\nsince = 'edit'";
+    for (rules, story, expected, flags) in [
+        (step, "edit src/a.py; commit pass; 2 accept command; stop -", "a", 0),
+        (step, "edit src/a.py; commit pass; 2 accept command; edit src/a.py; commit pass", "✗", 1),
+        (step, "edit src/a.py; stop -; 2 accept stop; ask -; stop -", "a", 0),
+        (step, "edit src/a.py; stop -; 2 accept stop; ask -; edit src/a.py; stop -", "✗", 1),
+        (step, "edit src/a.py; commit pass; stop -; 3 accept stop", "✗", 1),
+        ("", "test fail; stop -; 2 accept stop; ask -; stop -", "", 0),
+        ("", "test fail; stop -; 2 accept stop; edit src/a.py; test fail; stop -", "", 1),
+    ] {
+        assert_eq!(marks(rules, story), expected, "{story}");
+        assert_eq!(judged(rules, story, 1).1.evidence().unwrap().flags(), flags, "{story}");
     }
 }

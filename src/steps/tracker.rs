@@ -15,6 +15,8 @@ pub enum Verdict {
     Kept,
     /// It was due, and was not done.
     Broken,
+    /// It was not done, and a person has accepted that.
+    Accepted,
     /// It is not due yet.
     Pending,
     /// What was recorded does not tell.
@@ -82,6 +84,9 @@ pub struct Tracker {
     lasting: Option<Judgement>,
     /// Whether a `before` event has found it kept.
     was_kept: bool,
+    /// Who accepted that the needed event is missing, and why. That holds until the next edit or
+    /// `since` event, so that the same work is not flagged again at each stop.
+    accepted: Option<String>,
 }
 
 impl Flag {
@@ -119,6 +124,9 @@ impl Tracker {
         }
         match &step.asks {
             Asks::Need { need, before, since } => {
+                if matches!(seen.fact, Fact::Edit { .. }) {
+                    self.accepted = None;
+                }
                 let judged = self.judge(step, before.matches(&seen.fact, Role::Breaks), seen);
                 self.note_need(need, since, seen);
                 judged
@@ -140,7 +148,7 @@ impl Tracker {
         let reset = since.matches(&seen.fact, Role::Resets);
         self.since.raise(reset, seen);
         match reset {
-            Known::Yes => (self.met, self.failure) = Default::default(),
+            Known::Yes => (self.met, self.failure, self.accepted) = Default::default(),
             Known::Maybe(_) if self.met.known == Known::Yes => {
                 self.met = Flag::default();
                 self.met.raise(reset, seen);
@@ -178,7 +186,7 @@ impl Tracker {
         }
         let mut here = Flag::default();
         here.raise(reached, seen);
-        let judgement = self.kept().or_else(|| self.unknown(&here)).unwrap_or_else(|| {
+        let mut judgement = self.kept().or_else(|| self.unknown(&here)).unwrap_or_else(|| {
             let how = match &step.asks {
                 Asks::Need { need, .. } => {
                     self.failure.clone().unwrap_or(format!("with no {need}"))
@@ -189,14 +197,24 @@ impl Tracker {
             let reason = format!("{} {how}", seen.fact.verb());
             Judgement { verdict: Verdict::Broken, doubt: None, reason, by: Some(seen.index) }
         });
+        let accepted = seen.accepted.map(str::to_owned).or(self.accepted.clone());
+        if let (Verdict::Broken, Some(accepted)) = (judgement.verdict, accepted) {
+            judgement.verdict = Verdict::Accepted;
+            judgement.reason += &format!(" ({accepted})");
+            self.accepted = matches!(step.asks, Asks::Need { .. }).then_some(accepted);
+        }
         let is_worse = |old: &Judgement| {
-            (old.verdict, judgement.verdict) == (Verdict::Unknown, Verdict::Broken)
+            matches!(
+                (old.verdict, judgement.verdict),
+                (Verdict::Unknown | Verdict::Accepted, Verdict::Broken)
+                    | (Verdict::Accepted, Verdict::Unknown)
+            )
         };
         match (&seen.fact, judgement.verdict) {
             (Fact::Stop(_) | Fact::End, verdict) => {
                 self.broken_at_stop = (verdict == Verdict::Broken).then(|| judgement.clone());
             }
-            (_, Verdict::Broken | Verdict::Unknown)
+            (_, Verdict::Broken | Verdict::Unknown | Verdict::Accepted)
                 if self.lasting.as_ref().is_none_or(is_worse) =>
             {
                 self.lasting = Some(judgement.clone());

@@ -35,6 +35,9 @@ pub struct State {
     pub sent_back: BTreeSet<String>,
     /// By folder, the rules files that enforce rules in this session.
     pub enforced: BTreeMap<String, Enforced>,
+    /// What `enforced` held before a person accepted the agent's change, in case they undo that.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub released: BTreeMap<String, Enforced>,
     /// What the host's adapter remembers between hooks.
     pub host_notes: serde_json::Value,
     /// `None` once the session has ended.

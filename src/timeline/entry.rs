@@ -66,6 +66,7 @@ fn masked(mut what: What<Sym>) -> What<Sym> {
         What::Handoff(handoff) => handoff.reason = handoff.reason.masked(),
         What::Subagent(agent) => agent.description = agent.description.masked(),
         What::Command(command) => command.subject = command.subject.masked(),
+        What::Accept(acceptance) => acceptance.reason = acceptance.reason.masked(),
         What::Title(title) => *title = title.masked(),
         What::Edit(_)
         | What::Prompt

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::entry::Entry;
 use super::texts::{Sym, Texts};
-use crate::event::{Millis, Seen, Source, What, same_skill};
+use crate::event::{Flagged, Millis, Seen, Source, What, same_skill};
 
 /// A skill and the edits under it, or a stretch of edits under no skill.
 #[derive(Clone, Debug, PartialEq)]
@@ -80,6 +80,8 @@ pub(super) struct Fold {
     pub turns: HashMap<Sym, Turn>,
     pub title: Sym,
     pub first_prompt: Sym,
+    /// For each entry whose flags are accepted, the index of the acceptance.
+    pub accepted: HashMap<u32, u32>,
     /// Whether there is a prompt, a stop or a command. Older logs have none of these.
     pub has_turns: bool,
     /// The open run of the main agent.
@@ -121,6 +123,20 @@ impl Fold {
             }
             What::Title(title) => return self.title = *title,
             What::Answer | What::Read(_) => return,
+            What::Accept(acceptance) => {
+                let same_time =
+                    (0..index).rev().take_while(|&it| entries[it].at == entries[index].at);
+                for flagged in
+                    same_time.filter(|&it| Flagged::of(&entries[it].what) == acceptance.of)
+                {
+                    if acceptance.withdrawn {
+                        self.accepted.remove(&(flagged as u32));
+                    } else {
+                        self.accepted.insert(flagged as u32, index as u32);
+                    }
+                }
+                return;
+            }
             // A stop opens no run, but is listed in one, because a flag may stand there.
             What::Stop(_) => match self.run_of(agent) {
                 Some(run) => run,
@@ -196,6 +212,7 @@ impl Fold {
         let Fold { handoffs, started, turns, title, first_prompt, has_turns, .. } = whole;
         *self =
             Fold { handoffs, started, turns, title, first_prompt, has_turns, ..Fold::default() };
+        self.accepted = whole.accepted;
         for Run { opener, name, items, gap, .. } in whole.runs {
             let mut kept = items.into_iter().filter(|item| keep.contains(item)).peekable();
             if kept.peek().is_some() {
@@ -275,6 +292,7 @@ impl Fold {
             | What::Answer
             | What::Read(_)
             | What::Title(_)
+            | What::Accept(_)
             | What::Subagent(_) => return,
             What::Edit(edit) => {
                 run.edits += 1;

@@ -17,7 +17,7 @@ pub use entry::Entry;
 pub use fold::{Counts, Run, Turn};
 pub use texts::Sym;
 
-use crate::event::{Edit, Event, Handoff, Millis, Place, Subagent, What};
+use crate::event::{Acceptance, Edit, Event, Handoff, Millis, Place, Subagent, What};
 use crate::text::relative;
 
 /// A session's events in time order, each attributed to a run.
@@ -73,6 +73,7 @@ impl Timeline {
         self.needs_refold |= self.entries.last().is_some_and(|last| entry.at < last.at);
         // Earlier edits are marked as undone, so they are folded again.
         self.needs_refold |= matches!(&entry.what, What::Rewind(rewind) if rewind.restored);
+        self.needs_refold |= matches!(entry.what, What::Accept(_));
         self.entries.push(entry);
         if !self.needs_refold {
             self.fold.take(&mut self.entries, index, &self.texts, self.idle);
@@ -165,6 +166,18 @@ impl Timeline {
     pub fn subagent(&self, agent: Sym) -> Option<&Subagent<Sym>> {
         let started = &self.entry(*self.fold.started.get(&agent)?).what;
         if let What::Subagent(subagent) = started { Some(subagent) } else { None }
+    }
+
+    /// Who accepted the flags at this entry and why, unless nobody did or it was taken back.
+    pub fn acceptance(&self, index: u32) -> Option<&Acceptance<Sym>> {
+        let what = &self.entry(*self.fold.accepted.get(&index)?).what;
+        if let What::Accept(acceptance) = what { Some(acceptance) } else { None }
+    }
+
+    /// The same in words: `accepted by Ann: a typo`.
+    pub fn accepted(&self, index: u32) -> Option<String> {
+        self.acceptance(index)
+            .map(|it| format!("accepted by {}: {}", &self[it.by], &self[it.reason]))
     }
 
     /// A subagent as views name it: by its description, else by its id. Empty for the main agent.

@@ -22,6 +22,7 @@ pub(crate) fn seeded() -> ProptestConfig {
 /// The subject of `start` and `clone` is the parent. That of `keep` (a compaction) and `fork` is a
 /// list of skills, and that of `back` and `undo` (rewinds) a list of turns. `-` is none.
 /// That of a command is `[LABEL:]RESULT`; `some` is a partial test run, and `slow` a long one.
+/// That of `accept` and `withdraw` is `KIND[:PATH]`, of an event in the same minute.
 pub(crate) fn event(line: &str) -> Event<'_> {
     let words: Vec<&str> = line.split(' ').collect();
     let marked = |mark| words[3..].iter().find_map(|w| w.strip_prefix(mark)).unwrap_or("").into();
@@ -47,6 +48,17 @@ pub(crate) fn event(line: &str) -> Event<'_> {
         ),
         "inline" => What::Edit(Edit { place, adds_test: true, ..Edit::default() }),
         "answer" => What::Answer,
+        verb @ ("accept" | "withdraw") => {
+            let (kind, path) = words[2].split_once(':').unwrap_or((words[2], ""));
+            let kind = serde_json::from_value(kind.into()).unwrap();
+            What::Accept(Box::new(Acceptance {
+                of: crate::event::Flagged { kind, path: path.into(), nth: 0 },
+                by: "Ann".into(),
+                reason: "fine".into(),
+                decided: 0,
+                withdrawn: verb == "withdraw",
+            }))
+        }
         "untracked" => What::Untracked(Note::default()),
         verb @ ("test" | "some" | "slow" | "lint" | "build" | "commit" | "push" | "run") => {
             let (label, result) = words[2].rsplit_once(':').unwrap_or((verb, words[2]));

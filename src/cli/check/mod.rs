@@ -64,7 +64,7 @@ pub fn run(Args { scope, require_record }: &Args, context: &Context) -> Result<E
         all.filter(|(audit, index)| wanted(audit, *index)).collect()
     };
     let failing = edits(&|audit, index| {
-        audit.verdicts.breaks(index) || (!by_rules && audit.timeline.entry(index).outside)
+        audit.verdicts.breaks(index) || (!by_rules && audit.is_flagged(index))
     });
     let unsure = edits(&|audit, index| audit.verdicts.is_unsure(index));
     let damaged = audits.iter().map(|audit| audit.timeline.damaged).sum();

@@ -34,6 +34,7 @@ impl Finding<'_> {
         let (state, tone) = match self.step.verdict {
             _ if self.fails() => ("is broken", Tone::Error),
             Verdict::Broken => ("is broken, but not adopted", Tone::Warn),
+            Verdict::Accepted => ("is accepted", Tone::Dim),
             Verdict::Unknown | Verdict::Kept | Verdict::Pending => ("is unknown", Tone::Warn),
         };
         (format!("step \"{name}\"{of} {state}: {reason}"), tone)

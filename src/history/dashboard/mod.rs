@@ -159,6 +159,7 @@ fn describe<'s>(session: &Session<'s>, entry: &'s Entry) -> Option<(Code, Cow<'s
         What::Command(_)
         | What::Untracked(_)
         | What::Denied(_)
+        | What::Accept(_)
         | What::Handoff(_)
         | What::Compaction(_)
         | What::Rewind(_)

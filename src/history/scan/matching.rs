@@ -71,7 +71,9 @@ impl Signature {
             What::Title(title) => digest(&[b"title", title.as_bytes()]),
             What::Rewind(_) => digest(&[b"rewind"]),
             What::Fork(_) => digest(&[b"fork"]),
-            What::Untracked(_) | What::Denied(_) | What::Handoff(_) => return None,
+            What::Untracked(_) | What::Denied(_) | What::Handoff(_) | What::Accept(_) => {
+                return None;
+            }
         };
         let typed = event.what.skill().is_some_and(|skill| skill.source == Source::Prompt);
         let by_turn = event.id.is_empty() && (typed || matches!(event.what, What::Prompt));
