@@ -113,10 +113,10 @@ impl Sandbox {
         self.logs.join(format!("{session}.ndjson"))
     }
 
-    /// The lines of a session's log, but for prompts, stops and the starts of subagents.
+    /// The lines of a session's log, but for turns, subagents' starts, commands, reads and titles.
     pub fn events(&self, session: &str) -> Vec<Value> {
-        let is_work =
-            |line: &Value| !matches!(line["kind"].as_str(), Some("prompt" | "stop" | "subagent"));
+        let others = ["prompt", "answer", "stop", "subagent", "command", "read", "title"];
+        let is_work = |line: &Value| others.iter().all(|kind| line["kind"] != *kind);
         self.lines(session).into_iter().filter(is_work).collect()
     }
 

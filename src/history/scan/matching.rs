@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 use uuid::Uuid;
 
-use crate::event::{Event, Millis, Source, What, bare_name, is_unique_id};
+use crate::event::{Event, Millis, Source, Stop, What, bare_name, is_unique_id};
 use crate::host::Host;
 use crate::hosts;
 
@@ -76,7 +76,9 @@ impl Signature {
             }
         };
         let typed = event.what.skill().is_some_and(|skill| skill.source == Source::Prompt);
-        let by_turn = event.id.is_empty() && (typed || matches!(event.what, What::Prompt));
+        // A hook may learn only much later that an error ended a turn, so its time does not tell.
+        let once_in_turn = matches!(event.what, What::Prompt | What::Stop(Stop::Interrupted));
+        let by_turn = event.id.is_empty() && (typed || once_in_turn);
         let is_work = matches!(event.what, What::Skill(_) | What::Edit(_));
         let relayed = event.id.strip_prefix(&*event.agent).and_then(|id| id.strip_prefix(':'));
         let call = relayed.unwrap_or(if by_turn { &event.turn } else { &event.id });

@@ -6,6 +6,7 @@ mod payload;
 mod skills;
 #[cfg(test)]
 mod tests;
+mod title;
 mod transcript;
 mod trust;
 
@@ -22,6 +23,7 @@ use super::shared::profile::Profile;
 use super::shared::protocol;
 use super::shared::skills::InstalledSkill;
 use crate::action::{Action, Reply, Step};
+use crate::event::{Event, SessionId};
 use crate::host::Host;
 use crate::project::resolve;
 use crate::settings::{Settings, read_typed, toml_problem};
@@ -69,6 +71,15 @@ impl Adapter for Codex {
             matches!(it, Action::TurnEnd(_) | Action::AgentStop(_) | Action::SessionEnd)
         };
         !step.actions.iter().any(ends)
+    }
+
+    fn diffs(
+        &self,
+        session: &SessionId,
+        edits: &[Event<'_>],
+        settings: &Settings,
+    ) -> Vec<Option<String>> {
+        transcript::diffs::find(session, edits, settings)
     }
 
     /// The notes that it keeps for itself.

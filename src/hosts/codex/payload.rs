@@ -6,6 +6,8 @@ use anyhow::{Context, Result};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
+use super::transcript::meta::has_items;
+use super::transcript::output::{self, Output};
 use super::{HOST, skills};
 use crate::action::{Action, Call, Compacted, Intent, Outcome, Started, Step};
 use crate::event::{SessionId, Source, Stop};
@@ -28,6 +30,7 @@ struct Payload<'a> {
     turn_id: Text<'a>,
     agent_id: Text<'a>,
     prompt: Text<'a>,
+    last_assistant_message: Text<'a>,
     tool_name: Text<'a>,
     tool_use_id: Text<'a>,
     parent_tool_use_id: Text<'a>,
@@ -108,15 +111,23 @@ pub fn parse(payload: &[u8], settings: &Settings) -> Result<Option<Step>> {
         "PostToolUse" => {
             let call = payload.call(Some(&cwd))?;
             let ok = !matches!(call.intent, Intent::Edit(_)) || payload.patch_applied();
-            let mut actions = reads(&call, &cwd, settings);
-            actions.push(Action::After(call, Outcome::ran(ok)));
-            actions
+            let ended = match &call.intent {
+                // Otherwise the rollout tells all this, and the exit code too.
+                Intent::Shell { command, .. } if !transcript.as_deref().is_some_and(has_items) => {
+                    payload.command_ended(&call.id, command, &cwd, settings)
+                }
+                _ => Vec::new(),
+            };
+            [vec![Action::After(call, Outcome::ran(ok))], ended].concat()
         }
         "SubagentStart" => {
             vec![Action::AgentStart(Started { inherits: true, ..Started::default() })]
         }
-        "SubagentStop" if !payload.agent_id.is_empty() => vec![Action::AgentStop(Stop::Done)],
-        "Stop" | "Interrupt" => vec![Action::TurnEnd(Stop::Done)],
+        "SubagentStop" if !payload.agent_id.is_empty() => {
+            vec![Action::AgentStop(Stop::after(&payload.last_assistant_message))]
+        }
+        "Stop" => vec![Action::TurnEnd(Stop::after(&payload.last_assistant_message))],
+        "Interrupt" => vec![Action::TurnEnd(Stop::Interrupted)],
         _ => return Ok(None),
     };
     Ok(Some(Step {
@@ -152,21 +163,29 @@ fn prompt(text: &str, has_rollout: bool, cwd: &Path, settings: &Settings) -> Vec
         .collect()
 }
 
-fn reads(call: &Call, cwd: &Path, settings: &Settings) -> Vec<Action> {
-    let Intent::Shell { command, .. } = &call.intent else { return Vec::new() };
-    // The payload has no exit code, but a file that is missing was not read.
-    let read = skills::read_by(command, cwd, settings).into_iter().filter(|s| s.file.is_file());
-    let (source, id) = (Source::Read, &call.id);
-    read.map(|skill| Action::Skill {
-        name: skill.name,
-        args: String::new(),
-        source,
-        id: id.clone(),
-    })
-    .collect()
-}
-
 impl Payload<'_> {
+    fn command_ended(
+        &self,
+        id: &Option<String>,
+        command: &str,
+        cwd: &Path,
+        settings: &Settings,
+    ) -> Vec<Action> {
+        // The payload has no exit code, but a file that is missing was not read.
+        let read = skills::read_by(command, cwd, false, settings);
+        let skill = |name| Action::Skill {
+            name,
+            args: String::new(),
+            source: Source::Read,
+            id: id.clone(),
+        };
+        let output = Output::plain(None, output::texts(self.tool_response).concat());
+        let finished =
+            Action::Finished(Box::new(output.finished(id.clone(), command.into(), None)));
+        let viewed = Action::Viewed(id.clone(), read.files);
+        read.skills.into_iter().map(skill).chain([viewed, finished]).collect()
+    }
+
     /// The call; once it has run, `ran_in` is its directory.
     fn call(&self, ran_in: Option<&Path>) -> Result<Call> {
         let tool = &*self.tool_name;

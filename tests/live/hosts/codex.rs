@@ -1,5 +1,6 @@
 //! The real Codex: trust, its daemon, patches and the report.
 
+mod commands;
 mod context;
 mod server;
 mod setup;

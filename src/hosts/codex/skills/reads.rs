@@ -1,4 +1,4 @@
-//! The skills that a shell command shows to the model.
+//! The skills and documents that a shell command shows to the model.
 
 use std::path::{Path, PathBuf};
 
@@ -6,15 +6,22 @@ use indexmap::IndexSet;
 
 use super::{PROJECT_FOLDERS, installed, installed_among, name_of, shown};
 use crate::hosts::codex::home;
-use crate::hosts::shared::skills::{FILE_NAME, InstalledSkill};
+use crate::hosts::shared::skills::FILE_NAME;
 use crate::project::resolve;
 use crate::settings::{Settings, expand_tilde, read_typed};
 use crate::shell::{self, Word};
 
-/// The SKILL.md files of skills that a command, run in `dir`, shows to the model, with their
-/// names. The files need not exist any more.
-pub fn read_by(command: &str, dir: &Path, settings: &Settings) -> Vec<InstalledSkill> {
-    let script = command.contains(FILE_NAME).then(|| shell::parse(command).ok()).flatten();
+/// What a command showed to the model.
+pub struct Read {
+    pub skills: Vec<String>,
+    /// The files that may be documents, or belong to a skill.
+    pub files: Vec<PathBuf>,
+}
+
+/// `dir` is where the command ran. Unless it is `ok`, only the files that exist count.
+pub fn read_by(command: &str, dir: &Path, ok: bool, settings: &Settings) -> Read {
+    let may_read = [".md", ".MD", ".markdown", "skills"].iter().any(|part| command.contains(part));
+    let script = may_read.then(|| shell::parse(command).ok()).flatten();
     let script = script.unwrap_or_default();
     let own =
         command.contains("CODEX_HOME").then(|| Word::literal(home(settings).to_string_lossy()));
@@ -35,17 +42,24 @@ pub fn read_by(command: &str, dir: &Path, settings: &Settings) -> Vec<InstalledS
                 text: word.pattern().replacen('*', &value.text, 1),
                 glob: value.glob,
             });
-            for word in filled.chain([word.clone()]).filter(|w| w.text.ends_with(FILE_NAME)) {
+            for word in
+                filled.chain([word.clone()]).filter(|w| !w.has_hole() && !w.text.starts_with('-'))
+            {
                 let named = place(&word).into_iter().flat_map(|path| expanded(path, dir, settings));
                 files.extend(named.filter(|file| is_enough(lines, file)));
             }
         }
     }
-    let skills = files.into_iter().filter(|file| is_skill(file, dir, settings));
-    skills.map(|file| InstalledSkill { name: name_of(&file), file }).collect()
+    // The other words are options' values and scripts, such as sed's.
+    let is_markdown =
+        |file: &Path| file.extension().is_some_and(|it| it.eq_ignore_ascii_case("md"));
+    let files = files.into_iter().filter(|file| (ok && is_markdown(file)) || file.is_file());
+    let files: Vec<PathBuf> = files.collect();
+    let skills = files.iter().filter(|file| is_skill(file, dir, settings));
+    Read { skills: skills.map(|file| name_of(file)).collect(), files }
 }
 
-/// Whether the agent gets the skill from so many of its lines. A model that looks over the skills
+/// Whether so many of its lines count as reading the file. A model that looks over the skills
 /// reads only their first lines, for the descriptions.
 fn is_enough(lines: usize, file: &Path) -> bool {
     const ENOUGH: usize = 40;
@@ -58,6 +72,8 @@ fn expanded(path: PathBuf, dir: &Path, settings: &Settings) -> Vec<PathBuf> {
     let pattern = path.to_string_lossy();
     if !pattern.contains(['*', '?']) {
         return vec![path];
+    } else if !path.ends_with(FILE_NAME) {
+        return Vec::new();
     }
     let mut builder = ignore::gitignore::GitignoreBuilder::new("/");
     let matcher = builder.add_line(None, &pattern).and_then(|builder| builder.build());

@@ -1,45 +1,47 @@
-//! The patches and commands of a rollout.
+//! Pairs the model's calls with their outputs.
 //!
-//! Newer rollouts report each one as an item when it has ended. Older ones have only the model's
-//! calls and their outputs. Where a rollout has both, they share an id, and the first is kept.
+//! Newer rollouts report each patch and command as an item when it has ended. Older ones have only
+//! the calls and outputs. Where a rollout has both, the item is kept.
 
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use foldhash::HashMap;
 use memchr::memmem;
-use percent_encoding::percent_decode_str;
 
+use super::output::{self, Output};
 use super::reader::Reader;
-use super::row::{self, Node, PATCH_START};
+use super::row::{self, Node, PATCH_START, Request};
 use super::script;
-use crate::action::{Action, Call, FileEdit, Intent, Outcome};
-use crate::event::Source;
-use crate::hosts::codex::skills;
-use crate::hosts::shared::skills::FILE_NAME;
-use crate::hosts::shared::{lines, patch};
+use crate::event::Millis;
+use crate::hosts::shared::patch;
 use crate::render::counted;
 
 #[derive(Default)]
 pub struct Calls {
-    /// The calls that we want the output of.
-    open: Vec<(String, Request)>,
+    /// The calls that we want the output of, each with its id and time.
+    open: Vec<(String, Millis, Request)>,
+    /// The commands that outlived their call.
+    running: Vec<Running>,
     /// By id, whether each call of the current turn has had an output.
     answered: HashMap<Vec<u8>, bool>,
     /// The same for earlier turns. Such a call's output is overdue.
     earlier: HashMap<Vec<u8>, bool>,
     outputs_without_call: usize,
-    has_command_items: bool,
-    /// The steps that came from the text of a script, for want of items.
-    from_scripts: Vec<Range<usize>>,
-    unreadable_scripts: usize,
+    /// The ordinal from which on commands have items.
+    items_from: Option<u64>,
+    /// The steps of commands that came from calls, for want of items.
+    from_calls: Vec<Range<usize>>,
+    /// The ordinals of the scripts whose commands could not be told.
+    unreadable: Vec<u64>,
 }
 
-enum Request {
-    /// A patch or a command, and its directory.
-    Direct(String, PathBuf),
-    /// JavaScript that calls tools, in Codex's code mode.
-    Script(String),
+struct Running {
+    id: String,
+    started: Millis,
+    command: String,
+    dir: PathBuf,
+    output: Output,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -64,141 +66,168 @@ pub fn is_about_call(kind: &str) -> bool {
     role(kind).is_some()
 }
 
-impl Calls {
+impl Reader<'_> {
     /// Pairs calls with outputs without parsing the row, and returns whether it is worth parsing.
-    pub fn note(&mut self, kind: &str, row: &[u8]) -> bool {
-        const KEY: &[u8] = b"\"call_id\"";
-        let has = |text: &str| memmem::find(row, text.as_bytes()).is_some();
-        let id = || memmem::find(row, KEY).and_then(|at| lines::value(&row[at + KEY.len()..]));
+    pub(super) fn note_call(&mut self, kind: &str, row: &[u8]) -> bool {
+        let calls = &mut self.calls;
+        let id = || row::string(row, "\"call_id\"");
         match role(kind) {
             Some(Role::Call) => {
-                self.answered.extend(id().map(|id| (id.to_vec(), false)));
-                has(FILE_NAME) || has(PATCH_START)
+                calls.answered.extend(id().map(|id| (id.to_vec(), false)));
+                calls.items_from.is_none() || memmem::find(row, PATCH_START.as_bytes()).is_some()
             }
             Some(Role::Output) => {
                 let id = id().unwrap_or_default();
-                match self.answered.get_mut(id).or(self.earlier.get_mut(id)) {
+                match calls.answered.get_mut(id).or(calls.earlier.get_mut(id)) {
                     Some(answered) => *answered = true,
-                    None => self.outputs_without_call += 1,
+                    None => calls.outputs_without_call += 1,
                 }
-                self.open.iter().any(|(open, _)| open.as_bytes() == id)
+                !self.unseen.is_empty() || calls.open.iter().any(|(open, ..)| open.as_bytes() == id)
             }
-            Some(Role::CommandItem) => {
-                self.has_command_items = true;
-                has(FILE_NAME)
-            }
-            Some(Role::PatchItem) | None => true,
+            Some(Role::CommandItem | Role::PatchItem) | None => true,
         }
     }
 
-    pub fn end_turn(&mut self) {
-        self.earlier.extend(self.answered.drain());
-    }
-}
-
-impl Reader<'_> {
-    /// `None` for a damaged row.
-    pub(super) fn take_call(&mut self, kind: &str, node: &Node<'_>) -> Option<()> {
+    /// `node` is the row's item, or else its payload. Returns `None` for a damaged row.
+    pub(super) fn take_call(
+        &mut self,
+        kind: &str,
+        node: &Node<'_>,
+        payload: &Node<'_>,
+    ) -> Option<()> {
         let id = node.call_id.present().or(node.id.present());
-        let is_other = |(open, _): &(String, Request)| Some(open) != id.as_ref();
+        let open = self.calls.open.iter().position(|(open, ..)| Some(open) == id.as_ref());
         match role(kind)? {
             Role::PatchItem => {
-                self.calls.open.retain(is_other);
+                open.map(|open| self.calls.open.remove(open));
                 if node.success.unwrap_or(&*node.status == "completed") {
                     self.patched(id, node.edits()?, Path::new(""));
                 }
             }
             Role::CommandItem => {
-                let is_patch = |it: &Request| matches!(it, Request::Direct(text, _) if text.contains(PATCH_START));
-                self.calls.open.retain(|open| is_other(open) || is_patch(&open.1));
-                let command = node.command.as_ref().and_then(row::script)?;
-                let dir = match node.cwd.strip_prefix("file://") {
-                    Some(url) => percent_decode_str(url).decode_utf8_lossy(),
-                    None => (*node.cwd).into(),
-                };
-                if &*node.status != "declined" {
-                    self.ran(id, &command, Path::new(&*dir), node.exit_code == Some(0));
-                }
+                let turns = &self.rollout.turns;
+                let turn = turns.iter().rfind(|turn| turn.id == *payload.turn_id).or(turns.last());
+                self.calls.items_from.get_or_insert(turn.map_or(0, |turn| turn.ordinal));
+                self.command_item(node, payload.started_at_ms)?;
             }
             Role::Call => {
-                let request = match &*node.name {
-                    "exec" => Some(Request::Script(node.input.to_string())),
-                    _ => node.request().map(|(text, dir)| Request::Direct(text, dir)),
-                };
-                self.calls.open.extend(id.zip(request));
+                self.calls
+                    .open
+                    .extend(id.zip(node.request()).map(|(id, it)| (id, self.here.at, it)));
             }
             Role::Output => {
-                let index = self.calls.open.iter().position(|open| !is_other(open));
-                match index.map(|index| self.calls.open.remove(index).1) {
-                    Some(Request::Direct(text, dir)) => self.direct_ended(id, &text, &dir, node),
-                    Some(Request::Script(source)) => self.script_ended(id, &source, node),
-                    None => {}
+                if let Some((id, started, request)) = open.map(|open| self.calls.open.remove(open))
+                {
+                    self.call_ended(id, started, request, output::texts(node.output));
                 }
+                self.show_unseen();
             }
         }
         Some(())
     }
 
-    pub(super) fn finish_calls(&mut self) {
-        let calls = std::mem::take(&mut self.calls);
-        let Calls { earlier, outputs_without_call, unreadable_scripts: mut unreadable, .. } = calls;
-        if calls.has_command_items {
-            let repeated = calls.from_scripts.into_iter().rev();
-            repeated.for_each(|steps| drop(self.rollout.steps.drain(steps)));
-            unreadable = 0;
+    fn call_ended(&mut self, id: String, started: Millis, request: Request, texts: Vec<String>) {
+        match request {
+            Request::Direct(text, dir) if text.contains(PATCH_START) => {
+                if texts.concat().contains("Success. Updated the following files") {
+                    let (before, body) = text.split_once(PATCH_START).unwrap_or_default();
+                    // Codex takes `cd DIR && apply_patch <<EOF` for a patch in that directory.
+                    let words = shlex::split(before.split("&&").next().unwrap_or_default());
+                    let below =
+                        words.as_deref().and_then(|it| it.strip_prefix(&["cd".into()])?.first());
+                    self.patched(
+                        Some(id),
+                        patch::edits(body),
+                        &dir.join(below.map_or("", |it| it)),
+                    );
+                }
+            }
+            _ if self.calls.items_from.is_some() => {}
+            Request::Direct(command, dir) => {
+                let output = Output::of_call(&texts.concat());
+                self.polled(Running { id, started, command, dir, output });
+            }
+            Request::Poll(number) => {
+                let running = &mut self.calls.running;
+                if let Some(at) = running.iter().position(|it| it.output.running == Some(number)) {
+                    let (mut run, more) = (running.remove(at), Output::of_call(&texts.concat()));
+                    let (text, cut) = (run.output.text + &more.text, run.output.cut || more.cut);
+                    run.output = Output { text, cut, ..more };
+                    self.polled(run);
+                }
+            }
+            Request::Script(source) => self.script_ended(&source, &texts),
         }
+    }
+
+    fn polled(&mut self, run: Running) {
+        if run.output.running.is_some() {
+            self.calls.running.push(run);
+        } else if !run.output.was_refused {
+            self.run_ended(run);
+        }
+    }
+
+    fn run_ended(&mut self, Running { id, started, command, dir, output }: Running) {
+        let took = (self.here.at - started).try_into().ok();
+        self.without_item(|it| it.ran(output.finished(Some(id), command, took), &dir, false));
+    }
+
+    /// A script's patches always have items, so only its commands are looked for. They get no id,
+    /// since a hook knows each under one that the rollout lacks.
+    fn script_ended(&mut self, source: &str, texts: &[String]) {
+        let commands = script::commands(source);
+        if commands.is_empty() && source.contains("tools.exec_command") {
+            self.calls.unreadable.push(self.ordinal);
+        }
+        let has_header = texts.first().is_some_and(|first| first.starts_with("Script "));
+        let printed = texts[usize::from(has_header)..].concat();
+        // A script need not print an exit code, but every skill's front matter has a name.
+        let (is_alone, shows_skill) = (commands.len() == 1, printed.contains("name:"));
+        for (command, dir) in commands {
+            let output = match Output::of_json(&printed) {
+                Some(output) if is_alone => output,
+                None if is_alone && script::prints_all(source) => {
+                    Output::plain(None, printed.clone())
+                }
+                _ => Output { cut: true, ..Output::default() },
+            };
+            self.without_item(|it| it.ran(output.finished(None, command, None), &dir, shows_skill));
+        }
+    }
+
+    /// Adds steps that are taken back if the turn's commands prove to have items.
+    fn without_item(&mut self, add: impl FnOnce(&mut Self)) {
+        let first = self.rollout.steps.len();
+        add(self);
+        self.show_unseen();
+        self.calls.from_calls.push(first..self.rollout.steps.len());
+    }
+
+    pub(super) fn end_turn(&mut self) {
+        self.show_unseen();
+        std::mem::take(&mut self.calls.running).into_iter().for_each(|run| self.run_ended(run));
+        self.calls.earlier.extend(self.calls.answered.drain());
+    }
+
+    pub(super) fn finish_calls(&mut self) {
+        self.show_unseen();
+        let (calls, steps) = (std::mem::take(&mut self.calls), &mut self.rollout.steps);
+        let has_item = |ordinal: u64| calls.items_from.is_some_and(|from| ordinal > from);
+        for added in calls.from_calls.iter().rev() {
+            if has_item(steps[added.start].0) {
+                steps.drain(added.clone());
+            }
+        }
+        let unreadable = calls.unreadable.iter().filter(|&&ordinal| !has_item(ordinal)).count();
+        let unanswered = calls.earlier.values().filter(|answered| !**answered).count();
         for (count, noun, fault) in [
-            (earlier.values().filter(|answered| !**answered).count(), "call", "with no result"),
-            (outputs_without_call, "result", "with no call"),
+            (unanswered, "call", "with no result"),
+            (calls.outputs_without_call, "result", "with no call"),
             (unreadable, "script", "whose commands could not be told"),
         ] {
             if count > 0 {
                 self.rollout.problems.push(format!("skipped {} {fault}", counted(count, noun)));
-            }
-        }
-    }
-
-    fn direct_ended(&mut self, id: Option<String>, text: &str, dir: &Path, output: &Node<'_>) {
-        match (output.successes(), text.split_once(PATCH_START)) {
-            ((_, true), Some((before, body))) => {
-                // Codex takes `cd DIR && apply_patch <<EOF` for a patch in that directory.
-                let words = shlex::split(before.split("&&").next().unwrap_or_default());
-                let below =
-                    words.as_deref().and_then(|words| words.strip_prefix(&["cd".into()])?.first());
-                self.patched(id, patch::edits(body), &dir.join(below.map_or("", |below| below)));
-            }
-            ((ok, _), None) => self.ran(id, text, dir, ok),
-            _ => {}
-        }
-    }
-
-    /// A script's patches always have items, so only its commands are looked for.
-    fn script_ended(&mut self, id: Option<String>, source: &str, output: &Node<'_>) {
-        let (first, commands) = (self.rollout.steps.len(), script::commands(source));
-        let is_unreadable = commands.is_empty() && source.contains("tools.exec_command");
-        self.calls.unreadable_scripts += usize::from(is_unreadable);
-        // A script gets no exit code into the rollout, but every skill's front matter has this.
-        let shows_skill = output.output.is_some_and(|raw| raw.get().contains("name:"));
-        for (command, dir) in commands {
-            self.ran(id.clone(), &command, &dir, shows_skill);
-        }
-        self.calls.from_scripts.push(first..self.rollout.steps.len());
-    }
-
-    fn patched(&mut self, id: Option<String>, edits: Vec<FileEdit>, dir: &Path) {
-        let call = Call { id, tool: "apply_patch".into(), intent: Intent::Edit(edits) };
-        let mut past = self.now().with(Action::After(call, Outcome::ran(true)));
-        past.step.cwd.push(dir);
-        self.push(past);
-    }
-
-    /// Records the skills that a command read. If it failed, a skill counts only if its file
-    /// exists.
-    fn ran(&mut self, id: Option<String>, command: &str, dir: &Path, ok: bool) {
-        for skill in skills::read_by(command, &self.here.step.cwd.join(dir), self.settings) {
-            if ok || skill.file.is_file() {
-                let (name, args, id) = (skill.name, String::new(), id.clone());
-                self.push(self.now().with(Action::Skill { name, args, source: Source::Read, id }));
             }
         }
     }

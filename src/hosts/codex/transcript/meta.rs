@@ -2,12 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use jiff::{Timestamp, ToSpan};
+use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::Value;
 use uuid::Uuid;
 
+use super::row;
 use crate::action::Started;
+use crate::event::Millis;
 use crate::hosts::codex::home;
 use crate::hosts::shared::lines;
 use crate::hosts::shared::transcript::stem;
@@ -112,16 +114,43 @@ fn last_id(name: &str) -> &str {
     name.len().checked_sub(UUID_LENGTH).and_then(|start| name.get(start..)).unwrap_or(name)
 }
 
+/// Whether the rollout reports each command as an item. Those whose rows have ordinals do.
+pub fn has_items(path: &Path) -> bool {
+    lines::head(path).is_ok_and(|head| row::ordinal(head.as_bytes()).is_some())
+}
+
 /// The rollout with this [`file_id`]: beside `near`, in the folder of its day, or in the archive.
 pub fn locate(id: &str, near: &Path, settings: &Settings) -> Option<PathBuf> {
-    let home = home(settings);
-    // The id holds the time at which it was made. The folder is named for the local date.
-    let made = Uuid::try_parse(id).ok().and_then(|id| id.get_timestamp());
-    let made = made.and_then(|time| Timestamp::from_second(time.to_unix().0.try_into().ok()?).ok());
-    let days = [0, -24, 24].into_iter().filter_map(|hours| made?.checked_add(hours.hours()).ok());
-    let days = days.map(|day| home.join(day.strftime("sessions/%Y/%m/%d").to_string()));
-    let folders = near.parent().map(Path::to_owned).into_iter().chain(days);
-    let folders = folders.chain([home.join("archived_sessions")]);
+    let days = made(id).map(|made| folders(made, made, settings));
+    let folders = near.parent().map(Path::to_owned).into_iter().chain(days.into_iter().flatten());
+    files_in(folders).find(|file| file_id(file) == id)
+}
+
+/// The files that a thread had by this time.
+pub fn files_of(thread: &str, until: Millis, settings: &Settings) -> Vec<PathBuf> {
+    let folders = folders(made(thread).unwrap_or(until).min(until), until, settings);
+    files_in(folders).filter(|file| thread_of(file) == thread).collect()
+}
+
+/// Codex's ids hold the time at which they were made.
+fn made(id: &str) -> Option<Millis> {
+    let (seconds, _) = Uuid::try_parse(id).ok()?.get_timestamp()?.to_unix();
+    Millis::try_from(seconds).ok()?.checked_mul(1000)
+}
+
+/// Where a rollout can be that was made in this period. A folder is named for the local date,
+/// which may be a day off.
+fn folders(from: Millis, until: Millis, settings: &Settings) -> impl Iterator<Item = PathBuf> {
+    const DAY: Millis = 24 * 60 * 60 * 1000;
+    const MOST_DAYS: usize = 1000;
+    let (home, last) = (home(settings), until.saturating_add(2 * DAY));
+    let days = (from.saturating_sub(DAY)..last).step_by(DAY as usize).take(MOST_DAYS);
+    let days = days.filter_map(|day| Timestamp::from_millisecond(day).ok());
+    let names = days.map(|day| day.strftime("sessions/%Y/%m/%d").to_string());
+    names.chain(["archived_sessions".into()]).map(move |name| home.join(name))
+}
+
+fn files_in(folders: impl Iterator<Item = PathBuf>) -> impl Iterator<Item = PathBuf> {
     let files = folders.flat_map(|folder| folder.read_dir().into_iter().flatten().flatten());
-    files.map(|file| file.path()).find(|file| file_id(file) == id)
+    files.map(|file| file.path())
 }

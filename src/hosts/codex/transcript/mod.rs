@@ -2,8 +2,11 @@
 //! a new thread. A rewind starts a new file of the same thread.
 
 mod calls;
+pub mod diffs;
 pub mod history;
+mod items;
 pub mod meta;
+pub mod output;
 pub mod reader;
 pub mod row;
 mod script;
@@ -13,7 +16,7 @@ use std::path::Path;
 use history::History;
 use meta::thread_of;
 
-use super::home;
+use super::{home, title};
 use crate::action::Action;
 use crate::hosts::shared::lines;
 use crate::hosts::shared::transcript::{Confidence, Format, Reading, has_key};
@@ -53,13 +56,8 @@ fn read(files: &[&Path], settings: &Settings, reading: &mut Reading) {
     let mut context: Option<History> = None;
     let mut rollouts = rollouts.into_iter().peekable();
     while let Some(mut rollout) = rollouts.next() {
-        let has_work = rollout.steps.iter().any(|(_, past)| {
-            !past
-                .step
-                .actions
-                .iter()
-                .all(|it| matches!(it, Action::AgentStop(_) | Action::Prompt { .. }))
-        });
+        let is_work = |it: &Action| matches!(it, Action::After(..) | Action::Skill { .. });
+        let has_work = rollout.steps.iter().any(|(_, past)| past.step.actions.iter().any(is_work));
         let origin = if rollout.meta.agent().is_some() {
             // Codex also starts threads of its own, such as to review a command before it runs.
             if !rollout.meta.is_spawned && !has_work {
@@ -83,4 +81,10 @@ fn read(files: &[&Path], settings: &Settings, reading: &mut Reading) {
         problems.extend(rollout.problems.into_iter().map(|it| (rollout.path.clone(), it)));
     }
     reading.problems.append(&mut problems);
+    let main = reading.steps.iter().filter(|past| past.step.agent.is_none());
+    let titled = main.max_by_key(|past| past.at).and_then(|last| {
+        let title = title::of(&last.step.session.to_string(), settings)?;
+        Some(last.at_time(last.at).with(Action::Titled(title)))
+    });
+    reading.steps.extend(titled);
 }

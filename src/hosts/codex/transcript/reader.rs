@@ -7,8 +7,7 @@ use super::calls::{self, Calls};
 use super::meta::{Meta, thread_of};
 use super::row::{self, Node};
 use crate::action::{Action, Compacted, Rewound};
-use crate::event::Stop;
-use crate::event::{Millis, Source};
+use crate::event::{Millis, Source, Stop};
 use crate::hosts::codex::HOST;
 use crate::hosts::shared::lines;
 use crate::hosts::shared::transcript::{PastStep, tagged, time, tokens};
@@ -44,7 +43,11 @@ pub struct Reader<'r> {
     pub(super) calls: Calls,
     /// The session, agent, directory, turn and time as of the latest row.
     pub(super) here: PastStep,
-    ordinal: u64,
+    /// The skills that a command has read, with its id, until its output goes to the model.
+    pub unseen: Vec<(String, Option<String>)>,
+    pub(super) ordinal: u64,
+    /// The row with the agent's latest message, which is parsed only if it is needed.
+    said: Vec<u8>,
     has_first_row: bool,
     has_times: bool,
     unknown_rows: usize,
@@ -77,6 +80,8 @@ impl<'r> Reader<'r> {
             rollout,
             calls,
             here,
+            unseen: Vec::new(),
+            said: Vec::new(),
             ordinal: 0,
             has_first_row,
             has_times,
@@ -91,7 +96,11 @@ impl<'r> Reader<'r> {
             return true;
         }
         let is_relevant = match row::kind(row).filter(|_| self.has_first_row) {
-            Some(kind) if calls::is_about_call(kind) => self.calls.note(kind, row),
+            Some(kind) if calls::is_about_call(kind) => self.note_call(kind, row),
+            Some("AgentMessage") => {
+                row.clone_into(&mut self.said);
+                false
+            }
             Some(kind) => row::is_relevant(kind, row),
             None => true,
         };
@@ -140,9 +149,13 @@ impl<'r> Reader<'r> {
             "message" if &*node.role == "user" => {
                 node.texts().iter().for_each(|text| self.take_user_text(text, node));
             }
+            "HookPrompt" => self.sent_back(),
+            "verified_answer" => {
+                self.push(self.now().with(Action::Answered(node.call_id.present())))
+            }
             "compacted" => self.compacted(node),
             "thread_rolled_back" => self.rolled_back(node.num_turns?),
-            kind if calls::is_about_call(kind) => self.take_call(kind, node)?,
+            kind if calls::is_about_call(kind) => self.take_call(kind, node, payload)?,
             _ => self.unknown_rows += usize::from(self.has_times && !row::is_known(&row.r#type)),
         }
         Some(())
@@ -173,7 +186,7 @@ impl<'r> Reader<'r> {
 
     fn start_turn(&mut self, id: String) {
         if self.rollout.turns.last().is_none_or(|last| last.id != id) {
-            self.calls.end_turn();
+            self.end_turn();
             self.here.step.turn = Some(id.clone());
             self.rollout.turns.push(Turn {
                 ordinal: self.ordinal,
@@ -195,13 +208,29 @@ impl<'r> Reader<'r> {
     }
 
     fn stopped(&mut self, node: &Node<'_>) {
-        self.calls.end_turn();
+        self.end_turn();
         let was_prompted = self.rollout.turns.last().is_some_and(|turn| turn.prompt.is_some());
-        if self.here.step.agent.is_some() {
-            self.push(self.now().with(Action::AgentStop(Stop::Done)));
-        } else if was_prompted || !node.last_agent_message.is_empty() {
-            self.push(self.now().with(Action::TurnEnd(Stop::Done)));
+        if &*node.r#type == "turn_aborted" || node.error.is_some() {
+            self.push_stop(Stop::Interrupted);
+        } else if was_prompted
+            || self.here.step.agent.is_some()
+            || !node.last_agent_message.is_empty()
+        {
+            self.push_stop(Stop::after(&node.last_agent_message));
         }
+    }
+
+    /// The agent stopped, and a hook made it go on.
+    fn sent_back(&mut self) {
+        let row: Node<'_> = serde_json::from_slice(&self.said).unwrap_or_default();
+        let texts = row.payload.and_then(|payload| payload.item).unwrap_or_default().texts();
+        self.push_stop(Stop::after(texts.last().map_or("", |text| text)));
+    }
+
+    fn push_stop(&mut self, stop: Stop) {
+        let action =
+            if self.here.step.agent.is_some() { Action::AgentStop } else { Action::TurnEnd };
+        self.push(self.now().with(action(stop)));
     }
 
     /// A text with the user's role. Most of these are written by Codex, not by the user.

@@ -7,8 +7,10 @@ use memchr::{memchr, memmem};
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
+use similar::TextDiff;
 
 use crate::action::FileEdit;
+use crate::commands::adds_inline_test;
 use crate::event::{Change, Millis};
 use crate::hosts::shared::{lines, patch};
 use crate::shell::options::listed;
@@ -23,6 +25,7 @@ pub const PATCH_START: &str = "*** Begin Patch";
 pub struct Node<'a> {
     pub r#type: Text<'a>,
     pub timestamp: Text<'a>,
+    pub started_at_ms: Option<Millis>,
     pub completed_at_ms: Option<Millis>,
     pub payload: Option<Box<Node<'a>>>,
     pub item: Option<Box<Node<'a>>>,
@@ -48,6 +51,10 @@ pub struct Node<'a> {
     pub input: Text<'a>,
     pub arguments: Text<'a>,
     pub output: Option<&'a RawValue>,
+    pub aggregated_output: Option<&'a RawValue>,
+    pub source: Option<&'a RawValue>,
+    pub error: Option<&'a RawValue>,
+    parsed_cmd: Option<Vec<Piece<'a>>>,
     changes: Option<BTreeMap<String, FileChange<'a>>>,
 }
 
@@ -63,7 +70,18 @@ struct FileChange<'a> {
 #[derive(Default, Deserialize)]
 #[serde(default, bound = "'de: 'a")]
 struct Piece<'a> {
+    r#type: Text<'a>,
     text: Text<'a>,
+}
+
+/// What the model asked for in a call.
+pub enum Request {
+    /// A patch or a command, and its directory.
+    Direct(String, PathBuf),
+    /// More output of the running command with this number.
+    Poll(i64),
+    /// JavaScript that calls tools, in Codex's code mode.
+    Script(String),
 }
 
 /// A row's kind and its ordinal are within this many bytes of its start.
@@ -104,7 +122,8 @@ pub fn is_relevant(kind: &str, row: &[u8]) -> bool {
     match kind {
         "message" => after(&row[..row.len().min(HEAD)], "\"user\"").is_some(),
         "turn_context" | "task_started" | "task_complete" | "turn_aborted" | "user_message"
-        | "UserMessage" | "compacted" | "thread_rolled_back" => true,
+        | "UserMessage" | "compacted" | "thread_rolled_back" | "HookPrompt"
+        | "retained_context" => true,
         _ => false,
     }
 }
@@ -112,6 +131,21 @@ pub fn is_relevant(kind: &str, row: &[u8]) -> bool {
 pub fn ordinal(row: &[u8]) -> Option<u64> {
     let rest = after(&row[..row.len().min(HEAD / 4)], "\"ordinal\"")?.strip_prefix(b":")?;
     str::from_utf8(&rest[..memchr(b',', rest)?]).ok()?.trim().parse().ok()
+}
+
+/// The first string with this quoted key, undecoded.
+pub fn string<'r>(row: &'r [u8], key: &str) -> Option<&'r [u8]> {
+    lines::value(after(row, key)?)
+}
+
+/// The call's id, if the row reports a patch.
+pub fn patch_id(row: &[u8]) -> Option<&str> {
+    let key = match kind(row)? {
+        "FileChange" => "\"id\"",
+        "patch_apply_end" => "\"call_id\"",
+        _ => return None,
+    };
+    str::from_utf8(string(row, key)?).ok()
 }
 
 fn after<'r>(row: &'r [u8], key: &str) -> Option<&'r [u8]> {
@@ -148,36 +182,48 @@ impl<'a> Node<'a> {
                 _ => FileEdit { change: Some(Change::Modify), ..FileEdit::default() },
             };
             edit.path = path.into();
+            let is_new = edit.change == Some(Change::Create);
+            edit.adds_test =
+                is_new && file.content.as_ref().is_some_and(|it| adds_inline_test(it.lines()));
             patch::measure(&mut edit, &file.unified_diff);
             patch::moved(edit, file.move_path.present().as_deref())
         };
         Some(self.changes.as_ref()?.iter().flat_map(edit).collect())
     }
 
-    /// The patch or command that the model sent, and the directory that it named.
-    pub fn request(&self) -> Option<(String, PathBuf)> {
+    /// What a patch did to the file that is `wanted`, as a unified diff.
+    pub fn diff(&self, wanted: impl Fn(&str) -> bool) -> Option<String> {
+        let (_, file) = self.changes.as_ref()?.iter().find(|(path, file)| {
+            wanted(if file.move_path.is_empty() { path } else { &file.move_path })
+        })?;
+        let whole = |old, new| TextDiff::from_lines(old, new).unified_diff().to_string();
+        match (&*file.r#type, file.content.as_deref()) {
+            ("add", content) => Some(whole("", content?)),
+            ("delete", content) => Some(whole(content?, "")),
+            _ => Some(file.unified_diff[file.unified_diff.find("@@")?..].into()),
+        }
+    }
+
+    /// Whether Codex took each part of a command for reading, listing or searching.
+    pub fn only_reads(&self) -> bool {
+        let reads = |part: &Piece<'_>| matches!(&*part.r#type, "read" | "list_files" | "search");
+        self.parsed_cmd.as_ref().is_some_and(|parts| !parts.is_empty() && parts.iter().all(reads))
+    }
+
+    /// `None` for a call of any other tool.
+    pub fn request(&self) -> Option<Request> {
         let arguments = serde_json::from_str(&self.arguments).ok().or_else(|| self.action.clone());
         let arguments: Value = arguments.unwrap_or_default();
         let text = match &*self.name {
+            "exec" => return self.input.present().map(Request::Script),
+            "write_stdin" => return arguments["session_id"].as_i64().map(Request::Poll),
             "apply_patch" => self.input.present().or_else(|| script(&arguments["input"])),
             "" | "shell" | "shell_command" | "container.exec" => script(&arguments["command"]),
             "exec_command" => script(&arguments["cmd"]),
             _ => None,
         };
         let dir = arguments["workdir"].as_str().or(arguments["working_directory"].as_str());
-        Some((text?, dir.unwrap_or_default().into()))
-    }
-
-    /// Whether a call's output says that it succeeded, and whether it says that a patch did.
-    pub fn successes(&self) -> (bool, bool) {
-        let output = self.output.and_then(|raw| serde_json::from_str::<Value>(raw.get()).ok());
-        let output = output.unwrap_or_default();
-        let text = output.as_str().or(output["content"].as_str()).unwrap_or_default();
-        let inner: Value = serde_json::from_str(text).unwrap_or_default();
-        let head = text.split("\nOutput:").next().unwrap_or_default();
-        let zero = |line: &str| matches!(line, "Exit code: 0" | "Process exited with code 0");
-        let ok = inner["metadata"]["exit_code"] == 0 || head.lines().any(zero);
-        (ok, text.contains("Success. Updated the following files"))
+        Some(Request::Direct(text?, dir.unwrap_or_default().into()))
     }
 }
 

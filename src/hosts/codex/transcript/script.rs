@@ -33,6 +33,11 @@ pub fn commands(source: &str) -> Vec<(String, PathBuf)> {
     commands
 }
 
+/// Whether the script prints its command's output as it is, so that none of it is missing.
+pub fn prints_all(source: &str) -> bool {
+    source.contains(".output)") && source.matches(".output").count() == 1
+}
+
 /// Each string literal, with the key whose value it is, or else with an empty key.
 fn literals(source: &str) -> Vec<(String, String)> {
     let (mut found, mut chars) = (Vec::new(), source.chars().peekable());

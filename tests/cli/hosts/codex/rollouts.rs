@@ -185,3 +185,62 @@ fn without_a_rollout_the_hook_alone_tells_of_a_compaction() {
     send(&sandbox, "SessionStart", json!({"source": "compact", "transcript_path": null}));
     assert_eq!(logged(&sandbox, "s1"), "skill a, compaction a");
 }
+
+#[test]
+fn an_older_rollout_gives_each_command_its_result_and_an_item_wins_over_a_call() {
+    let sandbox = Sandbox::new();
+    let call = |id, name, arguments: Value| {
+        let arguments = arguments.to_string();
+        row(
+            "response_item",
+            json!({"type": "function_call", "name": name, "call_id": id, "arguments": arguments}),
+        )
+    };
+    let run = |id, command| call(id, "exec_command", json!({"cmd": command}));
+    let running = "Process running with session ID 7\nOutput:\nFAILED (failures=1)\n";
+    let item =
+        json!({"type": "CommandExecution", "id": "c6", "command": ["go", "test"], "exit_code": 0});
+    let rows = [
+        meta(PARENT, json!({})),
+        started("t1"),
+        run("c1", "pytest"),
+        output("c1", running),
+        call("c2", "write_stdin", json!({"session_id": 7})),
+        output("c2", "Process exited with code 1\nOutput:\n1 failed in 0.1s\n"),
+        run("c3", "git push"),
+        output("c3", "exec command rejected by user"),
+        script("c4", "text((await tools.exec_command({cmd: 'cargo test'})).output.slice(0, 9))"),
+        output("c4", "Script completed"),
+        run("c5", "npm test"),
+        output("c5", "Process running with session ID 8\nOutput:\n"),
+        started("t2"),
+        run("c6", "go test"),
+        output("c6", "Process running with session ID 9\nOutput:\n"),
+        started("t3"),
+        row("event_msg", json!({"type": "item_completed", "turn_id": "t2", "item": item})),
+    ];
+    rollout(&sandbox, 1, PARENT, &rows);
+    assert_eq!(problems(&sandbox), [""; 0]);
+    let commands = sandbox.json(&["report", PARENT, "--json"])["commands"].take();
+    let found: Value =
+        commands.as_array().unwrap().iter().map(|it| json!([it["label"], it["result"]])).collect();
+    let expected = [
+        ["pytest", "fail"],
+        ["cargo test", "unknown"],
+        ["npm test", "unknown"],
+        ["go test", "pass"],
+    ];
+    assert_eq!(found, json!(expected));
+}
+
+#[test]
+fn without_items_a_commands_result_comes_from_its_output_alone() {
+    let sandbox = Sandbox::new();
+    for (id, output) in [("1", "1 failed in 0.1s"), ("2", "")] {
+        let input = json!({"command": "pytest"});
+        let call = json!({"tool_name": "Bash", "tool_use_id": id, "tool_input": input, "tool_response": output});
+        send(&sandbox, "PostToolUse", call);
+    }
+    let commands = sandbox.json(&["report", "s1", "--json"])["commands"].take();
+    assert_eq!([&commands[0]["result"], &commands[1]["result"]], ["fail", "unknown"]);
+}

@@ -44,11 +44,14 @@ impl Server {
     #[track_caller]
     pub fn ask(&mut self, method: &str, params: Value) -> Value {
         let id = fresh_id();
-        let request = json!({"id": id, "method": method, "params": params});
-        writeln!(self.child.stdin.as_mut().unwrap(), "{request}").unwrap();
+        self.write(&json!({"id": id, "method": method, "params": params}));
         let mut answer = self.wait(|message| message["id"] == *id);
         assert!(answer["error"].is_null(), "{method}: {answer}");
         answer["result"].take()
+    }
+
+    pub fn write(&mut self, message: &Value) {
+        writeln!(self.child.stdin.as_mut().unwrap(), "{message}").unwrap();
     }
 
     #[track_caller]
