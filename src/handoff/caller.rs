@@ -31,18 +31,16 @@ pub fn adopt(step: &mut Step, settings: &Settings) {
     }
     let Some((agent, session)) = inherited(settings) else { return };
     let is_own_subagent = step.agent.is_some();
+    // Some providers number their calls from 1 in every run.
+    let keep = |id: &mut Option<String>| {
+        *id = id.as_ref().map(|id| format!("{agent}:{id}"));
+        true
+    };
     step.actions.retain_mut(|action| match action {
-        Action::Before(call) | Action::After(call, _) => {
-            // Some providers number their calls from 1 in every run.
-            call.id = call.id.as_ref().map(|id| format!("{agent}:{id}"));
-            true
-        }
-        Action::Skill { .. } | Action::OpenCallsRefused => true,
-        Action::Finished(finished) => {
-            finished.id = finished.id.as_ref().map(|id| format!("{agent}:{id}"));
-            true
-        }
-        Action::Viewed(..) => true,
+        Action::Before(call) | Action::After(call, _) => keep(&mut call.id),
+        Action::Skill { id, .. } | Action::Viewed(id, _) => keep(id),
+        Action::Finished(finished) => keep(&mut finished.id),
+        Action::OpenCallsRefused => true,
         Action::TurnEnd(_) => !is_own_subagent,
         Action::SessionStart
         | Action::SessionEnd

@@ -83,7 +83,7 @@ fn a_scan_adds_nothing_to_a_hand_off_that_the_hooks_recorded_under_its_caller() 
     let rig = Rig::new();
     rig.ok(&["install", "claude", "opencode"]);
     rig.script("PLAN", [shell(&format!("{BIN} handoff run --model mock/coder CODE"))]);
-    rig.script("CODE", [write("a.txt", "a\n")]);
+    rig.script("CODE", [write("a.md", "a\n"), read("a.md"), shell("touch b")]);
     rig.run(Host::Claude, "PLAN");
     let scanned = rig.json(&["scan", "--json"]);
     assert_eq!([&scanned["sessions"], &scanned["known"]], [0, 1]);

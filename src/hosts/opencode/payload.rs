@@ -1,4 +1,4 @@
-//! The messages of our opencode plugin, which `integrations/opencode/server.ts` types.
+//! The messages of our opencode plugin, which `integrations/opencode/sessions.ts` types.
 //!
 //! The plugin of an older version may still be installed, so every field is optional.
 

@@ -71,7 +71,7 @@ fn the_guard_judges_inline_commands_and_knows_every_tool_that_is_offered() {
     );
     let events = rig.lines(&rig.session());
     let kinds = Vec::from_iter(events.iter().map(|event| event["kind"].as_str().unwrap()));
-    assert_eq!(kinds, ["prompt", "skill", "denied", "untracked", "stop"]);
+    assert_eq!(kinds, ["prompt", "skill", "denied", "untracked", "title", "stop"]);
     assert_eq!(rig.ok(&["guard", "log"]).matches("DENIED").count(), 1);
 
     assert_offered_tools_are_classified(&rig);
