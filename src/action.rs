@@ -21,7 +21,6 @@ pub struct Step {
     /// The host's id of the current prompt, human or not.
     pub turn: Option<String>,
     /// The file in which the host keeps this conversation, where it says.
-    #[allow(dead_code)]
     pub transcript: Option<PathBuf>,
     pub process: Process,
     pub actions: Vec<Action>,
@@ -42,7 +41,6 @@ pub struct Process {
 }
 
 #[derive(Clone, Debug)]
-#[allow(dead_code)]
 pub enum Action {
     SessionStart,
     SessionEnd,
@@ -132,6 +130,8 @@ pub struct Rewound {
     pub turns: Vec<String>,
     /// Whether their edits were taken back too.
     pub restored: bool,
+    /// Whether that left what commands had changed.
+    pub direct_only: bool,
     /// The steps that are still in the context, where the turns do not tell. A rewind may go back
     /// into the turns that a fork copied, or take back only a compaction.
     pub left: Option<Vec<Step>>,

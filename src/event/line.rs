@@ -168,6 +168,8 @@ struct Line<'a> {
     turns: Vec<Text<'a>>,
     #[serde(skip_serializing_if = "Not::not")]
     restored: bool,
+    #[serde(skip_serializing_if = "Not::not")]
+    direct_only: bool,
     #[serde(skip_serializing_if = "Text::is_empty")]
     from: Text<'a>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -292,8 +294,8 @@ impl<'a> Line<'a> {
                 Line { lost, cut, kept, ..line }
             }
             What::Rewind(rewind) => {
-                let Rewind { turns, lost, kept, restored } = *rewind;
-                Line { turns, lost, kept, restored, ..line }
+                let Rewind { turns, lost, kept, restored, direct_only } = *rewind;
+                Line { turns, lost, kept, restored, direct_only, ..line }
             }
             What::Fork(fork) => Line { from: fork.from, kept: fork.skills, ..line },
         }
@@ -387,8 +389,8 @@ impl<'a> Line<'a> {
                 kept: self.kept,
             })),
             Kind::Rewind => {
-                let Line { turns, lost, kept, restored, .. } = self;
-                What::Rewind(Box::new(Rewind { turns, lost, kept, restored }))
+                let Line { turns, lost, kept, restored, direct_only, .. } = self;
+                What::Rewind(Box::new(Rewind { turns, lost, kept, restored, direct_only }))
             }
             Kind::Fork => What::Fork(Box::new(Fork { from: self.from, skills: self.kept })),
             Kind::Unknown => return None,

@@ -245,6 +245,8 @@ pub struct Rewind<T> {
     pub kept: Vec<T>,
     /// Whether the files were put back too.
     pub restored: bool,
+    /// Whether that left what commands had changed.
+    pub direct_only: bool,
 }
 
 /// What a fork started with.
@@ -355,7 +357,8 @@ impl<T> What<T> {
             What::Rewind(rewind) => {
                 let [turns, lost, kept] = [&rewind.turns, &rewind.lost, &rewind.kept]
                     .map(|all| all.iter().map(&mut *to).collect());
-                What::Rewind(Box::new(Rewind { turns, lost, kept, restored: rewind.restored }))
+                let Rewind { restored, direct_only, .. } = **rewind;
+                What::Rewind(Box::new(Rewind { turns, lost, kept, restored, direct_only }))
             }
             What::Fork(fork) => What::Fork(Box::new(Fork {
                 from: to(&fork.from),

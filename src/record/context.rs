@@ -42,6 +42,7 @@ impl Recorder<'_> {
         let mut rewind = Rewind {
             turns: texts(&rewound.turns),
             restored: rewound.restored,
+            direct_only: rewound.restored && rewound.direct_only,
             ..Rewind::default()
         };
         let (before, mut after) = (self.holdings().held(""), self.holdings().clone());

@@ -76,7 +76,8 @@ pub(super) struct Fold {
     /// For each subagent whose start was recorded, the entry that describes it best.
     pub started: HashMap<Sym, u32>,
     /// The turns whose edits a rewind took back. They are known before the first entry is folded.
-    pub undone: HashSet<Sym>,
+    /// `true` means that only their direct edits were.
+    pub undone: HashMap<Sym, bool>,
     pub turns: HashMap<Sym, Turn>,
     pub title: Sym,
     pub first_prompt: Sym,
@@ -197,7 +198,8 @@ impl Fold {
         let entry = &mut entries[index];
         entry.run = Some(run);
         if let What::Edit(edit) = &entry.what {
-            entry.undone = self.undone.contains(&turn);
+            entry.undone =
+                self.undone.get(&turn).is_some_and(|&only| !only || edit.seen == Seen::Direct);
             entry.follow_up =
                 under_skill && turn.is_some() && opened_in.is_some() && turn != opened_in;
             entry.outside =

@@ -89,7 +89,8 @@ impl Timeline {
                 if let What::Rewind(rewind) = &entry.what
                     && rewind.restored
                 {
-                    self.fold.undone.extend(rewind.turns.iter().filter(|turn| turn.is_some()));
+                    let turns = rewind.turns.iter().filter(|turn| turn.is_some());
+                    self.fold.undone.extend(turns.map(|&turn| (turn, rewind.direct_only)));
                 }
             }
             self.generation += 1;

@@ -83,6 +83,7 @@ pub(crate) fn event(line: &str) -> Event<'_> {
             lost: Vec::new(),
             kept: Vec::new(),
             restored: verb == "undo",
+            direct_only: false,
         })),
         "fork" => What::Fork(Box::new(Fork { from: "other".into(), skills: list() })),
         other => panic!("unknown verb {other}"),

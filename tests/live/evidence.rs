@@ -55,3 +55,8 @@ fn the_pane_shows_whether_the_work_is_tested(host: Host) {
 fn on_opencode_the_pane_shows_whether_the_work_is_tested() {
     the_pane_shows_whether_the_work_is_tested(Host::Opencode);
 }
+
+#[test]
+fn on_claude_the_pane_shows_whether_the_work_is_tested() {
+    the_pane_shows_whether_the_work_is_tested(Host::Claude);
+}

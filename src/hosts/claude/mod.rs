@@ -1,6 +1,8 @@
 //! Claude Code.
 
 mod cc_skill_trace;
+mod commands;
+mod edits;
 mod install;
 pub mod payload;
 mod plugins;
@@ -26,6 +28,7 @@ use super::shared::profile::Profile;
 use super::shared::protocol::{self, PayloadKeys};
 use super::shared::skills::InstalledSkill;
 use crate::action::{Action, Reply, Step};
+use crate::event::{Event, SessionId};
 use crate::host::Host;
 use crate::settings::Settings;
 
@@ -86,6 +89,15 @@ impl Adapter for Claude {
             Action::Before(call) => !tools::is_inline_command(call),
             _ => false,
         })
+    }
+
+    fn diffs(
+        &self,
+        session: &SessionId,
+        edits: &[Event<'_>],
+        settings: &Settings,
+    ) -> Vec<Option<String>> {
+        transcript::diffs(session, edits, settings)
     }
 
     fn is_scratch(&self, file: &Path, settings: &Settings) -> bool {

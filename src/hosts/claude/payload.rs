@@ -6,8 +6,10 @@ use anyhow::{Context, Result};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::{HOST, START_DIR_VARIABLE, skills, tools};
+use super::commands::{Ending, Notice};
+use super::{HOST, START_DIR_VARIABLE, edits, skills, tools};
 use crate::action::{Action, Call, Compacted, Forked, Intent, Outcome, Process, Started, Step};
+use crate::commands::Exit;
 use crate::event::{SessionId, Source, Stop};
 use crate::settings::Settings;
 use crate::shell::options::listed;
@@ -33,19 +35,85 @@ struct Payload<'a> {
     tool_input: Option<&'a RawValue>,
     tool_response: Option<&'a RawValue>,
     duration_ms: Option<f64>,
+    error: Text<'a>,
+    is_interrupt: Option<bool>,
+    last_assistant_message: Text<'a>,
+    background_tasks: Option<Vec<Task<'a>>>,
+    session_title: Text<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Task<'a> {
+    r#type: Text<'a>,
+}
+
+impl Payload<'_> {
+    fn call(&self) -> Result<Call> {
+        tools::call(&self.tool_name, self.tool_use_id.present(), self.tool_input)
+    }
+
+    fn before(&self) -> Result<Action> {
+        let mut call = self.call()?;
+        if let (Intent::Edit(files), Some(input)) = (&mut call.intent, self.tool_input) {
+            files.iter_mut().for_each(|it| it.adds_test = edits::will_add_test(&it.path, input));
+        }
+        Ok(Action::Before(call))
+    }
+
+    fn after(&self, failed: bool) -> Result<Vec<Action>> {
+        let mut call = self.call()?;
+        let ok = !failed && tools::complete(&mut call, self.tool_response);
+        let outcome = match (ok, self.duration_ms.map(|ms| ms as u64)) {
+            // A call that failed without taking any time never ran.
+            (false, Some(0)) => Outcome::Refused,
+            (ok, duration_ms) => Outcome::Ran { ok, duration_ms },
+        };
+        let more = match &call.intent {
+            Intent::Skill { .. } => tools::fork_of(self.tool_response).map(|fork| {
+                let intent = Intent::Agent { launched: Some(fork) };
+                Action::After(Call { intent, ..call.clone() }, outcome)
+            }),
+            Intent::Shell { command, .. } if call.tool == "Bash" => {
+                self.ending(failed).and_then(|ending| match ending {
+                    // This is for `unreported`, which takes it out again.
+                    Ending::Background { file, .. } => Some(Action::Viewed(None, vec![file])),
+                    over => over
+                        .finished(call.id.clone(), command.clone(), outcome.duration_ms())
+                        .map(Action::Finished),
+                })
+            }
+            _ => tools::outcome_of(&call).filter(|_| ok),
+        };
+        Ok([Action::After(call, outcome)].into_iter().chain(more).collect())
+    }
+
+    fn ending(&self, failed: bool) -> Option<Ending> {
+        if self.is_interrupt == Some(true) {
+            Some(Ending::without_output(Exit::Interrupted))
+        } else if failed {
+            Ending::of_error(&self.error)
+        } else {
+            let ending = self.tool_response.and_then(|it| Ending::of_details(it, true));
+            Some(ending.unwrap_or(Ending::without_output(Exit::Unknown)))
+        }
+    }
+
+    /// `unreported` decides whether a command in the background is one to wait for.
+    fn stop(&self) -> Stop {
+        let has_commands =
+            self.background_tasks.iter().flatten().any(|task| &*task.r#type == "shell");
+        match Stop::after(&self.last_assistant_message) {
+            Stop::Done if has_commands && self.agent_id.is_empty() => Stop::Waiting,
+            stop => stop,
+        }
+    }
 }
 
 pub fn parse(payload: &[u8], settings: &Settings) -> Result<Option<Step>> {
     let payload: Payload = serde_json::from_slice(payload).context("the payload is not valid")?;
-    let call =
-        || tools::call(&payload.tool_name, payload.tool_use_id.present(), payload.tool_input);
     let cwd = PathBuf::from(payload.cwd.present().unwrap_or_else(|| ".".into()));
     let start_dir = settings.path_var(START_DIR_VARIABLE);
-    let outcome = |ok| match (ok, payload.duration_ms.map(|ms| ms as u64)) {
-        // A call that failed without taking any time never ran.
-        (false, Some(0)) => Outcome::Refused,
-        (ok, duration_ms) => Outcome::Ran { ok, duration_ms },
-    };
     let prompt = || Action::Prompt { text: payload.prompt.to_string() };
     let actions = match &*payload.hook_event_name {
         // No hook says what a compaction or a fork kept. `unreported` finds that out.
@@ -55,28 +123,27 @@ pub fn parse(payload: &[u8], settings: &Settings) -> Result<Option<Step>> {
             _ => vec![Action::SessionStart],
         },
         "SessionEnd" => vec![Action::SessionEnd],
-        "UserPromptSubmit" if is_human(&payload.prompt) => vec![prompt()],
+        "UserPromptSubmit" if is_human(&payload.prompt) => [prompt()]
+            .into_iter()
+            .chain(payload.session_title.present().map(Action::Titled))
+            .collect(),
+        // A notice does not have the command's text. `unreported` adds that.
+        "UserPromptSubmit" => {
+            let ended =
+                |it: Notice<'_>| it.ending().finished(Some(it.call?.into()), String::new(), None);
+            Notice::all_in(&payload.prompt).filter_map(ended).map(Action::Finished).collect()
+        }
         // For a forked skill this comes before UserPromptSubmit, so it starts the turn too.
         "UserPromptExpansion" => {
             let (name, args) = (payload.command_name.to_string(), payload.command_args.to_string());
             vec![prompt(), Action::Skill { name, args, source: Source::Prompt, id: None }]
         }
-        "PreToolUse" | "PreSkillShellCommand" => vec![Action::Before(call()?)],
-        "PostToolUse" => {
-            let mut call = call()?;
-            let ok = tools::complete(&mut call, payload.tool_response);
-            let is_skill = matches!(call.intent, Intent::Skill { .. });
-            let launched = is_skill.then(|| tools::fork_of(payload.tool_response)).flatten();
-            let fork = launched.map(|fork| Call {
-                intent: Intent::Agent { launched: Some(fork) },
-                ..call.clone()
-            });
-            [call].into_iter().chain(fork).map(|call| Action::After(call, outcome(ok))).collect()
-        }
-        "PostToolUseFailure" => vec![Action::After(call()?, outcome(false))],
+        "PreToolUse" | "PreSkillShellCommand" => vec![payload.before()?],
+        "PostToolUse" => payload.after(false)?,
+        "PostToolUseFailure" => payload.after(true)?,
         "SubagentStart" => {
             let names = skills::preloaded(
-                &payload.agent_type.unwrap_or_default(),
+                payload.agent_type.as_deref().unwrap_or_default(),
                 start_dir.as_ref().unwrap_or(&cwd),
                 settings,
             );
@@ -84,16 +151,23 @@ pub fn parse(payload: &[u8], settings: &Settings) -> Result<Option<Step>> {
             [Action::AgentStart(Started::default())].into_iter().chain(loads).collect()
         }
         // The host's own requests, as for a summary, end like a subagent that has no type.
-        "SubagentStop" if payload.agent_type.is_some_and(|name| name.is_empty()) => {
+        "SubagentStop" if payload.agent_type.as_ref().is_some_and(|name| name.is_empty()) => {
             return Ok(None);
         }
-        "SubagentStop" if !payload.agent_id.is_empty() => vec![Action::AgentStop(Stop::Done)],
-        "Interrupt" if &*payload.reason != "permission_denied" => vec![Action::TurnEnd(Stop::Done)],
-        "Stop" | "StopFailure" | "Interrupt" => {
-            vec![Action::OpenCallsRefused, Action::TurnEnd(Stop::Done)]
+        "SubagentStop" if !payload.agent_id.is_empty() => vec![Action::AgentStop(payload.stop())],
+        "Interrupt" if &*payload.reason != "permission_denied" => {
+            vec![Action::TurnEnd(Stop::Interrupted)]
+        }
+        "Stop" => vec![Action::OpenCallsRefused, Action::TurnEnd(payload.stop())],
+        "StopFailure" if !payload.agent_id.is_empty() => vec![Action::AgentStop(Stop::Interrupted)],
+        "StopFailure" | "Interrupt" => {
+            vec![Action::OpenCallsRefused, Action::TurnEnd(Stop::Interrupted)]
         }
         _ => return Ok(None),
     };
+    if actions.is_empty() {
+        return Ok(None);
+    }
     Ok(Some(Step {
         host: HOST,
         session: SessionId::new(&payload.session_id),

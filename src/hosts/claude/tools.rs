@@ -4,7 +4,8 @@ use anyhow::{Context, Result};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use crate::action::{Call, FileEdit, Intent};
+use super::edits::{self, Hunk};
+use crate::action::{Action, Call, FileEdit, Intent};
 use crate::event::Change;
 use crate::shell::options::listed;
 use crate::text::Text;
@@ -21,7 +22,6 @@ struct Input<'a> {
     notebook_path: Text<'a>,
     path: Text<'a>,
     command: Text<'a>,
-    content: Option<&'a RawValue>,
     run_in_background: Option<bool>,
     discard_changes: Option<bool>,
 }
@@ -37,14 +37,6 @@ struct Response<'a> {
     status: Text<'a>,
     agent_id: Text<'a>,
     background_task_id: Text<'a>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase", bound = "'de: 'a")]
-struct Hunk<'a> {
-    new_start: u32,
-    /// Only the first character of each matters, so they stay undecoded.
-    lines: Vec<&'a RawValue>,
 }
 
 /// Tools that change no file and run no command. Some start work, such as a scheduled prompt, but
@@ -99,6 +91,9 @@ pub fn call(tool: &str, id: Option<String>, input: Option<&RawValue>) -> Result<
 
 /// Adds what the tool's result tells, and returns whether it succeeded.
 pub fn complete(call: &mut Call, response: Option<&RawValue>) -> bool {
+    if matches!(call.intent, Intent::Read(_)) {
+        return true;
+    }
     // If the result has an unexpected shape, the event is still recorded, without the details.
     let response = response.and_then(|response| serde_json::from_str(response.get()).ok());
     let response: Response = response.unwrap_or_default();
@@ -113,44 +108,22 @@ pub fn complete(call: &mut Call, response: Option<&RawValue>) -> bool {
     response.success != Some(false) && response.error.is_empty()
 }
 
-/// Counts the lines of a Write as if its file were new.
-pub fn measure_as_new(call: &mut Call, input: Option<&RawValue>) {
-    if let Intent::Edit(edits) = &mut call.intent
-        && let Some(Ok(Input { content: content @ Some(_), .. })) =
-            input.map(|it| serde_json::from_str(it.get()))
-    {
-        edits.iter_mut().for_each(|edit| count_as_new(edit, content));
-    }
-}
-
-fn count_as_new(edit: &mut FileEdit, content: Option<&RawValue>) {
-    let content = content.and_then(|raw| serde_json::from_str::<Text>(raw.get()).ok());
-    edit.added = content.map(|content| content.lines().count() as u32);
-    (edit.removed, edit.line) = (Some(0), Some(1));
-}
-
 fn measure(edit: &mut FileEdit, response: &Response<'_>) {
-    if &*response.r#type == "create" {
-        edit.change = Some(Change::Create);
-        count_as_new(edit, response.content);
-        return;
+    match &*response.r#type {
+        "create" => return edits::measure_new(edit, response.content),
+        "update" => edit.change = Some(Change::Modify),
+        _ => {}
     }
-    let Some(first) = response.structured_patch.first() else {
-        if &*response.r#type == "update" {
-            let path = std::mem::take(&mut edit.path);
-            *edit = FileEdit { path, change: Some(Change::Modify), ..FileEdit::default() };
-        }
-        return;
-    };
-    let starts = |line: &RawValue, sign: u8| line.get().as_bytes().get(1) == Some(&sign);
-    let count = |sign| {
-        let lines = response.structured_patch.iter().flat_map(|hunk| &hunk.lines);
-        Some(lines.filter(|line| starts(line, sign)).count() as u32)
-    };
-    let context = first.lines.iter().take_while(|line| starts(line, b' ')).count() as u32;
-    edit.change = Some(Change::Modify);
-    (edit.added, edit.removed) = (count(b'+'), count(b'-'));
-    edit.line = Some(first.new_start.saturating_add(context).max(1));
+    edits::measure_patch(edit, &response.structured_patch);
+}
+
+/// What else a call that succeeded tells: that a file was shown, or that the user answered.
+pub fn outcome_of(call: &Call) -> Option<Action> {
+    match (&*call.tool, &call.intent) {
+        ("Read", Intent::Read(files)) => Some(Action::Viewed(call.id.clone(), files.clone())),
+        ("AskUserQuestion" | "ExitPlanMode", _) => Some(Action::Answered(call.id.clone())),
+        _ => None,
+    }
 }
 
 /// Whether this is a command in a skill's text, which runs while the skill loads.

@@ -205,6 +205,11 @@ impl Payload<'_> {
         });
         let mut turns = self.removed.clone();
         turns.retain(|id| logged.contains(id) || Some(id) == self.removed.first());
-        Action::Rewound(Rewound { turns, restored: self.restored, left: history.map(|it| it.held) })
+        Action::Rewound(Rewound {
+            turns,
+            restored: self.restored,
+            direct_only: false,
+            left: history.map(|it| it.held),
+        })
     }
 }

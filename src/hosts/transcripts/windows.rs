@@ -9,8 +9,12 @@ pub fn translate(step: &mut Step) {
     let Some(cwd) = absolute(&step.cwd) else { return };
     step.cwd = cwd;
     for action in &mut step.actions {
-        if let Action::After(Call { intent: Intent::Edit(edits), .. }, _) = action {
-            edits.iter_mut().for_each(|edit| edit.path = any(&edit.path));
+        match action {
+            Action::After(Call { intent: Intent::Edit(edits), .. }, _) => {
+                edits.iter_mut().for_each(|edit| edit.path = any(&edit.path));
+            }
+            Action::Viewed(_, files) => files.iter_mut().for_each(|file| *file = any(file)),
+            _ => {}
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Codex's and opencode's payloads, and setting hosts up, with no real host.
 
 mod claude;
+mod claude_commands;
 mod claude_scan;
 mod codex;
 mod doctor;

@@ -164,7 +164,7 @@ fn in_the_interface_a_rewind_drops_a_skill_and_a_branch_keeps_one() {
     turn(
         "SECOND",
         "SECOND",
-        vec![skill("tdd"), edit("src/old", "one", "two"), shell("touch made")],
+        vec![skill("tdd"), edit("src/old", "one", "two"), shell("touch made.md")],
     );
     submit(&tmux, "%0", "/rewind");
     tmux.sees("%0", "(current)");
@@ -181,7 +181,7 @@ fn in_the_interface_a_rewind_drops_a_skill_and_a_branch_keeps_one() {
     assert_eq!(rig.true_verdicts(&first, "tdd"), ["src/loaded kept", "src/rewound broken"]);
     let story = [
         "-: notes",
-        "tdd(tool): src/old made$",
+        "tdd(tool): src/old made.md$",
         "-: src/rewound",
         "tdd(tool): src/loaded",
         "review(prompt): reviewed",
@@ -189,7 +189,7 @@ fn in_the_interface_a_rewind_drops_a_skill_and_a_branch_keeps_one() {
     assert_eq!(rig.story(&first), story);
     // The host puts back only what its own tools changed.
     let undone = rig.json(&["report", &first, "--json"])["runs"][1]["edits"].take();
-    assert_eq!(undone[0]["undone"], true);
+    assert_eq!([&undone[0]["undone"], &undone[1]["undone"]], [&json!(true), &Value::Null]);
 
     submit(&tmux, "%0", "/branch");
     tmux.sees("%0", "Branched");

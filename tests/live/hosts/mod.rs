@@ -1,6 +1,7 @@
 //! Each real host, set up only by `install`.
 
 mod claude;
+mod claude_commands;
 mod claude_record;
 mod claude_skills;
 mod codex;

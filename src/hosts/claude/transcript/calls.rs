@@ -4,12 +4,13 @@ use std::hash::BuildHasher;
 
 use foldhash::HashSet;
 use foldhash::fast::FixedState;
+use serde_json::value::RawValue;
 
-use super::super::tools;
+use super::super::{edits, tools};
 use super::peek;
 use super::reader::Reader;
 use super::row::{Block, Row};
-use crate::action::{Action, Call, FileEdit, Intent, Outcome};
+use crate::action::{Action, Call, Intent, Outcome};
 use crate::event::{Change, Millis, Source};
 use crate::hosts::shared::transcript::PastStep;
 use crate::render::counted;
@@ -21,7 +22,7 @@ const MOST_WAITING: usize = 256;
 #[derive(Default)]
 pub struct Calls {
     /// Recorded calls that wait for their result.
-    open: Vec<(Call, PastStep)>,
+    open: Vec<Open>,
     /// A hash of every call's id so far, recorded or not.
     seen: HashSet<u64>,
     /// The id and the row of each result that came before its call. The host writes some so.
@@ -30,6 +31,12 @@ pub struct Calls {
     without_call: usize,
     /// Calls that succeeded, but whose input we do not understand.
     pub unreadable: usize,
+}
+
+struct Open {
+    call: Call,
+    past: PastStep,
+    input: Option<Box<RawValue>>,
 }
 
 pub fn hash(id: &[u8]) -> u64 {
@@ -48,7 +55,7 @@ impl Calls {
     fn position(&self, id: &[u8]) -> Option<usize> {
         self.open
             .iter()
-            .position(|(call, _)| call.id.as_ref().is_some_and(|it| it.as_bytes() == id))
+            .position(|Open { call, .. }| call.id.as_ref().is_some_and(|it| it.as_bytes() == id))
     }
 
     /// Forgets the early results whose calls have come since, and were not recorded ones.
@@ -75,16 +82,15 @@ impl Reader<'_> {
                     .iter_mut()
                     .for_each(|it| it.path = expand_tilde(&it.path, &self.settings.home));
             }
-            // A subagent's results may have no details, and then only the input has the lines.
-            if here.step.agent.is_some() {
-                tools::measure_as_new(&mut call, block.input);
-            }
+            // A subagent's results may have no details, and then only the input tells the size.
+            let is_needed = self.agent.is_some() && matches!(call.intent, Intent::Edit(_));
+            let input = block.input.filter(|_| is_needed).map(RawValue::to_owned);
             let calls = &mut self.calls;
             if calls.open.len() == MOST_WAITING {
                 calls.open.remove(0);
                 calls.without_result += 1;
             }
-            calls.open.push((call, here.clone()));
+            calls.open.push(Open { call, past: here.clone(), input });
             if let Some(early) = calls.early.iter().position(|(id, _)| **id == *block.id) {
                 let (_, result) = calls.early.remove(early);
                 self.take(&result);
@@ -96,10 +102,11 @@ impl Reader<'_> {
         for block in row.blocks().iter().filter(|block| !block.tool_use_id.is_empty()) {
             let (calls, id) = (&mut self.calls, &*block.tool_use_id);
             if let Some(index) = calls.position(id.as_bytes()) {
-                let (call, past) = calls.open.remove(index);
+                let mut open = calls.open.remove(index);
+                open.past.until = at;
                 // The calls of one message run in turn, so the others start no earlier than now.
-                calls.open.iter_mut().for_each(|(_, waiting)| waiting.at = waiting.at.max(at));
-                self.take_result(row, block, call, PastStep { until: at, ..past });
+                calls.open.iter_mut().for_each(|it| it.past.at = it.past.at.max(at));
+                self.take_result(row, block, open);
             } else if calls.wants_result(id.as_bytes())
                 && calls.early.iter().all(|(it, _)| it != id)
             {
@@ -113,31 +120,25 @@ impl Reader<'_> {
         }
     }
 
-    fn take_result(
-        &mut self,
-        row: &Row<'_>,
-        block: &Block<'_>,
-        mut call: Call,
-        mut past: PastStep,
-    ) {
-        // The row has one set of details, so they are usable only if it has one result.
-        let details = row.tool_use_result.filter(|_| row.blocks().len() == 1);
+    fn take_result(&mut self, row: &Row<'_>, block: &Block<'_>, open: Open) {
+        let Open { mut call, mut past, input } = open;
+        if matches!(call.intent, Intent::Shell { .. }) {
+            return self.take_command_result(row, block, call, past);
+        }
+        let details = row.details();
         let ok = block.is_error != Some(true) && tools::complete(&mut call, details);
         match &mut call.intent {
             Intent::Edit(edits) => {
                 past.at = past.until;
-                // A subagent's results have no details, so only their text says that a file is new.
-                let created =
-                    block.content.is_some_and(|text| text.get().starts_with("\"File created"));
-                let modified =
-                    |path| FileEdit { path, change: Some(Change::Modify), ..FileEdit::default() };
+                let created = block.says_created();
                 for edit in edits.iter_mut().filter(|edit| edit.change.is_none()) {
-                    if created {
-                        edit.change = Some(Change::Create);
-                    } else {
-                        *edit = modified(std::mem::take(&mut edit.path));
-                    }
+                    edit.change = Some(if created { Change::Create } else { Change::Modify });
+                    input.iter().for_each(|input| edits::measure_input(edit, input, created));
                 }
+            }
+            Intent::Read(_) | Intent::Harmless => {
+                let outcome = tools::outcome_of(&call).filter(|_| ok);
+                return self.steps.extend(outcome.map(|it| past.at_time(past.until).with(it)));
             }
             Intent::Skill { .. } if ok => {
                 if let Some(fork) = tools::fork_of(details) {
@@ -168,12 +169,12 @@ impl Reader<'_> {
     /// A refused call always gets a result. So a skill call that has none by the next prompt did
     /// run, and was interrupted.
     pub fn end_skill_calls(&mut self) {
-        for (call, past) in std::mem::take(&mut self.calls.open) {
-            if matches!(call.intent, Intent::Skill { .. }) {
+        for open in std::mem::take(&mut self.calls.open) {
+            if matches!(open.call.intent, Intent::Skill { .. }) {
                 self.forks.called(self.steps.len(), None);
-                self.finish(call, past, true);
+                self.finish(open.call, open.past, true);
             } else {
-                self.calls.open.push((call, past));
+                self.calls.open.push(open);
             }
         }
     }
@@ -181,8 +182,12 @@ impl Reader<'_> {
     /// Says what is left without a partner at the end of the file.
     pub fn end_calls(&mut self) -> Vec<String> {
         // These have not succeeded so far; a later scan may find that they did.
-        for (call, past) in std::mem::take(&mut self.calls.open) {
-            self.calls.without_result += 1;
+        let last = self.steps.last().map_or(Millis::MIN, |past| past.until);
+        for Open { call, past, .. } in std::mem::take(&mut self.calls.open) {
+            // A command or a question at the very end is still open. It may be this very scan.
+            let is_current =
+                past.at >= last && matches!(call.intent, Intent::Shell { .. } | Intent::Harmless);
+            self.calls.without_result += usize::from(!is_current);
             self.finish(call, past, false);
         }
         let calls = &mut self.calls;

@@ -2,8 +2,10 @@
 
 mod backups;
 mod calls;
+mod commands;
 mod compaction;
 mod copies;
+mod diffs;
 mod forked_skills;
 mod peek;
 mod prompts;
@@ -15,6 +17,7 @@ pub mod subagent;
 
 use std::path::{Path, PathBuf};
 
+pub use diffs::diffs;
 use forked_skills::ForkedSkills;
 use reader::Reader;
 pub use row::typed_command;

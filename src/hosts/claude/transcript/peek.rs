@@ -22,7 +22,10 @@ pub enum Kind {
 
 /// Whether a tool's calls become events.
 pub fn is_recorded(tool: &[u8]) -> bool {
-    matches!(tool, b"Skill" | b"Edit" | b"Write" | b"MultiEdit" | b"NotebookEdit")
+    matches!(
+        tool,
+        b"Skill" | b"Edit" | b"Write" | b"MultiEdit" | b"NotebookEdit" | b"Bash" | b"Read"
+    ) || matches!(tool, b"AskUserQuestion" | b"ExitPlanMode")
 }
 
 /// Whether the row is one of the host's notes to itself, and no part of the conversation.
@@ -60,7 +63,18 @@ pub fn kind(row: &[u8]) -> Kind {
 /// Whether a row of calls may have one that is recorded.
 pub fn has_recorded_call(row: &[u8]) -> bool {
     static NAME: LazyLock<Finder> = LazyLock::new(|| Finder::new("\"name\""));
-    values(&NAME, row).any(is_recorded)
+    static FILE: LazyLock<Finder> = LazyLock::new(|| Finder::new("\"file_path\""));
+    values(&NAME, row).any(|tool| match tool {
+        b"Read" => values(&FILE, row).any(may_be_document),
+        tool => is_recorded(tool),
+    })
+}
+
+/// Only reads of Markdown and of a skill's files are recorded.
+fn may_be_document(path: &[u8]) -> bool {
+    let extension = path.rsplit(|&byte| byte == b'.').next().unwrap_or_default();
+    [&b"md"[..], b"mdx", b"markdown"].iter().any(|it| extension.eq_ignore_ascii_case(it))
+        || memchr::memmem::find(path, b"skills").is_some()
 }
 
 /// The ids in a row of calls. The id of the message is among them.

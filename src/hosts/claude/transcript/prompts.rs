@@ -59,6 +59,7 @@ impl Reader<'_> {
         }
         let typed: Vec<_> = row.typed().collect();
         let text = typed.join(" ");
+        self.take_notices(&text, here.at);
         if (!typed.is_empty() || row.blocks().is_empty())
             && here.step.agent.is_none()
             && row.is_compact_summary != Some(true)
@@ -127,6 +128,7 @@ impl Reader<'_> {
     /// Ends what the last turn left open.
     fn begin_turn(&mut self, row: &Row<'_>, here: &PastStep) {
         self.end_skill_calls();
+        self.commands.begin_turn();
         (self.prompts.plain_command, self.prompts.awaiting_body) = (None, None);
         self.is_working = true;
         if self.prompts.turn != here.step.turn {
@@ -140,6 +142,7 @@ impl Reader<'_> {
     /// that it joins.
     pub fn take_queued(&mut self, queued: &Attachment<'_>, mut here: PastStep) {
         let text = queued.typed().join(" ");
+        self.take_notices(&text, here.at);
         if matches!(&*queued.command_mode, "prompt" | "")
             && here.step.agent.is_none()
             && Origin::is_human(queued.origin.as_ref())

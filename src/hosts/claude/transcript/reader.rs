@@ -7,13 +7,14 @@ use serde::Deserialize;
 
 use super::super::HOST;
 use super::calls::Calls;
+use super::commands::Commands;
 use super::compaction::Compaction;
 use super::copies::Copies;
 use super::forked_skills::ForkedSkills;
 use super::peek::{self, Kind};
 use super::prompts::Prompts;
 use super::rewinds::Rewinds;
-use super::row::{Attachment, Row, skill_folder};
+use super::row::{self, Attachment, Row, skill_folder};
 use super::{session_of, subagent};
 use crate::action::{Action, Started};
 use crate::event::Millis;
@@ -28,6 +29,7 @@ pub struct Reader<'r> {
     pub steps: &'r mut Vec<PastStep>,
     pub forks: &'r mut ForkedSkills,
     pub calls: Calls,
+    pub commands: Commands,
     pub prompts: Prompts,
     pub compaction: Compaction,
     pub rewinds: Rewinds,
@@ -42,6 +44,10 @@ pub struct Reader<'r> {
     answer: Vec<u8>,
     /// Whether the agent has been asked or has acted since it last stopped.
     pub is_working: bool,
+    /// Whether no subagent has started in this file yet.
+    is_first_start: bool,
+    /// Whether the user chose the session's title, and that title until it becomes a step.
+    title: (bool, Option<String>),
 }
 
 /// What a file has that gave no step.
@@ -62,6 +68,7 @@ impl<'r> Reader<'r> {
             path,
             settings,
             calls: Calls::default(),
+            commands: Commands::default(),
             prompts: Prompts::default(),
             compaction: Compaction::default(),
             rewinds: Rewinds::default(),
@@ -73,6 +80,8 @@ impl<'r> Reader<'r> {
             running: None,
             answer: Vec::new(),
             is_working: false,
+            is_first_start: true,
+            title: (false, None),
         }
     }
 
@@ -83,11 +92,16 @@ impl<'r> Reader<'r> {
             if !self.needs_parsing(row) {
                 return true;
             }
+            // In a subagent's file, an edit's input may be all that is known of it.
+            if self.agent.is_some() && peek::kind(row) == Kind::Calls {
+                return self.take(&lines::text(row)).is_some();
+            }
             peek::strip_file_content(row, &mut stripped);
             self.take(&lines::text(&stripped)).is_some()
         })?;
         self.report_rewinds(None);
         self.stop_at_answer(true);
+        self.report_title();
         let unpaired = self.end_calls();
         self.mark_restored(from)?;
         self.report_fork();
@@ -97,7 +111,13 @@ impl<'r> Reader<'r> {
     fn needs_parsing(&mut self, row: &[u8]) -> bool {
         let kind = peek::kind(row);
         match kind {
-            Kind::Other => return false,
+            Kind::Other => {
+                if let Some((is_chosen, title)) = row::title(row).filter(|it| it.0 >= self.title.0)
+                {
+                    self.title = (is_chosen, Some(title));
+                }
+                return false;
+            }
             Kind::Message => return true,
             Kind::Results => return peek::result_ids(row).any(|id| self.calls.wants_result(id)),
             Kind::Calls | Kind::Answer => {}
@@ -137,10 +157,11 @@ impl<'r> Reader<'r> {
         match &*row.r#type {
             "user" if is_result => self.take_results(&row, text, at),
             "user" => {
-                self.stop_at_answer(false);
                 if row.is_interrupt() {
-                    self.stop(self.step_of(&row, at));
+                    self.answer.clear();
+                    self.stop(self.step_of(&row, at), Stop::Interrupted);
                 } else {
+                    self.stop_at_answer(false);
                     self.note_agent(&row, at);
                     self.take_user_row(&row, self.step_of(&row, at));
                 }
@@ -188,7 +209,10 @@ impl<'r> Reader<'r> {
         let started: Started =
             self.agent.and_then(|_| subagent::meta(self.path)).unwrap_or_default().started;
         // Only a forked skill's subagent has the skill's text in place of a prompt.
-        if row.is_meta == Some(true) && row.origin.is_none() && row.preloaded().is_none() {
+        if std::mem::take(&mut self.is_first_start)
+            && row.is_meta == Some(true)
+            && row.preloaded().is_none()
+        {
             let folder = row.typed().next().and_then(skill_folder);
             self.forks.started(self.steps.len(), folder);
         }
@@ -204,18 +228,32 @@ impl<'r> Reader<'r> {
             && (!is_last || row.message.as_ref().is_some_and(|it| &*it.stop_reason == "end_turn"))
         {
             self.rewinds.saw(&row.uuid);
-            self.stop(self.step_of(&row, at));
+            let words: String = row.blocks().iter().map(|block| &*block.text).collect();
+            let stop = match Stop::after(&words) {
+                _ if row.is_api_error_message == Some(true) => Stop::Interrupted,
+                Stop::Done if self.agent.is_none() && self.commands.is_waiting() => Stop::Waiting,
+                stop => stop,
+            };
+            self.stop(self.step_of(&row, at), stop);
         }
     }
 
-    fn stop(&mut self, here: PastStep) {
+    fn stop(&mut self, here: PastStep, why: Stop) {
         if std::mem::take(&mut self.is_working) {
-            let stop = if here.step.agent.is_some() { Action::AgentStop } else { Action::TurnEnd }(
-                Stop::Done,
-            );
-            self.steps.push(here.with(stop));
+            let stop = if here.step.agent.is_some() { Action::AgentStop } else { Action::TurnEnd };
+            self.steps.push(here.with(stop(why)));
             self.running = None;
+            self.report_title();
         }
+    }
+
+    /// A title's row has no time, so it takes that of the step before.
+    fn report_title(&mut self) {
+        let last = self.steps.last().filter(|_| self.agent.is_none());
+        let title = last.and_then(|last| {
+            Some(last.at_time(last.at).with(Action::Titled(self.title.1.take()?)))
+        });
+        self.steps.extend(title);
     }
 
     fn agent_of<'a>(&self, row: &'a Row<'_>) -> Option<&'a str>

@@ -5,15 +5,19 @@
 //! not written it yet.
 
 use std::ops::ControlFlow::{self, Break, Continue};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use memchr::memmem::Finder;
+
+use super::super::tools;
 use super::forked_skills::ForkedSkills;
 use super::reader::Reader;
-use super::row::Row;
+use super::row::{self, Block, Row};
 use super::{copies, peek};
-use crate::action::Action;
+use crate::action::{Action, Intent};
+use crate::event::Millis;
 use crate::hosts::shared::lines;
-use crate::hosts::shared::transcript::PastStep;
+use crate::hosts::shared::transcript::{PastStep, time};
 use crate::settings::Settings;
 
 /// Visits the rows of the conversation from the last to the first, each with its place in the file.
@@ -100,4 +104,74 @@ pub fn compaction(path: &Path, size: u64, settings: &Settings) -> Option<Action>
 /// This one reads the whole file, which the host has only just copied.
 pub fn fork(path: &Path, settings: &Settings) -> Option<Action> {
     copies::set_aside(&mut steps_from(path, 0, settings), |_| true).cloned()
+}
+
+/// A call of the shell.
+pub struct Command {
+    pub id: String,
+    pub text: String,
+    pub cwd: PathBuf,
+    pub at: Millis,
+}
+
+fn command_in(row: &Row<'_>, block: &Block<'_>) -> Option<Command> {
+    let call =
+        tools::call(&block.name, None, block.input).ok().filter(|call| call.tool == "Bash")?;
+    let Intent::Shell { command: text, .. } = call.intent else { return None };
+    Some(Command {
+        id: block.id.present()?,
+        text,
+        cwd: PathBuf::from(&*row.cwd),
+        at: time(&row.timestamp)?,
+    })
+}
+
+/// The call with this id. Only the rows that have the id in them are parsed.
+pub fn command(path: &Path, id: &str) -> Option<Command> {
+    let finder = Finder::new(id);
+    lines::backwards(path, |_, line| {
+        let text = lines::text(if finder.find(line).is_some() { line } else { b"" });
+        let Ok(row) = serde_json::from_str::<Row>(&text) else { return Continue(()) };
+        let call =
+            row.blocks().iter().find(|block| *block.id == *id && &*row.r#type == "assistant");
+        call.map_or(Continue(()), |block| Break(command_in(&row, block)))
+    })?
+}
+
+/// The command that was running when the user interrupted. The calls of a message run in turn, so
+/// that is the first one with no result of its own.
+pub fn running_command(path: &Path) -> Option<Command> {
+    let (mut answered, mut running) = (Vec::new(), None);
+    back(path, |_, row| {
+        for block in row.blocks().iter().rev() {
+            match &*block.r#type {
+                "tool_result" if row.tool_call_ended.is_empty() => {
+                    answered.push(block.tool_use_id.to_string())
+                }
+                "tool_use" if !answered.contains(&block.id.to_string()) => {
+                    running = command_in(&row, block)
+                }
+                "tool_result" => {}
+                _ if row.is_interrupt() => {}
+                _ => return Break(()),
+            }
+        }
+        Continue(())
+    });
+    running
+}
+
+/// The host repeats the title's row, so that it is always near the end.
+pub fn title(path: &Path) -> Option<String> {
+    const NEAR: u64 = 64 * 1024;
+    let (mut end, mut best) = (None, None::<(bool, String)>);
+    lines::backwards(path, |at, line| {
+        if let Some(title) =
+            row::title(line).filter(|it| best.as_ref().is_none_or(|best| it.0 && !best.0))
+        {
+            best = Some(title);
+        }
+        if *end.get_or_insert(at) - at > NEAR { Break(()) } else { Continue(()) }
+    });
+    Some(best?.1)
 }

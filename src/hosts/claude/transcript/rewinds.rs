@@ -99,7 +99,7 @@ impl Reader<'_> {
             });
             rewind.step = self.steps.len();
             let here = rewind.here.at_time(at.unwrap_or(rewind.here.at));
-            let rewound = Rewound { turns, left, ..Rewound::default() };
+            let rewound = Rewound { turns, left, restored: false, direct_only: true };
             self.steps.push(here.with(Action::Rewound(rewound)));
         }
         *reported = found.len();

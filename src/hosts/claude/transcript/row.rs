@@ -44,6 +44,8 @@ pub struct Row<'a> {
     pub origin: Option<Origin<'a>>,
     pub message: Option<Message<'a>>,
     pub tool_use_result: Option<&'a RawValue>,
+    /// `stopped_during_run` for a call that was interrupted.
+    pub tool_call_ended: Text<'a>,
     pub attachment: Option<&'a RawValue>,
     pub compact_metadata: Option<&'a RawValue>,
     /// On each row that `/branch` copied.
@@ -95,6 +97,19 @@ fn typed<'b>(blocks: &'b [Block<'_>]) -> impl Iterator<Item = &'b str> {
     texts.filter(|text| !NOT_TYPED.iter().any(|start| text.starts_with(start)))
 }
 
+impl Block<'_> {
+    /// What a result told the model.
+    pub fn result_text(&self) -> String {
+        let blocks = self.content.and_then(|raw| serde_json::from_str::<Blocks>(raw.get()).ok());
+        blocks.iter().flat_map(|blocks| &blocks.0).map(|block| &*block.text).collect()
+    }
+
+    /// In a result with no details, only the text says that a file is new.
+    pub fn says_created(&self) -> bool {
+        self.content.is_some_and(|text| text.get().starts_with("\"File created"))
+    }
+}
+
 impl Origin<'_> {
     pub fn is_human(origin: Option<&Self>) -> bool {
         origin.is_none_or(|origin| matches!(&*origin.kind, "human" | ""))
@@ -134,6 +149,11 @@ impl<'a> Row<'a> {
     pub fn blocks(&self) -> &[Block<'a>] {
         let content = self.message.as_ref().and_then(|message| message.content.as_ref());
         content.map_or(&[], |blocks| &blocks.0)
+    }
+
+    /// The details of its result. A row has one set of them, so they are of no use with two results.
+    pub fn details(&self) -> Option<&'a RawValue> {
+        self.tool_use_result.filter(|it| self.blocks().len() == 1 && it.get().starts_with('{'))
     }
 
     /// Its texts, without those that the host adds.
@@ -228,4 +248,14 @@ pub fn typed_command(text: &str) -> Option<Typed> {
 pub fn skill_folder(body: &str) -> Option<&str> {
     let path = body.strip_prefix(SKILL_BODY)?.lines().next()?.trim();
     path.rsplit(['/', '\\']).find(|name| !name.is_empty())
+}
+
+/// The session's title, if this row gives it, and whether the user chose it.
+pub fn title(row: &[u8]) -> Option<(bool, String)> {
+    let is_chosen = row.starts_with(br#"{"type":"custom-title""#);
+    if !is_chosen && !row.starts_with(br#"{"type":"ai-title""#) {
+        return None;
+    }
+    let row: serde_json::Value = serde_json::from_slice(row).ok()?;
+    Some((is_chosen, row[if is_chosen { "customTitle" } else { "aiTitle" }].as_str()?.into()))
 }

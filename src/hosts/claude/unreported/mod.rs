@@ -4,6 +4,7 @@
 //! describe it, and it does not announce a rewind at all. So a hook notes what to look for, and a
 //! later hook looks. With nothing noted, no file is opened.
 
+mod commands;
 mod conversation;
 mod subagents;
 
@@ -12,6 +13,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::transcript::recent;
 use crate::action::{Action, Step};
 use crate::event::{Millis, now};
 use crate::settings::Settings;
@@ -29,6 +31,8 @@ struct Notes {
     starts: Vec<subagents::Start>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     skill_calls: Vec<subagents::SkillCall>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    commands: Vec<commands::Command>,
 }
 
 impl Notes {
@@ -53,6 +57,12 @@ pub fn steps(step: &mut Step, saved: &mut Value, settings: &Settings) -> Vec<Ste
     let main = step.transcript.clone().unwrap_or_default();
     subagents::look(step, &main, &mut notes, &mut earlier);
     conversation::look(step, &main, &mut notes.changes, &mut earlier, settings);
+    commands::look(step, &main, &mut notes, &mut earlier);
+    commands::note(step, &mut notes);
+    // No hook has the title that the host makes up itself.
+    if step.agent.is_none() && matches!(step.actions.last(), Some(Action::TurnEnd(_))) {
+        earlier.extend(recent::title(&main).map(|it| beside(step, None, vec![Action::Titled(it)])));
+    }
     subagents::note(step, &main, &mut notes, &mut earlier, settings);
     conversation::note(step, &main, &mut notes.changes);
     let is_over = step.actions.iter().any(|action| matches!(action, Action::SessionEnd));

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::super::transcript::subagent::{self, Meta, Opening};
 use super::super::{payload, skills};
 use super::{Notes, PATIENCE, age, beside, size};
-use crate::action::{Action, Call, Intent, Started, Step};
+use crate::action::{Action, Call, Intent, Outcome, Step};
 use crate::event::{Millis, Source, now};
 use crate::mask::masked;
 use crate::settings::Settings;
@@ -142,22 +142,20 @@ pub fn note(
             if let [Action::After(Call { intent: Intent::Agent { launched: Some(fork) }, .. }, _)] =
                 rest
             {
-                let started = Started {
-                    parent: caller.clone(),
-                    skill: Some(name.clone()),
-                    ..Started::default()
-                };
                 let skill = Action::Skill {
                     name: name.clone(),
                     args: args.clone(),
                     source: Source::Tool,
                     id: id.clone(),
                 };
-                let actions = vec![Action::AgentStart(started), skill];
-                earlier.extend((!is_recorded).then(|| beside(step, Some(fork), actions)));
-                step.actions.remove(0);
-            } else if is_recorded {
-                step.actions.remove(0);
+                earlier.extend((!is_recorded).then(|| beside(step, Some(fork), vec![skill])));
+            }
+            // The call still ends its inline commands, but gives its caller no skill.
+            if is_recorded || !rest.is_empty() {
+                step.actions.truncate(1);
+                if let [Action::After(_, outcome)] = &mut step.actions[..] {
+                    *outcome = Outcome::ran(false);
+                }
             }
         }
         [Action::Prompt { .. }, Action::Skill { name, args, .. }]

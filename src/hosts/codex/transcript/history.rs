@@ -105,7 +105,11 @@ pub fn origin(
     let turns = history.cut(base_end(rollout));
     let origin = if follows_own_file {
         let left = from.map(|_| history.steps());
-        (!turns.is_empty()).then_some(Action::Rewound(Rewound { turns, restored: false, left }))
+        (!turns.is_empty()).then_some(Action::Rewound(Rewound {
+            turns,
+            left,
+            ..Rewound::default()
+        }))
     } else {
         let copied = rollout.copied.iter().map(|(_, past)| past.step.clone());
         let history = history.steps().into_iter().chain(copied).collect();

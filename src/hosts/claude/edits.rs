@@ -1,0 +1,103 @@
+//! The size of an edit, and whether it adds a test, from its call's result or else from its input.
+
+use std::path::Path;
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use similar::{Algorithm, ChangeTag, capture_diff_slices};
+
+use crate::action::FileEdit;
+use crate::commands::adds_inline_test;
+use crate::event::Change;
+use crate::settings::read_typed;
+use crate::text::Text;
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a")]
+struct Input<'a> {
+    content: Option<Text<'a>>,
+    old_string: Text<'a>,
+    new_string: Text<'a>,
+    replace_all: Option<bool>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", bound = "'de: 'a")]
+pub struct Hunk<'a> {
+    new_start: u32,
+    /// Of most only the first character matters, so they stay undecoded.
+    lines: Vec<&'a RawValue>,
+}
+
+/// For an edit that has yet to be made.
+pub fn will_add_test(file: &Path, input: &RawValue) -> bool {
+    let input: Input = serde_json::from_str(input.get()).unwrap_or_default();
+    let new = input.content.as_ref().unwrap_or(&input.new_string);
+    adds_inline_test(new.lines()) && {
+        let on_disk = input.content.as_ref().and_then(|_| read_typed(file).ok().flatten());
+        let old = on_disk.as_deref().unwrap_or(&input.old_string);
+        // A second `#[test]` is a new line too, so the lines are counted.
+        let tests = |text: &str| text.lines().filter(|line| adds_inline_test([*line])).count();
+        tests(new) > tests(old)
+    }
+}
+
+/// A file that is new, with this content.
+pub fn measure_new(edit: &mut FileEdit, content: Option<&RawValue>) {
+    let content = content.and_then(|raw| serde_json::from_str::<Text>(raw.get()).ok());
+    edit.change = Some(Change::Create);
+    edit.added = content.as_ref().map(|content| content.lines().count() as u32);
+    edit.adds_test = content.is_some_and(|content| adds_inline_test(content.lines()));
+    (edit.removed, edit.line) = (Some(0), Some(1));
+}
+
+pub fn measure_patch(edit: &mut FileEdit, hunks: &[Hunk<'_>]) {
+    let Some(first) = hunks.first() else { return };
+    let starts = |line: &RawValue, sign: u8| line.get().as_bytes().get(1) == Some(&sign);
+    let lines =
+        |sign| hunks.iter().flat_map(|hunk| &hunk.lines).filter(move |line| starts(line, sign));
+    let context = first.lines.iter().take_while(|line| starts(line, b' ')).count() as u32;
+    edit.change = Some(Change::Modify);
+    (edit.added, edit.removed) =
+        (Some(lines(b'+').count() as u32), Some(lines(b'-').count() as u32));
+    edit.line = Some(first.new_start.saturating_add(context).max(1));
+    let mut added = lines(b'+').filter_map(|line| serde_json::from_str::<Text>(line.get()).ok());
+    edit.adds_test = added.any(|line| adds_inline_test(line.get(1..)));
+}
+
+/// For a call whose result has no details, as in a subagent's transcript.
+pub fn measure_input(edit: &mut FileEdit, input: &RawValue, created: bool) {
+    #[derive(Deserialize)]
+    struct Content<'a> {
+        #[serde(borrow)]
+        content: Option<&'a RawValue>,
+    }
+    if created {
+        let content = serde_json::from_str::<Content>(input.get()).ok().and_then(|it| it.content);
+        if content.is_some() {
+            measure_new(edit, content);
+        }
+        return;
+    }
+    let input: Input = serde_json::from_str(input.get()).unwrap_or_default();
+    let changes = changed_lines(&input.old_string, &input.new_string);
+    let lines = |wanted| changes.iter().filter(move |(sign, _)| *sign == wanted).map(|it| it.1);
+    edit.adds_test = adds_inline_test(lines('+'));
+    if !changes.is_empty() && input.replace_all != Some(true) {
+        (edit.added, edit.removed) =
+            (Some(lines('+').count() as u32), Some(lines('-').count() as u32));
+    }
+}
+
+/// The lines of a diff between two texts, each with its sign.
+pub fn changed_lines<'t>(old: &'t str, new: &'t str) -> Vec<(char, &'t str)> {
+    let [old, new] = [old, new].map(|text| Vec::from_iter(text.lines()));
+    let operations = capture_diff_slices(Algorithm::Myers, &old, &new);
+    let changes = operations.iter().flat_map(|operation| operation.iter_changes(&old, &new));
+    let sign = |tag| match tag {
+        ChangeTag::Equal => ' ',
+        ChangeTag::Delete => '-',
+        ChangeTag::Insert => '+',
+    };
+    changes.map(|change| (sign(change.tag()), change.value())).collect()
+}
