@@ -12,7 +12,7 @@ use super::{Cli, Context};
 
 const GROUPS: [(&str, &[&str]); 6] = [
     ("The pane", &["pane", "watch", "demo"]),
-    ("One session or branch", &["status", "report", "list", "check", "steps", "segment"]),
+    ("One session or branch", &["status", "report", "list", "check", "accept", "steps", "segment"]),
     ("History", &["scan", "show", "skills", "stats", "blame", "dashboard", "export", "clear"]),
     ("Control", &["guard", "handoff"]),
     ("Set-up", &["install", "uninstall", "doctor", "completions", "man"]),

@@ -1,5 +1,6 @@
 //! The command line: a file per command, each of which parses, calls and prints.
 
+mod accept;
 mod check;
 mod context;
 mod doctor;
@@ -57,6 +58,8 @@ enum Command {
     Segment(segment::Args),
     /// Check a session or a branch against .skill-audit.toml; exit 1 if it fails
     Check(check::Args),
+    /// Clear a flag that you have looked at, and record why
+    Accept(accept::Args),
     /// List the steps of a skill or of this project, or name a mistake in them
     Steps(steps::Args),
     #[command(flatten)]
@@ -134,6 +137,7 @@ fn run(cli: Cli) -> Result<ExitCode> {
         Command::List(args) => list::run(&args, context),
         Command::Segment(args) => segment::run(&args, context),
         Command::Check(args) => check::run(&args, context),
+        Command::Accept(args) => accept::run(&args, context),
         Command::Steps(args) => steps::run(&args, context),
         Command::History(command) => history::run(command, context),
         Command::Guard(args) => guard::run(args, context),

@@ -57,7 +57,10 @@ pub fn check(recording: &mut Recording<'_>, reply: &mut Reply) {
         match action {
             Action::Before(call) if reply.deny.is_none() => {
                 let grant = grant_of(&recording.state, recording.settings).load();
-                reply.deny = grant.and_then(|grant| decide(call, &grant, recording));
+                reply.deny = match grant {
+                    Some(grant) => decide(call, &grant, recording),
+                    None => refuse_accepting(call, recording),
+                };
             }
             Action::Skill { name, args, source: Source::Prompt, .. } => {
                 let current = grant_of(&recording.state, recording.settings);
@@ -143,6 +146,17 @@ fn decide(call: &Call, grant: &Checked, recording: &mut Recording<'_>) -> Option
     let slash = hosts::profile(step.host).takes_typed_grants
         && installed().is_some_and(|receipt| receipt.features.contains(&Feature::Guard));
     Some(refusal.message(grant, now(), slash))
+}
+
+/// The one call that is refused without a grant too.
+fn refuse_accepting(call: &Call, recording: &mut Recording<'_>) -> Option<String> {
+    let Intent::Shell { command, .. } = &call.intent else { return None };
+    judge::text_accepts_flag(command).then(|| {
+        let why = format!("an agent may not {}", judge::ACCEPT);
+        let denied = recording.recorder().denied(call, None, &why);
+        recording.append(vec![denied]);
+        format!("skill-audit: {why}. Tell the user about the flag, and leave the decision to them.")
+    })
 }
 
 fn action(call: &Call) -> String {

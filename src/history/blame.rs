@@ -10,11 +10,11 @@ use serde::Serialize;
 use super::repository::Repository;
 use super::survey::{Session, Survey};
 use super::usage::in_millis;
-use crate::event::{Change, Millis, Seen, SessionId, Source};
+use crate::event::{Change, Millis, Place, Seen, SessionId, Source};
 use crate::project::{Project, resolve, resolve_file};
 use crate::render::present::caveat;
 use crate::rules::relative;
-use crate::timeline::Sym;
+use crate::timeline::{Sym, Timeline};
 
 /// One run's edits of the path, in one turn.
 #[derive(Serialize)]
@@ -122,6 +122,12 @@ impl Target {
             });
         }
         runs.into_values().rev().collect()
+    }
+
+    /// Whether an event's file is it, or lies in it.
+    pub fn holds(&self, timeline: &Timeline, place: &Place<Sym>) -> bool {
+        let (worktree, repo) = (timeline.folder(place.worktree), timeline.folder(place.repo));
+        self.locate(&timeline[place.path], worktree, repo).is_some()
     }
 
     fn locate<'p>(&self, path: &'p str, worktree: &str, repo: &str) -> Option<(&'p str, &'p str)> {

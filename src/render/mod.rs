@@ -70,6 +70,24 @@ impl Audit<'_> {
                 || matches!(entry.what, What::Denied(_))
                 || !self.flags_at(index).is_empty())
     }
+
+    /// An entry that has a flag or an acceptance, in a line: `src/a.rs needs tdd`.
+    pub fn describe_flag(&self, index: u32) -> String {
+        let icons = icons::Icons::of(crate::settings::IconSet::Default);
+        let shown = present::present(self.timeline, self.timeline.entry(index), icons);
+        let what = match shown.needs_no_label || shown.detail.is_empty() {
+            true => shown.detail,
+            false => format!("{} {}", shown.label, shown.detail),
+        };
+        let needs =
+            self.verdicts.breaks(index).then(|| format!("needs {}", self.verdicts.missing(index)));
+        let why: Vec<String> = needs
+            .into_iter()
+            .chain(self.flags_at(index))
+            .chain(self.timeline.accepted(index))
+            .collect();
+        format!("{what} {}", why.join("; ")).trim().to_owned()
+    }
 }
 
 /// A cost, with more digits below a cent.

@@ -1,5 +1,6 @@
 //! A session's timeline together with the verdicts of its projects' rules, kept up to date.
 
+pub mod accept;
 pub mod branch;
 pub mod rulebook;
 pub mod skill_steps;

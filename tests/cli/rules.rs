@@ -1,5 +1,6 @@
 //! `.skill-audit.toml`: `check`, branch reviews, the gate and the trail.
 
+mod accept;
 mod in_force;
 
 use std::fs;

@@ -22,6 +22,7 @@ use crate::hosts::{self, install::bundle};
 use crate::project::Project;
 use crate::settings::{Settings, expand_tilde};
 use crate::shell::{self, Unreadable, Word};
+pub use own::{ACCEPT, text_accepts_flag};
 use protected::{Depth, Protected};
 
 /// How many shell texts within a call are followed. A git alias or `rebase --exec` holds such a

@@ -4,11 +4,14 @@ use super::{Need, as_text, own_commands};
 use crate::host::Host;
 use crate::hosts;
 use crate::shell::options::{Options, listed};
-use crate::shell::{Command, Script, Word};
+use crate::shell::{self, Command, Script, Word};
 
 const TMUX_TYPING: &str = "send-keys send paste-buffer pasteb pipe-pane pipep";
 const TMUX_STARTING: &str = "new-session new new-window neww split-window splitw respawn-pane \
     respawnp respawn-window respawnw run-shell run display-popup popup";
+
+/// What an agent may not do even without a grant.
+pub const ACCEPT: &str = "accept a flag";
 
 /// `None` for any other command.
 pub fn needs(command: &Command, script: &Script) -> Option<Vec<Need>> {
@@ -18,6 +21,9 @@ pub fn needs(command: &Command, script: &Script) -> Option<Vec<Need>> {
     let words: Vec<&str> = options.operands.iter().map(|word| word.text.as_str()).collect();
     let asks_help = command.args().last().is_some_and(|last| listed("--help -h", &last.text))
         && command.args().iter().all(|arg| arg != "--");
+    if accepts_flag(command) {
+        return refuse(ACCEPT);
+    }
     let names_host = |word: &str| Host::named(word).is_some();
     // By their arguments, since the binary may have been copied, or be started by `cargo run`.
     for pair in words.windows(2) {
@@ -56,6 +62,29 @@ pub fn needs(command: &Command, script: &Script) -> Option<Vec<Need>> {
         }
         _ => None,
     }
+}
+
+/// Whether a shell text would accept a flag, itself or in a terminal that it opens.
+pub fn text_accepts_flag(text: &str) -> bool {
+    let accepts = |command: &Command| {
+        accepts_flag(command)
+            || (typed_into_terminals(command).iter())
+                .any(|typed| typed.text.len() < text.len() && text_accepts_flag(&typed.text))
+    };
+    // Few texts get as far as being parsed, which would slow the hook.
+    text.contains("skill-audit")
+        && (text.contains("accept") || text.contains("--input"))
+        && shell::parse(text).is_ok_and(|script| script.commands.iter().any(accepts))
+}
+
+/// `frame --input` counts, because it presses the pane's keys.
+fn accepts_flag(command: &Command) -> bool {
+    let options = Options::anywhere(command.args(), "-m --message");
+    command.program().is_some_and(|program| program.eq_ignore_ascii_case("skill-audit"))
+        && !options.has("-h --help")
+        && options.operands.first().is_some_and(|first| {
+            first.text == "accept" || (first.text == "frame" && options.has("--input"))
+        })
 }
 
 fn starts_host(program: &str, spelled: &Word) -> bool {

@@ -8,13 +8,13 @@ use crate::support::{Claude, Sandbox, succeeded, text};
 
 const ENFORCED: &str = "[[rule]]\npaths = ['src/**']\nskills = ['tdd']\nenforce = true\n";
 
-fn enforcing() -> Sandbox {
+pub fn enforcing() -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox.write(".skill-audit.toml", ENFORCED);
     sandbox
 }
 
-fn run(sandbox: &Sandbox, claude: &Claude<'_>, command: &str) -> String {
+pub fn run(sandbox: &Sandbox, claude: &Claude<'_>, command: &str) -> String {
     let mut call =
         json!({"tool_name": "Bash", "tool_input": {"command": command}, "tool_use_id": command});
     claude.send("PreToolUse", call.clone());
