@@ -125,11 +125,12 @@ pub fn call(tool: &str, id: Option<String>, args: Option<&RawValue>) -> Result<C
             let adds_test = patch::adds_test(old_string.iter().flat_map(|old| old.lines()), new);
             // A write, or an edit with no old text, counts as a new file until `complete` corrects
             // that.
-            let edit = match old_string {
+            let mut edit = match old_string {
                 _ if tool == "write" => patch::created(Some(content.lines().count() as u32)),
                 Some(old) if old.is_empty() => patch::created(None),
                 _ => FileEdit { change: Some(Change::Modify), ..FileEdit::default() },
             };
+            edit.lines.added = content.to_string();
             Intent::Edit(vec![FileEdit { path: path.into(), adds_test, ..edit }])
         }
         "patch" | "apply_patch" => Intent::Edit(patch::edits(&read(tool, args)?.patch_text)),

@@ -9,6 +9,7 @@ use indexmap::IndexMap;
 use crate::action::FileEdit;
 use crate::commands::adds_inline_test;
 use crate::event::Change;
+use crate::fingerprint::Lines;
 use crate::settings::read_typed;
 
 /// The longest time from a new file's creation to the end of writing it.
@@ -61,7 +62,7 @@ fn collect(patch: &str, locate: impl Fn(&Section<'_>) -> Option<u32>) -> Vec<Fil
                 FileEdit { added, removed, line, ..FileEdit::default() }
             }
         };
-        edit.adds_test = diff_adds_test(section.body.iter().copied());
+        take_changes(&mut edit, section.body.iter().copied());
         (edit.path, edit.change) = (section.path.into(), Some(section.change));
         for edit in moved(edit, section.moved_to) {
             let known = edits.entry(edit.path.clone());
@@ -99,6 +100,8 @@ fn merge(earlier: &mut FileEdit, later: &FileEdit) {
     earlier.removed = sum(earlier.removed, later.removed);
     earlier.line = earlier.line.or(later.line);
     earlier.adds_test |= later.adds_test;
+    earlier.lines.added += &later.lines.added;
+    earlier.lines.removed += &later.lines.removed;
 }
 
 /// Whether the `new` lines declare more inline tests than the `old` ones that they replace.
@@ -110,9 +113,11 @@ pub fn adds_test<'t>(
     new.filter(is_test).count() > old.filter(is_test).count()
 }
 
-fn diff_adds_test<'t>(lines: impl Iterator<Item = &'t str> + Clone) -> bool {
-    let marked = |sign| lines.clone().filter_map(move |line| line.strip_prefix(sign));
-    adds_test(marked('-'), marked('+'))
+/// Takes what an edit added and removed from the lines of its hunks.
+fn take_changes<'t>(edit: &mut FileEdit, hunks: impl Iterator<Item = &'t str>) {
+    edit.lines = Lines::default();
+    hunks.for_each(|line| edit.lines.take_diff_line(line));
+    edit.adds_test = adds_test(edit.lines.removed.lines(), edit.lines.added.lines());
 }
 
 fn sections(patch: &str) -> Vec<Section<'_>> {
@@ -154,13 +159,13 @@ fn first_changed_line(body: &[&str], text: &str) -> Option<u32> {
     u32::try_from(at + before + 1).ok()
 }
 
-/// Takes an edit's line counts and first changed line from a unified diff of its file.
+/// Takes an edit's changed lines, their counts and its first changed line from a unified diff of its file.
 pub fn measure(edit: &mut FileEdit, diff: &str) {
     let mut lines = diff.lines().skip_while(|line| !line.starts_with("@@"));
     let Some(header) = lines.next() else { return };
     let count = |sign| Some(lines.clone().filter(|line| line.starts_with(sign)).count() as u32);
     (edit.added, edit.removed) = (count('+'), count('-'));
-    edit.adds_test = diff_adds_test(lines.clone());
+    take_changes(edit, lines.clone());
     let start = header.split_once('+').and_then(|(_, new)| new.split([',', ' ']).next());
     let context = lines.take_while(|line| line.starts_with(' ')).count() as u32;
     let start = start.and_then(|start| start.parse::<u32>().ok());

@@ -31,6 +31,8 @@ fn a_patch_names_each_path_once_and_both_ends_of_a_move() {
     ];
     assert_eq!(shown(&patch::edits(PATCH)), expected);
     assert_eq!(shown(&patch::edits(&PATCH.replace('\n', "\r\n"))), expected);
+    let merged = patch::edits(PATCH).remove(0).lines;
+    assert_eq!((&*merged.added, &*merged.removed), ("a\nb\n", "a\n"));
 
     let dir = tempfile::tempdir().unwrap();
     std::fs::write(dir.path().join("to"), "two\r\nx\r\ntwo\r\nthree\r\n*** Add File: context")
@@ -46,6 +48,7 @@ fn a_removed_line_that_looks_like_a_diff_header_is_counted() {
         &mut edit,
         "--- q\n+++ q\n@@ -7,3 +7,2 @@\n a\n--- note\n b\n@@ -20 +19,2 @@\n c\n+d\n",
     );
+    assert_eq!((&*edit.lines.added, &*edit.lines.removed), ("d\n", "-- note\n"));
     assert_eq!(shown(&[edit]), ["Modify q +1 -1 @8"]);
 }
 

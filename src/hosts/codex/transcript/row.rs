@@ -183,8 +183,10 @@ impl<'a> Node<'a> {
             };
             edit.path = path.into();
             let is_new = edit.change == Some(Change::Create);
-            edit.adds_test =
-                is_new && file.content.as_ref().is_some_and(|it| adds_inline_test(it.lines()));
+            if let Some(content) = file.content.as_ref().filter(|_| is_new) {
+                edit.adds_test = adds_inline_test(content.lines());
+                edit.lines.added = content.to_string();
+            }
             patch::measure(&mut edit, &file.unified_diff);
             patch::moved(edit, file.move_path.present().as_deref())
         };
