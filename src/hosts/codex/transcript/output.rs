@@ -1,5 +1,6 @@
 //! The output of a command, as each version of Codex stores it.
 
+use memchr::memmem;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
@@ -29,7 +30,7 @@ const CUT_MARKS: [&str; 5] = [
 impl Output {
     /// Both streams, with nothing around them.
     pub fn plain(code: Option<i64>, text: String) -> Output {
-        let cut = CUT_MARKS.iter().any(|mark| text.contains(mark));
+        let cut = CUT_MARKS.iter().any(|mark| memmem::find(text.as_bytes(), mark.as_bytes()).is_some());
         Output { code, text, cut, ..Output::default() }
     }
 
