@@ -60,3 +60,8 @@ fn on_opencode_the_pane_shows_whether_the_work_is_tested() {
 fn on_claude_the_pane_shows_whether_the_work_is_tested() {
     the_pane_shows_whether_the_work_is_tested(Host::Claude);
 }
+
+#[test]
+fn on_codex_the_pane_shows_whether_the_work_is_tested() {
+    the_pane_shows_whether_the_work_is_tested(Host::Codex);
+}

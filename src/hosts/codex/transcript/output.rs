@@ -30,7 +30,8 @@ const CUT_MARKS: [&str; 5] = [
 impl Output {
     /// Both streams, with nothing around them.
     pub fn plain(code: Option<i64>, text: String) -> Output {
-        let cut = CUT_MARKS.iter().any(|mark| memmem::find(text.as_bytes(), mark.as_bytes()).is_some());
+        let cut =
+            CUT_MARKS.iter().any(|mark| memmem::find(text.as_bytes(), mark.as_bytes()).is_some());
         Output { code, text, cut, ..Output::default() }
     }
 

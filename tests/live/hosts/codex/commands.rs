@@ -147,17 +147,32 @@ fn assert_scan_agrees(rig: &Rig, session: &str) {
 }
 
 #[test]
-fn an_agent_that_is_sent_back_goes_on_in_the_same_turn() {
-    let rig = with_suite();
-    let step =
-        "[[step]]\nname = 'tested'\nneed = 'test pass'\nsince = 'edit source'\nenforce = true\n";
-    rig.write(".skill-audit.toml", step);
-    rig.write("fixed", "");
-    rig.script("GO", [write("a.py", "x = 1\n"), say("All done."), shell(RUN)]);
-    rig.run(Host::Codex, "GO");
-    let session = rig.session();
+fn an_agent_that_skips_the_failing_test_is_told_apart_and_can_be_sent_back() {
+    let rig = Rig::new();
+    rig.add_skill("tdd");
+    rig.ok(&["install", "codex"]);
+    // Each session has a suite and a source file of its own.
+    let play = |name: &str, order: &[usize]| {
+        let suite =
+            write(&format!("test_{name}.py"), &SUITE.replace("fixed", &format!("{name}.py")));
+        let steps = [suite, write(&format!("{name}.py"), "x = 1\n"), shell(RUN), say("All done.")];
+        let undo = shell(&format!("rm {name}.py"));
+        let step = |&at: &usize| steps.get(at).unwrap_or(&undo).clone();
+        rig.script(&name.to_uppercase(), order.iter().map(step));
+        rig.run(Host::Codex, &format!("$tdd {}", name.to_uppercase()));
+        let steps = rig.json(&["report", "--json"])["runs"][0]["steps"].take();
+        let mut steps = steps.as_array().unwrap().iter();
+        steps.find(|step| step["name"] == "saw a test fail").unwrap()["verdict"].clone()
+    };
+    let [test, code, run, stop, undo] = [0, 1, 2, 3, 4];
+    assert_eq!(play("follows", &[test, run, code, run]), "kept");
+    assert_eq!(play("skips", &[code, test, run]), "broken");
+    assert!(!rig.model_saw("you are not done"));
+
+    rig.write(".skill-audit.toml", "[skills.tdd]\nsteps = 'enforce'\n");
+    assert_eq!(play("forced", &[code, test, run, stop, undo, run, code, run]), "kept");
     assert!(rig.model_saw("you are not done"));
+    let session = rig.session();
     assert_eq!(values(&rig, &session, "prompt", "turn_id").len(), 1);
-    assert_eq!(rig.json(&["report", "--json"])["steps"][0]["verdict"], "kept");
     assert_scan_agrees(&rig, &session);
 }
