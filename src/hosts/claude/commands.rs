@@ -78,15 +78,17 @@ impl Ending {
 
     /// For a success of which only the text for the model is left, as in a subagent's transcript.
     pub fn of_text(text: &str, command: &str) -> Self {
-        let last_line = text.lines().next_back().unwrap_or_default();
         let path_after = |text: &str, mark: &str| {
             let path = text.split_once(mark)?.1.lines().next()?;
             Some(PathBuf::from(
                 path.split_once(".output").map_or(path.into(), |it| format!("{}.output", it.0)),
             ))
         };
-        if last_line.starts_with("Command ") && last_line.contains(" background ") {
-            let file = path_after(last_line, "written to: ").unwrap_or_default();
+        let is_note = |line: &&str| {
+            line.starts_with("Command ") && line.contains(" background") && line.contains("ID: ")
+        };
+        if let Some(note) = text.lines().rfind(is_note) {
+            let file = path_after(note, "written to: ").unwrap_or_default();
             let task = file.file_stem().unwrap_or_default().to_string_lossy().into_owned();
             return Ending::Background { task, file };
         }

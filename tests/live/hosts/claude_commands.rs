@@ -107,7 +107,13 @@ fn in_the_interface_an_interrupt_a_wait_an_answer_and_a_title_are_recorded() {
         rig.script("SECOND", [tool("AskUserQuestion", json!({"questions": [question]})), later]);
         submit(&tmux, "%0", "SECOND");
         tmux.sees("%0", "enter to select");
-        tmux.keys("%0", &["Enter"]);
+        // The question ignores keys for a moment after it appears.
+        let answer = || {
+            tmux.keys("%0", &["Enter"]);
+            tmux.screen("%0")
+        };
+        eventually(answer, |screen| !screen.contains("enter to select"));
+        tmux.sees("%0", "Done.");
         eventually(stops, |&stops| stops == 2);
         rig.write("shop/go", "");
         eventually(stops, |&stops| stops == 3);

@@ -46,7 +46,7 @@ fn story(host: Host) {
     assert_eq!(changes, ["create", "modify", "create", "delete", "create"]);
     assert_eq!([&files[1]["added"], &files[1]["removed"], &files[1]["line"]], [1, 1, 2]);
     assert!(files[4]["agent"].is_string() && files[3]["agent"].is_null());
-    assert_eq!(events.len(), 7, "{events:#?}");
+    assert_eq!(events.iter().filter(|it| it["kind"] != "command").count(), 7, "{events:#?}");
     assert_eq!(events[0]["trigger"], typed(host, "plan", "GO"));
     // The hosts themselves are kept in a folder of that name.
     let sent = Value::from(rig.requests()).to_string().replace("skill-audit-tools", "");
