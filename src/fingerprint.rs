@@ -15,7 +15,7 @@ const KEY_FILE: &str = "fingerprint.key";
 /// An edit keeps this many fingerprints at most.
 pub const MOST: usize = 64;
 /// A line with fewer letters and digits, such as `} else {`, could be anyone's.
-const SHORTEST: usize = 8;
+pub const SHORTEST: usize = 8;
 /// A formatter may have wrapped one line into this many.
 const MOST_WRAPPED: usize = 12;
 

@@ -35,6 +35,8 @@ mod timeline;
 
 // Files and other programs.
 mod changes;
+#[allow(dead_code)]
+mod commits;
 mod hosts;
 mod mux;
 mod review;

@@ -1,7 +1,6 @@
 //! What changed in a tree while a command ran: a snapshot before, and a comparison after. Also
 //! which changes came along onto a branch.
 
-mod carried;
 mod compare;
 mod git_moves;
 mod index;
@@ -21,7 +20,6 @@ use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 
-pub use carried::Carried;
 pub use compare::{Changed, Findings};
 pub use git_moves::GitUse;
 pub use stamp::{Stamp, digest};

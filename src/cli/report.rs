@@ -8,10 +8,10 @@ use serde_json::{Value, json};
 
 use super::Context;
 use super::context::Out;
+use crate::commits::branch::{Branch, BranchReview};
 use crate::render::cells::escaped;
 use crate::render::text::Page;
 use crate::render::{Audit, counted, json, tilde};
-use crate::review::branch::{Branch, BranchReview};
 use crate::when::Edge;
 
 #[derive(clap::Args)]

@@ -34,9 +34,15 @@ pub struct Checkout<'c> {
 impl Checkout<'_> {
     /// Runs git here, and returns its output whatever its exit code.
     pub fn run(self, args: &[impl AsRef<OsStr>]) -> std::io::Result<std::process::Output> {
+        self.command().args(args).stderr(Stdio::null()).output()
+    }
+
+    /// `git` in this folder, still without a subcommand.
+    pub fn command(self) -> Command {
         let mut git = Command::new("git");
         git.args(["--literal-pathspecs", "--no-optional-locks", "-C"]).arg(self.root);
-        git.args(args).stdin(Stdio::null()).stderr(Stdio::null()).output()
+        git.stdin(Stdio::null());
+        git
     }
 
     /// What a command prints about `paths`. With none, or very many, it covers the whole tree.

@@ -2,11 +2,8 @@
 
 use std::fs::{self, File};
 use std::io::{Read, Seek, SeekFrom};
-use std::path::PathBuf;
 
-use super::{Checkout, path, records};
-
-const MOST_ENTRIES: usize = 1000;
+use super::{Checkout, records};
 
 /// One move of HEAD.
 pub struct Entry {
@@ -21,8 +18,6 @@ pub struct Entry {
     pub second: u32,
     /// Such as `commit (amend): fix it`, or `checkout: moving from a to b`.
     pub message: String,
-    /// The files that the commit `to` changed. Only [`Checkout::reflog_with_files`] fills this.
-    pub files: Vec<PathBuf>,
 }
 
 impl Checkout<'_> {
@@ -46,31 +41,21 @@ impl Checkout<'_> {
             Ok(file) => lines_after(file, end)?,
             Err(_) => self.reftable_entries()?.saturating_sub(end) as usize,
         };
-        let entries = if count == 0 { Vec::new() } else { self.reflog(count, "--no-patch")? };
+        let entries = if count == 0 { Vec::new() } else { self.reflog(count)? };
         Some(entries.into_iter().rev().collect())
     }
 
-    /// The latest entries, newest first.
-    pub fn reflog_with_files(self) -> Vec<Entry> {
-        self.reflog(MOST_ENTRIES, "--name-only").unwrap_or_default()
-    }
-
-    fn reflog(self, count: usize, detail: &str) -> Option<Vec<Entry>> {
+    fn reflog(self, count: usize) -> Option<Vec<Entry>> {
         // One more, to learn where the oldest of them moved from.
         let (limit, format) = (format!("-{}", count + 1), "--format=%x01%H %ct %P %gd %gs");
-        let plain = ["-z", "--no-renames", "--no-show-signature", "--date=unix"];
-        let args = [["log", "-g", &limit, format, detail].as_slice(), &plain].concat();
+        let plain = ["-z", "--no-show-signature", "--date=unix"];
+        let args = [["log", "-g", &limit, format, "--no-patch"].as_slice(), &plain].concat();
         let mut entries: Vec<Entry> = Vec::new();
-        for record in records(&self.output(&args, &[])?) {
-            if let Some(entry) = Entry::parse(record) {
-                if let Some(newer) = entries.last_mut() {
-                    (newer.from, newer.from_parent) =
-                        (Some(entry.to.clone()), entry.parent.clone());
-                }
-                entries.push(entry);
-            } else if let Some(entry) = entries.last_mut() {
-                entry.files.push(path(record.trim_ascii_start()));
+        for entry in records(&self.output(&args, &[])?).filter_map(Entry::parse) {
+            if let Some(newer) = entries.last_mut() {
+                (newer.from, newer.from_parent) = (Some(entry.to.clone()), entry.parent.clone());
             }
+            entries.push(entry);
         }
         entries.truncate(count);
         Some(entries)
@@ -86,7 +71,6 @@ fn lines_after(mut log: File, offset: u64) -> Option<usize> {
 }
 
 impl Entry {
-    /// `None` for a record that names a file.
     fn parse(record: &[u8]) -> Option<Self> {
         let text = String::from_utf8_lossy(record.strip_prefix(b"\x01")?);
         let (commit, rest) = text.split_once(" HEAD@{")?;
@@ -100,7 +84,6 @@ impl Entry {
             parent: words.next(),
             second: second.parse().ok()?,
             message: message.into(),
-            files: Vec::new(),
         })
     }
 

@@ -8,6 +8,7 @@ use foldhash::HashMap;
 
 use super::scene::{Scene, Summary, Waiting};
 use super::state::{Overlay, State, View};
+use crate::commits::branch::{Branch, BranchReview};
 use crate::event::{Millis, SessionId, now};
 use crate::guard::{self, GrantStatus};
 use crate::mux;
@@ -16,7 +17,6 @@ use crate::render::cells::file_name;
 use crate::render::clock::Clock;
 use crate::render::icons::Icons;
 use crate::review::Review;
-use crate::review::branch::{Branch, BranchReview};
 use crate::settings::Settings;
 use crate::store::catalog::Catalog;
 use crate::store::focus::Focus;

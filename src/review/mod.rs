@@ -1,9 +1,10 @@
 //! A session's timeline together with the verdicts of its projects' rules, kept up to date.
 
 pub mod accept;
-pub mod branch;
 pub mod rulebook;
 pub mod skill_steps;
+
+use std::sync::Arc;
 
 use anyhow::Result;
 
@@ -11,7 +12,7 @@ use crate::event::{Edit, SessionId, What};
 use crate::host::Host;
 use crate::hosts;
 use crate::render::Audit;
-use crate::rules::{Evidence, Holdings, Setting, Verdicts};
+use crate::rules::{Evidence, Holdings, Rule, Rules, Setting, Verdicts};
 use crate::settings::Settings;
 use crate::steps::Progress;
 use crate::store::{Follower, Store};
@@ -56,6 +57,15 @@ impl Review {
         }
     }
 
+    /// The whole log, for a caller that will [`judge_by`](Self::judge_by) rules of its own.
+    pub fn unjudged(store: &Store, id: SessionId, settings: &Settings) -> Result<Self> {
+        let (follower, timeline) =
+            (Follower::new(store.log_path(&id)), Timeline::new(settings.idle));
+        let mut review = Review::of(id, follower, timeline, settings);
+        review.follower.fold_into(&mut review.timeline)?;
+        Ok(review)
+    }
+
     pub fn load(store: &Store, id: SessionId, settings: &Settings) -> Result<Self> {
         let mut review = Review::open(store, id, settings);
         review.refresh(store)?;
@@ -95,10 +105,21 @@ impl Review {
 
     fn judge(&mut self) {
         let cwd = self.cwd().to_owned();
-        let Review { timeline, rulebook, skills, settings, verdicts, .. } = self;
+        let mut rulebook = std::mem::take(&mut self.rulebook);
+        let project = rulebook.project(&cwd);
+        self.judge_by(&mut |edit| rulebook.applying(edit, &cwd), &project);
+        self.rulebook = rulebook;
+    }
+
+    /// Judges the new entries by the rules that are `applying`, and by the steps of `project`.
+    pub fn judge_by(
+        &mut self,
+        applying: &mut dyn FnMut(&Edit<&str>) -> Vec<Arc<Rule>>,
+        project: &Rules,
+    ) {
+        let Review { timeline, skills, settings, verdicts, .. } = self;
         let revision = |verdicts: &Verdicts| verdicts.evidence().map(|evidence| evidence.revision);
-        let (project, before) = (&rulebook.project(&cwd), revision(verdicts));
-        let applying = &mut |edit: &Edit<&str>| rulebook.applying(edit, &cwd);
+        let before = revision(verdicts);
         let skill_steps = &mut |skill: &str, entry: &Entry| {
             skills.of(skill, &Invoked::at(entry, timeline, settings))
         };

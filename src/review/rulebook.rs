@@ -18,6 +18,9 @@ use crate::store::state::Enforced;
 /// A rules file of this many bytes takes longer to parse than to fetch from the store's cache.
 const WORTH_CACHING: usize = 8 * 1024;
 
+/// The hint for a mistake in a rules file.
+pub const FIX_IT: &str = "fix that line; none of the file's rules apply until then";
+
 /// The rules in a folder; none if it has no rules file. The error names the file and line.
 pub fn load(folder: &Path, cache: Option<&Store>) -> Result<Rules, String> {
     let file = folder.join(FILE_NAME);

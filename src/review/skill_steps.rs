@@ -10,6 +10,7 @@ use crate::event::{Millis, same_skill};
 use crate::host::Host;
 use crate::hosts;
 use crate::project::resolve;
+use crate::rules::Rules;
 use crate::settings::{Settings, read_typed};
 use crate::steps::{self, Step, overridden, profiles};
 use crate::store::Store;
@@ -42,6 +43,12 @@ impl<'i> Invoked<'i> {
 }
 
 impl SkillSteps {
+    /// The first mistake in the steps of a skill that the project has adopted.
+    pub fn problem_in_adopted(&self, project: &Rules) -> Option<&str> {
+        let is_adopted = |skill| project.mode_of(skill) >= Some(steps::Mode::Check);
+        self.problems.iter().find(|(skill, _)| is_adopted(skill)).map(|(_, problem)| &**problem)
+    }
+
     pub fn of(&mut self, skill: &str, invoked: &Invoked<'_>) -> Vec<Arc<Step>> {
         if !self.by_skill.contains_key(skill) {
             let file = self.find(skill, invoked);

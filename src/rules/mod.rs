@@ -13,7 +13,7 @@ use toml::Spanned;
 
 pub use evidence::Evidence;
 pub use holdings::{Holdings, Missing};
-pub use testing::Tests;
+pub use testing::{Testing, Tests};
 pub use verdicts::{Breach, Setting, Verdicts};
 
 use crate::commands::{CommandPatterns, FileKind, FilePatterns};
@@ -34,7 +34,7 @@ pub fn folder_of(file: &str) -> Option<&str> {
     file.strip_suffix(FILE_NAME)?.strip_suffix('/')
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Rules {
     pub trail: bool,
     pub reload_skills: Reload,
@@ -164,11 +164,7 @@ impl Rules {
 
     /// These rules, and those of `other` that ask for anything else.
     pub fn with_those_of(mut self, mut other: Rules) -> Self {
-        let asks = |rule: &Arc<Rule>| {
-            (rule.paths.to_string(), rule.skills.clone(), rule.within, rule.inherit)
-        };
-        let own: Vec<_> = self.rules.iter().map(asks).collect();
-        other.rules.retain(|rule| !own.contains(&asks(rule)));
+        other.rules.retain(|rule| !self.rules.iter().any(|own| own.asks_the_same(rule)));
         self.rules.append(&mut other.rules);
         other.steps.retain(|new| {
             !self.steps.iter().any(|step| (&step.skill, &step.name) == (&new.skill, &new.name))
@@ -267,6 +263,12 @@ impl Rule {
         }
         let (enforce, inherit, folder) = (text.enforce, text.inherit, OnceLock::new());
         Ok(Rule { folder, line, skills, within, enforce, inherit, paths })
+    }
+
+    /// Whether both rules pass and fail the same edits.
+    pub fn asks_the_same(&self, other: &Rule) -> bool {
+        (&self.skills, self.within, self.inherit) == (&other.skills, other.within, other.inherit)
+            && self.paths.to_string() == other.paths.to_string()
     }
 
     /// Whether the rule is about this path, which is relative to the project's root.

@@ -123,7 +123,8 @@ impl Store {
     ) -> Result<Vec<Log>> {
         self.as_they_are(self.ask_index(|index| {
             index.read_folders(folders_of)?;
-            Ok(dirs.iter().map(|dir| index.near(dir)).collect::<Result<Vec<_>>>()?.concat())
+            let near = dirs.iter().map(|dir| index.near(dir)).chain([index.of_lost_folders()]);
+            Ok(near.collect::<Result<Vec<_>>>()?.concat())
         }))
     }
 

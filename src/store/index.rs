@@ -26,6 +26,9 @@ use crate::project::resolve;
 
 /// Up to this many logs are quicker to look at one by one than through an index.
 pub const FEW: usize = 64;
+/// A folder that is stored behind this prefix is near every project once it is gone, because it may
+/// have been renamed.
+pub const FOLLOW_RENAME: &str = "?";
 const ALWAYS_CHECKED: usize = 16;
 const CHECK_ALL_EVERY: Millis = 3_600_000;
 
@@ -208,6 +211,21 @@ impl<'s> Index<'s> {
             self.logs(&having("folder > ?1 AND folder < ?2"), below(&dir.to_string_lossy()))?;
         for above in dir.ancestors() {
             logs.extend(self.logs(&having("folder = ?1"), [above.to_string_lossy()])?);
+        }
+        Ok(logs)
+    }
+
+    /// The logs with a folder behind [`FOLLOW_RENAME`] that is gone.
+    pub fn of_lost_folders(&self) -> Result<Vec<Log>> {
+        let sql = "SELECT DISTINCT folder FROM folders WHERE folder > ?1 AND folder < ?2";
+        let (mut select, mut logs) = (self.database.prepare(sql)?, Vec::new());
+        for folder in select.query_map(below(FOLLOW_RENAME), |row| row.get::<_, String>(0))? {
+            let folder = folder?;
+            if !Path::new(&folder[FOLLOW_RENAME.len()..]).exists() {
+                logs.extend(
+                    self.logs("WHERE id IN (SELECT id FROM folders WHERE folder = ?1)", [folder])?,
+                );
+            }
         }
         Ok(logs)
     }

@@ -28,6 +28,7 @@ use jiff::Timestamp;
 use rayon::prelude::*;
 
 pub use append::Stamp;
+pub(crate) use index::FOLLOW_RENAME;
 pub use read::Follower;
 
 use crate::error::hinted;

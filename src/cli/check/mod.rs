@@ -1,5 +1,6 @@
 //! `check`.
 
+mod commits;
 mod steps;
 
 use std::io::{self, Write};
@@ -9,22 +10,29 @@ use std::process::ExitCode;
 use anyhow::Result;
 use serde_json::json;
 
+use super::context::Out;
 use super::{Context, report};
 use crate::error::hinted;
-use crate::event::{Kind, What};
+use crate::event::{Kind, Millis, What};
 use crate::project::Project;
+use crate::render::clock::Clock;
 use crate::render::present::remark;
 use crate::render::row::{Row, Tone};
 use crate::render::{Audit, counted, json};
 use crate::review::{Review, rulebook};
-use crate::steps::Mode;
 
 #[derive(clap::Args)]
 #[group(skip)]
 pub struct Args {
     #[command(flatten)]
     scope: report::Args,
-    /// Also fail on a possible edit of a file that a rule covers
+    /// Check these commits, such as origin/main..HEAD
+    #[arg(long, value_name = "A..B", conflicts_with_all = ["id", "branch"])]
+    range: Option<String>,
+    /// In git's pre-push hook: check the commits that the remote does not have yet
+    #[arg(long, value_name = "REMOTE", conflicts_with_all = ["id", "branch", "range"])]
+    pre_push: Option<Option<String>>,
+    /// Also fail on a change with no recorded edit, and on a possible edit that a rule covers
     #[arg(long)]
     require_record: bool,
 }
@@ -42,19 +50,17 @@ struct Findings<'f> {
     ok: bool,
 }
 
-pub fn run(Args { scope, require_record }: &Args, context: &Context) -> Result<ExitCode> {
-    let reviews = if scope.branch {
-        scope.branch_review(context)?.sessions
-    } else {
-        let id = context.session(scope.session.id.as_deref())?;
-        Vec::from_iter(id.map(|id| context.review(id)).transpose()?)
-    };
-    // The project whose rules decide: the session's, or this one for a branch or with no session.
-    let home = reviews.first().filter(|_| !scope.branch).map(|review| review.cwd().into());
+pub fn run(args: &Args, context: &Context) -> Result<ExitCode> {
+    let Args { scope, require_record, .. } = args;
+    if let Some(report) = commits::report(args, context)? {
+        return commits::answer(&report, args, context);
+    }
+    let id = context.session(scope.session.id.as_deref())?;
+    let reviews = Vec::from_iter(id.map(|id| context.review(id)).transpose()?);
+    // The project whose rules decide: the session's, or this one with no session.
+    let home = reviews.first().map(|review| review.cwd().into());
     let by_rules = has_rules(&Project::of(&home.map_or_else(|| context.cwd(), Ok)?).root, &reviews)
-        .map_err(|problem| {
-            hinted(problem, "fix that line; none of the file's rules apply until then")
-        })?;
+        .map_err(|problem| hinted(problem, rulebook::FIX_IT))?;
 
     let audits: Vec<Audit> = reviews.iter().map(Review::audit).collect();
     let edits = |wanted: &dyn Fn(&Audit, u32) -> bool| -> Vec<_> {
@@ -75,11 +81,15 @@ pub fn run(Args { scope, require_record }: &Args, context: &Context) -> Result<E
         && (!require_record || unsure.is_empty());
     let findings = Findings { audits: &audits, by_rules, failing, unsure, steps, damaged, ok };
     let printed = if scope.session.json {
-        findings.print_json(context)
+        context.json(&findings.json()).map(drop)
     } else {
         findings.print(context).map_err(Into::into)
     };
-    // A closed pipe must not turn a failed check into a pass.
+    exit_code(ok, printed)
+}
+
+/// A closed pipe must not turn a failed check into a pass.
+fn exit_code(ok: bool, printed: Result<()>) -> Result<ExitCode> {
     if ok { printed.map(|()| ExitCode::SUCCESS) } else { Ok(ExitCode::FAILURE) }
 }
 
@@ -90,11 +100,8 @@ fn has_rules(root: &Path, reviews: &[Review]) -> Result<bool, String> {
         return Err(problem.to_owned());
     }
     let project = rulebook::load(root, None)?;
-    let mut of_skills = reviews.iter().flat_map(|review| &review.skills.problems);
-    if let Some((_, problem)) =
-        of_skills.find(|(skill, _)| project.mode_of(skill) >= Some(Mode::Check))
-    {
-        return Err(problem.clone());
+    if let Some(problem) = reviews.iter().find_map(|it| it.skills.problem_in_adopted(&project)) {
+        return Err(problem.to_owned());
     }
     let mut read = reviews.iter().flat_map(|review| review.rulebook.folders());
     Ok(project.asks_anything()
@@ -105,7 +112,7 @@ fn has_rules(root: &Path, reviews: &[Review]) -> Result<bool, String> {
 }
 
 impl Findings<'_> {
-    fn print_json(&self, context: &Context) -> Result<()> {
+    fn json(&self) -> serde_json::Value {
         let of = |audit: &Audit, mut value: serde_json::Value| {
             value["session"] = json!(audit.id);
             value
@@ -133,17 +140,12 @@ impl Findings<'_> {
         if self.damaged > 0 {
             answer["damaged"] = json!(self.damaged);
         }
-        context.json(&answer).map(drop)
+        answer
     }
 
     fn print(&self, context: &Context) -> io::Result<()> {
         let (mut out, clock, colour) = (context.out(), context.clock(), context.colour());
-        let start = |audit: &Audit, at| {
-            Row::of(
-                &format!("{}  {:<8}  ", clock.format(at, "%Y-%m-%d %H:%M"), audit.short_id()),
-                Tone::Dim,
-            )
-        };
+        let start = |audit: &Audit, at| start(audit, at, &clock);
         for (edits, prefix, tone) in
             [(&self.failing, "", Tone::Error), (&self.unsure, "possible edit, ", Tone::Warn)]
         {
@@ -159,22 +161,7 @@ impl Findings<'_> {
             let (words, tone) = found.words();
             start(found.audit, found.at).with(&words, tone).write(&mut out, colour)?;
         }
-        for audit in self.audits {
-            for (_, entry) in audit.timeline.items() {
-                if let What::Untracked(note) = &entry.what {
-                    let words = format!("changes untracked: {}", &audit.timeline[note.reason]);
-                    start(audit, entry.at).with(&words, Tone::Warn).write(&mut out, colour)?;
-                }
-            }
-            if audit.timeline.damaged > 0 {
-                let words = format!(
-                    "{}: {} skipped, so edits may be missing; repair or delete what is not a whole line of JSON there",
-                    context.store.log_path(audit.id).display(),
-                    counted(audit.timeline.damaged, "damaged line")
-                );
-                Row::of(&words, Tone::Error).write(&mut out, colour)?;
-            }
-        }
+        write_gaps(self.audits, true, &mut out, context)?;
         let edits: usize = self.audits.iter().map(|audit| audit.timeline.edits().count()).sum();
         let verdict =
             if self.by_rules { "against a rule" } else { "outside a skill (no rules apply)" };
@@ -190,4 +177,36 @@ impl Findings<'_> {
         writeln!(out, "{examined}: {} {verdict}{steps}", self.failing.len())?;
         out.flush()
     }
+}
+
+fn start(audit: &Audit, at: Millis, clock: &Clock) -> Row {
+    let words = format!("{}  {:<8}  ", clock.format(at, "%Y-%m-%d %H:%M"), audit.short_id());
+    Row::of(&words, Tone::Dim)
+}
+
+/// Says where edits may be missing: in damaged lines and, if wanted, where changes went untracked.
+fn write_gaps(
+    audits: &[Audit],
+    untracked: bool,
+    out: &mut Out,
+    context: &Context,
+) -> io::Result<()> {
+    let (clock, colour) = (context.clock(), context.colour());
+    for audit in audits {
+        for (_, entry) in audit.timeline.items().filter(|_| untracked) {
+            if let What::Untracked(note) = &entry.what {
+                let words = format!("changes untracked: {}", &audit.timeline[note.reason]);
+                start(audit, entry.at, &clock).with(&words, Tone::Warn).write(out, colour)?;
+            }
+        }
+        if audit.timeline.damaged > 0 {
+            let words = format!(
+                "{}: {} skipped, so edits may be missing; repair or delete what is not a whole line of JSON there",
+                context.store.log_path(audit.id).display(),
+                counted(audit.timeline.damaged, "damaged line")
+            );
+            Row::of(&words, Tone::Error).write(out, colour)?;
+        }
+    }
+    Ok(())
 }

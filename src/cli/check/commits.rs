@@ -1,0 +1,174 @@
+//! `check --range`, `--pre-push` and `--branch`.
+
+use std::io::{self, IsTerminal, Write};
+use std::process::ExitCode;
+
+use anyhow::{Context as _, Result};
+use serde_json::{Value, json};
+
+use super::{Args, Context, Findings, exit_code, steps, write_gaps};
+use crate::commits::{self, Checked, Finding, Report, Selection, State};
+use crate::error::hinted;
+use crate::project::Project;
+use crate::render::row::{Row, Tone};
+use crate::render::{Audit, counted};
+use crate::review::Review;
+
+/// Of a commit's files with no recorded edit, this many are named.
+const MOST_NAMED: usize = 3;
+
+/// `None` if the arguments ask about a session.
+pub fn report(args: &Args, context: &Context) -> Result<Option<Report>> {
+    let selection = match (&args.range, &args.pre_push) {
+        (Some(range), _) => Selection::Range(range.clone()),
+        (_, Some(_)) if io::stdin().is_terminal() => {
+            return Err(hinted(
+                "--pre-push reads git's input for that hook",
+                "use --range or --branch by hand",
+            ));
+        }
+        (_, Some(remote)) => {
+            let input = io::read_to_string(io::stdin()).context("cannot read git's input")?;
+            Selection::Push { input, remote: remote.clone() }
+        }
+        _ if args.scope.branch => return Ok(Some(args.scope.branch_review(context)?.report)),
+        _ => return Ok(None),
+    };
+    commits::check(&Project::of(&context.cwd()?), &selection, &context.store, &context.settings)
+        .map(Some)
+}
+
+pub fn answer(report: &Report, args: &Args, context: &Context) -> Result<ExitCode> {
+    let fails = |commit: &Checked| {
+        let is_unsure = |it: &Finding| it.state == State::Unknown && it.step.is_none();
+        commit
+            .findings
+            .iter()
+            .any(|it| it.state == State::Broken || (args.require_record && is_unsure(it)))
+            || (args.require_record && !commit.not_recorded.is_empty())
+    };
+    let ok = report.damaged.is_empty() && !report.commits.iter().any(fails);
+    let audits: Vec<Audit> = report.sessions.iter().map(Review::audit).collect();
+    let printed = match args.scope.session.json {
+        true => context.json(&as_json(report, &audits, ok)).map(drop),
+        false => print(report, &audits, args, context).map_err(Into::into),
+    };
+    exit_code(ok, printed)
+}
+
+/// What `check` prints for a session, and the commits.
+fn as_json(report: &Report, audits: &[Audit], ok: bool) -> Value {
+    let all = || report.commits.iter().flat_map(|commit| &commit.findings);
+    let edits = |state: State| {
+        let found = all().filter(|it| it.state == state && it.step.is_none());
+        found.map(|it| (&audits[it.session], it.entry)).collect()
+    };
+    let steps = all().filter_map(|it| {
+        let (audit, step) = (&audits[it.session], it.step.clone()?);
+        Some(steps::Finding { audit, at: audit.timeline.entry(it.entry).at, step })
+    });
+    let (failing, unsure, steps) = (edits(State::Broken), edits(State::Unknown), steps.collect());
+    let (by_rules, damaged) = (report.has_rules, report.damaged.iter().map(|it| it.1).sum());
+    let mut answer = Findings { audits, by_rules, failing, unsure, steps, damaged, ok }.json();
+    let finding = |Finding { session, file, prompt, problem, state, .. }: &Finding| {
+        let mut value = json!({"session": audits[*session].id, "file": file, "prompt": prompt, "problem": problem});
+        value["state"] = json!(match state {
+            State::Broken => "broken",
+            State::Unknown => "unknown",
+            State::Accepted { by, reason } => {
+                (value["by"], value["reason"]) = (json!(by), json!(reason));
+                "accepted"
+            }
+        });
+        value
+    };
+    let commit = |it: &Checked| {
+        json!({
+            "commit": (!it.hash.is_empty()).then_some(&it.hash),
+            "subject": it.subject,
+            "patch_id": it.patch_id,
+            "edits": it.edits.len(),
+            "skills": it.skills,
+            "tests": it.tests,
+            "findings": it.findings.iter().map(finding).collect::<Vec<_>>(),
+            "not_recorded": it.not_recorded,
+        })
+    };
+    answer["commits"] = report.commits.iter().map(commit).collect();
+    answer
+}
+
+fn print(report: &Report, audits: &[Audit], args: &Args, context: &Context) -> io::Result<()> {
+    let mut out = context.out();
+    for commit in &report.commits {
+        for row in rows(commit, audits, args.require_record) {
+            row.write(&mut out, context.colour())?;
+        }
+    }
+    // Only a branch's sessions are narrowed to what happened there.
+    write_gaps(audits, args.scope.branch, &mut out, context)?;
+    let broken =
+        report.commits.iter().flat_map(|it| &it.findings).filter(|it| it.state == State::Broken);
+    let (steps, edits): (Vec<_>, Vec<_>) = broken.partition(|it| it.step.is_some());
+    let verdict = match report.has_rules {
+        true => format!("{} against a rule", edits.len()),
+        false if args.scope.branch => format!("{} outside a skill (no rules apply)", edits.len()),
+        false => "no rules apply".into(),
+    };
+    let steps = if steps.is_empty() {
+        String::new()
+    } else {
+        format!(", {}", counted(steps.len(), "broken step"))
+    };
+    let commits = counted(report.commits.iter().filter(|it| !it.hash.is_empty()).count(), "commit");
+    let edits = counted(report.commits.iter().map(|it| it.edits.len()).sum::<usize>(), "edit");
+    writeln!(
+        out,
+        "{commits} and {} examined, {edits}: {verdict}{steps}",
+        counted(audits.len(), "session")
+    )?;
+    out.flush()
+}
+
+/// A commit's heading and what was found in it; nothing for a commit that is recorded and clean.
+fn rows(commit: &Checked, audits: &[Audit], require_record: bool) -> Vec<Row> {
+    let short = commit.hash.get(..10);
+    let mut rows = vec![match short {
+        Some(hash) => Row::of(hash, Tone::Warn).with(&format!("  {}", commit.subject), Tone::Plain),
+        None => Row::of("not committed", Tone::Warn),
+    }];
+    let mut to_accept = indexmap::IndexSet::new();
+    for Finding { session, file, prompt, problem, state, .. } in &commit.findings {
+        let (words, tone) = match state {
+            State::Broken => (problem.clone(), Tone::Error),
+            State::Unknown => (problem.clone(), Tone::Warn),
+            State::Accepted { by, reason } => {
+                (format!("{problem}; accepted by {by}: {reason}"), Tone::Dim)
+            }
+        };
+        let file_then = if file.is_empty() { "  ".into() } else { format!("  {file}  ") };
+        rows.push(Row::of(&file_then, Tone::Plain).with(&words, tone));
+        let asked =
+            if prompt.is_empty() { String::new() } else { format!(", prompt \"{prompt}\"") };
+        rows.push(Row::of(
+            &format!("    session {}{asked}", audits[*session].short_id()),
+            Tone::Dim,
+        ));
+        to_accept.extend((*state == State::Broken).then_some(short.unwrap_or(file)));
+    }
+    if !commit.not_recorded.is_empty() {
+        let (named, more) = commit.not_recorded.split_at(commit.not_recorded.len().min(MOST_NAMED));
+        let more =
+            if more.is_empty() { String::new() } else { format!(" and {} more", more.len()) };
+        let tone = if require_record { Tone::Error } else { Tone::Dim };
+        rows.push(Row::of(&format!("  not recorded: {}{more}", named.join(", ")), tone));
+    }
+    for what in to_accept {
+        let what = shlex::try_quote(what).unwrap_or_default();
+        rows.push(Row::of(
+            &format!("  to clear: redo the work, or run skill-audit accept {what} -m REASON"),
+            Tone::Plain,
+        ));
+    }
+    if rows.len() > 1 { rows } else { Vec::new() }
+}

@@ -1,0 +1,138 @@
+//! Finds edits that have no fingerprints: each went into the next commit of its file.
+
+use std::path::Path;
+
+use anyhow::Result;
+use foldhash::{HashMap, HashSet};
+
+use super::by_lines::{FileId, Owners, Side};
+use super::diff::{self, Commit, File};
+use super::selection::Span;
+use super::sessions::Recorded;
+use crate::event::{CommandKind, Millis};
+use crate::fingerprint::SHORTEST;
+use crate::git::Checkout;
+
+/// How long a command is taken to have run, where the log does not say.
+const USUAL_COMMAND: Millis = 60_000;
+/// The events of one call are logged within this time.
+const ONE_CALL: Millis = 1000;
+
+/// The files of the selected commits that hold each of the `wanted` edits.
+pub fn find(
+    git: Checkout<'_>,
+    span: &Span,
+    edits: &[Recorded<'_>],
+    wanted: &[usize],
+) -> Result<Vec<(FileId, usize)>> {
+    let Some(oldest) = wanted.iter().map(|&edit| began(&edits[edit])).min() else {
+        return Ok(Vec::new());
+    };
+    let paths: HashSet<&str> = wanted.iter().map(|&edit| edits[edit].path).collect();
+    let since = format!("--max-age={}", (oldest - USUAL_COMMAND).max(0) / 1000);
+    let (earlier, elsewhere) = others(git, span, &since, &paths)?;
+    let mut by_path: HashMap<&str, Vec<(&Commit, &File)>> = HashMap::default();
+    for commit in earlier.iter().chain(&elsewhere).chain(&span.commits) {
+        for file in &commit.files {
+            for path in file.renamed_from.iter().chain([&file.path]) {
+                by_path.entry(path).or_default().push((commit, file));
+            }
+        }
+    }
+    let (mut found, mut on_branch) = (Vec::new(), HashMap::default());
+    for &index in wanted {
+        let (edit, timeline) = (&edits[index], edits[index].timeline);
+        // An edit in another worktree can only have been committed there, on that one's branch.
+        let worktree = Path::new(timeline.folder(edit.edit.place.worktree));
+        let branch = &timeline[timeline.entry(edit.id.1).branch];
+        let only = (worktree != git.root && worktree.join(".git").exists()).then(|| {
+            let commits = || git.text(&["rev-list", &since, &format!("refs/heads/{branch}"), "--"]);
+            on_branch.entry(branch).or_insert_with(commits).as_deref()
+        });
+        let is_possible = |commit: &Commit| {
+            only.flatten().is_none_or(|all| all.lines().any(|it| it == commit.hash))
+        };
+        let next_after = |at| {
+            let all = by_path.get(edit.path)?.iter().filter(|(commit, _)| is_possible(commit));
+            all.filter_map(|it| Some((it.0.made_after(at)?, it))).min_by_key(|(made, _)| *made)
+        };
+        // A log without commands does not tell whether the call that made the edit also committed it.
+        let may_be_late = edit.edit.is_inferred() && !timeline.has_turns();
+        let late = || next_after(edit.at - USUAL_COMMAND).filter(|_| may_be_late);
+        let Some((_, &(first, its_file))) = next_after(began(edit)).or_else(late) else { continue };
+        if earlier.iter().any(|commit| std::ptr::eq(commit, first)) {
+            continue;
+        }
+        for (c, commit) in span.commits.iter().enumerate() {
+            let file = commit.files.iter().position(|file| file.is_at(edit.path));
+            let holds = |&f: &usize| {
+                std::ptr::eq(commit, first)
+                    || (commit.committed >= first.authored && is_copy(&commit.files[f], its_file))
+            };
+            found.extend(file.filter(holds).map(|f| ((c, f), index)));
+        }
+    }
+    Ok(found)
+}
+
+/// The same author's other commits of those paths: before the selection, and on other branches.
+fn others(
+    git: Checkout<'_>,
+    span: &Span,
+    since: &str,
+    paths: &HashSet<&str>,
+) -> Result<(Vec<Commit>, Vec<Commit>)> {
+    let made = span.commits.iter().filter(|commit| !commit.hash.is_empty());
+    let authors: HashSet<&String> = made.flat_map(|commit| &commit.author).collect();
+    let log = |revisions: Vec<&str>| -> Result<Vec<Commit>> {
+        let args = revisions.into_iter().chain([since, "--"]).chain(paths.iter().copied());
+        let mut commits = diff::log(git, &Vec::from_iter(args))?;
+        commits
+            .retain(|it| authors.is_empty() || it.author.iter().any(|name| authors.contains(name)));
+        Ok(commits)
+    };
+    let earlier = if span.bases.is_empty() { Vec::new() } else { log(span.bases().collect())? };
+    let not_selected = ["--branches", "--not"].into_iter().chain(span.bases()).chain(span.tips());
+    Ok((earlier, log(not_selected.collect())?))
+}
+
+/// The earliest that an edit can have been committed. A command's edits are logged when it ends,
+/// and it may have committed them before that.
+fn began(edit: &Recorded<'_>) -> Millis {
+    let entries = &edit.timeline.entries()[edit.id.1 as usize..];
+    let of_call =
+        entries.iter().take_while(|it| edit.edit.is_inferred() && it.at - edit.at < ONE_CALL);
+    let starts = of_call.filter(|it| it.agent == entries[0].agent).filter_map(|entry| {
+        let command = entry.what.command()?;
+        let may_commit = matches!(command.kind, CommandKind::Commit | CommandKind::Other);
+        let usual = if command.kind == CommandKind::Commit { USUAL_COMMAND } else { 0 };
+        may_commit.then(|| entry.at - command.duration_ms.map_or(usual, Millis::from))
+    });
+    starts.fold(edit.at, Millis::min)
+}
+
+/// Whether a file's change came from `original`, as by a cherry-pick or a squash.
+fn is_copy(file: &File, original: &File) -> bool {
+    let (theirs, ours) = match original.added.is_empty() {
+        true => (&original.removed, &file.removed),
+        false => (&original.added, &file.added),
+    };
+    let ours: HashSet<&Vec<u8>> = ours.iter().collect();
+    theirs.iter().any(|line| line.len() >= SHORTEST && ours.contains(line))
+        || (theirs.iter().all(|line| ours.contains(line)) && theirs.is_empty() == ours.is_empty())
+}
+
+/// Whether edits after `at` account for all of a file's changes, so that nothing earlier is left.
+pub fn is_rewritten(file: &File, owners: &Owners, edits: &[Recorded<'_>], at: Millis) -> bool {
+    let later: HashSet<usize> =
+        owners.values().copied().filter(|&edit| edits[edit].at > at).collect();
+    let counts = later.iter().filter_map(|&edit| edits[edit].edit.lines());
+    let (added, removed) =
+        counts.fold((0, 0), |sum, it| (sum.0 + it.0 as usize, sum.1 + it.1 as usize));
+    let is_theirs =
+        |line| owners.get(&(Side::Added, line)).is_some_and(|edit| later.contains(edit));
+    !later.is_empty()
+        && file.added.len() <= added
+        && file.removed.len() <= removed
+        && file.added.iter().enumerate().all(|(nth, line)| line.len() < SHORTEST || is_theirs(nth))
+}
