@@ -43,10 +43,6 @@ impl Finding {
         problem: String,
         state: State,
     ) -> Self {
-        let accepted = timeline.acceptance(entry).map(|it| State::Accepted {
-            by: timeline[it.by].into(),
-            reason: timeline[it.reason].into(),
-        });
         Finding {
             session: held.session,
             entry,
@@ -58,9 +54,14 @@ impl Finding {
             prompt: timeline[timeline.turn(timeline.entry(entry).turn).prompt].into(),
             problem,
             step: None,
-            state: accepted.unwrap_or(state),
+            state: accepted(timeline, entry).unwrap_or(state),
         }
     }
+}
+
+fn accepted(timeline: &Timeline, entry: u32) -> Option<State> {
+    let it = timeline.acceptance(entry)?;
+    Some(State::Accepted { by: timeline[it.by].into(), reason: timeline[it.reason].into() })
 }
 
 /// What the rules say of an edit, unless it keeps them.
@@ -98,9 +99,12 @@ pub fn of_steps(
     for (index, step) in steps.flat_map(|it| it.broken().chain(it.accepted()).chain(it.unknown())) {
         let (word, state) = match step.judgement.verdict {
             Verdict::Unknown => ("unknown", State::Unknown),
-            Verdict::Broken | Verdict::Accepted | Verdict::Kept | Verdict::Pending => {
-                ("broken", State::Broken)
-            }
+            // A step stays accepted at later stops and commits, until the next edit.
+            Verdict::Accepted => (
+                "broken",
+                (0..=index).rev().find_map(|it| accepted(timeline, it)).unwrap_or(State::Broken),
+            ),
+            Verdict::Broken | Verdict::Kept | Verdict::Pending => ("broken", State::Broken),
         };
         let of = step.skill.map(|skill| format!(" of {skill}")).unwrap_or_default();
         let mut problem = format!("step \"{}\"{of} is {word}", step.adopted.step.name);
