@@ -119,6 +119,13 @@ fn each_view_is_pinned() {
         ("file-detail", "v n i"),
         ("branch", "b"),
     ] {
+        if name == "branch" {
+            // This view shows only the edits that git still has as changes.
+            sandbox.git(&["checkout", "-qb", "auth-tokens"]);
+            for edit in sandbox.events("f3a91c2e").iter().filter(|it| it["kind"] == "file") {
+                sandbox.write(edit["path"].as_str().unwrap(), "");
+            }
+        }
         let shown = [30, 60].map(|width| Embedder::new(&sandbox, width, 20).keys(keys));
         snapshot(&format!("pane/view-{name}.txt"), &shown.join("\n"));
     }

@@ -25,6 +25,9 @@ fn set_age(file: &Path, age: Duration) {
 /// A store with enough logs of another project to get an index. `other0` is the newest.
 fn crowded() -> Sandbox {
     let sandbox = Sandbox::new();
+    for edited in ["a.rs", "b.rs", "c.rs"] {
+        sandbox.write(edited, "");
+    }
     let other = sandbox.home.join("proj-other");
     for n in 0..100 {
         set_age(

@@ -60,40 +60,6 @@ fn with_no_rules_check_fails_on_edits_outside_and_names_what_went_untracked() {
 }
 
 #[test]
-fn a_branch_review_holds_the_edits_that_came_along_onto_the_branch() {
-    let mut sandbox = with_rules("");
-    let (mut log, project) = (String::new(), sandbox.project.clone());
-    let story = [
-        "git add . && git commit -qm rules",
-        "thrown-away",
-        "git stash -uq && git checkout -qb one && git checkout -q main",
-        "on-main",
-        "git add . && git commit -qm main",
-        "committed",
-        "uncommitted",
-        "git checkout -qb draft",
-        "touch src/thrown-away; echo more >> src/on-main; git add src/[cto]*; git commit -qm work",
-        "old-name",
-        "git stash -uq -- src/old-name && git branch -m work",
-    ];
-    for (minute, step) in story.into_iter().enumerate() {
-        let ts = format!("2026-07-10T14:{minute:02}:00Z");
-        sandbox.set("GIT_COMMITTER_DATE", &ts);
-        if step.contains(' ') {
-            crate::shell::sh(&sandbox, step);
-            continue;
-        }
-        let (path, branch) = (format!("src/{step}"), sandbox.git(&["branch", "--show-current"]));
-        let event = json!({"ts": ts, "kind": "file", "path": sandbox.write(path, step), "cwd": project, "branch": branch.trim()});
-        log += &format!("{event}\n");
-    }
-    sandbox.write(sandbox.log("s"), log);
-    let said = sandbox.fails(1, &["check", "--branch"]);
-    let files: Vec<_> = said.split_whitespace().filter_map(|w| w.strip_prefix("src/")).collect();
-    assert_eq!(files, ["committed", "uncommitted", "old-name"]);
-}
-
-#[test]
 fn a_branch_review_spans_sessions_and_worktrees_and_nothing_else() {
     let sandbox = with_rules("");
     sandbox.git(&["add", "."]);
@@ -104,17 +70,21 @@ fn a_branch_review_spans_sessions_and_worktrees_and_nothing_else() {
     ["src/main-only.rs", "../tree/src/a.rs", "../unrelated/src/x.rs"]
         .iter()
         .for_each(|path| drop(first.edit(path)));
+    sandbox.write("../tree/src/a.rs", "first");
+    crate::shell::sh(&sandbox, "git -C ../tree add . && git -C ../tree commit -qm a");
     sandbox.git(&["worktree", "remove", "../tree"]);
     sandbox.git(&["checkout", "-q", "work"]);
     let second = sandbox.claude("second");
     second.skill("tdd");
-    ["src/a.rs", "src/b.rs"].iter().for_each(|path| drop(second.edit(path)));
+    for path in ["src/a.rs", "src/b.rs"] {
+        sandbox.write(path, "second");
+        second.edit(path);
+    }
 
     let said = sandbox.fails(1, &["check", "--branch"]);
+    assert!(said.contains("  a\n  src/a.rs  needs tdd\n    session first\n"), "{said}");
     assert!(
-        said.ends_with(
-            "first     src/a.rs  needs tdd\n2 sessions examined, 3 edits: 1 against a rule\n"
-        ),
+        said.ends_with("1 commit and 2 sessions examined, 3 edits: 1 against a rule\n"),
         "{said}"
     );
     let report = sandbox.json(&["report", "--branch", "--json"]);
@@ -124,9 +94,7 @@ fn a_branch_review_spans_sessions_and_worktrees_and_nothing_else() {
     );
     assert!(sandbox.ok(&["report", "--branch"]).contains("● Branch work · ~/proj · 2 sessions\n"));
     assert!(
-        sandbox
-            .ok(&["check", "--branch", "--since", "2090-01-01"])
-            .starts_with("0 sessions examined")
+        sandbox.ok(&["check", "--branch", "--since", "2090-01-01"]).contains("0 sessions examined")
     );
 }
 

@@ -132,6 +132,7 @@ fn it_survives_what_happens_to_its_log_and_any_size() {
 #[test]
 fn the_branch_view_follows_every_session_and_the_rules() {
     let sandbox = Sandbox::new();
+    ["a.rs", "b.rs", "c.rs"].iter().for_each(|path| drop(sandbox.write(path, "")));
     sandbox.claude("first").edit("a.rs");
     sandbox.claude("second").edit("b.rs");
     let tmux = Tmux::start(&sandbox, 40, 14, &[BIN, "watch", "second"]);
