@@ -1,4 +1,4 @@
-//! The size of an edit, and whether it adds a test, from its call's result or else from its input.
+//! The changed lines of an edit, and whether it adds a test, from its call's result or else from its input.
 
 use std::path::Path;
 
@@ -9,6 +9,7 @@ use similar::{Algorithm, ChangeTag, capture_diff_slices};
 use crate::action::FileEdit;
 use crate::commands::adds_inline_test;
 use crate::event::Change;
+use crate::fingerprint::Lines;
 use crate::settings::read_typed;
 use crate::text::Text;
 
@@ -47,7 +48,8 @@ pub fn measure_new(edit: &mut FileEdit, content: Option<&RawValue>) {
     let content = content.and_then(|raw| serde_json::from_str::<Text>(raw.get()).ok());
     edit.change = Some(Change::Create);
     edit.added = content.as_ref().map(|content| content.lines().count() as u32);
-    edit.adds_test = content.is_some_and(|content| adds_inline_test(content.lines()));
+    edit.lines.added = content.as_deref().unwrap_or_default().to_owned();
+    edit.adds_test = adds_inline_test(edit.lines.added.lines());
     (edit.removed, edit.line) = (Some(0), Some(1));
 }
 
@@ -61,8 +63,10 @@ pub fn measure_patch(edit: &mut FileEdit, hunks: &[Hunk<'_>]) {
     (edit.added, edit.removed) =
         (Some(lines(b'+').count() as u32), Some(lines(b'-').count() as u32));
     edit.line = Some(first.new_start.saturating_add(context).max(1));
-    let mut added = lines(b'+').filter_map(|line| serde_json::from_str::<Text>(line.get()).ok());
-    edit.adds_test = added.any(|line| adds_inline_test(line.get(1..)));
+    for line in lines(b'+').chain(lines(b'-')) {
+        edit.lines.take_diff_line(&serde_json::from_str::<Text>(line.get()).unwrap_or_default());
+    }
+    edit.adds_test = adds_inline_test(edit.lines.added.lines());
 }
 
 /// For a call whose result has no details, as in a subagent's transcript.
@@ -83,6 +87,17 @@ pub fn measure_input(edit: &mut FileEdit, input: &RawValue, created: bool) {
     let changes = changed_lines(&input.old_string, &input.new_string);
     let lines = |wanted| changes.iter().filter(move |(sign, _)| *sign == wanted).map(|it| it.1);
     edit.adds_test = adds_inline_test(lines('+'));
+    // The first and last line of the text may be only a part of a line in the file.
+    let whole = |sign, text: &str| -> String {
+        let ends =
+            [text.split('\n').next(), text.rsplit('\n').next()].map(|end| end.map(str::trim));
+        lines(sign)
+            .filter(|line| !ends.contains(&Some(line.trim())))
+            .flat_map(|line| [line, "\n"])
+            .collect()
+    };
+    edit.lines =
+        Lines { added: whole('+', &input.new_string), removed: whole('-', &input.old_string) };
     if !changes.is_empty() && input.replace_all != Some(true) {
         (edit.added, edit.removed) =
             (Some(lines('+').count() as u32), Some(lines('-').count() as u32));

@@ -82,3 +82,18 @@ fn an_edits_diff_comes_from_its_result_or_else_from_its_input() {
         json!([patch, "@@ -0,0 +1,2 @@\n+a\n+b\n", patch, null, null, "@@ @@\n x\n-a\n+b\n"]);
     assert_eq!(json!(diffs), expected);
 }
+
+#[test]
+fn an_edit_gives_only_changed_lines_that_are_whole() {
+    let raw = |value: Value| serde_json::value::to_raw_value(&value).unwrap();
+    let [mut patched, mut typed] = [(); 2].map(|()| crate::action::FileEdit::default());
+    let hunks = raw(json!([{"newStart": 1, "lines": [" same", "-old", "+new \"one\""]}]));
+    super::edits::measure_patch(
+        &mut patched,
+        &serde_json::from_str::<Vec<_>>(hunks.get()).unwrap(),
+    );
+    assert_eq!((&*patched.lines.added, &*patched.lines.removed), ("new \"one\"\n", "old\n"));
+    let input = json!({"old_string": "end\nsame\nold\n", "new_string": "END\nsame\nnew\nstart"});
+    super::edits::measure_input(&mut typed, &raw(input), false);
+    assert_eq!((&*typed.lines.added, &*typed.lines.removed), ("new\n", "old\n"));
+}
