@@ -25,7 +25,8 @@ pub fn play(store: &Store, project: &Path, stop: &Receiver<()>) -> Result<()> {
     let shift = now() - events.last().map_or(0, |last| last.at);
     for mut event in events {
         event.at += shift;
-        event.cwd = project.into();
+        (event.cwd, event.host, event.branch) =
+            (project.into(), "claude".into(), "feat/tax".into());
         if let What::Edit(Edit { place, .. }) | What::Denied(Note { place, .. }) = &mut event.what {
             place.path = project.join(&*place.path).as_path().into();
         }

@@ -13,7 +13,7 @@ use crate::event::{Millis, SessionId, now};
 use crate::guard::{self, GrantStatus};
 use crate::mux;
 use crate::project::Project;
-use crate::render::cells::file_name;
+use crate::render::cells::{file_name, one_line};
 use crate::render::clock::Clock;
 use crate::render::icons::Icons;
 use crate::review::Review;
@@ -190,6 +190,7 @@ impl Loader {
                 Ok(review) => Ok((review.audits(), review.counts)),
                 Err(problem) => Err(problem.as_str()),
             }),
+            earlier: None,
             sessions: &self.sessions,
             waiting: &self.waiting,
             grant: self.grant.as_ref(),
@@ -272,12 +273,14 @@ impl Loader {
             None if last.is_none() && !cwd.is_empty() => project.branch().unwrap_or_default(),
             None => String::new(),
         };
+        let audit = review.audit();
         Summary {
             id: review.id.clone(),
             host: host.unwrap_or_default(),
             project: file_name(&repo.to_string_lossy()).to_owned(),
             branch,
-            counts: review.audit().counts(),
+            title: one_line(if timeline.has_turns() { timeline.title() } else { "" }),
+            counts: audit.for_title(audit.counts()),
             active: last.map(|last| last.at),
             live: false,
         }

@@ -4,12 +4,15 @@
 
 pub mod demo;
 pub mod embed;
+mod filter;
 pub mod input;
+mod lines;
 mod loader;
 pub mod open;
 mod outline;
 mod scene;
 pub mod state;
+mod subject;
 mod terminal;
 #[cfg(test)]
 mod tests;

@@ -1,67 +1,84 @@
 //! The order of a view's rows, without their text, so that only the visible ones are laid out.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 
+use super::filter::RowFilter;
+use super::lines::{Line, Lines};
 use super::scene::Scene;
 use super::state::{Anchor, Filter, Fold, Level, State, View};
-use crate::event::Seen;
+use super::view::Columns;
+use crate::event::What;
 use crate::render::Audit;
-use crate::render::clock::Clock;
 use crate::render::files::{FileTotals, by_file};
-use crate::timeline::{Entry, Run, Sym};
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Line {
-    pub at: Anchor,
-    /// For an hour, how many edits it has; for an item, how many consecutive ones share the row.
-    pub count: u32,
-}
+use crate::render::layout::{GroupKind, Layout};
+use crate::timeline::Entry;
 
 #[derive(Default)]
 pub struct Outline {
     pub lines: Vec<Line>,
+    pub layout: Layout,
     /// Every file of a by-file view, filtered out or not.
     pub files: Vec<FileTotals>,
-    /// The edition and the number of entries that the lines were made from.
-    read: (u64, usize),
-    view: Option<View>,
-    filter: Filter,
+    /// By section and group, the lines that pass the filter, folded away or not.
+    groups: HashMap<(usize, usize), Lines>,
+    /// The flags that have lines and may be taken back, by entry, each with its group.
+    flags: BTreeMap<u32, ((usize, usize), Vec<String>)>,
+    /// What the lines were made from. If it changes, they are all made again.
+    source: Option<(View, u64, bool)>,
+    /// How many entries had been read.
+    read: usize,
+    /// The revision of the evidence then.
+    revision: u32,
+    shape: (Filter, usize),
     folds: BTreeSet<Fold>,
 }
 
 impl Outline {
-    /// Catches up with the state and the scene. After an append, only from the run that grew.
+    /// Catches up with the state and the scene. After an append, only the new rows are made.
     pub fn sync(&mut self, state: &State, scene: &Scene<'_>) {
         let entries = scene.audit().map_or(&[][..], |audit| audit.timeline.entries());
-        let read = (scene.edition, entries.len());
-        let same_source = self.view == Some(state.view) && self.read.0 == read.0;
-        let same_shape =
-            same_source && self.filter == state.filter && self.folds == state.place.folds;
-        if same_shape && self.read == read {
+        let has_turns = scene.audit().is_some_and(|audit| audit.timeline.has_turns());
+        let source = Some((state.view, scene.edition, has_turns));
+        let shape = (state.filter.clone(), state.size.width);
+        let is_new = self.source != source;
+        if is_new {
+            *self = Outline { source, ..Outline::default() };
+        }
+        let new = &entries[std::mem::replace(&mut self.read, entries.len()).min(entries.len())..];
+        let reshaped = is_new || self.shape != shape;
+        let refolded = self.folds != state.place.folds;
+        if !reshaped && !refolded && new.is_empty() {
             return;
         }
-        match (state.view, scene.audit()) {
-            (View::Timeline, Some(audit)) => {
-                let grown = entries.get(self.read.1..).filter(|_| same_shape);
-                let first_run = |new: &[Entry]| new.iter().filter_map(|entry| entry.run).min();
-                let from = grown.map_or(0, |new| first_run(new).unwrap_or(u32::MAX));
-                self.lines.truncate(self.lines.partition_point(|line| line.at.run < from));
-                let mut rows = RowFilter::new(audit, &state.filter);
-                for (index, run) in (0..).zip(audit.timeline.runs()).skip(from as usize) {
-                    self.add_run(index, run, &mut rows, &state.place.folds, scene.clock);
-                }
+        (self.shape, self.folds) = (shape, state.place.folds.clone());
+        let (View::Timeline, Some(audit)) = (state.view, scene.audit()) else {
+            if is_new || !new.is_empty() {
+                self.files = by_file(scene.audits(state.view == View::Branch));
             }
-            (view, _) => {
-                if !same_source || self.read != read {
-                    self.files = by_file(scene.audits(view == View::Branch));
-                }
-                self.list_files(&state.filter);
-            }
+            return self.list_files(&state.filter);
+        };
+        // The words of a heading can come after its first rows, and the filter looks at them.
+        let names_a_heading = |entry: &Entry| {
+            entry.trigger.is_some() || matches!(entry.what, What::Skill(_) | What::Subagent(_))
+        };
+        let reshaped =
+            reshaped || (!state.filter.text.is_empty() && new.iter().any(names_a_heading));
+        let mut changed = self.layout.extend(audit, scene.clock);
+        if reshaped {
+            (self.groups, self.flags) = Default::default();
+            let sections = self.layout.sections.iter().enumerate();
+            changed = sections
+                .flat_map(|(at, it)| (0..it.groups.len()).map(move |group| ((at, group), 0)))
+                .collect();
         }
-        (self.read, self.view) = (read, Some(state.view));
-        (self.filter, self.folds) = (state.filter.clone(), state.place.folds.clone());
+        let mut filter = RowFilter::new(audit, &state.filter);
+        let columns = Columns::new(state.size.width, audit, scene.icons);
+        let from = self.update_groups(audit, changed, &mut filter, columns);
+        if let Some(from) = (reshaped || refolded).then_some(Anchor::FIRST).or(from) {
+            self.list_from(from, audit, &mut filter, scene.earlier.is_some());
+        }
     }
 
     /// The row at `anchor`, or the last one before it.
@@ -69,64 +86,121 @@ impl Outline {
         self.lines.partition_point(|line| line.at <= anchor).saturating_sub(1)
     }
 
-    fn add_run(
+    /// Makes the lines of the groups that grew or lost a flag. Returns where the first change is.
+    fn update_groups(
         &mut self,
-        index: u32,
-        run: &Run,
-        rows: &mut RowFilter<'_>,
-        folds: &BTreeSet<Fold>,
-        clock: &Clock,
-    ) {
-        let audit = rows.audit;
-        let line = |item: usize, level, count| Line {
-            at: Anchor { run: index, item: item as u32, level },
-            count,
-        };
-        let folded = |fold: fn(u32) -> Fold, entry| {
-            folds.contains(&fold(audit.timeline.entry(entry).serial))
-        };
-        let named = rows.matches(run.name);
-        let start = self.lines.len();
-        self.lines.push(line(0, Level::Run, run.edits));
-        let mut position = 0;
-        for items in clock.hours(audit.timeline, &run.items) {
-            let hour = self.lines.len();
-            self.lines.push(line(position, Level::Hour, 0));
-            let mut last: Option<(u32, Line)> = None;
-            for group in items.chunk_by(|&a, &b| share_a_row(audit, a, b)) {
-                if rows.passes(group[0], named) {
-                    // A stretch of rows with the same remark has it once, at its end.
-                    if last.is_some_and(|(last, _)| !have_one_remark(audit, last, group[0])) {
-                        self.add_remark(audit, last);
+        audit: &Audit<'_>,
+        mut changes: Vec<((usize, usize), u32)>,
+        filter: &mut RowFilter<'_>,
+        columns: Columns,
+    ) -> Option<Anchor> {
+        let revision = audit.verdicts.evidence().map_or(0, |evidence| evidence.revision);
+        if std::mem::replace(&mut self.revision, revision) != revision {
+            self.flags.retain(|&index, (at, reasons)| {
+                let is_same = audit.flags_at(index) == *reasons;
+                changes.extend((!is_same).then_some((*at, index)));
+                is_same
+            });
+        }
+        let mut first = None;
+        for (at, since) in changes {
+            let section = &self.layout.sections[at.0];
+            let mut from = Anchor::of_section(at.0);
+            if let Some(group) = section.groups.get(at.1) {
+                let lines = self.groups.entry(at).or_default();
+                let named = filter.names(section, group);
+                let flags = &mut self.flags;
+                from = lines.update(audit, (at, group), since, columns, |index| {
+                    let passes = filter.passes(index, named);
+                    // Only a flag that was raised at the end of a turn or a skill can be taken back.
+                    if passes && audit.timeline.entry(index).what.place().is_none() {
+                        flags.insert(index, (at, audit.flags_at(index)));
                     }
-                    let row = line(position, Level::Item, group.len() as u32);
-                    last = Some((group[0], row));
-                    self.lines.push(row);
-                    self.lines[hour].count +=
-                        audit.timeline.entry(group[0]).edit().map_or(0, |_| row.count);
+                    passes
+                });
+                // A heading comes and goes with the rows under it.
+                let headings = [(at.1, true), (group.head as usize, true), (0, false)];
+                for (group, is_group) in headings {
+                    let (heading, is_due) = match is_group {
+                        true => (
+                            Anchor::of_group((at.0, group)),
+                            self.has_heading((at.0, group), filter),
+                        ),
+                        false => (Anchor::of_section(at.0), self.has_section(at.0, audit, filter)),
+                    };
+                    let is_there =
+                        self.lines.get(self.find(heading)).is_some_and(|it| it.at == heading);
+                    if is_there != is_due {
+                        from = heading;
+                    }
                 }
-                position += group.len();
             }
-            self.add_remark(audit, last);
-            if last.is_none() || folded(Fold::Hour, items[0]) {
-                self.lines.truncate(hour + usize::from(last.is_some()));
-            }
+            first = Some(first.map_or(from, |first: Anchor| first.min(from)));
         }
-        let wanted_alone = named && !rows.flagged;
-        if self.lines.len() == start + 1 && !wanted_alone {
-            self.lines.truncate(start);
-        } else if folded(Fold::Run, run.opener) {
-            self.lines.truncate(start + 1);
-        }
+        first
     }
 
-    fn add_remark(&mut self, audit: &Audit<'_>, last: Option<(u32, Line)>) {
-        if let Some((_, row)) = last.filter(|(entry, _)| {
-            let shown = audit.timeline.entry(*entry);
-            audit.verdicts.breaks(*entry) || caveat_of(shown).is_some()
-        }) {
-            self.lines.push(Line { at: Anchor { level: Level::Remark, ..row.at }, ..row });
+    /// Whether a group has anything to show, by itself.
+    fn has_group(&self, at: (usize, usize), filter: &mut RowFilter<'_>) -> bool {
+        let section = &self.layout.sections[at.0];
+        let group = &section.groups[at.1];
+        self.groups.get(&at).is_some_and(|group| !group.lines.is_empty())
+            || (matches!(group.kind, GroupKind::Turn | GroupKind::Subagent)
+                && !filter.flagged
+                && filter.names(section, group))
+    }
+
+    fn has_heading(&self, at: (usize, usize), filter: &mut RowFilter<'_>) -> bool {
+        let section = &self.layout.sections[at.0];
+        section.groups[at.1].kind != GroupKind::MoreOfTurn
+            && section.under(at.1).any(|(group, _)| self.has_group((at.0, group), filter))
+    }
+
+    fn has_section(&self, at: usize, audit: &Audit<'_>, filter: &mut RowFilter<'_>) -> bool {
+        let section = &self.layout.sections[at];
+        (section.is_named(audit) && !filter.flagged && filter.names_section(section))
+            || (0..section.groups.len()).rev().any(|group| self.has_group((at, group), filter))
+    }
+
+    /// Lists the headings, and the lines that are not folded away, from `from` on.
+    fn list_from(
+        &mut self,
+        from: Anchor,
+        audit: &Audit<'_>,
+        filter: &mut RowFilter<'_>,
+        has_earlier: bool,
+    ) {
+        let mut lines = std::mem::take(&mut self.lines);
+        lines.truncate(lines.partition_point(|line| line.at < from));
+        let heading = |at: Anchor| (at >= from).then_some(Line { at, count: 0 });
+        lines.extend(heading(Anchor::FIRST).filter(|_| has_earlier && !self.shape.0.is_on()));
+        let (first_section, first_group) = from.place().unwrap_or_default();
+        for (index, section) in self.layout.sections.iter().enumerate().skip(first_section) {
+            if !self.has_section(index, audit, filter) {
+                continue;
+            }
+            lines.extend(heading(Anchor::of_section(index)));
+            if self.folds.contains(&Fold::of_section(audit, section)) {
+                continue;
+            }
+            let is_folded =
+                |group| Fold::of_group(audit, group).is_some_and(|it| self.folds.contains(&it));
+            let skipped = if index == first_section { first_group } else { 0 };
+            for (number, group) in section.groups.iter().enumerate().skip(skipped) {
+                let (at, head) = ((index, number), group.head as usize);
+                if head != number && is_folded(&section.groups[head]) {
+                    continue;
+                }
+                lines
+                    .extend(heading(Anchor::of_group(at)).filter(|_| self.has_heading(at, filter)));
+                if let Some(Lines { lines: own, .. }) =
+                    self.groups.get(&at).filter(|_| !is_folded(group))
+                {
+                    lines.extend(&own[own.partition_point(|line| line.at < from)..]);
+                }
+            }
         }
+        self.lines = lines;
     }
 
     fn list_files(&mut self, filter: &Filter) {
@@ -136,67 +210,13 @@ impl Outline {
             (!filter.flagged || file.is_flagged())
                 && (text.is_empty() || matches(&file.path) || file.skills.iter().any(matches))
         });
-        let rows = shown.flat_map(|(run, file)| {
-            [Level::Item, Level::Remark]
-                .map(|level| Line { at: Anchor { run, item: 0, level }, count: file.edits })
+        let rows = shown.flat_map(|(section, file)| {
+            let line = move |level| Line {
+                at: Anchor { section, level, ..Anchor::FIRST },
+                count: file.edits,
+            };
+            [Level::Item, Level::Remark].map(line)
         });
         self.lines = rows.collect();
-    }
-}
-
-/// Consecutive edits of one file share a row if nothing that the row shows tells them apart.
-fn share_a_row(audit: &Audit<'_>, a: u32, b: u32) -> bool {
-    let traits = |index| {
-        let entry = audit.timeline.entry(index);
-        entry.edit().map(|edit| (edit.place.path, entry.follow_up, edit.seen, entry.agent))
-    };
-    let first = traits(a);
-    first.is_some() && first == traits(b) && have_one_remark(audit, a, b)
-}
-
-fn have_one_remark(audit: &Audit<'_>, a: u32, b: u32) -> bool {
-    let caveat = |index| caveat_of(audit.timeline.entry(index));
-    audit.verdicts.agree(a, b) && caveat(a) == caveat(b)
-}
-
-/// What an edit's caveat is made from, if it has one. Comparing this is quicker than comparing text.
-fn caveat_of(entry: &Entry) -> Option<(bool, Sym)> {
-    let edit = entry.edit().filter(|edit| entry.undone || edit.seen == Seen::Possible)?;
-    Some((entry.undone, edit.during))
-}
-
-/// The user's filter. It remembers its answer for each skill name and path.
-struct RowFilter<'s> {
-    audit: &'s Audit<'s>,
-    text: String,
-    flagged: bool,
-    answers: HashMap<Sym, bool>,
-}
-
-impl<'s> RowFilter<'s> {
-    fn new(audit: &'s Audit<'s>, filter: &Filter) -> Self {
-        RowFilter {
-            audit,
-            text: filter.text.to_lowercase(),
-            flagged: filter.flagged,
-            answers: HashMap::default(),
-        }
-    }
-
-    fn matches(&mut self, name: Sym) -> bool {
-        self.matches_as(name, |audit| &audit.timeline[name])
-    }
-
-    fn matches_as(&mut self, sym: Sym, shown: impl FnOnce(&'s Audit<'s>) -> &'s str) -> bool {
-        let look = || shown(self.audit).to_lowercase().contains(&self.text);
-        self.text.is_empty() || *self.answers.entry(sym).or_insert_with(look)
-    }
-
-    /// `named` is whether the text matches the item's skill.
-    fn passes(&mut self, index: u32, named: bool) -> bool {
-        let place = self.audit.timeline.entry(index).what.place().copied().unwrap_or_default();
-        self.audit.is_shown(index)
-            && (!self.flagged || self.audit.is_flagged(index))
-            && (named || self.matches_as(place.path, |audit| audit.timeline.short_path(&place)))
     }
 }

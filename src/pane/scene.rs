@@ -15,6 +15,8 @@ pub struct Scene<'s> {
     pub edition: u64,
     /// The sessions on the branch, narrowed to it, and their counts; `None` until they are read.
     pub branch: Option<Result<(Vec<Audit<'s>>, Counts), &'s str>>,
+    /// The session that this one follows in the same host process, as after `/clear`.
+    pub earlier: Option<&'s Summary>,
     /// What the picker offers.
     pub sessions: &'s [Summary],
     pub waiting: &'s Waiting,
@@ -35,6 +37,8 @@ pub struct Summary {
     /// The name of its project's folder.
     pub project: String,
     pub branch: String,
+    /// Its title or first prompt, on one line. Empty for a log with no turns.
+    pub title: String,
     pub counts: Counts,
     pub active: Option<Millis>,
     pub live: bool,

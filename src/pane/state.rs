@@ -5,6 +5,8 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use crate::event::SessionId;
+use crate::render::Audit;
+use crate::render::layout::{Group, GroupKind, Section};
 use crate::store::focus::Focus;
 
 /// How many sessions keep their folds and scroll position.
@@ -15,6 +17,8 @@ const PLACES_KEPT: usize = 32;
 pub struct State {
     /// The session that the user chose; with none, the pane follows the focus.
     pub pinned: Option<SessionId>,
+    /// What `pinned` was before each step to an earlier session, so that Esc can go back.
+    pub came_from: Vec<Option<SessionId>>,
     pub focus: Focus,
     pub size: Size,
     pub view: View,
@@ -57,6 +61,8 @@ pub enum Overlay {
     Help(usize),
     /// Of the selected row.
     Detail(usize),
+    /// The project's own steps.
+    Steps(usize),
     /// `None` selects "follow".
     Picker(Option<SessionId>),
 }
@@ -79,8 +85,26 @@ pub struct Place {
 /// A folded heading, named by the serial of its first entry, which a backfill does not change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Fold {
-    Run(u32),
-    Hour(u32),
+    Section(u32),
+    /// An hour or a prompt.
+    Group(u32),
+    Subagent(u32),
+}
+
+impl Fold {
+    pub fn of_section(audit: &Audit<'_>, section: &Section) -> Fold {
+        Fold::Section(audit.timeline.entry(section.opener).serial)
+    }
+
+    /// `None` for a group with no heading.
+    pub fn of_group(audit: &Audit<'_>, group: &Group) -> Option<Fold> {
+        let serial = audit.timeline.entry(group.opener).serial;
+        match group.kind {
+            GroupKind::Hour | GroupKind::Turn => Some(Fold::Group(serial)),
+            GroupKind::Subagent => Some(Fold::Subagent(serial)),
+            GroupKind::MoreOfTurn => None,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -92,20 +116,42 @@ pub struct Scroll {
 /// Names a row so that it is found again after others come and go. Rows are in this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Anchor {
-    /// The index of the run; in a by-file view, of the file.
-    pub run: u32,
-    /// The position among the run's items at which the row starts.
+    /// The number of the section, from 1. In a by-file view, the index of the file.
+    pub section: u32,
+    pub group: u32,
+    /// The position among the group's items at which the row starts.
     pub item: u32,
     pub level: Level,
+    /// Which of the item's lines it is.
+    pub part: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Level {
-    Run,
-    Hour,
+    Section,
+    Group,
     Item,
-    /// A second row about the item above it, which the cursor skips.
+    /// A further line about the item above it, which the cursor skips.
     Remark,
+}
+
+impl Anchor {
+    /// Before all sections. The row that leads to an earlier session is here.
+    pub const FIRST: Anchor =
+        Anchor { section: 0, group: 0, item: 0, level: Level::Section, part: 0 };
+
+    pub fn of_section(index: usize) -> Self {
+        Anchor { section: index as u32 + 1, ..Anchor::FIRST }
+    }
+
+    pub fn of_group((section, group): (usize, usize)) -> Self {
+        Anchor { group: group as u32, level: Level::Group, ..Anchor::of_section(section) }
+    }
+
+    /// The indexes of its section and group in the timeline's layout.
+    pub fn place(self) -> Option<(usize, usize)> {
+        Some((self.section.checked_sub(1)? as usize, self.group as usize))
+    }
 }
 
 impl Filter {

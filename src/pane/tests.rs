@@ -60,6 +60,7 @@ fn play(script: &[String], icons: IconSet, mut look: impl FnMut(&Scene<'_>)) {
             host,
             project,
             branch,
+            title: AWKWARD.into(),
             counts: audit().counts(),
             active: Some(0),
             live: true,
@@ -68,6 +69,7 @@ fn play(script: &[String], icons: IconSet, mut look: impl FnMut(&Scene<'_>)) {
             session: Some((audit(), &summary)),
             edition: timeline.generation().into(),
             branch: Some(Ok((vec![audit()], summary.counts))),
+            earlier: Some(&summary).filter(|_| script.len() % 3 == 2),
             sessions: std::slice::from_ref(&summary),
             waiting: &Waiting::default(),
             grant: None,
@@ -82,7 +84,7 @@ fn play(script: &[String], icons: IconSet, mut look: impl FnMut(&Scene<'_>)) {
 
 fn inputs() -> impl Strategy<Value = Vec<Input>> {
     let named = [Key::Enter, Key::Esc, Key::PageUp, Key::PageDown, Key::Backspace];
-    let keys: Vec<Key> = "jjkkgGhlinNfvb/s?dea漢".chars().map(Key::Char).chain(named).collect();
+    let keys: Vec<Key> = "jjkkgGhlinNfvb/s?deapD漢".chars().map(Key::Char).chain(named).collect();
     let input = prop_oneof![
         8 => select(keys).prop_map(Input::Key),
         1 => (1usize..30).prop_map(Input::Click),
@@ -154,7 +156,7 @@ fn an_awkward_path_fits_at_every_width() {
             let rows: Vec<String> =
                 view(&state, &outline, scene).iter().map(|row| row.text()).collect();
             assert!(rows.iter().all(|row| cells::width(row) <= width), "{width}: {rows:?}");
-            assert!(width < 20 || rows[4].contains("名前\\u202e.txt"), "{width}: {rows:?}");
+            assert!(width < 20 || rows[5].contains("名前\\u202e.txt"), "{width}: {rows:?}");
         }
     });
 }

@@ -3,11 +3,15 @@
 use std::path::Path;
 
 use super::input::{Effect, How, Input, Key, Opening};
-use super::outline::{Line, Outline};
+use super::lines::Line;
+use super::outline::Outline;
 use super::scene::Scene;
 use super::state::{Anchor, Filter, Fold, Level, Overlay, Scroll, State, View};
+use super::subject::Subject;
 use super::view::{self, picker};
-use super::window::{Subject, Window};
+use super::window::Window;
+use crate::event::SessionId;
+use crate::render::layout::GroupKind;
 
 const LONGEST_FILTER: usize = 200;
 
@@ -23,7 +27,7 @@ pub fn update(
         return None;
     }
     let frame = view::Frame::new(state, scene);
-    let window = Window::new(state, outline, scene, frame.body);
+    let window = Window::new(state, outline, frame.body);
     state.message.clear();
     let mut update =
         Update { state, outline, scene, window, head: frame.head.len(), page: frame.body };
@@ -59,6 +63,7 @@ impl<'s> Update<'s> {
             Key::Char('d') => return self.open(How::Diff),
             Key::Char('e') => return self.open(How::Edit),
             Key::Char('?') => self.state.overlay = Some(Overlay::Help(0)),
+            Key::Char('p') => self.state.overlay = Some(Overlay::Steps(0)),
             Key::Char('s') => self.state.overlay = Some(Overlay::Picker(self.state.pinned.clone())),
             Key::Char('/') => self.state.typing = true,
             Key::Char('f' | '!') => self.state.filter.flagged ^= true,
@@ -66,7 +71,7 @@ impl<'s> Update<'s> {
             Key::Char('b') if self.state.view != View::Branch => self.switch(View::Branch),
             Key::Char('b') => self.switch(View::Files),
             Key::Esc if self.state.filter.is_on() => self.state.filter = Filter::default(),
-            Key::Esc if self.state.view == View::Timeline => self.state.set_scroll(None),
+            Key::Esc if self.state.view == View::Timeline => self.go_back(),
             Key::Char('v') | Key::Esc => self.switch(View::Timeline),
             Key::Char('n') => self.jump_to_flag(true),
             Key::Char('N') => self.jump_to_flag(false),
@@ -150,10 +155,28 @@ impl<'s> Update<'s> {
     }
 
     fn activate(&mut self) {
-        match self.fold() {
-            Some(fold) => self.toggle(fold),
-            None => self.show_detail(),
+        match (self.fold(), self.subject()) {
+            (Some(fold), _) => self.toggle(fold),
+            (None, Some(Subject::Earlier(earlier))) => {
+                let was = self.state.pinned.replace(earlier.id.clone());
+                self.state.came_from.push(was);
+            }
+            (None, _) => self.show_detail(),
         }
+    }
+
+    /// To the newest row, and from there to the session that led to this one.
+    fn go_back(&mut self) {
+        if self.state.place.timeline.take().is_none()
+            && let Some(pinned) = self.state.came_from.pop()
+        {
+            self.state.pinned = pinned;
+        }
+    }
+
+    fn pick(&mut self, choice: Option<SessionId>) {
+        (self.state.pinned, self.state.overlay) = (choice, None);
+        self.state.came_from.clear();
     }
 
     /// Folds the nearest open heading at or above the selected row.
@@ -162,17 +185,27 @@ impl<'s> Update<'s> {
             return;
         };
         let Anchor { level, .. } = window.lines[window.cursor].at;
-        if level != Level::Run && self.fold().is_none_or(|fold| self.is_folded(fold)) {
-            let heading =
-                window.lines[..window.cursor].iter().rposition(|line| line.at.level < level);
-            self.place(window.select(heading.unwrap_or(0)));
+        if level != Level::Section && self.fold().is_none_or(|fold| self.is_folded(fold)) {
+            let mut above = self.headings_above(window.lines[window.cursor].at).into_iter();
+            let heading = above.next().map_or(0, |heading| self.outline.find(heading));
+            self.place(window.select(heading));
         }
         self.state.place.folds.extend(self.fold());
     }
 
+    /// The headings that a row comes under, the nearest first.
+    fn headings_above(&self, at: Anchor) -> Vec<Anchor> {
+        let Some((index, own)) = at.place() else { return Vec::new() };
+        let groups = self.outline.layout.sections.get(index).map_or(&[][..], |it| &it.groups);
+        let above = groups.get(own).into_iter().flat_map(|group| [own, group.head as usize]);
+        let above = above.filter(|&group| groups[group].kind != GroupKind::MoreOfTurn);
+        let above = above.map(|group| Anchor::of_group((index, group)));
+        above.chain([Anchor::of_section(index)]).filter(|heading| *heading < at).collect()
+    }
+
     fn show_detail(&mut self) {
         if let Some(window) =
-            self.window.filter(|_| !matches!(self.subject(), Some(Subject::Hour(..))))
+            self.window.filter(|_| !matches!(self.subject(), Some(Subject::Earlier(_))))
         {
             self.place(window);
             self.state.overlay = Some(Overlay::Detail(0));
@@ -187,7 +220,7 @@ impl<'s> Update<'s> {
             if let Some(choice) =
                 row.and_then(|row| picker::choice_at(selected.as_ref(), self.scene, self.page, row))
             {
-                (self.state.pinned, self.state.overlay) = (choice.cloned(), None);
+                self.pick(choice.cloned());
             }
             return;
         }
@@ -205,7 +238,8 @@ impl<'s> Update<'s> {
         if !stuck || self.fold().is_none() {
             self.place(clicked);
         }
-        if self.fold().is_some() || (!stuck && clicked.cursor == window.cursor) {
+        let leads_away = matches!(self.subject(), Some(Subject::Earlier(_)));
+        if self.fold().is_some() || leads_away || (!stuck && clicked.cursor == window.cursor) {
             self.activate();
         }
     }
@@ -226,10 +260,13 @@ impl<'s> Update<'s> {
             (Key::Char('d'), Overlay::Detail(_)) => return self.open(How::Diff),
             (Key::Char('e'), Overlay::Detail(_)) => return self.open(How::Edit),
             (Key::Enter | Key::Char(' ' | 'l') | Key::Right, Overlay::Picker(choice)) => {
-                (self.state.pinned, self.state.overlay) = (choice.clone(), None);
+                self.pick(choice.clone());
             }
             (
-                Key::Esc | Key::Enter | Key::Left | Key::Char('q' | 'h' | '?' | 's' | 'i' | ' '),
+                Key::Esc
+                | Key::Enter
+                | Key::Left
+                | Key::Char('q' | 'h' | '?' | 's' | 'p' | 'i' | ' '),
                 _,
             ) => {
                 self.state.overlay = None;
@@ -246,7 +283,7 @@ impl<'s> Update<'s> {
             Some(Overlay::Picker(choice)) => {
                 *choice = picker::moved(choice.as_ref(), self.scene, rows).cloned()
             }
-            Some(Overlay::Help(top) | Overlay::Detail(top)) => {
+            Some(Overlay::Help(top) | Overlay::Detail(top) | Overlay::Steps(top)) => {
                 *top = top.saturating_add_signed(rows).min(length.saturating_sub(self.page));
             }
             None => {}
@@ -265,7 +302,7 @@ impl<'s> Update<'s> {
         };
         let flagged = |line: &&Line| match Subject::of(**line, unfolded.view, outline, self.scene) {
             _ if line.at.level != Level::Item => false,
-            Some(Subject::Items(audit, items)) => audit.is_flagged(items[0]),
+            Some(Subject::Items(audit, _, items)) => audit.needs_a_look(items[0]),
             Some(Subject::File(_, file)) => file.is_flagged(),
             _ => false,
         };
@@ -275,24 +312,21 @@ impl<'s> Update<'s> {
         let mut round = after.iter().chain(before);
         let found = if forward { round.find(flagged) } else { round.rfind(flagged) };
         let (Some(found), Some(window)) = (found, self.window) else {
-            self.state.message = "no flagged edits".into();
+            self.state.message = "nothing is flagged".into();
             return;
         };
-        let above = &outline.lines[..outline.find(found.at)];
-        for level in [Level::Run, Level::Hour] {
-            let heading = above.iter().rfind(|line| line.at.level == level);
-            let subject =
-                heading.and_then(|line| Subject::of(*line, unfolded.view, outline, self.scene));
-            subject
-                .and_then(|subject| subject.fold())
-                .map(|fold| self.state.place.folds.remove(&fold));
+        for at in
+            self.headings_above(found.at).into_iter().filter(|_| unfolded.view == View::Timeline)
+        {
+            let heading = Subject::of(Line { at, count: 0 }, unfolded.view, outline, self.scene);
+            heading.and_then(|it| it.fold()).map(|fold| self.state.place.folds.remove(&fold));
         }
         self.state.set_scroll(Some(Scroll { cursor: found.at, ..window.scroll() }));
     }
 
     fn open(&mut self, how: How) -> Option<Effect> {
         let (audit, latest, since) = match self.subject() {
-            Some(Subject::Items(audit, &[.., last])) => (audit, last, None),
+            Some(Subject::Items(audit, _, &[.., last])) => (audit, last, None),
             Some(Subject::File(audit, file)) => (audit, file.latest.1, Some(file.since)),
             _ => return self.ask_for_a_file(),
         };

@@ -109,6 +109,11 @@ pub fn cut_path<'p>(path: &'p str, cells: usize, ellipsis: &str) -> Cow<'p, str>
     }
 }
 
+/// `text` with each run of spaces and line breaks as one space.
+pub fn one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
 pub fn file_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
 }

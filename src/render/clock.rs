@@ -55,16 +55,9 @@ impl Clock {
         HourMinute(hour, ((at - start) / MINUTE) as i8)
     }
 
-    /// Splits entries that are in time order by local hour.
-    pub fn hours<'i>(
-        &self,
-        timeline: &Timeline,
-        mut items: &'i [u32],
-    ) -> impl Iterator<Item = &'i [u32]> {
-        std::iter::from_fn(move || {
-            let end = self.hour(timeline.entry(*items.first()?).at).0 + HOUR;
-            items.split_off(..items.partition_point(|&item| timeline.entry(item).at < end).max(1))
-        })
+    /// Whether `later` is still in the local hour of `first`.
+    pub fn same_hour(&self, first: Millis, later: Millis) -> bool {
+        later < self.hour(first).0 + HOUR
     }
 
     /// Whether the session's events fall on more than one local day.
@@ -111,8 +104,8 @@ mod tests {
         // Clocks go back from 02:00 to 01:00 on the second day of 1970, at 01:00 UTC.
         let clock = Clock::new(TimeZone::posix("GMT0BST,J300,J2").unwrap());
         let timeline = fold(["1450 edit a", "1490 edit b", "1510 edit c"]);
-        let hours: Vec<_> = clock.hours(&timeline, &[0, 1, 2]).collect();
-        assert_eq!(hours, [&[0, 1][..], &[2]]);
+        let at = |index| timeline.entry(index).at;
+        assert!(clock.same_hour(at(0), at(1)) && !clock.same_hour(at(1), at(2)));
         let times = timeline.entries().iter().map(|entry| clock.time(entry.at).to_string());
         assert_eq!(times.collect::<Vec<_>>(), ["01:10", "01:50", "01:10"]);
     }

@@ -19,6 +19,10 @@ pub struct FileTotals {
     pub edits: u32,
     pub lines: Option<(u32, u32)>,
     pub outside: u32,
+    /// Whether any of those edits needs a look.
+    pub warns: bool,
+    /// Whether it changed after its session's last test run.
+    pub untested: bool,
     /// What the edits that break a rule lacked.
     pub missing: Vec<String>,
     pub scratch: bool,
@@ -32,7 +36,7 @@ pub struct FileTotals {
 
 impl FileTotals {
     pub fn is_flagged(&self) -> bool {
-        self.outside > 0 || !self.missing.is_empty()
+        self.warns || !self.missing.is_empty()
     }
 }
 
@@ -62,10 +66,13 @@ pub fn by_file(audits: &[Audit<'_>]) -> Vec<FileTotals> {
             file.edits += 1;
             file.lines = add_lines(file.lines, edit.lines());
             file.outside += u32::from(entry.outside);
+            file.warns |= entry.outside && audit.warns_of_outside();
             file.possible += u32::from(edit.seen == Seen::Possible);
             file.scratch = edit.scratch;
             if file.latest == (session, index) {
                 file.deleted = edit.change == Some(Change::Delete);
+                let evidence = audit.verdicts.evidence();
+                file.untested = evidence.is_some_and(|it| it.testing.is_untested(edit.place.path));
             }
             add_once(&mut file.skills, timeline.skill_over(entry));
             if file.edits == 1 || earlier.0 != session || !audit.verdicts.agree(earlier.1, index) {

@@ -24,6 +24,18 @@ pub struct Icons {
     pub bar: &'static str,
     /// A compaction, rewind or fork.
     pub divider: &'static str,
+    /// A test, lint or build run.
+    pub command: &'static str,
+    pub commit: &'static str,
+    pub push: &'static str,
+    /// A step that was kept.
+    pub kept: &'static str,
+    /// A step that is not due yet.
+    pub pending: &'static str,
+    /// A flag that a person has accepted.
+    pub accepted: &'static str,
+    /// The way to the session before this one.
+    pub earlier: &'static str,
 }
 
 const DEFAULT: Icons = Icons {
@@ -42,9 +54,16 @@ const DEFAULT: Icons = Icons {
     ellipsis: "…",
     bar: "│",
     divider: "─",
+    command: "›",
+    commit: "●",
+    push: "↑",
+    kept: "✓",
+    pending: "·",
+    accepted: "~",
+    earlier: "←",
 };
 
-const EMOJI: Icons = Icons { skill: "⚡", warn: "⚠", ..DEFAULT };
+pub const EMOJI: Icons = Icons { skill: "⚡", warn: "⚠", ..DEFAULT };
 
 const ASCII: Icons = Icons {
     skill: "*",
@@ -62,6 +81,13 @@ const ASCII: Icons = Icons {
     ellipsis: "...",
     bar: "|",
     divider: "-",
+    command: "%",
+    commit: "o",
+    push: "^",
+    kept: "+",
+    pending: ".",
+    accepted: "~",
+    earlier: "<",
 };
 
 impl Icons {
@@ -74,7 +100,7 @@ impl Icons {
     }
 
     /// Every glyph of the set.
-    pub fn glyphs(&self) -> [&'static str; 15] {
+    pub fn glyphs(&self) -> [&'static str; 21] {
         let Icons { skill, edit, warn, broken, shell, follow_up, handoff, .. } = *self;
         let Icons { open, folded, live, times, separator, ellipsis, bar, .. } = *self;
         [
@@ -93,6 +119,12 @@ impl Icons {
             ellipsis,
             bar,
             self.divider,
+            self.command,
+            self.commit,
+            self.push,
+            self.kept,
+            self.pending,
+            self.earlier,
         ]
     }
 }

@@ -2,9 +2,11 @@
 
 pub mod cells;
 pub mod clock;
+pub mod evidence;
 pub mod files;
 pub mod icons;
 pub mod json;
+pub mod layout;
 pub mod present;
 pub mod row;
 pub mod segment;
@@ -15,7 +17,8 @@ use std::path::Path;
 
 use crate::event::{SessionId, What};
 use crate::rules::{Evidence, Verdicts};
-use crate::timeline::{Counts, Timeline};
+use crate::steps::Checked;
+use crate::timeline::{Counts, Run, Timeline};
 
 /// One session as every view takes it.
 pub struct Audit<'a> {
@@ -47,11 +50,39 @@ impl Audit<'_> {
         self.verdicts.evidence().map(|evidence| evidence.flags_at(index)).unwrap_or_default()
     }
 
-    /// Whether an item of a run gets a row. A stop gets one only if it is or was flagged.
-    pub fn is_shown(&self, index: u32) -> bool {
-        !matches!(self.timeline.entry(index).what, What::Stop(_))
+    /// The steps of a run's skill that apply.
+    pub fn steps_of(&self, run: Option<&Run>) -> Vec<Checked<'_>> {
+        let both = self.verdicts.evidence().zip(run);
+        both.map(|(evidence, run)| evidence.steps_of(run)).unwrap_or_default()
+    }
+
+    /// The project's own steps that apply.
+    pub fn project_steps(&self) -> Vec<Checked<'_>> {
+        self.verdicts.evidence().map(|evidence| evidence.progress.of_project()).unwrap_or_default()
+    }
+
+    /// Whether an edit outside any skill needs a look. It does only where there is nothing better to
+    /// go by: no rules, and no record of tests and steps.
+    pub fn warns_of_outside(&self) -> bool {
+        !self.has_rules && !self.timeline.has_turns()
+    }
+
+    /// `counts` for a title, which has the edits outside any skill only if they need a look.
+    pub fn for_title(&self, counts: Counts) -> Counts {
+        Counts { outside: if self.warns_of_outside() { counts.outside } else { 0 }, ..counts }
+    }
+
+    /// Whether the entry breaks a rule or a step, was refused, or is a stop with failing tests.
+    pub fn shows_flag(&self, index: u32) -> bool {
+        let is_refusal = matches!(self.timeline.entry(index).what, What::Denied(_));
+        self.verdicts.breaks(index)
+            || (is_refusal && self.timeline.acceptance(index).is_none())
             || !self.flags_at(index).is_empty()
-            || self.timeline.acceptance(index).is_some()
+    }
+
+    /// Whether the pane's keys for flags stop at the entry.
+    pub fn needs_a_look(&self, index: u32) -> bool {
+        self.shows_flag(index) || (self.warns_of_outside() && self.is_flagged(index))
     }
 
     /// Whether the entry is an edit that is outside any skill or breaks a rule.

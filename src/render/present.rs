@@ -1,5 +1,6 @@
 //! How each kind of event is shown. The pane, the report and the dashboard all ask here.
 
+use super::evidence::{ONLY_TESTS_CHANGED, Ran};
 use super::icons::Icons;
 use super::row::Tone;
 use super::{Audit, counted, dollars};
@@ -30,11 +31,8 @@ pub fn present(timeline: &Timeline, entry: &Entry, icons: &Icons) -> Presented {
         }
         What::Edit(edit) => {
             let mark = if edit.is_inferred() { icons.shell } else { icons.edit };
-            let tone = match () {
-                () if entry.outside => Tone::Warn,
-                () if edit.scratch || entry.undone || edit.seen == Seen::Possible => Tone::Dim,
-                () => Tone::Plain,
-            };
+            let is_minor = edit.scratch || entry.undone || edit.seen == Seen::Possible;
+            let tone = if is_minor { Tone::Dim } else { Tone::Plain };
             unlabelled(shown(mark, tone, "edit", &[timeline.short_path(&edit.place)]))
         }
         What::Untracked(note) => shown("?", Tone::Warn, "untracked", &[&timeline[note.reason]]),
@@ -59,7 +57,14 @@ pub fn present(timeline: &Timeline, entry: &Entry, icons: &Icons) -> Presented {
         What::Title(title) => shown("", Tone::Dim, "title", &[&timeline[*title]]),
         What::Read(place) => shown("", Tone::Dim, "read", &[timeline.short_path(place)]),
         What::Command(command) => {
-            shown(icons.shell, Tone::Plain, "ran", &[&timeline[command.label]])
+            let ran = Ran::of(timeline, command, icons);
+            let parts = [ran.what.text(), ran.scope.into(), ran.result.text()];
+            unlabelled(shown(
+                ran.mark,
+                Tone::Plain,
+                ran.kind,
+                &parts.each_ref().map(String::as_str),
+            ))
         }
         What::Stop(_) => shown("", Tone::Dim, "stop", &[]),
         What::Subagent(_) => {
@@ -97,10 +102,15 @@ pub fn present(timeline: &Timeline, entry: &Entry, icons: &Icons) -> Presented {
     }
 }
 
-/// What must be said of an edit beside its path, if anything.
+/// What must be said of an edit beside its path, or of a test run beside its result.
 pub fn remark(audit: &Audit<'_>, index: u32) -> Option<(String, Tone)> {
     let entry = audit.timeline.entry(index);
-    let edit = entry.edit()?;
+    if audit.verdicts.evidence().is_some_and(|it| it.testing.only_tests_changed_before(index)) {
+        return Some((ONLY_TESTS_CHANGED.into(), Tone::Warn));
+    }
+    let Some(edit) = entry.edit() else {
+        return audit.timeline.accepted(index).map(|words| (words, Tone::Dim));
+    };
     if audit.verdicts.breaks(index) {
         return Some((format!("needs {}", audit.verdicts.missing(index)), Tone::Removed));
     }
@@ -142,8 +152,12 @@ impl Presented {
         format!("{} {}: {}", self.mark, self.label, self.detail)
     }
 
-    /// The same without the label, where that can go.
+    /// The same without the mark, and without the label where that can go.
     pub fn in_brief(&self) -> String {
-        if self.needs_no_label { format!("{} {}", self.mark, self.detail) } else { self.in_full() }
+        if self.needs_no_label {
+            self.detail.clone()
+        } else {
+            format!("{}: {}", self.label, self.detail)
+        }
     }
 }

@@ -81,6 +81,23 @@ impl Row {
         more.spans.iter().fold(self, |row, span| row.with(&span.text, span.tone))
     }
 
+    /// The parts that are not empty, with a dim `separator` between them.
+    pub fn joined(parts: impl IntoIterator<Item = Row>, separator: &str) -> Self {
+        let parts = parts.into_iter().filter(|part| !part.spans.is_empty());
+        parts.reduce(|row, part| row.with(separator, Tone::Dim).then(&part)).unwrap_or_default()
+    }
+
+    /// With `right` at the right edge. The row is cut to make room for it.
+    pub fn beside(self, right: &Row, width: usize, ellipsis: &str) -> Self {
+        match right.width() {
+            0 => self,
+            taken => {
+                let room = width.saturating_sub(taken + 1);
+                self.cut(room, ellipsis).padded(width.saturating_sub(taken)).then(right)
+            }
+        }
+    }
+
     pub fn width(&self) -> usize {
         self.spans.iter().map(|span| cells::width(&span.text)).sum()
     }

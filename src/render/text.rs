@@ -3,17 +3,21 @@
 use std::io::{self, Write};
 use std::path::Path;
 
-use super::cells::escaped;
+use super::cells::{escaped, one_line};
 use super::clock::Clock;
-use super::icons::Icons;
-use super::present::{caveat, present};
-use super::row::Tone;
+use super::evidence::{Ran, standing_in_full, step_mark};
+use super::icons::EMOJI;
+use super::layout::{Group, GroupKind, Layout, Section, has_row, is_listed};
+use super::present::{caveat, present, remark};
+use super::row::{Row, Tone};
 use super::{Audit, counted, tilde};
 use crate::event::Millis;
 use crate::rules::relative;
-use crate::settings::IconSet;
-use crate::timeline::{Counts, Run};
+use crate::steps::Checked;
+use crate::timeline::Counts;
 
+/// How many untested files are named. `report --json` has them all.
+const UNTESTED_LISTED: usize = 10;
 /// How many of the timeline's last rows `status` keeps.
 const STATUS_ROWS: usize = 14;
 
@@ -26,45 +30,46 @@ pub struct Page<'p, W> {
 
 #[derive(Clone, Copy)]
 enum Line<'t> {
-    Run(&'t Run),
-    Hour(&'t [u32]),
-    Item(u32),
+    Section(&'t Section),
+    Group(&'t Group),
+    Item(&'t Group, u32),
 }
 
-fn lines<'t>(audit: &'t Audit<'t>, clock: &Clock) -> impl Iterator<Item = Line<'t>> {
-    let timeline = audit.timeline;
-    timeline.runs().iter().flat_map(move |run| {
-        let hours = clock.hours(timeline, &run.items).flat_map(|items| {
-            std::iter::once(Line::Hour(items)).chain(
-                items.iter().filter(|&&item| audit.is_shown(item)).map(|&item| Line::Item(item)),
-            )
+fn lines<'t>(audit: &'t Audit<'t>, layout: &'t Layout) -> impl Iterator<Item = Line<'t>> {
+    let is_shown = |section: &&Section| section.is_named(audit) || section.has_rows(audit);
+    layout.sections.iter().filter(is_shown).flat_map(move |section| {
+        let groups = section.groups.iter().flat_map(move |group| {
+            let heading = (group.kind != GroupKind::MoreOfTurn).then_some(Line::Group(group));
+            let items = group.items.iter().filter(|&&item| is_listed(audit, item));
+            heading.into_iter().chain(items.map(move |&item| Line::Item(group, item)))
         });
-        std::iter::once(Line::Run(run)).chain(hours)
+        std::iter::once(Line::Section(section)).chain(groups)
     })
 }
 
 impl<W: Write> Page<'_, W> {
     pub fn report(&mut self, audit: &Audit<'_>) -> io::Result<()> {
         self.header(audit)?;
-        lines(audit, &self.clock.clone()).try_for_each(|line| self.line(audit, line))?;
+        let layout = Layout::for_report(audit, &self.clock);
+        lines(audit, &layout).try_for_each(|line| self.line(audit, line))?;
         self.footer(audit)
     }
 
-    /// The report's last rows, under the skill and hour rows that are in force at the cut.
+    /// The report's last rows, under the headings that are in force at the cut.
     pub fn status(&mut self, audit: &Audit<'_>) -> io::Result<()> {
         self.header(audit)?;
-        let lines: Vec<Line> = lines(audit, &self.clock).collect();
+        let layout = Layout::for_report(audit, &self.clock);
+        let lines: Vec<Line> = lines(audit, &layout).collect();
         let (cut, kept) = lines.split_at(lines.len().saturating_sub(STATUS_ROWS));
         if !cut.is_empty() {
             self.put("  … earlier events truncated — `skill-audit report` for all\n", Tone::Dim)?;
-            let run = cut.iter().rfind(|line| matches!(line, Line::Run(_)));
-            let hour = cut.iter().rfind(|line| matches!(line, Line::Hour(_)));
+            let section = cut.iter().rfind(|line| matches!(line, Line::Section(_))).copied();
             let in_force = match kept[0] {
-                Line::Run(_) => [None, None],
-                Line::Hour(_) => [run, None],
-                Line::Item(_) => [run, hour],
+                Line::Section(_) => [None, None],
+                Line::Group(_) => [section, None],
+                Line::Item(group, _) => [section, Some(Line::Group(group))],
             };
-            in_force.into_iter().flatten().try_for_each(|line| self.line(audit, *line))?;
+            in_force.into_iter().flatten().try_for_each(|line| self.line(audit, line))?;
         }
         kept.iter().try_for_each(|line| self.line(audit, *line))?;
         self.footer(audit)
@@ -94,7 +99,11 @@ impl<W: Write> Page<'_, W> {
         });
         self.put("● Skill audit", Tone::Title)?;
         let (id, cwd) = (escaped(audit.short_id()), tilde(audit.cwd, self.home));
-        writeln!(self.out, " — {id} · {} · {first}→{last}\n", escaped(&cwd))?;
+        writeln!(self.out, " — {id} · {} · {first}→{last}", escaped(&cwd))?;
+        if audit.timeline.has_turns() && !audit.timeline.title().is_empty() {
+            writeln!(self.out, "  {}", escaped(&one_line(audit.timeline.title())))?;
+        }
+        self.out.write_all(b"\n")?;
         if entries.is_empty() {
             self.put("  no skill or file events recorded yet\n", Tone::Dim)?;
         }
@@ -102,30 +111,87 @@ impl<W: Write> Page<'_, W> {
     }
 
     fn line(&mut self, audit: &Audit<'_>, line: Line<'_>) -> io::Result<()> {
-        let timeline = audit.timeline;
         match line {
-            Line::Run(run) if run.name.is_some() => {
-                self.put("  ⚡ ", Tone::Skill)?;
-                self.put(&escaped(&timeline[run.name]), Tone::Skill)?;
-            }
-            Line::Run(run) if run.outside > 0 => self.put("  ⚠ (no skill active)", Tone::Warn)?,
-            Line::Run(_) => self.put("  · (no skill active)", Tone::Dim)?,
-            Line::Hour(items) => {
-                let hour = self.clock.time(timeline.entry(items[0]).at).on_the_hour();
-                let edits = items.iter().filter(|&&item| timeline.entry(item).edit().is_some());
-                self.put(&format!("     {hour}  ({})", edits.count()), Tone::Dim)?;
-            }
-            Line::Item(index) => self.item(audit, index)?,
+            Line::Section(section) => self.section(audit, section),
+            Line::Group(group) => self.group(audit, group),
+            Line::Item(group, index) => self.item(audit, group, index),
         }
-        self.out.write_all(b"\n")
     }
 
-    fn item(&mut self, audit: &Audit<'_>, index: u32) -> io::Result<()> {
+    fn section(&mut self, audit: &Audit<'_>, section: &Section) -> io::Result<()> {
+        let run = section.run(audit);
+        match run {
+            Some(run) if run.name.is_some() => {
+                self.put("  ⚡ ", Tone::Skill)?;
+                self.put(&escaped(&audit.timeline[run.name]), Tone::Skill)?;
+            }
+            _ if section.outside > 0 => self.put("  ⚠ (no skill active)", Tone::Warn)?,
+            _ => self.put("  · (no skill active)", Tone::Dim)?,
+        }
+        self.out.write_all(b"\n")?;
+        self.steps(&audit.steps_of(run), 5)
+    }
+
+    fn group(&mut self, audit: &Audit<'_>, group: &Group) -> io::Result<()> {
+        let time = self.clock.time(group.began(audit));
+        if group.kind == GroupKind::Hour {
+            self.put(&format!("     {}  ({})", time.on_the_hour(), group.edits), Tone::Dim)?;
+            return self.out.write_all(b"\n");
+        }
+        let mark = if group.kind == GroupKind::Subagent { EMOJI.handoff } else { "" };
+        let words = Row::joined([Row::of(mark, Tone::Skill), group.title(audit, &EMOJI)], " ");
+        let row = Row::joined([Row::of(&format!("     {time}"), Tone::Dim), words], "  ");
+        row.write(&mut self.out, self.colour)?;
+        self.steps(&audit.steps_of(group.run(audit)), 7)
+    }
+
+    /// A checklist, with the reason for each verdict.
+    fn steps(&mut self, steps: &[Checked<'_>], indent: usize) -> io::Result<()> {
+        steps.iter().try_for_each(|step| {
+            let row = Row::default().padded(indent).then(&step_mark(step, &EMOJI));
+            row.with(&format!(" {}", step.adopted.step.name), Tone::Plain)
+                .with(&format!(" — {}", step.judgement.reason), Tone::Dim)
+                .write(&mut self.out, self.colour)
+        })
+    }
+
+    fn item(&mut self, audit: &Audit<'_>, group: &Group, index: u32) -> io::Result<()> {
+        let entry = audit.timeline.entry(index);
+        let indent = if group.kind == GroupKind::Subagent { "     │ " } else { "       " };
+        let time = self.clock.time(entry.at).digits();
+        let start = |page: &mut Self| {
+            page.out.write_all(indent.as_bytes())?;
+            Tone::Dim.write(&mut page.out, &time, page.colour)
+        };
+        if has_row(audit, index) {
+            start(self)?;
+            self.event(audit, index)?;
+            self.out.write_all(b"\n")?;
+        } else if let Some(accepted) = audit.timeline.accepted(index) {
+            start(self)?;
+            self.put(&format!(" {} {}", EMOJI.accepted, escaped(&accepted)), Tone::Dim)?;
+            self.out.write_all(b"\n")?;
+        }
+        for reason in audit.flags_at(index) {
+            start(self)?;
+            self.put(&format!(" ✗ {}", escaped(&reason)), Tone::Error)?;
+            self.out.write_all(b"\n")?;
+        }
+        Ok(())
+    }
+
+    fn event(&mut self, audit: &Audit<'_>, index: u32) -> io::Result<()> {
         let (timeline, entry) = (audit.timeline, audit.timeline.entry(index));
-        self.out.write_all(b"       ")?;
-        Tone::Dim.write(&mut self.out, &self.clock.time(entry.at).digits(), self.colour)?;
+        if let Some(command) = entry.what.command() {
+            let ran = Ran::of(timeline, command, &EMOJI);
+            let note = remark(audit, index).map(|(note, tone)| Row::of(&format!("({note})"), tone));
+            let what = Row::of(&format!(" {} ", ran.mark), Tone::Plain).then(&ran.what);
+            let parts = [what, ran.result, Row::of(ran.scope, Tone::Dim), note.unwrap_or_default()];
+            let row = Row::joined(parts, "  ");
+            return row.spans.iter().try_for_each(|span| self.put(&span.text, span.tone));
+        }
         let Some(edit) = entry.edit() else {
-            let shown = present(timeline, entry, Icons::of(IconSet::Emoji));
+            let shown = present(timeline, entry, &EMOJI);
             let (words, tone) = match timeline.accepted(index) {
                 Some(accepted) => (format!("{} ({accepted})", shown.in_full()), Tone::Dim),
                 None => (shown.in_full(), shown.tone),
@@ -154,8 +220,38 @@ impl<W: Write> Page<'_, W> {
     fn footer(&mut self, audit: &Audit<'_>) -> io::Result<()> {
         self.out.write_all(b"\n")?;
         self.totals(audit.counts(), audit.timeline.damaged as u32)?;
+        self.evidence(audit)?;
         let problem = |problem: &&str| self.put(&format!("✗ {}\n", escaped(problem)), Tone::Error);
         audit.rule_problems.iter().try_for_each(problem)
+    }
+
+    /// Where the tests stand, the untested files, and the project's own steps.
+    fn evidence(&mut self, audit: &Audit<'_>) -> io::Result<()> {
+        let Some(evidence) = audit.verdicts.evidence() else { return Ok(()) };
+        let flagged = |count: u32, text: &str| match count {
+            0 => Row::default(),
+            _ => Row::of(&format!("✗ {text}"), Tone::Error),
+        };
+        let broken = evidence.progress.broken();
+        let steps = flagged(broken, &format!("{} broken", counted(broken, "step")));
+        let row = Row::joined([standing_in_full(audit), steps], EMOJI.separator);
+        if row.width() > 0 {
+            Row::of("● ", Tone::Plain).then(&row).write(&mut self.out, self.colour)?;
+        }
+        let untested = evidence.testing.untested().map(|file| audit.timeline.short_path(file));
+        let mut untested: Vec<&str> = untested.collect();
+        untested.sort_unstable();
+        for path in untested.iter().take(UNTESTED_LISTED) {
+            writeln!(self.out, "    {}", escaped(path))?;
+        }
+        if untested.len() > UNTESTED_LISTED {
+            writeln!(self.out, "    and {} more", untested.len() - UNTESTED_LISTED)?;
+        }
+        let steps = audit.project_steps();
+        if !steps.is_empty() {
+            writeln!(self.out, "● the project's steps")?;
+        }
+        self.steps(&steps, 4)
     }
 
     pub fn totals(&mut self, counts: Counts, damaged: u32) -> io::Result<()> {

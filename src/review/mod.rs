@@ -27,7 +27,7 @@ pub struct Review {
     pub rulebook: Rulebook,
     pub skills: SkillSteps,
     settings: Settings,
-    /// Changes when verdicts on earlier entries may have.
+    /// Changes when the rules or steps do, and with them the verdicts on earlier entries.
     pub edition: u32,
     /// The starting directory from the session's state. It is used until the log has an event.
     started_in: String,
@@ -118,13 +118,10 @@ impl Review {
         project: &Rules,
     ) {
         let Review { timeline, skills, settings, verdicts, .. } = self;
-        let revision = |verdicts: &Verdicts| verdicts.evidence().map(|evidence| evidence.revision);
-        let before = revision(verdicts);
         let skill_steps = &mut |skill: &str, entry: &Entry| {
             skills.of(skill, &Invoked::at(entry, timeline, settings))
         };
         verdicts.update(timeline, Setting { applying, project, skill_steps, subagents_inherit });
-        self.edition += u32::from(revision(verdicts) != before);
     }
 
     /// For a caller that goes on judging the steps by itself, with what is appended to the log.

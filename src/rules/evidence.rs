@@ -132,6 +132,16 @@ impl Evidence {
             .filter(|(index, _)| self.is_wanted(*index))
     }
 
+    /// Whether a run's skill has steps, even if none applies yet.
+    pub fn has_steps(&self, run: &Run) -> bool {
+        self.uses.contains_key(&run.opener)
+    }
+
+    /// Whether a step broke at this entry, even if a later stop has mended it.
+    pub fn ever_broke_at(&self, index: u32) -> bool {
+        self.breaks.contains_key(&index)
+    }
+
     /// The steps that broke at this entry, and are still broken.
     pub fn broken_at(&self, index: u32) -> impl Iterator<Item = Checked<'_>> {
         let decisions = self.breaks.get(&index).into_iter().flatten();

@@ -36,6 +36,8 @@ pub struct Testing {
     last_run: Option<(u32, Tests)>,
     /// Whether that run passed after changes of test files alone.
     only_tests_changed: bool,
+    /// The indexes of all the runs that did.
+    passes_after_tests: Vec<u32>,
     /// The first stop with failing tests, until a run passes.
     failing_stop: Option<u32>,
     /// Whether a person accepted such a stop. That covers further stops until a file changes.
@@ -121,6 +123,7 @@ impl Testing {
         let passed = run.result == CommandResult::Pass;
         // Running the same tests again does not make the note untrue.
         self.only_tests_changed = passed && !source && (tests || self.only_tests_changed);
+        self.passes_after_tests.extend((passed && tests && !source).then_some(index));
         self.failing_stop.take_if(|_| passed);
         self.failure_accepted &= !passed;
         self.last_run = Some((index, result));
@@ -151,6 +154,11 @@ impl Testing {
     /// Whether the last run passed after changes of test files alone.
     pub fn only_tests_changed(&self) -> bool {
         self.only_tests_changed
+    }
+
+    /// Whether the run at this index passed after changes of test files alone.
+    pub fn only_tests_changed_before(&self, index: u32) -> bool {
+        self.passes_after_tests.binary_search(&index).is_ok()
     }
 
     /// The index of the stop that is flagged for failing tests. A passing run clears the flag.

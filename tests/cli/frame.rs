@@ -96,7 +96,7 @@ fn the_pane_is_pinned_at_each_width_in_each_icon_set() {
         sandbox.set("SKILL_AUDIT_ICONS", icons);
         for width in ["12", "20", "40", "80"] {
             let open = sandbox.ok(&["frame", "--width", width]);
-            let clicks = [17, 11, 2].map(|row| format!("--input={{\"click\":{row}}}"));
+            let clicks = [19, 11, 2].map(|row| format!("--input={{\"click\":{row}}}"));
             let folded =
                 sandbox.ok(&["frame", "--width", width, &clicks[0], &clicks[1], &clicks[2]]);
             snapshot(&format!("pane/{icons}-{width}.txt"), &format!("{open}\n{folded}"));
@@ -182,9 +182,9 @@ fn keys_fold_and_jump_between_flags_through_folds() {
     let mut pane = Embedder::new(&sandbox, 40, 12);
     assert_eq!(pane.selected("h"), "  ▶ 16:00 (1) <");
     assert!(pane.selected("h").starts_with("▶ ! no skill"));
-    assert!(pane.selected("n").contains("src/index.ts"));
+    assert!(pane.selected("n").contains("denied"));
     assert!(pane.selected("n").contains("db/007.sql"));
-    assert!(pane.selected("n").contains("src/index.ts"));
+    assert!(pane.selected("n").contains("denied"));
     assert!(pane.selected("N h h").starts_with("▶ opencode (1) ✗1"));
     assert!(pane.selected("l").starts_with("▼ opencode"));
     assert!(pane.keys("g d").ends_with("select a file first\n"));

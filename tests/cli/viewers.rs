@@ -179,17 +179,17 @@ fn the_segment_has_counts_and_the_latest_skill() {
     claude.edit("a.rs");
     claude.skill("pack:#{tdd}");
     claude.edit("b.rs");
-    assert_eq!(sandbox.ok(&["segment"]), "⚡1 ✎2 #{tdd} ⚠1\n");
-    assert_eq!(sandbox.ok(&["segment", "s", "--tmux"]), "⚡1 ✎2 ##{tdd} ⚠1\n");
+    assert_eq!(sandbox.ok(&["segment"]), "⚠1 · ⚡1 ✎2 #{tdd}\n");
+    assert_eq!(sandbox.ok(&["segment", "s", "--tmux"]), "⚠1 · ⚡1 ✎2 ##{tdd}\n");
     let from_stdin = |id| {
         let line = json!({"session_id": id, "workspace": {"current_dir": "/"}}).to_string();
         succeeded(feed(&mut sandbox.command(&["segment", "--stdin"]), line.as_bytes()))
     };
-    assert_eq!(from_stdin("s"), "⚡1 ✎2 #{tdd} ⚠1\n");
+    assert_eq!(from_stdin("s"), "⚠1 · ⚡1 ✎2 #{tdd}\n");
     assert_eq!(from_stdin("unrecorded"), "");
     sandbox.write(".skill-audit.toml", "[[rule]");
     sandbox.write(sandbox.log("s"), sandbox.read(sandbox.log("s")) + "{torn\n");
-    assert_eq!(from_stdin("s"), "⚡1 ✎2 #{tdd} ⚠1 ✗rules ✗log\n");
+    assert_eq!(from_stdin("s"), "⚠1 ✗rules ✗log · ⚡1 ✎2 #{tdd}\n");
 }
 
 #[test]
@@ -216,11 +216,11 @@ fn what_is_remembered_of_large_stores_follows_every_change() {
     let checkpoint = sandbox.logs.join("state/checkpoints/s");
     assert!(sandbox.logs.join("state/index/1.sqlite").exists() && checkpoint.exists());
     sandbox.write(".skill-audit.toml", "[[rule]]\npaths = ['a']\nskills = ['y']");
-    assert_eq!(segment(&sandbox), "⚡1 ✎1 x ✗1000\n");
+    assert_eq!(segment(&sandbox), "✗1000 · ⚡1 ✎1 x\n");
     sandbox.set("SKILL_AUDIT_IDLE_MINUTES", "1");
-    assert_eq!(segment(&sandbox), "⚡1 ✎1 x ⚠1000 ✗1000\n");
+    assert_eq!(segment(&sandbox), "✗1000 · ⚡1 ✎1 x\n");
     sandbox.write(sandbox.log("s"), log.replace("\"x\"", "\"y\""));
-    assert_eq!(segment(&sandbox), "⚡1 ✎1 y ⚠1000\n");
+    assert_eq!(segment(&sandbox), "⚡1 ✎1 y\n");
     sandbox.write(sandbox.log("s"), line("skill", &sandbox.home));
     assert_eq!(segment(&sandbox), "");
 }

@@ -1,194 +1,258 @@
-//! All that is known of one run, edit, note or file.
+//! All that is known of one run, prompt, subagent, edit, command, note or file.
 
-use foldhash::HashMap;
-
-use super::paragraph::paragraph;
 use super::rows::line_counts;
-use crate::event::{Change, Millis, Source, What};
+use super::sheet::Sheet;
+use crate::event::{
+    Change, Command, CommandKind, CommandResult, Edit, Millis, Source, What, bare_name,
+};
 use crate::pane::scene::Scene;
-use crate::pane::window::Subject;
+use crate::pane::subject::Subject;
 use crate::render::clock::span;
+use crate::render::evidence::Ran;
 use crate::render::files::{FileTotals, add_lines};
+use crate::render::layout::{Group, GroupKind, Section, has_row};
 use crate::render::present::{caveat, present};
 use crate::render::row::{Row, Tone};
-use crate::render::{Audit, cells, counted, tilde};
+use crate::render::{Audit, counted};
 use crate::rules::{Breach, Within};
 use crate::timeline::{Run, Sym};
 
-const LABELS: usize = 9;
-/// A run's detail lists no more files than this; the by-file view has them all.
-const FILES_LISTED: usize = 100;
-
-struct Sheet<'s> {
-    rows: Vec<Row>,
-    width: usize,
-    scene: &'s Scene<'s>,
-}
-
-pub fn rows(subject: &Subject<'_>, width: usize, scene: &Scene<'_>) -> Vec<Row> {
+pub fn rows(subject: Subject<'_>, width: usize, scene: &Scene<'_>) -> Vec<Row> {
     let mut sheet = Sheet { rows: Vec::new(), width, scene };
     match subject {
-        Subject::Run(audit, run) => sheet.run(audit, run),
-        Subject::Items(audit, items) => sheet.items(audit, items),
+        Subject::Earlier(_) => {}
+        Subject::Section(audit, section) => {
+            sheet.section(audit, section);
+            sheet.work(audit, audit.timeline.entry(section.opener).at, subject);
+        }
+        Subject::Group(audit, section, index) => {
+            sheet.group(audit, &section.groups[index]);
+            sheet.work(audit, section.groups[index].began(audit), subject);
+        }
+        Subject::Items(audit, _, items) => sheet.items(audit, items),
         Subject::File(audit, file) => sheet.file(audit, file),
-        Subject::Hour(..) => {}
+    }
+    sheet.rows
+}
+
+pub fn project_steps(width: usize, scene: &Scene<'_>) -> Vec<Row> {
+    let mut sheet = Sheet { rows: Vec::new(), width, scene };
+    sheet.heading("The project's steps", Tone::Title);
+    match scene.audit().map(|audit| (audit, audit.project_steps())) {
+        Some((audit, steps)) if !steps.is_empty() => sheet.checklist(audit, &steps),
+        _ => sheet.text("None applies yet. They are set in .skill-audit.toml.", Tone::Dim),
     }
     sheet.rows
 }
 
 impl Sheet<'_> {
-    fn heading(&mut self, text: &str, tone: Tone) {
-        self.rows.push(Row::default());
-        self.rows.extend(paragraph(&tilde(text, self.scene.home), tone, 0, self.width));
-    }
-
-    /// A label with its value beside it, or below it in a narrow pane. Nothing for no value.
-    fn field(&mut self, label: &str, value: &str, tone: Tone) {
-        let value = value.split_whitespace().collect::<Vec<_>>().join(" ");
-        let mut rows = paragraph(&value, tone, LABELS, self.width);
-        let label = Row::of(label, Tone::Dim);
-        match rows.first_mut() {
-            Some(first) if first.text().starts_with(' ') => {
-                *first = label.padded(LABELS).then(&first.clone().trimmed())
+    fn section(&mut self, audit: &Audit<'_>, section: &Section) {
+        let (timeline, run) = (audit.timeline, section.run(audit));
+        match run.filter(|run| run.name.is_some()) {
+            Some(run) => {
+                self.skill(audit, run);
+                self.field("typed as", &timeline[section.typed_as], Tone::Plain);
+                self.field(
+                    "subagent",
+                    timeline.agent_name(timeline.entry(run.opener).agent),
+                    Tone::Plain,
+                );
             }
-            Some(_) => self.rows.push(label),
-            None => {}
+            None => self.heading("No skill", Tone::Title),
         }
-        self.rows.append(&mut rows);
+        if let Some((pause, after)) = run.and_then(|run| run.gap) {
+            let gap = format!("{} of silence, which ended {}", span(pause), &timeline[after]);
+            self.field("after", &gap, Tone::Plain);
+        }
     }
 
-    fn period(&mut self, from: Millis, to: Millis) {
-        let clock = self.scene.clock;
-        let mut when = clock.format(from, "%b %-d %H:%M");
-        if to - from >= 60_000 {
-            when = format!("{when} to {} ({})", clock.time(to), span(to - from));
-        }
-        self.field("when", &when, Tone::Plain);
-    }
-
-    fn run(&mut self, audit: &Audit<'_>, run: &Run) {
+    fn skill(&mut self, audit: &Audit<'_>, run: &Run) {
         let (timeline, opener) = (audit.timeline, audit.timeline.entry(run.opener));
-        match opener.skill() {
-            Some(skill) => {
-                self.heading(&timeline[skill.name], Tone::Skill);
-                let how = match skill.source {
-                    Source::Prompt => "typed by the user",
-                    Source::Tool => "automatic: called by the model",
-                    Source::Read if opener.id.is_some() && opener.id == opener.agent => {
-                        "automatic: the subagent started with it"
-                    }
-                    Source::Read => "automatic: the model read it",
-                };
-                self.field("invoked", how, Tone::Plain);
-                self.field("prompt", &timeline[opener.trigger], Tone::Plain);
-                self.field("args", &timeline[skill.args], Tone::Plain);
-                self.field("subagent", timeline.agent_name(opener.agent), Tone::Plain);
+        self.heading(&timeline[run.name], Tone::Skill);
+        let steps = audit.steps_of(Some(run));
+        self.checklist(audit, &steps);
+        self.rows.extend(steps.first().map(|_| Row::default()));
+        let Some(skill) = opener.skill() else {
+            let carried = present(timeline, opener, self.scene.icons);
+            return self.field(carried.label, &carried.detail, Tone::Plain);
+        };
+        let how = match skill.source {
+            Source::Prompt => "typed by the user",
+            Source::Tool => "automatic: called by the model",
+            Source::Read if opener.id.is_some() && opener.id == opener.agent => {
+                "automatic: the subagent started with it"
             }
-            None if run.name.is_some() => {
-                self.heading(&timeline[run.name], Tone::Skill);
-                let carried = present(timeline, opener, self.scene.icons);
-                self.field(carried.label, &carried.detail, Tone::Plain);
+            Source::Read => "automatic: the model read it",
+        };
+        self.field("invoked", how, Tone::Plain);
+        self.field("prompt", &timeline[opener.trigger], Tone::Plain);
+        self.field("args", &timeline[skill.args], Tone::Plain);
+    }
+
+    fn group(&mut self, audit: &Audit<'_>, group: &Group) {
+        let (timeline, opener) = (audit.timeline, audit.timeline.entry(group.opener));
+        match group.kind {
+            GroupKind::Hour => self.heading("One hour", Tone::Title),
+            GroupKind::Turn | GroupKind::MoreOfTurn => {
+                self.heading("Prompt", Tone::Title);
+                match group.words(audit).as_str() {
+                    "" => self.text("Its text was not recorded.", Tone::Dim),
+                    words => self.text(words, Tone::Plain),
+                }
+                self.rows.push(Row::default());
             }
-            None => self.heading("No skill", Tone::Warn),
+            GroupKind::Subagent => {
+                self.heading(&group.name(audit).text(), Tone::Title);
+                match group.run(audit) {
+                    Some(run) => self.skill(audit, run),
+                    None => self.prompt(audit, group.opener),
+                }
+                let parent = timeline.subagent(opener.agent).map_or(Sym::NONE, |it| it.parent);
+                self.field("parent", timeline.agent_name(parent), Tone::Plain);
+            }
         }
-        if let Some((pause, after)) = run.gap {
+    }
+
+    /// What was done under a heading.
+    fn work(&mut self, audit: &Audit<'_>, began: Millis, subject: Subject<'_>) {
+        let (timeline, items) = (audit.timeline, subject.items());
+        self.period(began, items.last().map_or(began, |&last| timeline.entry(last).at));
+        let commands = || items.iter().filter_map(|&item| timeline.entry(item).what.command());
+        if let Some(last) = commands().rfind(|command| command.kind == CommandKind::Test) {
+            let runs = counted(commands().filter(|it| it.kind == CommandKind::Test).count(), "run");
+            let ran = Ran::of(timeline, last, self.scene.icons);
             self.field(
-                "after",
-                &format!("{} of silence, which ended {}", span(pause), &timeline[after]),
+                "tests",
+                &format!("{runs}; last: {} {}", ran.result.text(), ran.scope),
                 Tone::Plain,
             );
         }
-        self.period(opener.at, run.items.last().map_or(opener.at, |&last| timeline.entry(last).at));
+        for commit in commands().filter(|command| command.commit.is_some()) {
+            self.field(
+                "commit",
+                &Ran::of(timeline, commit, self.scene.icons).what.text(),
+                Tone::Plain,
+            );
+        }
+        self.files(audit, &subject.edits());
+    }
 
-        let (mut files, mut slots, mut total) =
-            (Vec::new(), HashMap::<Sym, usize>::default(), None);
-        for edit in run.items.iter().filter_map(|&item| timeline.entry(item).edit()) {
-            let slot = *slots.entry(edit.place.path).or_insert(files.len());
-            if slot == files.len() {
-                files.push((edit, None));
-            }
-            (files[slot].1, total) =
-                (add_lines(files[slot].1, edit.lines()), add_lines(total, edit.lines()));
-        }
-        let changed = format!("{}, {}", counted(files.len(), "file"), counted(run.edits, "edit"));
-        self.field("changed", &format!("{changed} {}", line_counts(total).text()), Tone::Plain);
-        for (edit, lines) in files.iter().take(FILES_LISTED) {
-            let (path, lines) =
-                (cells::aligned(timeline.short_path(&edit.place)), line_counts(*lines));
-            let room = self.width.saturating_sub(lines.width() + 3);
-            let path = cells::cut_path(&path, room, self.scene.icons.ellipsis);
-            self.rows
-                .push(Row::of(&format!("  {path}"), Tone::Plain).with_right(self.width, &[lines]));
-        }
-        if files.len() > FILES_LISTED {
-            self.rows
-                .push(Row::of(&format!("  and {} more", files.len() - FILES_LISTED), Tone::Dim));
-        }
+    fn prompt(&mut self, audit: &Audit<'_>, index: u32) {
+        let turn = audit.timeline.turn(audit.timeline.entry(index).turn);
+        self.field("prompt", &audit.timeline[turn.prompt], Tone::Plain);
     }
 
     fn items(&mut self, audit: &Audit<'_>, items: &[u32]) {
         let (timeline, index) = (audit.timeline, items[items.len() - 1]);
         let entry = timeline.entry(index);
-        if entry.edit().is_none() {
-            let shown = present(timeline, entry, self.scene.icons);
-            self.heading(shown.label, Tone::Title);
-            self.rows.extend(paragraph(&shown.detail, Tone::Plain, 0, self.width));
+        match &entry.what {
+            What::Edit(edit) => self.edits(audit, items, edit),
+            What::Command(command) => self.command(audit, index, command),
+            _ if !has_row(audit, index) => self.heading("Flag", Tone::Title),
+            _ => {
+                let shown = present(timeline, entry, self.scene.icons);
+                self.heading(shown.label, Tone::Title);
+                self.text(&shown.detail, Tone::Plain);
+            }
         }
         if let What::Untracked(note) | What::Denied(note) = &entry.what {
             self.field("tool", &timeline[note.tool], Tone::Plain);
         }
-        if let Some(edit) = entry.edit() {
-            self.heading(&timeline[edit.place.path], Tone::Title);
-            let lines = items.iter().filter_map(|&item| timeline.entry(item).edit()?.lines());
-            let lines = line_counts(lines.fold(None, |sum, lines| add_lines(sum, Some(lines))));
-            let change = match edit.change {
-                Some(Change::Create) => "created",
-                Some(Change::Delete) => "deleted",
-                Some(Change::Modify) | None => "modified",
-            };
-            let times =
-                if items.len() > 1 { format!("{} times", items.len()) } else { String::new() };
-            let at = edit.line.filter(|&line| line > 0).map(|line| format!("at line {line}"));
-            let at = at.unwrap_or_default();
-            self.field("change", &format!("{change} {times} {} {at}", lines.text()), Tone::Plain);
-            let inferred =
-                if edit.is_inferred() { "(inferred from what changed while it ran)" } else { "" };
-            self.field("tool", &format!("{} {inferred}", &timeline[edit.tool]), Tone::Plain);
-            if let Some(caveat) = caveat(timeline, entry, edit) {
-                let note = if entry.undone {
-                    caveat
-                } else {
-                    format!("it changed {caveat}, maybe not by the agent")
-                };
-                self.field("note", &note, Tone::Dim);
-            }
-            match timeline.skill_over(entry) {
-                "" if edit.scratch => {
-                    self.field("skill", "none needed: the host's own file", Tone::Dim)
-                }
-                "" => self.field("skill", "none", Tone::Warn),
-                name if entry.follow_up => {
-                    self.field("skill", &format!("{name}, in a later turn"), Tone::Skill)
-                }
-                name => self.field("skill", name, Tone::Skill),
-            }
-            for breach @ Breach { rule, .. } in audit.verdicts.broken_by(index) {
-                let when = if rule.within == Within::Turn { "in the same turn" } else { "" };
-                self.field(
-                    "needs",
-                    &format!(
-                        "{} {when} ({} line {})",
-                        breach.wanted(),
-                        rule.file(audit.cwd),
-                        rule.line
-                    ),
-                    Tone::Removed,
-                );
-            }
-        }
+        self.flags(audit, index);
+        self.field("flag", &timeline.accepted(index).unwrap_or_default(), Tone::Dim);
+        self.prompt(audit, index);
         self.period(timeline.entry(items[0]).at, entry.at);
         self.field("subagent", timeline.agent_name(entry.agent), Tone::Plain);
         self.field("branch", &timeline[entry.branch], Tone::Plain);
+    }
+
+    /// The steps that broke at an entry, each with whose step it is.
+    fn flags(&mut self, audit: &Audit<'_>, index: u32) {
+        let Some(evidence) = audit.verdicts.evidence() else { return };
+        if evidence.testing.failing_stop() == Some(index) {
+            self.field("tests", "they were failing when the agent stopped", Tone::Removed);
+        }
+        for step in evidence.broken_at(index) {
+            let (name, whose) =
+                (&step.adopted.step.name, step.skill.map_or("the project", bare_name));
+            self.field(
+                "broke",
+                &format!("\"{name}\" of {whose}: {}", step.judgement.reason),
+                Tone::Removed,
+            );
+        }
+    }
+
+    fn command(&mut self, audit: &Audit<'_>, index: u32, command: &Command<Sym>) {
+        let timeline = audit.timeline;
+        let ran = Ran::of(timeline, command, self.scene.icons);
+        self.heading(&timeline[command.label], Tone::Title);
+        let (result, tone) = match command.result {
+            CommandResult::Pass => ("passed", Tone::Added),
+            CommandResult::Fail => ("failed", Tone::Removed),
+            CommandResult::Unknown => {
+                ("unknown: neither its exit status nor its output tells", Tone::Warn)
+            }
+        };
+        self.field(ran.kind, result, tone);
+        let counts = [(command.failed, "failed"), (command.passed, "passed")];
+        let counts =
+            counts.iter().filter_map(|(count, word)| Some(format!("{} {word}", (*count)?)));
+        self.field("counts", &counts.collect::<Vec<_>>().join(", "), Tone::Plain);
+        if command.partial {
+            self.field("partial", "it had a name or file filter", Tone::Warn);
+        }
+        if audit.verdicts.evidence().is_some_and(|it| it.testing.only_tests_changed_before(index)) {
+            self.field("note", "only test files changed since the run before", Tone::Warn);
+        }
+        self.field("hash", &timeline[command.commit], Tone::Plain);
+        self.field("subject", &timeline[command.subject], Tone::Plain);
+        let took = command.duration_ms.map(|took| span(took.into()));
+        self.field("took", &took.unwrap_or_default(), Tone::Plain);
+    }
+
+    fn edits(&mut self, audit: &Audit<'_>, items: &[u32], edit: &Edit<Sym>) {
+        let (timeline, index) = (audit.timeline, items[items.len() - 1]);
+        let entry = timeline.entry(index);
+        self.heading(&timeline[edit.place.path], Tone::Title);
+        let lines = items.iter().filter_map(|&item| timeline.entry(item).edit()?.lines());
+        let lines = line_counts(lines.fold(None, |sum, lines| add_lines(sum, Some(lines))));
+        let change = match edit.change {
+            Some(Change::Create) => "created",
+            Some(Change::Delete) => "deleted",
+            Some(Change::Modify) | None => "modified",
+        };
+        let times = if items.len() > 1 { format!("{} times", items.len()) } else { String::new() };
+        let at = edit.line.filter(|&line| line > 0).map(|line| format!("at line {line}"));
+        let at = at.unwrap_or_default();
+        self.field("change", &format!("{change} {times} {} {at}", lines.text()), Tone::Plain);
+        let inferred =
+            if edit.is_inferred() { "(inferred from what changed while it ran)" } else { "" };
+        self.field("tool", &format!("{} {inferred}", &timeline[edit.tool]), Tone::Plain);
+        match caveat(timeline, entry, edit) {
+            Some(caveat) if entry.undone => self.field("note", &caveat, Tone::Dim),
+            Some(caveat) => self.field(
+                "note",
+                &format!("it changed {caveat}, maybe not by the agent"),
+                Tone::Dim,
+            ),
+            None => {}
+        }
+        match timeline.skill_over(entry) {
+            "" if edit.scratch => {
+                self.field("skill", "none needed: the host's own file", Tone::Dim)
+            }
+            "" => self.field("skill", "none", Tone::Dim),
+            name if entry.follow_up => {
+                self.field("skill", &format!("{name}, in a later turn"), Tone::Skill)
+            }
+            name => self.field("skill", name, Tone::Skill),
+        }
+        for breach @ Breach { rule, .. } in audit.verdicts.broken_by(index) {
+            let when = if rule.within == Within::Turn { "in the same turn" } else { "" };
+            let source = format!("{} line {}", rule.file(audit.cwd), rule.line);
+            self.field("needs", &format!("{} {when} ({source})", breach.wanted()), Tone::Removed);
+        }
     }
 
     fn file(&mut self, audit: &Audit<'_>, file: &FileTotals) {
@@ -201,7 +265,11 @@ impl Sheet<'_> {
         self.field("changed", &changed, Tone::Plain);
         self.field("skills", &file.skills.join(", "), Tone::Skill);
         if file.outside > 0 {
-            self.field("no skill", &counted(file.outside, "edit"), Tone::Warn);
+            let tone = if file.warns { Tone::Warn } else { Tone::Plain };
+            self.field("no skill", &counted(file.outside, "edit"), tone);
+        }
+        if file.untested {
+            self.field("untested", "no test has run since it changed", Tone::Warn);
         }
         self.field("needs", &file.missing.join("; "), Tone::Removed);
         self.period(file.since, latest.at);

@@ -1,12 +1,13 @@
 //! The rows above and below the pane's body.
 
+use super::header;
 use super::paragraph::paragraph;
 use crate::guard::GrantStatus;
 use crate::pane::scene::Scene;
 use crate::pane::state::{Overlay, State, View};
-use crate::pane::window::Subject;
+use crate::pane::subject::Subject;
 use crate::render::row::{Row, Tone};
-use crate::render::{cells, counted, segment};
+use crate::render::{cells, counted};
 
 pub struct Frame {
     pub head: Vec<Row>,
@@ -18,12 +19,12 @@ pub struct Frame {
 impl Frame {
     /// The shorter the pane, the more of it goes to the body.
     pub fn new(state: &State, scene: &Scene<'_>) -> Self {
-        let mut head = vec![title(state, scene)];
+        let compact = state.size.bare && state.size.height.is_some_and(|height| height <= 4);
+        let mut head = vec![header::title(state, scene, compact || state.collapsed)];
         if state.collapsed {
             return Frame { head, body: 0, has_foot: false };
         }
-        let compact = state.size.bare && state.size.height.is_some_and(|height| height <= 4);
-        head.extend(origin(state, scene).filter(|_| !compact));
+        head.extend(header::about(state, scene).into_iter().filter(|_| !compact));
         head.extend(notices(state.size.width, scene));
         let Some(height) = state.size.height else {
             return Frame { head, body: usize::MAX, has_foot: false };
@@ -32,65 +33,6 @@ impl Frame {
         let has_foot = !state.size.bare && (height >= 6 || (state.typing && height > 1));
         Frame { body: height - head.len() - usize::from(has_foot), head, has_foot }
     }
-}
-
-fn title(state: &State, scene: &Scene<'_>) -> Row {
-    let (icons, width) = (scene.icons, state.size.width);
-    let marker = Row::of(if state.collapsed { icons.folded } else { icons.open }, Tone::Dim)
-        .with(" ", Tone::Plain);
-    let named = |name| marker.clone().with(name, Tone::Title);
-    let Some(audit) = scene.audit() else { return named("Skill audit") };
-    let counts = match &scene.branch {
-        Some(Ok((_, counts))) if state.view == View::Branch => *counts,
-        _ => audit.counts(),
-    };
-    let flags = segment::flags(counts, icons);
-    let figures = segment::totals(counts, icons).then(&flags);
-    let choices = [
-        named("Skill audit").with("  ", Tone::Plain).then(&figures),
-        named("Audit").with(" ", Tone::Plain).then(&figures),
-        marker.clone().then(&figures),
-        figures.clone(),
-    ];
-    // The flags are the last thing to go.
-    let last_resort = if flags.spans.is_empty() { figures } else { flags.trimmed() };
-    let row = choices.into_iter().find(|row| row.width() <= width).unwrap_or(last_resort);
-    let mode = match state.view {
-        View::Timeline
-            if state.pinned.is_some() && !state.size.bare && state.size.height.is_some() =>
-        {
-            "pinned"
-        }
-        View::Timeline => "",
-        View::Files => "files",
-        View::Branch => "branch",
-    };
-    row.with_right(width, &[Row::of(mode, Tone::Dim)])
-}
-
-/// Host, id, project and branch; the first two give way to the others.
-fn origin(state: &State, scene: &Scene<'_>) -> Option<Row> {
-    let (_, summary) = scene.session.as_ref()?;
-    let (project, branch) = (&summary.project, &summary.branch);
-    let who = match &scene.branch {
-        Some(Ok((audits, _))) if state.view == View::Branch => {
-            let sessions = counted(audits.len(), "session");
-            return Some(Row::of(
-                &format!("  {branch}{}{sessions}", scene.icons.separator),
-                Tone::Dim,
-            ));
-        }
-        _ => format!("{} {}", summary.host, summary.id.short()).trim_start().to_owned(),
-    };
-    let row = |parts: &[&str]| {
-        let parts: Vec<&str> = parts.iter().copied().filter(|part| !part.is_empty()).collect();
-        Row::of(&format!("  {}", parts.join(scene.icons.separator)), Tone::Dim)
-    };
-    let (whole, brief) =
-        (row(&[&who, project, branch]), row(&[summary.id.short(), project, branch]));
-    // A long branch is cut before the host goes, as long as some of it shows.
-    let roomy = row(&[&who, project]).width() + 12 <= state.size.width;
-    Some(if roomy || whole.width() <= state.size.width { whole } else { brief })
 }
 
 fn notices(width: usize, scene: &Scene<'_>) -> Vec<Row> {
@@ -146,19 +88,22 @@ pub fn foot(state: &State, selected: Option<Subject<'_>>, scene: &Scene<'_>) -> 
             .with(cells::tail(&text, width.saturating_sub(2)), Tone::Plain)
             .with("_", Tone::Title);
     }
-    let on_file = match &selected {
-        Some(Subject::Items(audit, items)) => audit.timeline.entry(items[0]).edit().is_some(),
-        other => matches!(other, Some(Subject::File(..))),
-    };
+    let on_file = selected.is_some_and(|subject| subject.file_edit().is_some());
+    let on_heading = matches!(selected, Some(Subject::Section(..) | Subject::Group(..)));
     let raised =
-        scene.audit().map(|audit| audit.counts()).is_some_and(|c| c.outside + c.broken > 0);
+        scene.session.as_ref().is_some_and(|(_, it)| it.counts.outside + it.counts.flags > 0);
     let stuck = state.view == View::Timeline && state.scroll().is_none();
     let keys: &[&str] = match &state.overlay {
         Some(Overlay::Picker(_)) => &["enter pick", "esc back"],
         Some(Overlay::Detail(_)) if on_file => &["d diff", "e edit", "esc back"],
+        Some(Overlay::Detail(_)) if on_heading => &["d diff", "j/k scroll", "esc back"],
         Some(_) => &["j/k scroll", "esc back"],
         None if state.filter.is_on() => &["esc clear", "? help"],
         None if scene.session.is_none() => &["s sessions", "q quit", "? help"],
+        None if matches!(selected, Some(Subject::Earlier(_))) => {
+            &["enter open", "s sessions", "? help"]
+        }
+        None if stuck && !state.came_from.is_empty() => &["esc back", "v files", "? help"],
         None if stuck && raised => {
             &["n flagged", "v files", "s sessions", "/ filter", "q quit", "? help"]
         }
@@ -170,7 +115,8 @@ pub fn foot(state: &State, selected: Option<Subject<'_>>, scene: &Scene<'_>) -> 
             &["d diff", "b session", "e edit", "v timeline", "? help"]
         }
         None if on_file => &["d diff", "e edit", "G live", "i detail", "? help"],
-        None => &["enter fold", "i detail", "G live", "? help"],
+        None if on_heading => &["enter fold", "i detail", "d diff", "G live", "? help"],
+        None => &["i detail", "G live", "? help"],
     };
     let mut row = Row::default();
     if state.overlay.is_none() && state.filter.flagged {

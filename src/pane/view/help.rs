@@ -1,25 +1,37 @@
 //! The keys, and what the marks mean.
 
+use crate::render::evidence::verdict_mark;
 use crate::render::icons::Icons;
 use crate::render::row::{Row, Tone};
+use crate::steps::Verdict;
 
-const KEYS: [(&str, &str); 16] = [
+const KEYS: [(&str, &str); 18] = [
     ("j k", "down, up (or arrows)"),
     ("pgup dn", "a page (or the wheel)"),
     ("g G", "top; newest, and stay"),
     ("enter", "fold (or space, click)"),
     ("h l", "fold, unfold"),
-    ("i", "detail of the row"),
-    ("d", "diff of the file"),
+    ("i", "detail; a run's steps"),
+    ("p", "the project's steps"),
+    ("d", "what the row changed"),
+    ("D", "git's diff of the file"),
     ("e", "edit the file"),
-    ("n N", "next, last flagged"),
-    ("f", "flagged edits only"),
-    ("/", "filter: path or skill"),
+    ("n N", "next, last flag"),
+    ("f", "flags only"),
+    ("/", "filter by any text"),
     ("v", "by file, or timeline"),
     ("b", "by file, whole branch"),
     ("s", "pick a session"),
     ("esc", "back"),
     ("q", "quit"),
+];
+
+const STEPS: [(Verdict, &str); 5] = [
+    (Verdict::Kept, "step kept"),
+    (Verdict::Broken, "step broken"),
+    (Verdict::Pending, "step not due yet"),
+    (Verdict::Unknown, "step unknown"),
+    (Verdict::Accepted, "flag accepted"),
 ];
 
 pub fn rows(width: usize, icons: &Icons) -> Vec<Row> {
@@ -31,15 +43,24 @@ pub fn rows(width: usize, icons: &Icons) -> Vec<Row> {
         (icons.skill, Tone::Skill, "skill runs"),
         (icons.edit, Tone::Plain, "direct edit; files"),
         (icons.shell, Tone::Plain, "changed by a command"),
+        (icons.command, Tone::Plain, "test, lint or build"),
+        (icons.commit, Tone::Plain, "commit"),
+        (icons.push, Tone::Plain, "push"),
+        (icons.bar, Tone::Dim, "by a subagent"),
         (icons.follow_up, Tone::Dim, "in a later turn"),
         (icons.warn, Tone::Warn, "outside any skill"),
-        (icons.broken, Tone::Error, "breaks a rule; denied"),
+        (icons.broken, Tone::Error, "a flag: take a look"),
         ("?", Tone::Warn, "changes untracked"),
-        (icons.handoff, Tone::Skill, "handed to opencode"),
+        (icons.handoff, Tone::Skill, "subagent or hand-off"),
     ];
     let mut rows = vec![Row::default()];
     rows.extend(KEYS.map(|(key, meaning)| row(key, Tone::Title, meaning)));
     rows.push(Row::default());
     rows.extend(marks.map(|(mark, tone, meaning)| row(mark, tone, meaning)));
+    rows.push(Row::default());
+    rows.extend(STEPS.map(|(verdict, meaning)| {
+        let (mark, tone) = verdict_mark(verdict, icons);
+        row(mark, tone, meaning)
+    }));
     rows
 }

@@ -1,18 +1,24 @@
 //! Lays the pane out as rows: a head, the visible part of a body, and a foot.
 
+mod columns;
 mod detail;
 mod frame;
+mod header;
+mod headings;
 mod help;
 mod paragraph;
 pub mod picker;
 mod rows;
+mod sheet;
 
+pub use columns::Columns;
 pub use frame::Frame;
 
 use super::outline::Outline;
 use super::scene::{Scene, Waiting};
 use super::state::{Overlay, State, View};
-use super::window::{Subject, Window};
+use super::subject::Subject;
+use super::window::Window;
 use crate::render::row::{Row, Tone};
 use crate::render::tilde;
 use paragraph::paragraph;
@@ -20,14 +26,14 @@ use paragraph::paragraph;
 /// No row is wider than the pane, and there are no more than it is high.
 pub fn view(state: &State, outline: &Outline, scene: &Scene<'_>) -> Vec<Row> {
     let Frame { mut head, body: height, has_foot } = Frame::new(state, scene);
-    let window = Window::new(state, outline, scene, height);
+    let window = Window::new(state, outline, height);
     let subject = |row: usize| Subject::of(outline.lines[row], state.view, outline, scene);
     let selected = || window.and_then(|window| subject(window.cursor));
     let width = state.size.width;
 
     let mut body = match (&state.overlay, window) {
         (Some(Overlay::Picker(choice)), _) => picker::rows(choice.as_ref(), state, scene, height),
-        (Some(Overlay::Help(top) | Overlay::Detail(top)), _) => {
+        (Some(Overlay::Help(top) | Overlay::Detail(top) | Overlay::Steps(top)), _) => {
             overlay_rows(state, selected(), scene).into_iter().flatten().skip(*top).collect()
         }
         (None, Some(window)) => {
@@ -35,7 +41,7 @@ pub fn view(state: &State, outline: &Outline, scene: &Scene<'_>) -> Vec<Row> {
             let marked =
                 !state.size.bare && (state.scroll().is_some() || state.view != View::Timeline);
             let row = |index: usize| {
-                let row = painter.row(outline.lines[index], &subject(index)?);
+                let row = painter.as_ref()?.row(outline.lines[index], subject(index)?);
                 Some(Row { selected: marked && index == window.cursor, ..row })
             };
             window.rows().filter_map(row).collect()
@@ -59,7 +65,8 @@ pub fn overlay_rows(
 ) -> Option<Vec<Row>> {
     match state.overlay.as_ref()? {
         Overlay::Help(_) => Some(help::rows(state.size.width, scene.icons)),
-        Overlay::Detail(_) => Some(detail::rows(&subject?, state.size.width, scene)),
+        Overlay::Detail(_) => Some(detail::rows(subject?, state.size.width, scene)),
+        Overlay::Steps(_) => Some(detail::project_steps(state.size.width, scene)),
         Overlay::Picker(_) => None,
     }
 }
@@ -72,7 +79,7 @@ fn empty_notice(state: &State, scene: &Scene<'_>) -> Vec<Row> {
         (_, None) if state.view == View::Branch => "reading the branch's sessions",
         (_, Some(Err(problem))) if state.view == View::Branch => problem,
         _ if !state.filter.text.is_empty() => "nothing matches",
-        _ if state.filter.flagged => "no flagged edits",
+        _ if state.filter.flagged => "nothing is flagged",
         _ if state.view == View::Timeline => "no skills or edits yet",
         _ => "no files changed",
     };

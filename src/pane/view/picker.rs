@@ -58,7 +58,7 @@ pub fn rows(selected: Choice<'_>, state: &State, scene: &Scene<'_>, height: usiz
 fn session(summary: &Summary, width: usize, scene: &Scene<'_>) -> [Row; 2] {
     let (icons, counts) = (scene.icons, summary.counts);
     let figures = segment::totals(counts, icons).then(&segment::flags(counts, icons));
-    let tone = match (counts.broken, counts.outside) {
+    let tone = match (counts.flags, counts.outside) {
         (0, 0) => Tone::Plain,
         (0, _) => Tone::Warn,
         _ => Tone::Error,
@@ -73,7 +73,10 @@ fn session(summary: &Summary, width: usize, scene: &Scene<'_>) -> [Row; 2] {
     let active = summary.active.map(|at| {
         ["%b %-d %H:%M", "%H:%M"].map(|how| Row::of(&scene.clock.format(at, how), Tone::Dim))
     });
-    let who = Row::of("  ", Tone::Dim)
-        .with(format!("{} {}", summary.host, summary.id.short()).trim_start(), Tone::Dim);
-    [name.with_right(width, &[figures]), who.with_right(width, &active.unwrap_or_default())]
+    let who = format!("{} {}", summary.host, summary.id.short());
+    let who = if summary.title.is_empty() { who.trim_start() } else { &summary.title };
+    let active = active.unwrap_or_default();
+    let room = width.saturating_sub(active[usize::from(width < 40)].width() + 1);
+    let who = Row::of(&format!("  {who}"), Tone::Dim).cut(room, icons.ellipsis);
+    [name.with_right(width, &[figures]), who.with_right(width, &active)]
 }

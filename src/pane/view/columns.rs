@@ -1,0 +1,87 @@
+//! Where the columns of the timeline's rows start, and the notes that wrap within them.
+
+use crate::event::{What, bare_name};
+use crate::render::icons::Icons;
+use crate::render::layout::has_row;
+use crate::render::present::{present, remark};
+use crate::render::row::{Row, Tone};
+use crate::render::{Audit, cells};
+
+/// From this width on, rows have their full indent.
+const ROOMY: usize = 24;
+/// From this width on, rows have their time in a log with no prompts to give it.
+const TIMED: usize = 34;
+/// From this width on, rows always have their time, and name the tool.
+const WIDE: usize = 60;
+
+#[derive(Clone, Copy)]
+pub struct Columns {
+    pub width: usize,
+    pub timed: bool,
+    pub icons: &'static Icons,
+}
+
+impl Columns {
+    pub fn new(width: usize, audit: &Audit<'_>, icons: &'static Icons) -> Self {
+        let timed = width >= if audit.timeline.has_turns() { WIDE } else { TIMED };
+        Columns { width, timed, icons }
+    }
+
+    pub fn is_wide(self) -> bool {
+        self.width >= WIDE
+    }
+
+    pub fn indent(self, full: usize) -> usize {
+        if self.width >= ROOMY { full } else { full / 2 }
+    }
+
+    /// The column of an item's mark.
+    pub fn mark(self) -> usize {
+        self.indent(4) + if self.timed { "14:05 ".len() } else { 0 }
+    }
+
+    /// How many lines follow an item's first.
+    pub fn lines_below(self, audit: &Audit<'_>, index: u32) -> usize {
+        let notes = self.notes(audit, index).len();
+        if has_columns(audit, index) { notes } else { notes.saturating_sub(1) }
+    }
+
+    /// The wrapped lines of an item, from the column of the mark on. An edit or a command has them
+    /// below its own row. Any other item has only these.
+    pub fn notes(self, audit: &Audit<'_>, index: u32) -> Vec<Row> {
+        let is_accepted = audit.timeline.acceptance(index).is_some();
+        let mut rows = Vec::new();
+        let mut add = |mark: &str, text: &str, tone| {
+            let text = cells::aligned(text);
+            let lines = cells::wrap(&text, self.width.saturating_sub(self.mark() + 2));
+            let marks = std::iter::once(mark).chain(std::iter::repeat(""));
+            rows.extend(
+                marks.zip(lines).map(|(mark, line)| Row::of(mark, tone).padded(2).with(line, tone)),
+            );
+        };
+        if has_row(audit, index) && !has_columns(audit, index) {
+            let shown = present(audit.timeline, audit.timeline.entry(index), self.icons);
+            add(shown.mark, &shown.in_brief(), if is_accepted { Tone::Dim } else { shown.tone });
+        }
+        match remark(audit, index) {
+            Some((text, Tone::Removed)) => add("", &with_bare_names(&text), Tone::Removed),
+            Some((text, tone)) => {
+                add(if is_accepted { self.icons.accepted } else { "" }, &text, tone)
+            }
+            None => {}
+        }
+        for reason in audit.flags_at(index) {
+            add(self.icons.broken, &reason, Tone::Error);
+        }
+        rows
+    }
+}
+
+/// Whether an item has a row with something at its right edge.
+pub fn has_columns(audit: &Audit<'_>, index: u32) -> bool {
+    matches!(audit.timeline.entry(index).what, What::Edit(_) | What::Command(_))
+}
+
+pub fn with_bare_names(text: &str) -> String {
+    text.split(' ').map(bare_name).collect::<Vec<_>>().join(" ")
+}
