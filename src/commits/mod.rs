@@ -31,8 +31,8 @@ use belonging::Held;
 use diff::Commit;
 pub use findings::{Finding, State};
 use in_force::InForce;
-pub use selection::Selection;
 use selection::Span;
+pub use selection::{Selection, commit_of};
 
 use crate::error::hinted;
 use crate::event::{Edit, Millis, SessionId};

@@ -182,7 +182,7 @@ fn default_branch(git: Checkout<'_>) -> (String, Vec<String>) {
     found.find(|(_, refs)| !refs.is_empty()).unwrap_or_default()
 }
 
-fn commit_of(git: Checkout<'_>, name: &str) -> Option<String> {
+pub fn commit_of(git: Checkout<'_>, name: &str) -> Option<String> {
     git.text(&["rev-parse", "-q", "--verify", "--end-of-options", &format!("{name}^{{commit}}")])
 }
 

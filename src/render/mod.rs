@@ -92,11 +92,12 @@ impl Audit<'_> {
     }
 
     /// Whether the entry has a flag that a person can accept. Without rules, `check` fails on an
-    /// edit outside any skill, so that is one too.
+    /// edit outside any skill, so that is one too. So is a possible edit under a rule.
     pub fn has_flag(&self, index: u32) -> bool {
         let entry = self.timeline.entry(index);
         self.timeline.acceptance(index).is_none()
             && (self.verdicts.breaks(index)
+                || self.verdicts.is_unsure(index)
                 || (entry.outside && !self.has_rules)
                 || matches!(entry.what, What::Denied(_))
                 || !self.flags_at(index).is_empty())

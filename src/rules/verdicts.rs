@@ -67,7 +67,7 @@ impl Verdicts {
                 if self.covering.entry(file).or_insert_with(ask).is_empty() {
                     // No rule applies.
                 } else if edit.seen == Seen::Possible {
-                    self.unsure.push(index);
+                    self.unsure.extend(timeline.acceptance(index).is_none().then_some(index));
                 } else {
                     self.fold_up_to(index as usize, timeline, setting.subagents_inherit);
                     self.judge(index, entry, file, timeline);

@@ -32,6 +32,41 @@ fn an_accepted_edit_passes_until_that_is_undone_and_covers_no_later_one() {
 }
 
 #[test]
+fn a_commit_is_accepted_by_the_rules_that_its_check_goes_by() {
+    let sandbox = with_rules("");
+    let commit =
+        |subject| [&["add", "-A"][..], &["commit", "-qm", subject]].map(|it| sandbox.git(it));
+    commit("rules");
+    sandbox.git(&["checkout", "-qb", "work"]);
+    let write = |name: &str| {
+        let (file, content) = (sandbox.project.join(name), format!("the only line of {name}\n"));
+        sandbox.claude("s").call("Write", json!({"file_path": file}), || {
+            sandbox.write(name, &content);
+            json!({"type": "create", "content": content})
+        });
+    };
+    for name in ["src/a.rs", "src/b.rs"] {
+        write(name);
+        commit(name);
+    }
+    assert!(sandbox.events("s").iter().all(|edit| edit["fingerprints"].is_string()));
+    write("src/c.rs");
+    sandbox.write(".skill-audit.toml", "[[rule]]\npaths = ['other']\nskills = ['tdd']");
+
+    let check = ["check", "--range", "main..HEAD"];
+    let said = sandbox.ok(&["accept", "HEAD", "-m", "fine"]);
+    assert!(said.ends_with("src/b.rs needs tdd\n1 flag accepted\n"), "{said}");
+    assert!(sandbox.fails(1, &check).contains("src/b.rs  needs tdd; accepted by dev: fine"));
+    sandbox.ok(&["accept", "HEAD~1", "-m", "fine"]);
+    sandbox.ok(&check);
+    sandbox.fails(1, &["check", "--branch"]);
+    sandbox.ok(&["accept", "src/c.rs", "-m", "not committed yet"]);
+    sandbox.ok(&["check", "--branch"]);
+    sandbox.ok(&["accept", "HEAD", "--undo"]);
+    sandbox.fails(1, &check);
+}
+
+#[test]
 fn without_rules_an_edit_outside_any_skill_can_be_accepted() {
     let sandbox = Sandbox::new();
     sandbox.claude("s").edit("a.rs");
