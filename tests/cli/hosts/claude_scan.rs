@@ -69,3 +69,14 @@ fn a_branch_carries_the_skills_over_and_leaves_the_copied_work_to_its_parent() {
     let carried = &sandbox.events("a")[0];
     assert_eq!(json!([carried["from"], carried["kept"]]), json!(["z", ["tdd"]]));
 }
+
+#[test]
+fn rows_that_all_name_one_parent_show_no_rewind() {
+    let sandbox = Sandbox::new();
+    let mut transcript = Transcript::new(&sandbox, "s", "2026-04-10T14:00:00Z");
+    transcript.prompt("go").skill("tdd").prompt("more").edit("a.rs");
+    transcript.rows.iter_mut().for_each(|row| row["parentUuid"] = Value::Null);
+    transcript.save();
+    scan(&sandbox, &[]);
+    assert_eq!(sandbox.story("s"), ["tdd(tool): a.rs+"]);
+}

@@ -4,6 +4,7 @@ mod claude;
 mod claude_commands;
 mod claude_record;
 mod claude_skills;
+mod claude_steps;
 mod codex;
 mod doctor;
 mod opencode;

@@ -168,6 +168,7 @@ impl<'r> Reader<'r> {
             }
             "assistant" => {
                 let here = self.step_of(&row, at);
+                self.rewinds.saw_model_after(row.parent_uuid.as_deref());
                 self.report_rewinds(Some(at));
                 self.note_agent(&row, at);
                 self.take_calls(&row, &here);

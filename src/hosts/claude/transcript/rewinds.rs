@@ -48,6 +48,15 @@ impl Rewinds {
         }
     }
 
+    /// Only a row of the user's branches off after a rewind. If one of the model's has the same
+    /// parent, as in a file that another program wrote, a further branch there shows nothing.
+    pub fn saw_model_after(&mut self, parent: Option<&str>) {
+        let Some(parent) = parent.map(|parent| hash(parent.as_bytes())) else { return };
+        if self.depths.get(&parent).is_some_and(|&depth| depth < self.turns.len()) {
+            self.depths.remove(&parent);
+        }
+    }
+
     pub fn has_news(&self) -> bool {
         self.reported < self.found.len()
     }
