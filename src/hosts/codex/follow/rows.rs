@@ -4,7 +4,7 @@ use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::Path;
 
 use super::{Cursor, Follower};
-use crate::action::{Action, Step};
+use crate::action::{Action, Outcome, Step};
 use crate::event::{Stop, now};
 use crate::hosts::codex::HOST;
 use crate::hosts::codex::transcript::meta::{Meta, locate};
@@ -96,6 +96,11 @@ impl Follower<'_> {
                 }
                 Some(Action::TurnEnd(stop) | Action::AgentStop(stop))
                     if *stop == Stop::Interrupted => {}
+                // The changes around a call are only looked at for the hook's own step.
+                Some(Action::After(_, Outcome::Refused)) if step.agent == self.step.agent => {
+                    self.step.actions.splice(..0, step.actions);
+                    continue;
+                }
                 Some(Action::Skill { .. } | Action::Viewed(..)) => {}
                 Some(Action::Compacted(_) | Action::Answered(_)) => {}
                 _ => continue,

@@ -20,10 +20,13 @@ impl Reader<'_> {
             Some(url) => percent_decode_str(url).decode_utf8_lossy(),
             None => (*item.cwd).into(),
         };
+        let (id, dir) = (item.call_id.present().or(item.id.present()), Path::new(&*dir));
         if &*item.status == "declined" {
+            let intent = Intent::Shell { command, background: false };
+            let call = Call { id, tool: "Bash".into(), intent };
+            self.push_in(dir, Action::After(call, Outcome::Refused));
             return Some(());
         }
-        let (id, dir) = (item.call_id.present().or(item.id.present()), Path::new(&*dir));
         if item.source.is_some_and(|source| source.get() == "\"user_shell\"") {
             // The user's own `!command` is not the agent's work, but the model gets its output.
             self.note_reads(id, &command, dir, item.exit_code == Some(0));

@@ -176,3 +176,33 @@ fn an_agent_that_skips_the_failing_test_is_told_apart_and_can_be_sent_back() {
     assert_eq!(values(&rig, &session, "prompt", "turn_id").len(), 1);
     assert_scan_agrees(&rig, &session);
 }
+
+#[test]
+fn what_the_user_changes_before_refusing_a_command_is_not_the_agents() {
+    let rig = with_suite();
+    let mut codex = Server::start(&rig);
+    let main = codex.new_thread();
+    // The first lets the agent go on, and the second ends its turn.
+    for decision in ["decline", "cancel"] {
+        let ask = json!({"cmd": "touch mine", "sandbox_permissions": "require_escalated", "justification": "x"});
+        rig.script(
+            &decision.to_uppercase(),
+            [
+                write(&format!("{decision}.txt"), "x\n"),
+                script(&format!("await tools.exec_command({ask})")),
+            ],
+        );
+        let input = json!([{"type": "text", "text": decision.to_uppercase()}]);
+        codex.ask(
+            "turn/start",
+            json!({"threadId": main, "input": input, "approvalPolicy": "on-request"}),
+        );
+        let asked = codex.wait(|it| it["method"] == "item/commandExecution/requestApproval");
+        rig.write("mine", decision);
+        codex.write(&json!({"id": asked["id"], "result": {"decision": decision}}));
+        codex.await_stop(&main);
+    }
+    drop(codex);
+    assert_eq!(rig.story(&main), ["-: decline.txt cancel.txt"]);
+    assert_eq!(rig.json(&["report", "--json"])["untracked"], json!([]));
+}
