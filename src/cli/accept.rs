@@ -55,8 +55,7 @@ pub fn run(args: &Args, context: &Context) -> Result<ExitCode> {
         let flag = if args.undo { "accepted flag" } else { "flag to accept" };
         return Err(hinted(format!("{named} has no {flag}"), "skill-audit report shows the flags"));
     }
-    let done = if args.undo { "no longer accepted" } else { "accepted" };
-    writeln!(out, "{} {done}", counted(count, "flag"))?;
+    writeln!(out, "{} {}", counted(count, "flag"), decision.done())?;
     out.flush()?;
     Ok(ExitCode::SUCCESS)
 }

@@ -2,6 +2,7 @@
 //!
 //! `watch` runs that in a loop in a terminal, and `embed` one step at a time for other programs.
 
+mod accept;
 pub mod demo;
 pub mod embed;
 mod filter;
@@ -51,7 +52,12 @@ impl Pane {
     pub fn input(&mut self, input: Input) -> Option<Effect> {
         let scene = self.loader.scene();
         self.outline.sync(&self.state, &scene);
-        update::update(&mut self.state, &self.outline, &scene, input)
+        let effect = update::update(&mut self.state, &self.outline, &scene, input);
+        if let Some(accepting) = self.state.accepting.take_if(|it| it.is_ready) {
+            let done = accepting.carry_out(&self.loader.store, &self.loader.settings);
+            self.state.message = done.unwrap_or_else(|error| format!("{error:#}"));
+        }
+        effect
     }
 
     pub fn rows(&mut self) -> Vec<Row> {

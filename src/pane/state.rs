@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
+use super::accept::Accepting;
 use crate::event::SessionId;
 use crate::render::Audit;
 use crate::render::layout::{Group, GroupKind, Section};
@@ -26,6 +27,9 @@ pub struct State {
     pub filter: Filter,
     /// Whether keys go into the filter's text.
     pub typing: bool,
+    /// The flags that keys type a reason for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) accepting: Option<Accepting>,
     /// Whether only the title row shows.
     pub collapsed: bool,
     /// Shown in the bottom row until the next input.

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::accept::Accepting;
 use super::input::{Effect, How, Input, Key, Opening};
 use super::lines::Line;
 use super::outline::Outline;
@@ -12,6 +13,7 @@ use super::view::{self, picker};
 use super::window::Window;
 use crate::event::SessionId;
 use crate::render::layout::GroupKind;
+use crate::review::accept::{Decision, LONGEST_REASON};
 
 const LONGEST_FILTER: usize = 200;
 
@@ -35,6 +37,7 @@ pub fn update(
         Input::Click(0) if update.state.overlay.is_none() => update.state.collapsed ^= true,
         Input::Key(Key::Char('q')) if update.state.collapsed => return Some(Effect::Quit),
         _ if update.state.collapsed => update.state.collapsed = false,
+        Input::Key(key) if update.state.accepting.is_some() => update.type_reason(key),
         Input::Key(key) if update.state.typing => update.type_filter(key),
         Input::Key(key) if update.state.overlay.is_some() => return update.overlay_key(key),
         Input::Key(key) => return update.key(key),
@@ -73,6 +76,8 @@ impl<'s> Update<'s> {
             Key::Esc if self.state.filter.is_on() => self.state.filter = Filter::default(),
             Key::Esc if self.state.view == View::Timeline => self.go_back(),
             Key::Char('v') | Key::Esc => self.switch(View::Timeline),
+            Key::Char('a') => self.decide(Decision::Accept(String::new())),
+            Key::Char('u') => self.decide(Decision::Withdraw),
             Key::Char('n') => self.jump_to_flag(true),
             Key::Char('N') => self.jump_to_flag(false),
             Key::Char('i') => self.show_detail(),
@@ -244,6 +249,32 @@ impl<'s> Update<'s> {
         }
     }
 
+    fn decide(&mut self, decision: Decision) {
+        let flag = if decision == Decision::Withdraw { "an accepted flag" } else { "a flag" };
+        let row = self.subject();
+        self.state.accepting =
+            row.and_then(|row| Accepting::of(row, self.state.view, self.scene, decision));
+        match self.window.filter(|_| self.state.accepting.is_some()) {
+            Some(window) => self.place(window),
+            None => self.state.message = format!("select {flag} first"),
+        }
+    }
+
+    fn type_reason(&mut self, key: Key) {
+        let Some(Accepting { decision: Decision::Accept(reason), is_ready, .. }) =
+            &mut self.state.accepting
+        else {
+            return;
+        };
+        match key {
+            Key::Char(c) if reason.chars().count() < LONGEST_REASON => reason.push(c),
+            Key::Backspace => drop(reason.pop()),
+            Key::Enter => *is_ready = !reason.trim().is_empty(),
+            Key::Esc => self.state.accepting = None,
+            _ => {}
+        }
+    }
+
     fn type_filter(&mut self, key: Key) {
         let State { filter, typing, .. } = self.state;
         match key {
@@ -258,6 +289,7 @@ impl<'s> Update<'s> {
     fn overlay_key(&mut self, key: Key) -> Option<Effect> {
         match (key, self.state.overlay.as_ref()?) {
             (Key::Char('d'), Overlay::Detail(_)) => return self.open(How::Diff),
+            (Key::Char('a' | 'u'), Overlay::Detail(_)) => return self.key(key),
             (Key::Char('e'), Overlay::Detail(_)) => return self.open(How::Edit),
             (Key::Enter | Key::Char(' ' | 'l') | Key::Right, Overlay::Picker(choice)) => {
                 self.pick(choice.clone());

@@ -3,9 +3,9 @@
 use foldhash::{HashMap, HashSet};
 
 use super::Audit;
-use crate::event::{Change, Millis, Seen};
+use crate::event::{Change, Edit, Millis, Place, Seen};
 use crate::rules::relative;
-use crate::timeline::{Counts, Sym};
+use crate::timeline::{Counts, Sym, Timeline};
 
 /// One file's edits, summed.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -51,8 +51,7 @@ pub fn by_file(audits: &[Audit<'_>]) -> Vec<FileTotals> {
         for (index, entry, edit) in timeline.edits() {
             let slot = *by_sym.entry(edit.place.path).or_insert_with(|| {
                 let whole = &timeline[edit.place.path];
-                let inside = relative(whole, timeline.folder(edit.place.worktree))
-                    .filter(|_| audits.len() > 1);
+                let inside = in_any_worktree(timeline, &edit.place, audits.len());
                 let path = inside.unwrap_or_else(|| timeline.short_path(&edit.place));
                 *by_name.entry(inside.unwrap_or(whole)).or_insert_with(|| {
                     files.push(FileTotals { path: path.to_owned(), ..FileTotals::default() });
@@ -66,7 +65,7 @@ pub fn by_file(audits: &[Audit<'_>]) -> Vec<FileTotals> {
             file.edits += 1;
             file.lines = add_lines(file.lines, edit.lines());
             file.outside += u32::from(entry.outside);
-            file.warns |= entry.outside && audit.warns_of_outside();
+            file.warns |= entry.outside && audit.warns_of_outside() && audit.is_flagged(index);
             file.possible += u32::from(edit.seen == Seen::Possible);
             file.scratch = edit.scratch;
             if file.latest == (session, index) {
@@ -82,6 +81,28 @@ pub fn by_file(audits: &[Audit<'_>]) -> Vec<FileTotals> {
     }
     files.sort_unstable_by(|a, b| a.path.cmp(&b.path));
     files
+}
+
+/// The path within its worktree, if there are several sessions.
+fn in_any_worktree<'t>(
+    timeline: &'t Timeline,
+    place: &Place<Sym>,
+    sessions: usize,
+) -> Option<&'t str> {
+    relative(&timeline[place.path], timeline.folder(place.worktree)).filter(|_| sessions > 1)
+}
+
+/// The indexes of one session's edits of a file that [`by_file`] found in this many sessions.
+pub fn edits_of(
+    file: &FileTotals,
+    audit: &Audit<'_>,
+    sessions: usize,
+) -> impl Iterator<Item = u32> {
+    let timeline = audit.timeline;
+    timeline.edits().filter_map(move |(index, _, Edit { place, .. })| {
+        let path = in_any_worktree(timeline, place, sessions).unwrap_or(timeline.short_path(place));
+        (path == file.path).then_some(index)
+    })
 }
 
 fn add_once(names: &mut Vec<String>, name: &str) {

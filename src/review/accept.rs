@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Result, ensure};
+use serde::{Deserialize, Serialize};
 
 use super::Review;
 use crate::error::hinted;
@@ -19,7 +20,7 @@ use crate::store::{Stamp, Store};
 /// A longer reason is cut.
 pub const LONGEST_REASON: usize = 300;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Decision {
     /// For this reason.
     Accept(String),
@@ -27,6 +28,11 @@ pub enum Decision {
 }
 
 impl Decision {
+    /// What the flags are afterwards.
+    pub fn done(&self) -> &'static str {
+        if *self == Decision::Withdraw { "no longer accepted" } else { "accepted" }
+    }
+
     /// Whether it would change anything for this entry.
     pub fn applies(&self, audit: &Audit<'_>, index: u32) -> bool {
         match self {
@@ -41,7 +47,7 @@ pub fn require_person(settings: &Settings) -> Result<()> {
     hosts::enclosing_session(settings).map_or(Ok(()), |_| {
         Err(hinted(
             "only a person can accept a flag, and this runs inside an agent's session",
-            "the user can do it in a terminal of their own, or with `a` in the pane",
+            "the user can do it in a terminal of their own, or with `a` in a pane that they opened",
         ))
     })
 }

@@ -334,3 +334,31 @@ fn a_background_session_is_shown_like_any_other_but_a_scripted_one_is_not() {
         assert_eq!(sandbox.json(&["segment", "--json"])["session"], "background");
     }
 }
+
+#[test]
+fn a_accepts_the_selected_flag_with_a_reason_and_u_undoes_that() {
+    let mut sandbox = Sandbox::new();
+    sandbox.write(".skill-audit.toml", "[[rule]]\npaths = ['src']\nskills = ['tdd']");
+    let mut claude = sandbox.claude("s");
+    claude.prompt("go");
+    claude.edit("src/a.rs");
+    let keys = |text: &str| Vec::from_iter(text.split(' ').map(|key| json!({"key": key})));
+    let mut pane = Embedder::new(&sandbox, 44, 14);
+    assert!(pane.send(&keys("g a")).contains("select a flag first"));
+    assert!(pane.send(&keys("n")).contains("a accept"));
+    assert!(!pane.send(&keys("a x esc")).contains("why?"));
+    assert!(pane.send(&keys("a enter q x backspace a")).contains("accept, why? qa_"));
+    // This edit comes too late to be covered.
+    claude.edit("src/a.rs");
+    let shown = pane.send(&keys("enter"));
+    assert!(shown.contains("accepted by dev: qa") && shown.contains("1 flag accepted"), "{shown}");
+    assert!(sandbox.fails(1, &["check"]).ends_with("1 against a rule\n"));
+    pane.send(&keys("v a o k enter"));
+    sandbox.ok(&["check"]);
+    assert!(pane.send(&keys("u")).contains("2 flags no longer accepted"));
+
+    sandbox.set("CLAUDE_CODE_SESSION_ID", "s");
+    let shown = Embedder::new(&sandbox, 44, 14).send(&keys("n a x enter"));
+    assert!(shown.contains("only a person can accept"), "{shown}");
+    assert!(sandbox.fails(1, &["check"]).ends_with("2 against a rule\n"));
+}

@@ -8,6 +8,7 @@ use crate::pane::state::{Overlay, State, View};
 use crate::pane::subject::Subject;
 use crate::render::row::{Row, Tone};
 use crate::render::{cells, counted};
+use crate::review::accept::Decision;
 
 pub struct Frame {
     pub head: Vec<Row>,
@@ -30,7 +31,7 @@ impl Frame {
             return Frame { head, body: usize::MAX, has_foot: false };
         };
         head.truncate(height.div_ceil(2));
-        let has_foot = !state.size.bare && (height >= 6 || (state.typing && height > 1));
+        let has_foot = !state.size.bare && (height >= 6 || (typed(state).is_some() && height > 1));
         Frame { body: height - head.len() - usize::from(has_foot), head, has_foot }
     }
 }
@@ -76,19 +77,29 @@ fn describe_grant(grant: &GrantStatus, scene: &Scene<'_>) -> (String, Tone) {
     }
 }
 
+/// What keys go into, if the user is typing: its prompt, and the text so far.
+fn typed(state: &State) -> Option<(&'static str, &str)> {
+    match state.accepting.as_ref().map(|it| &it.decision) {
+        Some(Decision::Accept(reason)) => Some(("accept, why? ", reason)),
+        Some(Decision::Withdraw) | None => state.typing.then_some(("/", &state.filter.text)),
+    }
+}
+
 /// The filter if there is one, and as many of the keys that matter now as fit.
 pub fn foot(state: &State, selected: Option<Subject<'_>>, scene: &Scene<'_>) -> Row {
     let width = state.size.width;
     if !state.message.is_empty() {
         return Row::of(&state.message, Tone::Warn);
     }
-    if state.typing {
-        let text = cells::aligned(&state.filter.text);
-        return Row::of("/", Tone::Skill)
-            .with(cells::tail(&text, width.saturating_sub(2)), Tone::Plain)
+    if let Some((prompt, text)) = typed(state) {
+        let text = cells::aligned(text);
+        return Row::of(prompt, Tone::Skill)
+            .with(cells::tail(&text, width.saturating_sub(prompt.len() + 1)), Tone::Plain)
             .with("_", Tone::Title);
     }
     let on_file = selected.is_some_and(|subject| subject.file_edit().is_some());
+    let on_flag =
+        matches!(selected, Some(Subject::Items(audit, _, &[first, ..])) if audit.shows_flag(first));
     let on_heading = matches!(selected, Some(Subject::Section(..) | Subject::Group(..)));
     let raised =
         scene.session.as_ref().is_some_and(|(_, it)| it.counts.outside + it.counts.flags > 0);
@@ -114,6 +125,8 @@ pub fn foot(state: &State, selected: Option<Subject<'_>>, scene: &Scene<'_>) -> 
         None if state.view == View::Branch => {
             &["d diff", "b session", "e edit", "v timeline", "? help"]
         }
+        None if on_flag && on_file => &["a accept", "d diff", "e edit", "G live", "? help"],
+        None if on_flag => &["a accept", "i detail", "G live", "? help"],
         None if on_file => &["d diff", "e edit", "G live", "i detail", "? help"],
         None if on_heading => &["enter fold", "i detail", "d diff", "G live", "? help"],
         None => &["i detail", "G live", "? help"],

@@ -5,7 +5,7 @@ use crate::render::icons::Icons;
 use crate::render::row::{Row, Tone};
 use crate::steps::Verdict;
 
-const KEYS: [(&str, &str); 18] = [
+const KEYS: [(&str, &str); 19] = [
     ("j k", "down, up (or arrows)"),
     ("pgup dn", "a page (or the wheel)"),
     ("g G", "top; newest, and stay"),
@@ -17,6 +17,7 @@ const KEYS: [(&str, &str); 18] = [
     ("D", "git's diff of the file"),
     ("e", "edit the file"),
     ("n N", "next, last flag"),
+    ("a u", "accept a flag; undo"),
     ("f", "flags only"),
     ("/", "filter by any text"),
     ("v", "by file, or timeline"),
