@@ -11,7 +11,6 @@ mod action;
 mod commands;
 mod error;
 mod event;
-#[allow(dead_code)]
 mod fingerprint;
 mod git;
 mod globs;

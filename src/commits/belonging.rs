@@ -42,7 +42,8 @@ pub fn held(
         with_the_same_files(&edits, |path| changed.contains(path) || git.root.join(path).exists());
     edits.retain(|edit| edit.lost_repo.is_none_or(|repo| alike.contains(repo)));
 
-    let owners = key.map(|key| by_lines::owners(git, span, &edits, key)).unwrap_or_default();
+    let owners =
+        key.map(|key| by_lines::owners(git, span, &edits, key)).transpose()?.unwrap_or_default();
     let mut found = BTreeSet::new();
     for (&(commit, file), owners) in &owners {
         found.extend(
@@ -59,13 +60,13 @@ pub fn held(
             && (fingerprints.is_none() || opaque.contains(path))
     };
     let wanted: Vec<usize> = (0..edits.len()).filter(goes_by_time).collect();
-    for ((commit, file), edit) in by_time::find(git, span, &edits, &wanted)? {
+    let by_time = by_time::find(git, span, &edits, &wanted)?;
+    found.extend(by_time.into_iter().map(|((commit, file), edit)| (commit, edit, file)));
+    found.retain(|&(commit, edit, file)| {
         let changes = &span.commits[commit].files[file];
-        let is_rewritten = |owners| by_time::is_rewritten(changes, owners, &edits, edits[edit].at);
-        if !owners.get(&(commit, file)).is_some_and(is_rewritten) {
-            found.insert((commit, edit, file));
-        }
-    }
+        let is_rewritten = |owners| by_lines::is_rewritten(changes, owners, &edits, edits[edit].at);
+        !owners.get(&(commit, file)).is_some_and(is_rewritten)
+    });
     let held = |(commit, edit, file): (usize, usize, usize)| {
         let Recorded { id: (session, entry), path, .. } = edits[edit];
         Held { commit, file, session, entry, path: path.into() }

@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use anyhow::Result;
 use foldhash::{HashMap, HashSet};
 
 use super::diff::{self, Commit, File};
 use super::selection::Span;
 use super::sessions::Recorded;
-use crate::event::Change;
+use crate::event::{Change, Millis};
 use crate::fingerprint::{Fingerprint, Fingerprints, Key, MOST, SHORTEST};
 use crate::git::Checkout;
 
@@ -27,32 +28,79 @@ pub type Owners = HashMap<(Side, usize), usize>;
 /// Where each fingerprint is in the commits, with the index of its line.
 type Places = HashMap<(Side, Fingerprint), Vec<(FileId, usize)>>;
 
+/// A line of a file that has one of an edit's fingerprints.
+type Found = (Side, usize, Fingerprint);
+
 pub fn owners(
     git: Checkout<'_>,
     span: &Span,
     edits: &[Recorded<'_>],
     key: &Key,
-) -> BTreeMap<FileId, Owners> {
-    let mut owners: BTreeMap<FileId, Owners> = BTreeMap::new();
-    let places = places(&span.commits, edits, key);
+) -> Result<BTreeMap<FileId, Owners>> {
+    let (places, mut matches) = (places(&span.commits, edits, key), Vec::new());
     for (index, edit) in edits.iter().enumerate() {
         let Some(prints) = &edit.fingerprints else { continue };
         for (id, lines) in found(edit.path, prints, &span.commits, &places) {
             let (commit, file) = (&span.commits[id.0], &span.commits[id.0].files[id.1]);
-            if commit.made_after(edit.at).is_none()
-                || !(file.is_at(edit.path) || was_renamed(git, span, edit, id, &lines, key))
-            {
-                continue;
+            let is_its_file =
+                || file.is_at(edit.path) || may_be_renamed(git, edit, commit, file, &lines);
+            if commit.made_after(edit.at).is_some() && is_its_file() {
+                matches.push((index, id, lines));
             }
-            let owners = owners.entry(id).or_default();
-            if edit.edit.change == Some(Change::Create) && prints.added.len() == MOST {
-                // It wrote the whole file, also the lines that it has no fingerprints of.
-                owners.retain(|_, earlier| edits[*earlier].path != edit.path);
-            }
-            owners.extend(lines.into_iter().map(|line| (line, index)));
         }
     }
-    owners
+    let matched = Vec::from_iter(matches.iter().map(|(index, ..)| &edits[*index]));
+    let (earlier, mut owners) = (earlier_changes(git, span, &matched, key)?, BTreeMap::new());
+    for (index, id, lines) in matches {
+        let (edit, file) = (&edits[index], &span.commits[id.0].files[id.1]);
+        // If the bases have the edit's line already, this is a second one that someone else wrote.
+        let is_new = |&(side, _, print): &Found| {
+            let changes = earlier.get(&(edit.path.to_owned(), print)).into_iter().flatten();
+            let since = changes.filter(|(time, _)| *time >= edit.at);
+            let (same, undone): (Vec<&(_, _)>, _) = since.partition(|(_, it)| *it == side);
+            // A rename shows there as the removal of every line.
+            same.len() <= if file.is_at(edit.path) { undone.len() } else { 0 }
+        };
+        let lines: Vec<Found> = lines.into_iter().filter(is_new).collect();
+        let owners: &mut Owners = owners.entry(id).or_default();
+        let is_cut_short = edit.fingerprints.iter().any(|it| it.added.len() == MOST);
+        if edit.edit.change == Some(Change::Create) && is_cut_short && !lines.is_empty() {
+            // It wrote the whole file, also the lines that it has no fingerprints of.
+            owners.retain(|_, earlier| edits[*earlier].path != edit.path);
+        }
+        owners.extend(lines.into_iter().map(|(side, line, _)| ((side, line), index)));
+    }
+    Ok(owners)
+}
+
+/// By path and fingerprint, when a line was added or removed.
+type Changes = HashMap<(String, Fingerprint), Vec<(Millis, Side)>>;
+
+/// What the commits before the selection did to those edits' files since the first was made.
+fn earlier_changes(
+    git: Checkout<'_>,
+    span: &Span,
+    edits: &[&Recorded<'_>],
+    key: &Key,
+) -> Result<Changes> {
+    let mut changes = Changes::default();
+    let Some(first) = edits.first().filter(|_| !span.bases.is_empty()) else { return Ok(changes) };
+    let paths: HashSet<&str> = edits.iter().map(|edit| edit.path).collect();
+    let since = format!("--max-age={}", first.at / 1000);
+    for commit in diff::log(git, &Vec::from_iter(span.bases().chain([&*since, "--"]).chain(paths)))?
+    {
+        for file in &commit.files {
+            for (side, lines) in [(Side::Added, &file.added), (Side::Removed, &file.removed)] {
+                for print in lines.chunks(1).flat_map(|line| key.of_wrapped(line)) {
+                    changes
+                        .entry((file.path.clone(), print))
+                        .or_default()
+                        .push((commit.committed, side));
+                }
+            }
+        }
+    }
+    Ok(changes)
 }
 
 /// The edits that count for a file. One that replaced lines counts only while a new line is left.
@@ -91,7 +139,7 @@ fn found(
     prints: &Fingerprints,
     commits: &[Commit],
     places: &Places,
-) -> HashMap<FileId, Vec<(Side, usize)>> {
+) -> HashMap<FileId, Vec<Found>> {
     let mut found: HashMap<FileId, Vec<_>> = HashMap::default();
     let at = |side, print| places.get(&(side, print)).into_iter().flatten();
     for (side, own, other_side, opposite) in [
@@ -106,7 +154,7 @@ fn found(
                     commit == id.0 && (file == id.1 || commits[commit].files[file].is_at(path))
                 });
                 if !is_moved || opposite.contains(&print) {
-                    found.entry(id).or_default().push((side, line));
+                    found.entry(id).or_default().push((side, line, print));
                 }
             }
         }
@@ -114,38 +162,41 @@ fn found(
     found
 }
 
-/// Whether the lines are in another file because the edit's own was renamed: its own is not in the
-/// commit, half of the edit is in the other, and it was not committed under its own name before.
-fn was_renamed(
+/// Whether the lines may be in another file because the edit's own was renamed: half of the edit is
+/// in that file, and its own is not in the commit.
+fn may_be_renamed(
     git: Checkout<'_>,
-    span: &Span,
     edit: &Recorded<'_>,
-    id: FileId,
-    lines: &[(Side, usize)],
-    key: &Key,
+    commit: &Commit,
+    file: &File,
+    lines: &[Found],
 ) -> bool {
-    let (commit, path) = (&span.commits[id.0], Path::new(edit.path));
-    let added = lines.iter().filter(|(side, _)| *side == Side::Added);
-    let added: HashSet<&Vec<u8>> =
-        added.map(|(_, line)| &commit.files[id.1].added[*line]).collect();
-    let Some(prints) = edit.fingerprints.as_ref().filter(|_| edit.lost_repo.is_none()) else {
-        return false;
-    };
-    if !added.iter().any(|line| line.len() >= SHORTEST) || added.len() * 2 < prints.added.len() {
-        return false;
-    }
-    let is_there = match &*commit.hash {
+    let added = lines.iter().filter(|(side, ..)| *side == Side::Added);
+    let added: HashSet<&Vec<u8>> = added.map(|(_, line, _)| &file.added[*line]).collect();
+    let path = Path::new(edit.path);
+    let is_there = || match &*commit.hash {
         "" => git.root.join(path).exists(),
         hash => git.sizes(hash, &[path]).contains_key(path),
     };
-    let has_it = |file: &File| {
-        let mut lines = file.added.chunks(1).flat_map(|line| key.of_wrapped(line));
-        lines.any(|print| prints.added.contains(&print))
+    edit.lost_repo.is_none()
+        && added.iter().any(|line| line.len() >= SHORTEST)
+        && edit.fingerprints.iter().all(|prints| added.len() * 2 >= prints.added.len())
+        && !is_there()
+}
+
+/// Whether edits after `at` account for all of a file's changes, so that nothing earlier is left.
+/// They have no fingerprints of their short lines, so those are counted.
+pub fn is_rewritten(file: &File, owners: &Owners, edits: &[Recorded<'_>], at: Millis) -> bool {
+    let later: HashSet<usize> =
+        owners.values().copied().filter(|&edit| edits[edit].at > at).collect();
+    let counts = later.iter().filter_map(|&edit| edits[edit].edit.lines());
+    let growth: i64 = counts.map(|(added, removed)| i64::from(added) - i64::from(removed)).sum();
+    let are_theirs = |side, lines: &[Vec<u8>], shortest| {
+        let mut long = lines.iter().enumerate().filter(|(_, line)| line.len() >= shortest);
+        long.all(|(nth, _)| owners.get(&(side, nth)).is_some_and(|edit| later.contains(edit)))
     };
-    let was_committed = || {
-        let since = format!("--max-age={}", edit.at / 1000);
-        let args = Vec::from_iter(span.bases().chain([&*since, "--", edit.path]));
-        diff::log(git, &args).iter().flatten().flat_map(|commit| &commit.files).any(has_it)
-    };
-    !is_there && (span.bases.is_empty() || !was_committed())
+    !later.is_empty()
+        && growth == file.added.len() as i64 - file.removed.len() as i64
+        && are_theirs(Side::Added, &file.added, SHORTEST)
+        && are_theirs(Side::Removed, &file.removed, 1)
 }

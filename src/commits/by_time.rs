@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use foldhash::{HashMap, HashSet};
 
-use super::by_lines::{FileId, Owners, Side};
+use super::by_lines::FileId;
 use super::diff::{self, Commit, File};
 use super::selection::Span;
 use super::sessions::Recorded;
@@ -120,19 +120,4 @@ fn is_copy(file: &File, original: &File) -> bool {
     let ours: HashSet<&Vec<u8>> = ours.iter().collect();
     theirs.iter().any(|line| line.len() >= SHORTEST && ours.contains(line))
         || (theirs.iter().all(|line| ours.contains(line)) && theirs.is_empty() == ours.is_empty())
-}
-
-/// Whether edits after `at` account for all of a file's changes, so that nothing earlier is left.
-pub fn is_rewritten(file: &File, owners: &Owners, edits: &[Recorded<'_>], at: Millis) -> bool {
-    let later: HashSet<usize> =
-        owners.values().copied().filter(|&edit| edits[edit].at > at).collect();
-    let counts = later.iter().filter_map(|&edit| edits[edit].edit.lines());
-    let (added, removed) =
-        counts.fold((0, 0), |sum, it| (sum.0 + it.0 as usize, sum.1 + it.1 as usize));
-    let is_theirs =
-        |line| owners.get(&(Side::Added, line)).is_some_and(|edit| later.contains(edit));
-    !later.is_empty()
-        && file.added.len() <= added
-        && file.removed.len() <= removed
-        && file.added.iter().enumerate().all(|(nth, line)| line.len() < SHORTEST || is_theirs(nth))
 }

@@ -1,7 +1,9 @@
 //! `.skill-audit.toml`: `check`, branch reviews, the gate and the trail.
 
 mod accept;
+mod histories;
 mod in_force;
+mod pushes;
 
 use std::fs;
 use std::os::unix::fs::symlink;

@@ -216,6 +216,19 @@ impl Claude<'_> {
         self.call("Skill", json!({"skill": name}), || json!({"success": true}))
     }
 
+    /// Gives a file this content with an editing tool, and reports the lines that changed.
+    pub fn write(&self, path: &str, content: &str) -> String {
+        let file = self.sandbox.project.join(path);
+        self.call("Write", json!({"file_path": file, "content": content}), || {
+            let before = fs::read_to_string(&file);
+            self.sandbox.write(path, content);
+            let Ok(before) = before else { return json!({"type": "create", "content": content}) };
+            let diff = similar::TextDiff::from_lines(before.as_str(), content);
+            let lines = diff.iter_all_changes().map(|it| format!("{}{}", it.tag(), it.value().trim_end()));
+            json!({"type": "update", "structuredPatch": [{"newStart": 1, "lines": Vec::from_iter(lines)}]})
+        })
+    }
+
     /// Reports an edit of a path relative to the project, without making it.
     pub fn edit(&self, path: impl AsRef<Path>) -> String {
         self.call("Edit", json!({"file_path": self.sandbox.project.join(path)}), || json!({}))
