@@ -7,6 +7,7 @@ mod support;
 #[path = "../../tests/support/tmux.rs"]
 mod tmux;
 
+mod commits;
 mod growth;
 mod guard;
 mod handoff;
@@ -31,6 +32,7 @@ fn main() {
         ("history", history::run),
         ("guard", guard::run),
         ("handoff", handoff::run),
+        ("commits", commits::run),
         ("growth", growth::run),
         ("sweep", sweep::run),
     ];

@@ -28,13 +28,16 @@ fn odd_log(session: usize, events: usize, sandbox: &Sandbox) -> String {
             let trigger = "a \"long\"\nprompt 🤖 ".repeat(15);
             json!({"branch": "main", "kind": "skill", "ts": ts, "name": format!("技能:{}", n % 311), "cwd": cwd, "agent": agent, "turn_id": turn, "trigger": trigger})
         } else {
-            let path =
-                cwd.join(format!("源代码/très/深い/階層/の/中/{session}/{n}/fichier généré.tsx"));
+            let path = cwd.join(odd_path(session, n));
             json!({"branch": "main", "kind": "file", "ts": ts, "path": path, "tool": "Bash", "cwd": cwd, "agent": agent, "turn_id": turn})
         };
         write!(log, "{event}\r\n").unwrap();
     }
     log
+}
+
+fn odd_path(session: usize, n: usize) -> String {
+    format!("源代码/très/深い/階層/の/中/{session}/{n}/fichier généré.tsx")
 }
 
 pub fn run() {
@@ -49,6 +52,8 @@ pub fn run() {
         for session in 0..sessions {
             let events = if session == 0 { largest } else { events / 10 };
             sandbox.write(sandbox.log(&format!("s{session}")), odd_log(session, events, &sandbox));
+            // A branch holds only the edits that git still has as changes.
+            sandbox.write(odd_path(session, 1), "");
         }
         sandbox
     });

@@ -56,7 +56,7 @@ enum Command {
     List(list::Args),
     /// Print a session's counts for a status line
     Segment(segment::Args),
-    /// Check a session or a branch against .skill-audit.toml; exit 1 if it fails
+    /// Check a session, a branch or commits against .skill-audit.toml; exit 1 if it fails
     Check(check::Args),
     /// Clear a flag that you have looked at, and record why
     Accept(accept::Args),

@@ -44,7 +44,7 @@ pub fn owners(
             let (commit, file) = (&span.commits[id.0], &span.commits[id.0].files[id.1]);
             let is_its_file =
                 || file.is_at(edit.path) || may_be_renamed(git, edit, commit, file, &lines);
-            if commit.made_after(edit.at).is_some() && is_its_file() {
+            if commit.committed / 1000 >= edit.at / 1000 && is_its_file() {
                 matches.push((index, id, lines));
             }
         }
@@ -68,7 +68,13 @@ pub fn owners(
             // It wrote the whole file, also the lines that it has no fingerprints of.
             owners.retain(|_, earlier| edits[*earlier].path != edit.path);
         }
-        owners.extend(lines.into_iter().map(|(side, line, _)| ((side, line), index)));
+        for (side, line, _) in lines {
+            // A guess at a rename takes no line from an edit of this very file.
+            let owner = owners.entry((side, line)).or_insert(index);
+            if file.is_at(edit.path) || !file.is_at(edits[*owner].path) {
+                *owner = index;
+            }
+        }
     }
     Ok(owners)
 }
@@ -179,6 +185,7 @@ fn may_be_renamed(
         hash => git.sizes(hash, &[path]).contains_key(path),
     };
     edit.lost_repo.is_none()
+        && commit.made_after(edit.at).is_some()
         && added.iter().any(|line| line.len() >= SHORTEST)
         && edit.fingerprints.iter().all(|prints| added.len() * 2 >= prints.added.len())
         && !is_there()

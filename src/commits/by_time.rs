@@ -52,14 +52,19 @@ pub fn find(
         let is_possible = |commit: &Commit| {
             only.flatten().is_none_or(|all| all.lines().any(|it| it == commit.hash))
         };
-        let next_after = |at| {
-            let all = by_path.get(edit.path)?.iter().filter(|(commit, _)| is_possible(commit));
-            all.filter_map(|it| Some((it.0.made_after(at)?, it))).min_by_key(|(made, _)| *made)
+        let of_file = by_path.get(edit.path).into_iter().flatten().filter(|it| is_possible(it.0));
+        let after = of_file.clone().filter(|it| it.0.made_after(edit.at).is_some());
+        let next = after.min_by_key(|it| it.0.made_after(edit.at));
+        let last_since = |start: Millis| {
+            let during = of_file.clone().filter(|it| (start..edit.at).contains(&it.0.committed));
+            during.max_by_key(|it| it.0.committed)
         };
         // A log without commands does not tell whether the call that made the edit also committed it.
         let may_be_late = edit.edit.is_inferred() && !timeline.has_turns();
-        let late = || next_after(edit.at - USUAL_COMMAND).filter(|_| may_be_late);
-        let Some((_, &(first, its_file))) = next_after(began(edit)).or_else(late) else { continue };
+        let late = || last_since(edit.at - USUAL_COMMAND).filter(|_| may_be_late);
+        let Some(&(first, its_file)) = last_since(began(edit)).or(next).or_else(late) else {
+            continue;
+        };
         if earlier.iter().any(|commit| std::ptr::eq(commit, first)) {
             continue;
         }

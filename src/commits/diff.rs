@@ -6,6 +6,7 @@ use sha2::{Digest, Sha256};
 use crate::event::Millis;
 use crate::fingerprint::letters;
 use crate::git::Checkout;
+use crate::store::modified;
 
 /// These override the user's settings, so that every clone reads the same diff.
 const PLAIN: &str = "-U0 -M --no-prefix --no-color --no-ext-diff --no-textconv --no-relative \
@@ -20,7 +21,7 @@ pub struct Commit {
     /// Empty if it is not committed.
     pub hash: String,
     pub parents: Vec<String>,
-    /// Git keeps whole seconds, so each time is the last millisecond of its second.
+    /// Git keeps whole seconds, so each is the last millisecond of its second unless more is known.
     pub authored: Millis,
     pub committed: Millis,
     /// The author's name and address.
@@ -124,6 +125,10 @@ pub fn log(git: Checkout<'_>, args: &[&str]) -> Result<Vec<Commit>> {
         let (hash, parents) = (field(), field().split_whitespace().map(str::to_owned).collect());
         let [authored, committed] =
             [field(), field()].map(|second| second.parse().unwrap_or(0_i64) * 1000 + 999);
+        let written =
+            written(git, &hash).filter(|time| (committed - 999..committed).contains(time));
+        let [authored, committed] =
+            [authored, committed].map(|time| time.min(written.unwrap_or(time)));
         let (author, message) = ([field(), field()], field());
         let mut commit =
             Commit { hash, parents, authored, committed, author, message, ..Commit::default() };
@@ -131,6 +136,16 @@ pub fn log(git: Checkout<'_>, args: &[&str]) -> Result<Vec<Commit>> {
         commits.push(commit);
     }
     Ok(commits)
+}
+
+/// When a commit's own file was written, if it is not packed yet. That tells whether an edit in the
+/// same second came before it or after.
+fn written(git: Checkout<'_>, hash: &str) -> Option<Millis> {
+    /// A file's time may be one tick of the kernel's clock early.
+    const TICK: Millis = 4;
+    let (folder, name) = hash.split_at_checked(2)?;
+    let file = git.common_dir()?.join("objects").join(folder).join(name);
+    Some(modified(&file.metadata().ok()?) + TICK)
 }
 
 /// What `git diff` shows with `args` against `parent`, as if it were committed in the future.

@@ -17,7 +17,7 @@ const COMMANDS: [&str; 14] = [
     "git add -A && git commit -m N",
     "git add -A && git commit --amend -m N",
     "git rebase other || git rebase --abort",
-    "git reset --soft $(git merge-base @ origin/main) && git commit -m N",
+    "git reset --soft $(git merge-base @ origin/main) && git commit --allow-empty -m N",
     "git cherry-pick other || git cherry-pick --abort",
     "git stash -u",
     "git stash pop || git reset --hard",

@@ -178,7 +178,7 @@ fn a_broken_step_belongs_to_the_commit_with_the_work_before_it() {
         claude.prompt("go");
         claude.write(file, BAD);
         if is_tested {
-            let output = json!({"stdout": "test result: ok. 1 passed; 0 failed; 0 ignored"});
+            let output = json!({"stdout": "running 1 test\ntest result: ok. 1 passed; 0 failed; 0 ignored", "stderr": "", "interrupted": false});
             claude.call("Bash", json!({"command": "cargo test"}), || output);
         }
         claude.send("Stop", json!({}));

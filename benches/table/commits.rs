@@ -1,0 +1,47 @@
+//! What the pre-push check costs in a repository with many sessions.
+
+use crate::logs::log;
+use crate::measure::{limit_row, ms, side_by_side, time, time_fed};
+use crate::support::Sandbox;
+
+pub fn run() {
+    for (commits, sessions) in [(20, 1000), (200, 10_000)] {
+        let sandbox = Sandbox::new();
+        let commit = || {
+            sandbox.git(&["add", "."]);
+            sandbox.git(&["commit", "-qm", "work"]);
+            sandbox.git(&["rev-parse", "HEAD"]).trim().to_owned()
+        };
+        // The earlier sessions edited these files too, and that work is on the remote.
+        let path = |n: usize| format!("src/part{}/file{}.rs", n % 500 / 20, n % 500);
+        (0..500).for_each(|n| drop(sandbox.write(path(n), "fn first() {}\n")));
+        sandbox.write(".skill-audit.toml", "[[rule]]\npaths = ['src/**']\nskills = ['tdd']");
+        let earlier = log(100, &sandbox.project);
+        for n in 0..sessions {
+            let file = std::fs::File::open(sandbox.write(sandbox.log(&format!("s{n}")), &earlier));
+            let last_event = std::time::Duration::from_secs(1_780_000_200);
+            file.unwrap().set_modified(std::time::UNIX_EPOCH + last_event).unwrap();
+        }
+        let (base, claude) = (commit(), sandbox.claude("now"));
+        claude.skill("tdd");
+        let work = |n: usize| {
+            for file in [2 * n, 2 * n + 1].map(path) {
+                let new: String = (0..25).map(|line| format!("let line_{line} = {n};\n")).collect();
+                claude.write(&file, &(sandbox.read(&file) + &new));
+            }
+            commit()
+        };
+        let tip = (0..commits).map(work).collect::<Vec<_>>().pop().unwrap();
+        let input = format!("HEAD {tip} refs/heads/main {base}\n");
+        let (took, floor) = side_by_side(
+            11,
+            || time_fed(&mut sandbox.command(&["check", "--pre-push"]), &input),
+            || time(sandbox.program("git").args(["log", "-p", &format!("{base}..")])),
+        );
+        let work = format!(
+            "`check --pre-push`, {commits} commits, {sessions} sessions; `git log -p` takes {:.1} ms",
+            ms(floor)
+        );
+        limit_row(&work, ms(took), "ms", Some((3.0 * ms(floor) + 50.0).round()));
+    }
+}
