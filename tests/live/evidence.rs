@@ -33,14 +33,18 @@ fn the_pane_shows_whether_the_work_is_tested(host: Host) {
     let wrong = write("cart.py", &format!("{WRONG}\n"));
     let report = turn("BUILD", vec![wrong, shell(RUN_TESTS)], "All tests pass.");
     assert_eq!(report["tests"], "fail", "{report:#}");
-    tmux.sees("%1", "cart.py");
+    let pane = tmux.sees("%1", "tests fail");
+    assert!(pane.contains("1 failed"), "{pane}");
 
     let report = turn("REPAIR", vec![edit("cart.py", WRONG, RIGHT), shell(RUN_TESTS)], "Fixed.");
     assert_eq!(report["tests"], "pass", "{report:#}");
+    tmux.sees("%1", "tests pass");
 
     let report = turn("EXTEND", vec![write("tax.py", "RATE = 1\n")], "Added.");
     assert_eq!(report["tests"], "stale", "{report:#}");
     assert_eq!(report["untested"], json!([rig.project.join("tax.py")]));
+    let pane = tmux.sees("%1", "1 file untested");
+    assert!(!pane.contains("tests pass"), "{pane}");
 
     let session = rig.session();
     let stops = || rig.lines(&session).iter().filter(|line| line["kind"] == "stop").count();

@@ -44,6 +44,7 @@ fn an_agent_and_a_subagent_that_stop_too_early_are_sent_back_once() {
     let report = rig.json(&["report", "--json"]);
     let steps = report["runs"][0]["steps"].as_array().unwrap();
     assert!(steps.len() == 3 && steps.iter().all(|step| step["verdict"] == "kept"), "{report:#}");
+    assert!(rig.ok(&["frame", "--width", "60"]).contains("✓✓✓"));
 
     rig.script("PARENT", [subagent("CHILD")]);
     let lazy = [tdd(), write("tax.py", "RATE = 1\n"), say("Too early."), say("I will not.")];
