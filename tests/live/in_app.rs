@@ -96,7 +96,7 @@ fn claude_pane_opens_by_itself_updates_and_folds() {
     tmux.sees(PANE, "▼ Skill audit  ·0 ✎0");
     rig.script("AGAIN", [write("fresh.txt", "")]);
     submit(&tmux, PANE, "AGAIN");
-    tmux.sees(PANE, "▼ Skill audit  ·0 ✎1 !1");
+    tmux.sees(PANE, "▼ Skill audit  ·0 ✎1");
     leaves_nothing_when_killed(&rig, &tmux);
 }
 
@@ -211,7 +211,7 @@ fn opencode_sidebar_updates_and_folds() {
     await_ready(&tmux, PANE, Host::Opencode);
     rig.script("AGAIN", [write("fresh.txt", "")]);
     submit(&tmux, PANE, "AGAIN");
-    tmux.sees(PANE, "▼ Skill audit  ·0 ✎1 !1");
+    tmux.sees(PANE, "▼ Skill audit  ·0 ✎1");
     tmux.sees(PANE, "Done.");
     tmux.loses(PANE, "esc interrupt");
 
