@@ -37,6 +37,8 @@ struct Open {
     call: Call,
     past: PastStep,
     input: Option<Box<RawValue>>,
+    /// Whether the text of its result is of any use.
+    wants_output: bool,
 }
 
 pub fn hash(id: &[u8]) -> u64 {
@@ -50,6 +52,10 @@ impl Calls {
 
     pub fn wants_result(&self, id: &[u8]) -> bool {
         self.position(id).is_some() || !self.seen.contains(&hash(id))
+    }
+
+    pub fn wants_output(&self, id: &[u8]) -> bool {
+        self.position(id).is_none_or(|index| self.open[index].wants_output)
     }
 
     fn position(&self, id: &[u8]) -> Option<usize> {
@@ -85,12 +91,16 @@ impl Reader<'_> {
             // A subagent's results may have no details, and then only the input tells the size.
             let is_needed = self.agent.is_some() && matches!(call.intent, Intent::Edit(_));
             let input = block.input.filter(|_| is_needed).map(RawValue::to_owned);
+            let wants_output = match &call.intent {
+                Intent::Shell { command, .. } => self.commands.wants_output(command, here),
+                intent => !matches!(intent, Intent::Read(_)),
+            };
             let calls = &mut self.calls;
             if calls.open.len() == MOST_WAITING {
                 calls.open.remove(0);
                 calls.without_result += 1;
             }
-            calls.open.push(Open { call, past: here.clone(), input });
+            calls.open.push(Open { call, past: here.clone(), input, wants_output });
             if let Some(early) = calls.early.iter().position(|(id, _)| **id == *block.id) {
                 let (_, result) = calls.early.remove(early);
                 self.take(&result);
@@ -121,9 +131,9 @@ impl Reader<'_> {
     }
 
     fn take_result(&mut self, row: &Row<'_>, block: &Block<'_>, open: Open) {
-        let Open { mut call, mut past, input } = open;
+        let Open { mut call, mut past, input, wants_output } = open;
         if matches!(call.intent, Intent::Shell { .. }) {
-            return self.take_command_result(row, block, call, past);
+            return self.take_command_result(row, block, call, past, wants_output);
         }
         let details = row.details();
         let ok = block.is_error != Some(true) && tools::complete(&mut call, details);

@@ -39,7 +39,7 @@ impl Commands {
     }
 
     /// Outputs are most of a transcript, and only those of tests and the like are needed.
-    fn wants_output(&mut self, command: &str, here: &PastStep) -> bool {
+    pub fn wants_output(&mut self, command: &str, here: &PastStep) -> bool {
         let dir = &here.step.cwd;
         self.rules.take_if(|(known, _)| known != dir);
         let read = || (dir.clone(), Rulebook::default().project(&dir.to_string_lossy()));
@@ -54,9 +54,9 @@ impl Reader<'_> {
         block: &Block<'_>,
         call: Call,
         start: PastStep,
+        wants_output: bool,
     ) {
         let Intent::Shell { command, .. } = call.intent else { return };
-        let wants_output = self.commands.wants_output(&command, &start);
         let ending = if &*row.tool_call_ended == "stopped_during_run" {
             Some(Ending::without_output(Exit::Interrupted))
         } else if block.is_error == Some(true) {

@@ -101,19 +101,37 @@ fn after<'r>(finder: &'static Finder<'static>, row: &'r [u8]) -> impl Iterator<I
 
 /// Copies a row into `stripped`, without an edit's old text, new text and original file. Those are
 /// most of its bytes, and the JSON parser skips them far more slowly than this does.
-pub fn strip_file_content(mut row: &[u8], stripped: &mut Vec<u8>) {
+pub fn strip_file_content(row: &[u8], stripped: &mut Vec<u8>) {
     // How the keys end: `old_string`, `newString` and their like, and `originalFile`.
     static KEYS: LazyLock<[Finder; 2]> =
         LazyLock::new(|| ["tring\":\"", "originalFile\":\""].map(Finder::new));
+    strip(&KEYS, row, stripped);
+}
+
+/// Copies a result's row into `stripped`, without the text that a command printed or a file holds.
+pub fn strip_output(row: &[u8], stripped: &mut Vec<u8>) {
+    static KEYS: LazyLock<[Finder; 2]> =
+        LazyLock::new(|| ["\"content\":\"", "\"stdout\":\""].map(Finder::new));
+    strip(&KEYS, row, stripped);
+}
+
+/// Whether a result's row has the tool's own details, which only a success has.
+pub fn has_details(row: &[u8]) -> bool {
+    static KEY: LazyLock<Finder> = LazyLock::new(|| Finder::new("\"toolUseResult\":{"));
+    after(&KEY, row).next().is_some()
+}
+
+/// Empties the strings that follow either key.
+fn strip([first, second]: &[Finder<'_>; 2], mut row: &[u8], stripped: &mut Vec<u8>) {
     stripped.clear();
     // A real row has at most three of these. The limit keeps a malformed row from taking quadratic
     // time.
     for _ in 0..3 {
-        let [texts, file] = &*KEYS;
-        let file = file.find(row).map(|at| at + file.needle().len());
-        let text =
-            texts.find(&row[..file.unwrap_or(row.len())]).map(|at| at + texts.needle().len());
-        let Some(start) = text.or(file) else { break };
+        let end_of = |key: &Finder<'_>, row| Some(key.find(row)? + key.needle().len());
+        let later = end_of(second, row);
+        let Some(start) = end_of(first, &row[..later.unwrap_or(row.len())]).or(later) else {
+            break;
+        };
         let (kept, value) = row.split_at(start);
         let backslashes =
             |end: usize| value[..end].iter().rev().take_while(|&&b| b == b'\\').count();

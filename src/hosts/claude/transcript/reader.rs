@@ -89,14 +89,19 @@ impl<'r> Reader<'r> {
     pub fn read(mut self, from: u64) -> Result<Skipped> {
         let mut stripped = Vec::new();
         let damaged = lines::each_from(self.path, from, |row| {
-            if !self.needs_parsing(row) {
+            let kind = peek::kind(row);
+            if !self.needs_parsing(kind, row) {
                 return true;
             }
-            // In a subagent's file, an edit's input may be all that is known of it.
-            if self.agent.is_some() && peek::kind(row) == Kind::Calls {
-                return self.take(&lines::text(row)).is_some();
+            match kind {
+                Kind::Results if self.is_output_unused(row) => {
+                    peek::strip_output(row, &mut stripped)
+                }
+                Kind::Results => peek::strip_file_content(row, &mut stripped),
+                // In a subagent's file, an edit's input may be all that is known of it.
+                Kind::Calls if self.agent.is_none() => peek::strip_file_content(row, &mut stripped),
+                _ => return self.take(&lines::text(row)).is_some(),
             }
-            peek::strip_file_content(row, &mut stripped);
             self.take(&lines::text(&stripped)).is_some()
         })?;
         self.report_rewinds(None);
@@ -108,8 +113,14 @@ impl<'r> Reader<'r> {
         Ok(Skipped { damaged: damaged + self.calls.unreadable, unpaired })
     }
 
-    fn needs_parsing(&mut self, row: &[u8]) -> bool {
-        let kind = peek::kind(row);
+    fn is_output_unused(&self, row: &[u8]) -> bool {
+        let mut ids = peek::result_ids(row);
+        ids.next().is_some_and(|id| !self.calls.wants_output(id))
+            && ids.next().is_none()
+            && peek::has_details(row)
+    }
+
+    fn needs_parsing(&mut self, kind: Kind, row: &[u8]) -> bool {
         match kind {
             Kind::Other => {
                 if let Some((is_chosen, title)) = row::title(row).filter(|it| it.0 >= self.title.0)
