@@ -81,6 +81,14 @@ impl Settings {
         settings
     }
 
+    /// The settings as they would be with these variables set.
+    pub fn with_vars(&self, vars: &[(&str, &Path)]) -> Self {
+        let others =
+            self.environment.iter().filter(|(key, _)| vars.iter().all(|(name, _)| key != name));
+        let vars = vars.iter().map(|(name, value)| (name.into(), value.into()));
+        Self::from_environment(vars.chain(others.cloned()).collect())
+    }
+
     /// An environment variable that is set and not empty.
     pub fn var(&self, name: &str) -> Option<&str> {
         self.os_var(name)?.to_str()

@@ -84,6 +84,7 @@ enum Command {
     Wait(embed::WaitArgs),
     /// Show a file's diff or edit it; the pane runs this in its popups
     #[command(hide = true)]
+    #[command(subcommand)]
     Open(crate::pane::input::Opening),
     /// Record one payload from stdin; hosts call this
     Hook {

@@ -36,11 +36,8 @@ pub fn run(args: &Args, context: &Context) -> Result<ExitCode> {
 
 pub fn demo(context: &Context) -> Result<ExitCode> {
     let folder = tempfile::Builder::new().prefix("skill-audit-demo-").tempdir()?;
-    let mut settings = context.settings.clone();
-    settings.home = resolve(folder.path());
-    settings.dir = settings.home.join("logs");
-    let (store, project) = (Store::new(&settings.dir), settings.home.join("web"));
-    std::fs::create_dir_all(project.join(".git"))?;
+    let (project, settings) = demo::prepare(resolve(folder.path()), &context.settings)?;
+    let store = Store::new(&settings.dir);
     let mut state = State::default();
     state.focus.dir = Some(project.to_string_lossy().into_owned());
     let pane = Pane::new(state, settings, context.clock());

@@ -156,7 +156,6 @@ pub fn is_behind(step: &Step, notes: &serde_json::Value) -> bool {
 }
 
 /// See [`Adapter::diffs`].
-#[allow(dead_code)]
 pub fn diffs(
     host: Host,
     session: &SessionId,

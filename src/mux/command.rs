@@ -8,7 +8,7 @@ use crate::settings::Settings;
 
 /// The variables that a new pane or popup takes from its caller, besides `SKILL_AUDIT_*`.
 /// Otherwise it would get the values that the multiplexer's server started with.
-const PASSED_ON: [&str; 10] = [
+const PASSED_ON: [&str; 14] = [
     "HOME",
     "XDG_CONFIG_HOME",
     "XDG_DATA_HOME",
@@ -19,6 +19,11 @@ const PASSED_ON: [&str; 10] = [
     "PAGER",
     "GIT_PAGER",
     "LESS",
+    // Where the transcripts are, from which diffs are read.
+    "CLAUDE_CONFIG_DIR",
+    "CC_PROJECTS_DIR",
+    "CODEX_HOME",
+    "OPENCODE_DB",
 ];
 
 /// The command line `env NAME=value.. skill-audit ARGS`, which passes on the caller's variables.

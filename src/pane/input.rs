@@ -1,6 +1,7 @@
 //! What goes into the pane and what it asks for. Embedders exchange both as JSON.
 
-use serde::{Deserialize, Serialize};
+use anyhow::Context;
+use serde::Deserialize;
 
 use crate::event::Millis;
 use crate::store::focus::Focus;
@@ -40,21 +41,32 @@ pub enum Effect {
     Open(Opening),
 }
 
-/// A file to show outside the pane.
-#[derive(Clone, Debug, PartialEq, clap::Args)]
-pub struct Opening {
-    pub how: How,
-    /// The line to edit at
-    #[arg(long, default_value_t = 1)]
-    pub line: u32,
-    /// Show what changed since this time, in milliseconds
-    #[arg(long, allow_negative_numbers = true)]
-    pub since: Millis,
-    pub path: String,
+/// Something to show outside the pane.
+#[derive(Clone, Debug, PartialEq, clap::Subcommand)]
+pub enum Opening {
+    /// What some edits of a session changed
+    Changes {
+        /// Ranges of the edits' places in the log, such as 3-7,12-12
+        #[arg(long, value_delimiter = ',', value_parser = parse_range)]
+        edits: Vec<(u32, u32)>,
+        session: String,
+    },
+    /// Git's diff of a file
+    Diff {
+        /// Show what changed since this time, in milliseconds
+        #[arg(long, allow_negative_numbers = true)]
+        since: Millis,
+        path: String,
+    },
+    /// A file in the user's editor
+    Edit {
+        #[arg(long, default_value_t = 1)]
+        line: u32,
+        path: String,
+    },
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, clap::ValueEnum)]
-pub enum How {
-    Diff,
-    Edit,
+fn parse_range(text: &str) -> anyhow::Result<(u32, u32)> {
+    let (first, last) = text.split_once('-').context("a range is FIRST-LAST")?;
+    Ok((first.parse()?, last.parse()?))
 }

@@ -6,15 +6,17 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use foldhash::HashMap;
 
+use super::diff;
+use super::earlier::earlier;
 use super::scene::{Scene, Summary, Waiting};
 use super::state::{Overlay, State, View};
 use crate::commits::branch::{Branch, BranchReview};
 use crate::event::{Millis, SessionId, now};
 use crate::guard::{self, GrantStatus};
-use crate::mux;
 use crate::project::Project;
 use crate::render::cells::{file_name, one_line};
 use crate::render::clock::Clock;
+use crate::render::diff::Diff;
 use crate::render::icons::Icons;
 use crate::review::Review;
 use crate::settings::Settings;
@@ -22,6 +24,7 @@ use crate::store::catalog::Catalog;
 use crate::store::focus::Focus;
 use crate::store::watch::Changed;
 use crate::store::{Log, Store};
+use crate::{hosts, mux};
 
 /// How many sessions stay loaded, so that switching back to one reads nothing.
 const REVIEWS_KEPT: usize = 8;
@@ -36,6 +39,10 @@ pub struct Loader {
     /// Sessions that were shown earlier, the latest last.
     earlier: Vec<Review>,
     shown: Option<(Review, Summary)>,
+    /// The session that the shown one follows, as after `/clear`.
+    before: Option<Summary>,
+    /// The serials of the edits whose detail is open, and their diffs.
+    preview: (Vec<u32>, Result<Vec<Diff>, String>),
     /// The session, timeline generation and rules edition that are shown, and a counter of their
     /// changes, which becomes [`Scene::edition`].
     source: (Option<(SessionId, u32, u32)>, u64),
@@ -61,6 +68,8 @@ impl Loader {
             clock,
             earlier: Vec::new(),
             shown: None,
+            before: None,
+            preview: (Vec::new(), Ok(Vec::new())),
             source: (None, 0),
             branch: None,
             sessions: Vec::new(),
@@ -103,15 +112,24 @@ impl Loader {
             self.located = Some((state.focus.clone(), focus.clone()));
             chosen = self.catalog.choose(&focus)?;
         }
+        let project = focus.dir.map(|dir| Project::of(Path::new(&dir)).root);
         self.waiting = Waiting {
-            project: focus
-                .dir
-                .map(|dir| Project::of(Path::new(&dir)).root.to_string_lossy().into_owned()),
-            never_recorded: chosen.is_none()
+            project: project.as_ref().map(|root| root.to_string_lossy().into_owned()),
+            needs_install: chosen.is_none()
                 && !self.store.sessions_dir().exists()
-                && self.store.newest_logs(1)?.is_empty(),
+                && self.store.newest_logs(1)?.is_empty()
+                && !self.is_installed(project),
         };
         Ok(chosen)
+    }
+
+    /// Whether any host is set up, for all of the user's projects or for this one.
+    fn is_installed(&self, project: Option<PathBuf>) -> bool {
+        hosts::setups(&self.settings).any(|mut setup| {
+            let for_all = setup.receipt().is_some() || setup.has_repository_plugin();
+            setup.project.clone_from(&project);
+            for_all || setup.receipt().is_some()
+        })
     }
 
     /// Brings the index up to date, so that the first change of focus does not have to.
@@ -142,6 +160,10 @@ impl Loader {
             });
             self.earlier.drain(..self.earlier.len().saturating_sub(REVIEWS_KEPT));
             self.branch = None;
+            self.before = self.shown.as_ref().and_then(|(review, _)| {
+                let id = earlier(&self.store, &review.id, &review.timeline)?;
+                Some(self.summarise(&Review::load(&self.store, id, &self.settings).ok()?))
+            });
         }
         self.read_new_events();
         self.grant = self.start_dir().and_then(|dir| guard::grant_status(dir, &self.settings));
@@ -169,6 +191,17 @@ impl Loader {
         }
     }
 
+    /// Reads the diffs of the shown session's edits with these serials, unless it has them.
+    pub fn read_preview(&mut self, serials: Vec<u32>) {
+        if serials != self.preview.0 {
+            let session = self.shown.as_ref().filter(|_| !serials.is_empty());
+            let diffs = session.map_or(Ok(Vec::new()), |(review, _)| {
+                diff::of_edits(&review.id, |serial| serials.contains(&serial), &self.settings)
+            });
+            self.preview = (serials, diffs.map_err(|error| format!("{error:#}")));
+        }
+    }
+
     /// The files besides the store that what is shown depends on.
     pub fn files(&self) -> Vec<PathBuf> {
         let rules =
@@ -190,7 +223,8 @@ impl Loader {
                 Ok(review) => Ok((review.audits(), review.counts)),
                 Err(problem) => Err(problem.as_str()),
             }),
-            earlier: None,
+            earlier: self.before.as_ref(),
+            preview: self.preview.1.as_deref().map_err(String::as_str),
             sessions: &self.sessions,
             waiting: &self.waiting,
             grant: self.grant.as_ref(),

@@ -4,6 +4,8 @@
 
 mod accept;
 pub mod demo;
+mod diff;
+mod earlier;
 pub mod embed;
 mod filter;
 pub mod input;
@@ -28,7 +30,8 @@ use crate::settings::Settings;
 use input::{Effect, Input};
 use loader::Loader;
 use outline::Outline;
-use state::State;
+use state::{Overlay, State};
+use subject::Subject;
 
 pub struct Pane {
     pub state: State,
@@ -50,9 +53,8 @@ impl Pane {
 
     /// An input can ask for another session or view, which the next refresh reads.
     pub fn input(&mut self, input: Input) -> Option<Effect> {
-        let scene = self.loader.scene();
-        self.outline.sync(&self.state, &scene);
-        let effect = update::update(&mut self.state, &self.outline, &scene, input);
+        self.sync();
+        let effect = update::update(&mut self.state, &self.outline, &self.loader.scene(), input);
         if let Some(accepting) = self.state.accepting.take_if(|it| it.is_ready) {
             let done = accepting.carry_out(&self.loader.store, &self.loader.settings);
             self.state.message = done.unwrap_or_else(|error| format!("{error:#}"));
@@ -61,8 +63,22 @@ impl Pane {
     }
 
     pub fn rows(&mut self) -> Vec<Row> {
+        self.sync();
+        view::view(&self.state, &self.outline, &self.loader.scene())
+    }
+
+    fn sync(&mut self) {
+        self.outline.sync(&self.state, &self.loader.scene());
+        self.loader.read_preview(self.previewed().unwrap_or_default());
+    }
+
+    /// The serials of the edits whose detail is open.
+    fn previewed(&self) -> Option<Vec<u32>> {
+        let Some(Overlay::Detail(_)) = self.state.overlay else { return None };
         let scene = self.loader.scene();
-        self.outline.sync(&self.state, &scene);
-        view::view(&self.state, &self.outline, &scene)
+        let line = self.outline.lines.get(self.outline.find(self.state.scroll()?.cursor))?;
+        let row = Subject::of(*line, self.state.view, &self.outline, &scene)?;
+        let Subject::Items(audit, ..) = row else { return None };
+        Some(row.edits().iter().map(|&edit| audit.timeline.entry(edit).serial).collect())
     }
 }

@@ -26,7 +26,7 @@ pub struct Outline {
     /// The flags that have lines and may be taken back, by entry, each with its group.
     flags: BTreeMap<u32, ((usize, usize), Vec<String>)>,
     /// What the lines were made from. If it changes, they are all made again.
-    source: Option<(View, u64, bool)>,
+    source: Option<(View, u64, bool, bool)>,
     /// How many entries had been read.
     read: usize,
     /// The revision of the evidence then.
@@ -40,7 +40,7 @@ impl Outline {
     pub fn sync(&mut self, state: &State, scene: &Scene<'_>) {
         let entries = scene.audit().map_or(&[][..], |audit| audit.timeline.entries());
         let has_turns = scene.audit().is_some_and(|audit| audit.timeline.has_turns());
-        let source = Some((state.view, scene.edition, has_turns));
+        let source = Some((state.view, scene.edition, has_turns, scene.earlier.is_some()));
         let shape = (state.filter.clone(), state.size.width);
         let is_new = self.source != source;
         if is_new {

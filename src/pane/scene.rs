@@ -6,6 +6,7 @@ use crate::event::{Millis, SessionId};
 use crate::guard::GrantStatus;
 use crate::render::Audit;
 use crate::render::clock::Clock;
+use crate::render::diff::Diff;
 use crate::render::icons::Icons;
 use crate::timeline::Counts;
 
@@ -17,6 +18,8 @@ pub struct Scene<'s> {
     pub branch: Option<Result<(Vec<Audit<'s>>, Counts), &'s str>>,
     /// The session that this one follows in the same host process, as after `/clear`.
     pub earlier: Option<&'s Summary>,
+    /// The diffs of the edits whose detail is open.
+    pub preview: Result<&'s [Diff], &'s str>,
     /// What the picker offers.
     pub sessions: &'s [Summary],
     pub waiting: &'s Waiting,
@@ -48,7 +51,8 @@ pub struct Summary {
 #[derive(Clone, Debug, Default, PartialEq, Hash)]
 pub struct Waiting {
     pub project: Option<String>,
-    pub never_recorded: bool,
+    /// Whether no host is set up, and no hook has ever fired.
+    pub needs_install: bool,
 }
 
 impl<'s> Scene<'s> {

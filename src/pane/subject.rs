@@ -1,12 +1,18 @@
-//! What a row is about.
+//! What a row is about, and what its keys open.
 
+use std::path::Path;
+
+use super::diff;
+use super::input::Opening;
 use super::lines::Line;
 use super::outline::Outline;
 use super::scene::{Scene, Summary};
 use super::state::{Fold, Level, View};
+use crate::event::Edit;
 use crate::render::Audit;
 use crate::render::files::FileTotals;
 use crate::render::layout::{Group, GroupKind, Section};
+use crate::timeline::{Entry, Sym};
 
 #[derive(Clone, Copy)]
 pub enum Subject<'s> {
@@ -111,5 +117,41 @@ impl<'s> Subject<'s> {
             Subject::File(_, file) => Some(file.latest.1),
             _ => None,
         }
+    }
+
+    /// The diffs of the row's own edits.
+    pub fn changes(&self) -> Option<Opening> {
+        let (audit, wanted) = (self.audit()?, self.edits());
+        let edits = (0..).zip(audit.timeline.entries()).filter(|(_, entry)| entry.edit().is_some());
+        let mut edits: Vec<(u32, bool)> = edits
+            .map(|(index, entry)| (entry.serial, wanted.binary_search(&index).is_ok()))
+            .collect();
+        edits.sort_unstable();
+        // Ranges keep the command line short, however many edits there are.
+        let stretches = edits.chunk_by(|a, b| a.1 == b.1).filter(|stretch| stretch[0].1);
+        let edits: Vec<_> = stretches.map(|it| (it[0].0, it[it.len() - 1].0)).collect();
+        (!edits.is_empty()).then(|| Opening::Changes { edits, session: audit.id.to_string() })
+    }
+
+    /// Git's diff of the row's file, since it was first edited.
+    pub fn file_diff(&self) -> Option<Opening> {
+        let (path, edit) = self.file()?;
+        let is_of_file =
+            |entry: &&Entry| entry.edit().is_some_and(|it| it.place.path == edit.place.path);
+        let first = diff::began(self.audit()?.timeline.entries().iter().find(is_of_file)?);
+        let since = if let Subject::File(_, file) = self { file.since.min(first) } else { first };
+        Some(Opening::Diff { since, path })
+    }
+
+    pub fn editor(&self) -> Option<Opening> {
+        self.file().map(|(path, edit)| Opening::Edit { line: edit.line.unwrap_or(1).max(1), path })
+    }
+
+    fn file(&self) -> Option<(String, &'s Edit<Sym>)> {
+        let audit = self.audit()?;
+        let edit = audit.timeline.entry(self.file_edit()?).edit()?;
+        // Joined, so that a path is absolute and can never pass for an option.
+        let path = Path::new("/").join(audit.cwd).join(&audit.timeline[edit.place.path]);
+        Some((path.to_string_lossy().into_owned(), edit))
     }
 }

@@ -70,6 +70,7 @@ fn play(script: &[String], icons: IconSet, mut look: impl FnMut(&Scene<'_>)) {
             edition: timeline.generation().into(),
             branch: Some(Ok((vec![audit()], summary.counts))),
             earlier: Some(&summary).filter(|_| script.len() % 3 == 2),
+            preview: Err(AWKWARD),
             sessions: std::slice::from_ref(&summary),
             waiting: &Waiting::default(),
             grant: None,

@@ -1,9 +1,7 @@
 //! What each input does to the pane's state.
 
-use std::path::Path;
-
 use super::accept::Accepting;
-use super::input::{Effect, How, Input, Key, Opening};
+use super::input::{Effect, Input, Key};
 use super::lines::Line;
 use super::outline::Outline;
 use super::scene::Scene;
@@ -63,8 +61,7 @@ impl<'s> Update<'s> {
     fn key(&mut self, key: Key) -> Option<Effect> {
         match key {
             Key::Char('q') => return Some(Effect::Quit),
-            Key::Char('d') => return self.open(How::Diff),
-            Key::Char('e') => return self.open(How::Edit),
+            Key::Char(key @ ('d' | 'D' | 'e')) => return self.open(key),
             Key::Char('?') => self.state.overlay = Some(Overlay::Help(0)),
             Key::Char('p') => self.state.overlay = Some(Overlay::Steps(0)),
             Key::Char('s') => self.state.overlay = Some(Overlay::Picker(self.state.pinned.clone())),
@@ -288,9 +285,7 @@ impl<'s> Update<'s> {
 
     fn overlay_key(&mut self, key: Key) -> Option<Effect> {
         match (key, self.state.overlay.as_ref()?) {
-            (Key::Char('d'), Overlay::Detail(_)) => return self.open(How::Diff),
-            (Key::Char('a' | 'u'), Overlay::Detail(_)) => return self.key(key),
-            (Key::Char('e'), Overlay::Detail(_)) => return self.open(How::Edit),
+            (Key::Char('a' | 'u' | 'd' | 'D' | 'e'), Overlay::Detail(_)) => return self.key(key),
             (Key::Enter | Key::Char(' ' | 'l') | Key::Right, Overlay::Picker(choice)) => {
                 self.pick(choice.clone());
             }
@@ -356,34 +351,18 @@ impl<'s> Update<'s> {
         self.state.set_scroll(Some(Scroll { cursor: found.at, ..window.scroll() }));
     }
 
-    fn open(&mut self, how: How) -> Option<Effect> {
-        let (audit, latest, since) = match self.subject() {
-            Some(Subject::Items(audit, _, &[.., last])) => (audit, last, None),
-            Some(Subject::File(audit, file)) => (audit, file.latest.1, Some(file.since)),
-            _ => return self.ask_for_a_file(),
-        };
-        let timeline = audit.timeline;
-        let Some(edit) = timeline.entry(latest).edit() else { return self.ask_for_a_file() };
-        let first = timeline
-            .entries()
-            .iter()
-            .find(|e| e.edit().is_some_and(|e| e.place.path == edit.place.path))?;
-        // Joined, so that a path is absolute and can never pass for an option.
-        let path = Path::new("/")
-            .join(audit.cwd)
-            .join(&timeline[edit.place.path])
-            .to_string_lossy()
-            .into_owned();
-        Some(Effect::Open(Opening {
-            how,
-            line: edit.line.unwrap_or(1).max(1),
-            since: since.unwrap_or(first.at),
-            path,
-        }))
-    }
-
-    fn ask_for_a_file(&mut self) -> Option<Effect> {
-        self.state.message = "select a file first".into();
-        None
+    fn open(&mut self, key: char) -> Option<Effect> {
+        let opening = self.subject().and_then(|subject| match key {
+            'e' => subject.editor(),
+            'd' if subject.file_edit().is_none() || self.state.view == View::Timeline => {
+                subject.changes()
+            }
+            _ => subject.file_diff(),
+        });
+        if opening.is_none() {
+            self.state.message =
+                if key == 'd' { "no edits here" } else { "select a file first" }.into();
+        }
+        opening.map(Effect::Open)
     }
 }

@@ -70,7 +70,10 @@ impl Recorder<'_> {
         let agent = &self.step.agent;
         match action {
             Action::SessionStart | Action::Before(_) | Action::OpenCallsRefused => {}
-            Action::SessionEnd => self.state.agents.clear(),
+            Action::SessionEnd => {
+                self.state.agents.clear();
+                self.state.ended_in = self.step.process.pid;
+            }
             Action::Prompt { .. } if agent.is_some() => {}
             Action::Prompt { text } => {
                 self.start_turn(text, at);

@@ -2,6 +2,7 @@
 
 pub mod cells;
 pub mod clock;
+pub mod diff;
 pub mod evidence;
 pub mod files;
 pub mod icons;

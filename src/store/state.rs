@@ -42,6 +42,9 @@ pub struct State {
     pub host_notes: serde_json::Value,
     /// `None` once the session has ended.
     pub presence: Option<Presence>,
+    /// The host's process when the session ended. The next session in it leads back to this one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ended_in: Option<u32>,
     pub unattended: bool,
     /// The mistake in a rules file that the user was last told of.
     pub told: String,

@@ -1,5 +1,7 @@
 //! The pane through `frame` and `wait`: its pinned looks, its keys, and which session it follows.
 
+mod evidence;
+
 use std::process::{Child, Stdio};
 
 use serde_json::{Value, json};
@@ -187,7 +189,7 @@ fn keys_fold_and_jump_between_flags_through_folds() {
     assert!(pane.selected("n").contains("denied"));
     assert!(pane.selected("N h h").starts_with("▶ opencode (1) ✗1"));
     assert!(pane.selected("l").starts_with("▼ opencode"));
-    assert!(pane.keys("g d").ends_with("select a file first\n"));
+    assert!(pane.keys("g D").ends_with("select a file first\n"));
 }
 
 #[test]

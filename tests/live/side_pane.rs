@@ -206,7 +206,7 @@ fn the_plugin_binds_the_key_fills_the_status_line_and_opens_with_an_agent() {
     tmux.sees("%0", "outer done");
     assert!(rig.model_saw("inner done") && tmux.screen(side).contains("tdd"));
     submit(&tmux, "%0", "/clear");
-    tmux.sees(side, "no skills or edits yet");
+    tmux.sees(side, "← earlier: ");
 }
 
 #[test]

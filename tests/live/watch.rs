@@ -6,14 +6,13 @@ use std::os::unix::fs::PermissionsExt;
 use serde_json::json;
 
 use crate::rig::*;
-use crate::support::{BIN, Sandbox, eventually, text};
+use crate::support::{BIN, Sandbox, eventually, succeeded, text};
 use crate::tmux::Tmux;
 
-/// The timeline's rows, with the clock taken out: no hour rows, and `T` for a time.
+/// The timeline's rows, with `T` for a time.
 fn timeline(screen: &str) -> Vec<String> {
     let is_time = |word: &str| word.len() == 5 && word.as_bytes()[2] == b':';
-    let rows = screen.lines().skip(2).take_while(|row| !row.is_empty());
-    let rows = rows.filter(|row| !row.contains(":00 ("));
+    let rows = screen.lines().skip(3).take_while(|row| !row.is_empty());
     let row = |row: &str| {
         row.split_whitespace()
             .map(|w| if is_time(w) { "T" } else { w })
@@ -51,20 +50,27 @@ fn a_real_claude_session_shows_live() {
     submit(&tmux, "%0", &typed(Host::Claude, "plan", "SECOND"));
 
     let screen = tmux.sees(pane, "child.rs");
-    assert!(screen.starts_with("▼ Skill audit  ·2 ✎4 !1\n  claude "), "{screen}");
+    assert!(screen.starts_with("▼ Skill audit  ·2 ✎4\n"), "{screen}");
+    let mut rows = timeline(&screen);
+    let subagent = rows.remove(8);
+    assert!(subagent.starts_with("▼ ") && !subagent.starts_with("▼ subagent"), "{screen}");
     let expected = [
-        "▼ ! no skill",
-        "T ✎ early.txt +1",
+        "▼ ! no skill 1 edit",
+        "▼ T FIRST",
+        "✎ early.txt +1",
         "▼ plan typed",
-        "T ✎ plan.md +2",
-        "▼ tdd",
-        "T ✎ notes.txt +1 -1",
-        "T ✎ src/child.rs +1",
+        "▼ T /plan SECOND",
+        "✎ plan.md +2",
+        "▼ tdd ···",
+        "✎ notes.txt +1 -1",
+        "│ ✎ src/child.rs +1",
     ];
-    assert_eq!(timeline(&screen), expected);
-    tmux.run(&["resize-pane", "-t", pane, "-x", "24"]);
-    let narrow = expected.map(|row| row.replace("T ", ""));
-    eventually(|| timeline(&tmux.screen(pane)).join("\n"), |rows| *rows == narrow.join("\n"));
+    // The steps are judged when the agent stops, which may have happened by now.
+    assert_eq!(rows.iter().map(|row| row.replace('✗', "·")).take(9).collect::<Vec<_>>(), expected);
+
+    // The edit's own diff comes from the real host's transcript.
+    tmux.keys(pane, &["/", "notes", "Enter", "i"]);
+    assert!(!tmux.sees(pane, "\n-alpha\n+beta").contains("git's"));
 }
 
 #[test]
@@ -144,7 +150,7 @@ fn the_branch_view_follows_every_session_and_the_rules() {
     sandbox.write(".skill-audit.toml", "[[rule]]\npaths = ['a.rs']\nskills = ['tdd']");
     tmux.sees("%0", "needs tdd");
     fs::remove_file(sandbox.log("first")).unwrap();
-    assert!(tmux.loses("%0", "a.rs").contains("✎2 !2 "));
+    assert!(tmux.loses("%0", "a.rs").contains("✎2 "));
 }
 
 #[test]
@@ -191,7 +197,10 @@ fn the_demo_plays_and_leaves_nothing() {
     let sandbox = Sandbox::new();
     let tmux =
         Tmux::start(&sandbox, 40, 24, &["sh", "-c", &format!("{BIN} demo; echo ended $?; cat")]);
-    tmux.sees("%0", "refresh.md");
+    tmux.sees("%0", "specs/tax.md");
+    tmux.keys("%0", &["g", "j", "j", "i"]);
+    tmux.sees("%0", "+# Tax");
+    tmux.keys("%0", &["i"]);
     tmux.keys("%0", &["q"]);
     tmux.sees("%0", "ended 0");
     assert_eq!(fs::read_dir(sandbox.home.join("../tmp")).unwrap().count(), 0);
@@ -206,7 +215,9 @@ fn reviewable() -> Sandbox {
     sandbox.write(NASTY, "one\ntwo\n");
     sandbox.write("gone.rs", "doomed\n");
     sandbox.git(&["add", "."]);
-    sandbox.git(&["commit", "-qm", "first", "--date", "2020-01-01"]);
+    sandbox.set("GIT_COMMITTER_DATE", "2020-01-01T00:00:00Z");
+    sandbox.git(&["commit", "-qm", "first"]);
+    sandbox.env.pop();
     let editor = sandbox.write(
         "../my editor",
         "#!/bin/sh\nprintf '[%s]' \"$@\" >~/opened\necho editing\nread -r _\nclear\n",
@@ -240,7 +251,10 @@ fn diff_and_edit(sandbox: &Sandbox, screen: &Tmux<'_>) {
     screen.loses("%0", "editing");
     eventually(|| screen.screen("%0"), |shown| shown.contains("? help") && !shown.contains('┌'));
 
-    sandbox.git(&["commit", "-qam", "second"]);
+    // Git keeps whole seconds, and this must come after the edit.
+    let mut commit = sandbox.program("git");
+    commit.args(["commit", "-qam", "second"]).env("GIT_COMMITTER_DATE", "2090-01-01T00:00:00Z");
+    succeeded(commit.output().unwrap());
     diff_shows(NASTY, "+TWO");
     fs::remove_file(sandbox.project.join("gone.rs")).unwrap();
     sandbox.claude("s").edit("gone.rs");

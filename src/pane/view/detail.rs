@@ -164,6 +164,7 @@ impl Sheet<'_> {
         self.period(timeline.entry(items[0]).at, entry.at);
         self.field("subagent", timeline.agent_name(entry.agent), Tone::Plain);
         self.field("branch", &timeline[entry.branch], Tone::Plain);
+        self.preview();
     }
 
     /// The steps that broke at an entry, each with whose step it is.

@@ -106,7 +106,7 @@ pub fn foot(state: &State, selected: Option<Subject<'_>>, scene: &Scene<'_>) -> 
     let stuck = state.view == View::Timeline && state.scroll().is_none();
     let keys: &[&str] = match &state.overlay {
         Some(Overlay::Picker(_)) => &["enter pick", "esc back"],
-        Some(Overlay::Detail(_)) if on_file => &["d diff", "e edit", "esc back"],
+        Some(Overlay::Detail(_)) if on_file => &["d diff", "D file diff", "e edit", "esc back"],
         Some(Overlay::Detail(_)) if on_heading => &["d diff", "j/k scroll", "esc back"],
         Some(_) => &["j/k scroll", "esc back"],
         None if state.filter.is_on() => &["esc clear", "? help"],
@@ -127,7 +127,7 @@ pub fn foot(state: &State, selected: Option<Subject<'_>>, scene: &Scene<'_>) -> 
         }
         None if on_flag && on_file => &["a accept", "d diff", "e edit", "G live", "? help"],
         None if on_flag => &["a accept", "i detail", "G live", "? help"],
-        None if on_file => &["d diff", "e edit", "G live", "i detail", "? help"],
+        None if on_file => &["d diff", "e edit", "G live", "i detail", "D file diff", "? help"],
         None if on_heading => &["enter fold", "i detail", "d diff", "G live", "? help"],
         None => &["i detail", "G live", "? help"],
     };

@@ -82,12 +82,16 @@ fn titled(summary: &Summary, width: usize, scene: &Scene<'_>) -> Row {
 fn status(audit: &Audit<'_>, origins: &[Row], width: usize, scene: &Scene<'_>) -> Option<Row> {
     let marks = step_marks(&audit.project_steps(), scene.icons);
     let steps = |label| {
-        if marks.spans.is_empty() { Row::default() } else { Row::of(label, Tone::Dim).then(&marks) }
+        if marks.spans.is_empty() {
+            Row::default()
+        } else {
+            Row::of(label, Tone::Dim).then(&marks).with("]", Tone::Dim)
+        }
     };
     let choices = [
-        (standing_in_full(audit), steps("project steps ")),
-        (standing_in_full(audit), steps("steps ")),
-        (standing(audit), steps("steps ")),
+        (standing_in_full(audit), steps("project steps [")),
+        (standing_in_full(audit), steps("steps [")),
+        (standing(audit), steps("steps [")),
     ];
     let mut rows = choices
         .into_iter()

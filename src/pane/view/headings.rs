@@ -25,7 +25,8 @@ impl Painter<'_> {
         let items = subject.items();
         let edits =
             items.iter().filter(|&&item| audit.timeline.entry(item).edit().is_some()).count();
-        let flags = items.iter().filter(|&&item| audit.shows_flag(item)).count();
+        let flags_at = |&item| audit.flags_at(item).len().max(audit.shows_flag(item).into());
+        let flags: usize = items.iter().map(flags_at).sum();
         let flags = if flags > 0 { format!(" {}{flags}", icons.broken) } else { String::new() };
         (marker, Row::of(&format!(" ({edits})"), Tone::Dim).with(&flags, Tone::Error))
     }

@@ -89,10 +89,10 @@ fn empty_notice(state: &State, scene: &Scene<'_>) -> Vec<Row> {
 fn waiting(waiting: &Waiting, state: &State, scene: &Scene<'_>) -> Vec<Row> {
     let say = |text: &str, tone| paragraph(text, tone, 2, state.size.width);
     let place = waiting.project.as_ref().map_or("this pane".into(), |dir| tilde(dir, scene.home));
-    let advice = if waiting.never_recorded {
+    let advice = if waiting.needs_install {
         "No hook has fired yet. Run `skill-audit install`, then restart your agent."
     } else {
-        "Start an agent here, or press s to pick another session."
+        "Start an agent here. One that was running before `install` needs a restart. Or press s to pick another session."
     };
     [
         say(&format!("Waiting for a session in {place}"), Tone::Plain),

@@ -122,7 +122,7 @@ impl<'p> Painter<'p> {
             "" if ran.result.spans.is_empty() => ran.result,
             "" => self.with_aside(&took.unwrap_or_default(), &ran.result),
             scope if self.columns.is_wide() => self.with_aside(scope, &ran.result),
-            scope => Row::of(&format!("{scope} "), Tone::Dim).then(&ran.result),
+            scope => Row::of(&format!("{scope}: "), Tone::Dim).then(&ran.result),
         };
         let row = lead.with(&format!("{} ", ran.mark), Tone::Plain).then(&ran.what);
         row.beside(&right, width, icons.ellipsis)

@@ -13,6 +13,7 @@ use crate::render::row::{Row, Tone};
 use crate::render::{Audit, cells, counted, tilde};
 use crate::steps::Checked;
 
+const PREVIEW_LINES: usize = 14;
 const LABELS: usize = 9;
 /// A detail lists no more files than this; the by-file view has them all.
 const FILES_LISTED: usize = 100;
@@ -75,6 +76,28 @@ impl Sheet<'_> {
                 step.judgement.reason
             );
             self.rows.extend(paragraph(&reason, Tone::Dim, 2, self.width));
+        }
+    }
+
+    /// The start of the diffs of the edits that the detail is about.
+    pub fn preview(&mut self) {
+        let diffs = match self.scene.preview {
+            Ok(diffs) => diffs,
+            Err(problem) => return self.heading(problem, Tone::Error),
+        };
+        let mut room = PREVIEW_LINES;
+        for diff in diffs {
+            if room > 0 {
+                self.rows.push(Row::default());
+                diff.notes.iter().for_each(|note| self.text(note, Tone::Warn));
+            }
+            for row in diff.hunks() {
+                if room == 0 {
+                    return self.text("d shows the rest", Tone::Dim);
+                }
+                room -= 1;
+                self.rows.push(row);
+            }
         }
     }
 

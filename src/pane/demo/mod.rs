@@ -1,26 +1,43 @@
 //! Plays a made-up session into a store, as a hook would write it.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::Duration;
 
 use anyhow::Result;
+use include_dir::{Dir, include_dir};
 
 use crate::event::{Edit, Event, Note, SessionId, What, now};
 use crate::rules::FILE_NAME;
+use crate::settings::Settings;
 use crate::store::{Stamp, Store};
 
-const LOG: &str = include_str!("demo.ndjson");
-const RULES: &str = "[[rule]]\npaths = [\"db/migrations/**\"]\nskills = [\"safe-migrations\"]\n";
-const PACE: Duration = Duration::from_millis(600);
+const LOG: &str = include_str!("log.ndjson");
+/// The project's files, and the parts of the host's transcript that diffs are read from.
+static FILES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/src/pane/demo/home");
+const RULES: &str = include_str!("rules.toml");
+const PACE: Duration = Duration::from_millis(400);
 
 pub fn session() -> SessionId {
     SessionId::new("f3a91c2e-demo")
 }
 
+/// Fills the empty folder `home`. Returns the project in it, and settings that look only there.
+pub fn prepare(home: PathBuf, settings: &Settings) -> Result<(PathBuf, Settings)> {
+    let (project, dir) = (home.join("shop"), home.join("logs"));
+    FILES.extract(&home)?;
+    std::fs::create_dir(project.join(".git"))?;
+    std::fs::write(project.join(FILE_NAME), RULES)?;
+    // A diff is shown by another process, which finds these folders through its environment.
+    let transcripts = home.join("claude/projects");
+    let mut settings =
+        settings.with_vars(&[("SKILL_AUDIT_DIR", &dir), ("CC_PROJECTS_DIR", &transcripts)]);
+    settings.home = home;
+    Ok((project, settings))
+}
+
 /// Appends the events one by one, shifted to end now, until they or `stop`'s sender are gone.
 pub fn play(store: &Store, project: &Path, stop: &Receiver<()>) -> Result<()> {
-    std::fs::write(project.join(FILE_NAME), RULES)?;
     let events = LOG.lines().map(serde_json::from_str).collect::<Result<Vec<Event>, _>>()?;
     let shift = now() - events.last().map_or(0, |last| last.at);
     for mut event in events {

@@ -1,0 +1,4 @@
+CREATE TABLE rates (
+  country text PRIMARY KEY,
+  rate numeric NOT NULL
+);

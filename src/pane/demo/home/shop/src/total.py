@@ -1,0 +1,3 @@
+def total(lines):
+    """In cents."""
+    return sum(price * n for price, n in lines)
