@@ -10,8 +10,9 @@ use super::diff::{self, Commit, File};
 use super::selection::Span;
 use super::sessions::Recorded;
 use crate::event::{Change, Millis};
-use crate::fingerprint::{Fingerprint, Fingerprints, Key, MOST, SHORTEST};
+use crate::fingerprint::{Fingerprint, Fingerprints, Key, MOST, SHORTEST, letters};
 use crate::git::Checkout;
+use crate::store::files::read_whole;
 
 /// The indexes of a commit, and of a file in it.
 pub type FileId = (usize, usize);
@@ -168,8 +169,8 @@ fn found(
     found
 }
 
-/// Whether the lines may be in another file because the edit's own was renamed: half of the edit is
-/// in that file, and its own is not in the commit.
+/// Whether the lines may be in another file because the edit's own was renamed or copied. Half of
+/// the edit must be in that file, and so must half of what the commit has under the edit's own path.
 fn may_be_renamed(
     git: Checkout<'_>,
     edit: &Recorded<'_>,
@@ -180,15 +181,22 @@ fn may_be_renamed(
     let added = lines.iter().filter(|(side, ..)| *side == Side::Added);
     let added: HashSet<&Vec<u8>> = added.map(|(_, line, _)| &file.added[*line]).collect();
     let path = Path::new(edit.path);
-    let is_there = || match &*commit.hash {
-        "" => git.root.join(path).exists(),
-        hash => git.sizes(hash, &[path]).contains_key(path),
+    let has_its_file = || {
+        let own = match &*commit.hash {
+            "" => read_whole(&git.root.join(path)).ok(),
+            hash => git.content(hash, path),
+        };
+        let own = String::from_utf8_lossy(own.as_deref().unwrap_or_default());
+        let all: HashSet<&Vec<u8>> = file.added.iter().collect();
+        let long = own.lines().map(letters).filter(|line| line.len() >= SHORTEST);
+        let (copied, other): (Vec<_>, Vec<_>) = long.partition(|line| all.contains(line));
+        copied.len() >= other.len()
     };
     edit.lost_repo.is_none()
         && commit.made_after(edit.at).is_some()
         && added.iter().any(|line| line.len() >= SHORTEST)
         && edit.fingerprints.iter().all(|prints| added.len() * 2 >= prints.added.len())
-        && !is_there()
+        && has_its_file()
 }
 
 /// Whether edits after `at` account for all of a file's changes, so that nothing earlier is left.

@@ -130,8 +130,11 @@ impl<'s> InForce<'s> {
             Some(position) => position < commit,
             None => first.authored < commits[commit].authored,
         };
-        self.at_bases.iter().any(&have)
-            || self.changes.iter().find(|(_, files)| have(files)).is_none_or(is_earlier)
+        // A staged commit that adopts rules gets the verdict that it will have once it is made.
+        let adopts_them = self.span.is_staged
+            && commits[commit].files.iter().any(|file| file.path.ends_with(FILE_NAME));
+        let first = self.changes.iter().find(|(_, files)| have(files));
+        self.at_bases.iter().any(&have) || first.map_or(!adopts_them, is_earlier)
     }
 }
 

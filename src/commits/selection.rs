@@ -33,6 +33,8 @@ pub struct Span {
     pub commits: Vec<Commit>,
     /// The commits that they build on.
     pub bases: Vec<String>,
+    /// Whether it is the commit that is about to be made.
+    pub is_staged: bool,
 }
 
 impl Span {
@@ -63,7 +65,7 @@ impl Span {
             let newest = diff::run(git, &Vec::from_iter(args.chain(bases.iter().map(|it| &**it))))?;
             bases = String::from_utf8_lossy(&newest).lines().map(str::to_owned).collect();
         }
-        Ok(Span { commits, bases })
+        Ok(Span { commits, bases, is_staged: matches!(selection, Selection::Staged { .. }) })
     }
 
     pub fn bases(&self) -> impl Iterator<Item = &str> {

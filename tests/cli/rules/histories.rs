@@ -20,7 +20,7 @@ const COMMANDS: [&str; 14] = [
     "git reset --soft $(git merge-base @ origin/main) && git commit --allow-empty -m N",
     "git cherry-pick other || git cherry-pick --abort",
     "git stash -u",
-    "git stash pop || git reset --hard",
+    "git stash pop || (git reset --hard && git clean -fd)",
     "git revert --no-edit @ || git revert --abort",
     "mv $(ls -t src/* | head -1) src/renamedN.rs",
     "git reset --hard && git clean -fd",

@@ -89,6 +89,7 @@ fn a_bad_commit_is_refused_however_it_leaves() {
 #[test]
 fn a_bad_edit_is_found_whatever_it_changed() {
     let stories = [
+        "bad; cp src/a.rs src/b.rs && git checkout -q src/a.rs; commit; git push origin feat",
         "bad x = 1; commit; git push origin feat",
         "bad }; commit; git push origin feat",
         "bad-write fn already_there() {};\n; commit; git push origin feat",
@@ -110,6 +111,7 @@ fn a_bad_edit_is_found_whatever_it_changed() {
 fn a_clean_push_passes() {
     let stories = [
         "bad; git checkout -q . && echo docs > README.md; commit; git push origin feat",
+        "bad; tail -1 src/a.rs > src/b.rs && git checkout -q src/a.rs; commit; git push origin feat",
         "bad; git checkout -q .; good; commit; git push origin feat",
         "bad; git checkout -q . && echo by a person >> src/a.rs; commit; git push origin feat",
         "bad x = 1; git checkout -q .; good x = 1\nlet a_long_line = 2; commit; git push origin feat",
