@@ -76,17 +76,20 @@ impl<'s> Subject<'s> {
         }
     }
 
+    /// The groups under a heading.
+    pub fn groups(&self) -> Vec<&'s Group> {
+        match *self {
+            Subject::Section(_, section) => section.groups.iter().collect(),
+            Subject::Group(_, section, index) => section.under(index).map(|(_, it)| it).collect(),
+            Subject::Earlier(_) | Subject::Items(..) | Subject::File(..) => Vec::new(),
+        }
+    }
+
     /// The indexes of the entries in the row or under it, in time order.
     pub fn items(&self) -> Vec<u32> {
         let mut items: Vec<u32> = match *self {
-            Subject::Earlier(_) | Subject::File(..) => Vec::new(),
-            Subject::Section(_, section) => {
-                section.groups.iter().flat_map(|it| &it.items).copied().collect()
-            }
-            Subject::Group(_, section, index) => {
-                section.under(index).flat_map(|(_, it)| &it.items).copied().collect()
-            }
             Subject::Items(.., items) => items.to_vec(),
+            _ => self.groups().iter().flat_map(|group| &group.items).copied().collect(),
         };
         items.sort_unstable();
         items

@@ -52,9 +52,7 @@ impl Evidence {
 
     /// Takes in the entries that are new.
     pub fn update(&mut self, timeline: &Timeline, project: &Rules, skill_steps: SkillSteps<'_>) {
-        for (index, entry) in
-            (0..).zip(timeline.entries()).skip(self.taken).filter(|(_, entry)| !entry.undone)
-        {
+        for (index, entry) in timeline.entries_from(self.taken).filter(|(_, entry)| !entry.undone) {
             let path = entry.edit().map_or(Sym::NONE, |edit| edit.place.path);
             let kind_of = |inside: &str| {
                 *self.kinds.entry(path).or_insert_with(|| project.files.kind(inside))

@@ -60,7 +60,7 @@ impl Verdicts {
         if self.generation != timeline.generation() {
             *self = Verdicts { generation: timeline.generation(), ..Verdicts::default() };
         }
-        for (index, entry) in (0..).zip(timeline.entries()).skip(self.ends.len()) {
+        for (index, entry) in timeline.entries_from(self.ends.len()) {
             if let Some(edit) = entry.edit().filter(|edit| !edit.scratch && !entry.undone) {
                 let file = (edit.place.path, edit.link);
                 let ask = || (setting.applying)(&edit.map(&mut |&text| &timeline[text]));

@@ -124,6 +124,11 @@ impl Timeline {
         &self.entries
     }
 
+    /// The entries from an index on, with their indexes. It takes no time to skip the others.
+    pub(crate) fn entries_from(&self, first: usize) -> impl Iterator<Item = (u32, &Entry)> {
+        (first as u32..).zip(self.entries.iter().skip(first))
+    }
+
     /// The entry at an index that a [`Run`] holds.
     pub fn entry(&self, index: u32) -> &Entry {
         &self.entries[index as usize]

@@ -54,9 +54,13 @@ impl Columns {
         let mut add = |mark: &str, text: &str, tone| {
             let text = cells::aligned(text);
             let lines = cells::wrap(&text, self.width.saturating_sub(self.mark() + 2));
+            // A flag's mark is bold. Several lines of its text would be hard to read so.
+            let of_text = if tone == Tone::Error { Tone::Removed } else { tone };
             let marks = std::iter::once(mark).chain(std::iter::repeat(""));
             rows.extend(
-                marks.zip(lines).map(|(mark, line)| Row::of(mark, tone).padded(2).with(line, tone)),
+                marks
+                    .zip(lines)
+                    .map(|(mark, line)| Row::of(mark, tone).padded(2).with(line, of_text)),
             );
         };
         if has_row(audit, index) && !has_columns(audit, index) {

@@ -99,7 +99,7 @@ fn status(audit: &Audit<'_>, origins: &[Row], width: usize, scene: &Scene<'_>) -
     let row = match rows.find(|row| row.width() + 2 <= width) {
         Some(row) if row.spans.is_empty() => return None,
         Some(row) => indented(&row),
-        None => indented(&standing(audit)).beside(&marks, width, scene.icons.ellipsis),
+        None => indented(&standing(audit)).beside(&steps("["), width, scene.icons.ellipsis),
     };
     let origins: Vec<Row> =
         origins.iter().map(|origin| Row::of(" ", Tone::Dim).then(origin)).collect();

@@ -22,11 +22,10 @@ impl Painter<'_> {
         let (Some(true), Some(audit)) = (folded, subject.audit()) else {
             return (marker, Row::default());
         };
-        let items = subject.items();
-        let edits =
-            items.iter().filter(|&&item| audit.timeline.entry(item).edit().is_some()).count();
+        let groups = subject.groups();
+        let edits: u32 = groups.iter().map(|group| group.edits).sum();
         let flags_at = |&item| audit.flags_at(item).len().max(audit.shows_flag(item).into());
-        let flags: usize = items.iter().map(flags_at).sum();
+        let flags: usize = groups.iter().flat_map(|group| &group.flagged).map(flags_at).sum();
         let flags = if flags > 0 { format!(" {}{flags}", icons.broken) } else { String::new() };
         (marker, Row::of(&format!(" ({edits})"), Tone::Dim).with(&flags, Tone::Error))
     }

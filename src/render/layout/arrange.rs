@@ -253,7 +253,15 @@ impl Layout {
             GroupKind::Subagent => (above, audit.timeline.entry(opener).agent),
         };
         let head = head.unwrap_or(at.1 as u32);
-        groups.push(Group { kind, opener, head, run: None, items: Vec::new(), edits: 0 });
+        groups.push(Group {
+            kind,
+            opener,
+            head,
+            run: None,
+            items: Vec::new(),
+            flagged: Vec::new(),
+            edits: 0,
+        });
         self.latest.insert(agent, at);
         self.note_change(at);
         at
@@ -262,10 +270,10 @@ impl Layout {
     fn add(&mut self, audit: &Audit<'_>, at: At, index: u32) {
         let (entry, section) = (audit.timeline.entry(index), &mut self.sections[at.0]);
         let edits = u32::from(entry.edit().is_some());
-        section.edits += edits;
         section.outside += u32::from(entry.outside);
         section.groups[at.1].edits += edits;
         section.groups[at.1].items.push(index);
+        section.groups[at.1].flagged.extend(audit.shows_flag(index).then_some(index));
         self.note_change(at);
     }
 

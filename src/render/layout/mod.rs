@@ -21,8 +21,7 @@ pub struct Section {
     /// The command that the user typed, if that did nothing but call this section's skill.
     pub typed_as: Sym,
     pub groups: Vec<Group>,
-    pub edits: u32,
-    /// How many of the edits are outside any skill.
+    /// How many of its edits are outside any skill.
     pub outside: u32,
 }
 
@@ -37,6 +36,8 @@ pub struct Group {
     run: Option<u32>,
     /// Indexes of entries, in time order. Some are [listed](is_listed) only while they are flagged.
     pub items: Vec<u32>,
+    /// Those of the items that had a flag when they came.
+    pub flagged: Vec<u32>,
     pub edits: u32,
 }
 
