@@ -60,7 +60,7 @@ fn updates_and_folds(rig: &Rig, tmux: &Tmux<'_>) {
     click(tmux, "▶ tdd (2)");
     tmux.sees(PANE, "$ late.txt");
 
-    rig.script("MANY", [shell("for n in $(seq 100 199); do echo > f$n; done")]);
+    rig.script("MANY", [shell("for n in $(seq 100 199); do echo > f$n.txt; done")]);
     submit(tmux, PANE, "MANY");
     let (column, row) = place(tmux, "$ f199");
     tmux.types(PANE, &format!("\x1b[<64;{};{}M", column + 1, row + 1));
