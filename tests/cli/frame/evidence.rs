@@ -189,6 +189,11 @@ fn d_shows_the_edits_of_its_row_and_says_which_were_discarded() {
     sandbox.write("src/total.py", "def total(prices):\n    return sum(prices)\n");
     let diff = paged(&sandbox, "/ s r c / t o enter d");
     assert!(diff.starts_with("Discarded") && diff.contains("\n+def total(lines):\n"), "{diff}");
+
+    let rewind =
+        json!({"ts": "2026-07-10T15:00:00Z", "kind": "rewind", "turns": ["1"], "restored": true});
+    sandbox.write(sandbox.log(DEMO), format!("{}{rewind}\n", sandbox.read(sandbox.log(DEMO))));
+    assert!(paged(&sandbox, "g d").starts_with("Discarded: a rewind undid this edit.\n--- a/docs"));
 }
 
 #[test]
