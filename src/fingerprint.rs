@@ -127,7 +127,7 @@ impl Key {
     }
 
     /// Tells this key from others, and says nothing about it.
-    fn name(&self) -> String {
+    pub fn name(&self) -> String {
         BASE64.encode(&self.0.finish().to_le_bytes()[..3])
     }
 

@@ -1,8 +1,8 @@
-//! What the pre-push check costs in a repository with many sessions.
+//! What the pre-push check and the trailer cost in a repository with many sessions.
 
 use crate::logs::log;
 use crate::measure::{limit_row, ms, side_by_side, time, time_fed};
-use crate::support::Sandbox;
+use crate::support::{Sandbox, fresh_id};
 
 pub fn run() {
     for (commits, sessions) in [(20, 1000), (200, 10_000)] {
@@ -43,5 +43,22 @@ pub fn run() {
             ms(floor)
         );
         limit_row(&work, ms(took), "ms", Some((3.0 * ms(floor) + 50.0).round()));
+        trailer(&sandbox, sessions);
     }
+}
+
+/// What the trailer's hooks add to a commit of one new file.
+fn trailer(sandbox: &Sandbox, sessions: usize) {
+    sandbox.ok(&["install", "git", "--trailer"]);
+    let commit = |hooks: &str| {
+        let path = format!("src/{}.rs", fresh_id());
+        sandbox.claude("now").write(&path, &path);
+        sandbox.git(&["add", "."]);
+        time(sandbox.program("git").args(["-c", hooks, "commit", "-qm", "work"]))
+    };
+    let (with, without) =
+        side_by_side(21, || commit("core.hooksPath=.git/hooks"), || commit("core.hooksPath=none"));
+    assert!(sandbox.git(&["log", "-1", "HEAD~"]).contains("Skill-Audit: skills=tdd"));
+    let work = format!("the trailer, added to a commit, {sessions} sessions");
+    limit_row(&work, ms(with) - ms(without), "ms", (sessions == 1000).then_some(30.0));
 }

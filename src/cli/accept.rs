@@ -7,6 +7,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 
 use super::Context;
+use crate::commits::trailer::accept_hint;
 use crate::commits::{self, Finding, Report, Selection, State};
 use crate::error::hinted;
 use crate::event::Millis;
@@ -56,6 +57,9 @@ pub fn run(args: &Args, context: &Context) -> Result<ExitCode> {
         return Err(hinted(format!("{named} has no {flag}"), "skill-audit report shows the flags"));
     }
     writeln!(out, "{} {}", counted(count, "flag"), decision.done())?;
+    if let Some(hint) = accept_hint(Project::of(&context.cwd()?).git()).filter(|_| !args.undo) {
+        writeln!(out, "hint: {hint}")?;
+    }
     out.flush()?;
     Ok(ExitCode::SUCCESS)
 }

@@ -8,7 +8,7 @@ use anyhow::Result;
 use clap::ValueEnum;
 use clap::builder::PossibleValue;
 
-use super::Context;
+use super::{Context, git_hooks};
 use crate::error::hinted;
 use crate::host::Host;
 use crate::hosts;
@@ -27,6 +27,9 @@ pub struct Args {
     /// The slash commands of these features: install adds them, uninstall removes only them
     #[arg(long, value_name = "FEATURES", value_delimiter = ',', ignore_case = true)]
     with: Vec<Feature>,
+    /// With git: the hooks that add a Skill-Audit trailer to commits; uninstall removes only them
+    #[arg(long)]
+    trailer: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -34,13 +37,14 @@ enum Target {
     Host(Host),
     /// A multiplexer, by name.
     Plugin(&'static str),
+    Git,
 }
 
 impl ValueEnum for Target {
     fn value_variants<'a>() -> &'a [Self] {
         static ALL: LazyLock<Vec<Target>> = LazyLock::new(|| {
             let plugins = mux::plugins().map(|(name, _)| Target::Plugin(name));
-            Host::all().map(Target::Host).chain(plugins).collect()
+            Host::all().map(Target::Host).chain(plugins).chain([Target::Git]).collect()
         });
         &ALL
     }
@@ -51,6 +55,7 @@ impl ValueEnum for Target {
             Target::Plugin(name) => {
                 Some(PossibleValue::new(name).help(mux::named(name)?.plugin()?.about))
             }
+            Target::Git => Some(PossibleValue::new("git").help("This repository's pre-push hook")),
         }
     }
 }
@@ -78,6 +83,9 @@ pub fn one_of(words: &[&str]) -> String {
 impl Args {
     /// The hosts that are named, or else all that the options allow.
     fn setups<'c>(&self, context: &'c Context) -> Result<Vec<Setup<'c>>> {
+        if self.trailer && !self.targets.contains(&Target::Git) {
+            return Err(hinted("--trailer is for git only", "name it: git --trailer"));
+        }
         let named = |setup: &Setup<'_>| self.targets.contains(&Target::Host(setup.profile.host));
         let allowed = |setup: &Setup<'_>| !self.project || setup.profile.project_settings.is_some();
         let all = || hosts::setups(&context.settings);
@@ -119,6 +127,9 @@ pub fn install(args: &Args, context: &Context) -> Result<ExitCode> {
     for (_, plugin) in mux::plugins().filter(|it| args.targets.contains(&Target::Plugin(it.0))) {
         write!(io::stdout(), "{}", (plugin.install)(&context.settings)?)?;
     }
+    if args.targets.contains(&Target::Git) {
+        git_hooks::install(args.trailer, context)?;
+    }
     Ok(code)
 }
 
@@ -142,6 +153,9 @@ pub fn uninstall(args: &Args, context: &Context) -> Result<ExitCode> {
         if is_named || (everything && (plugin.is_installed)(&context.settings)) {
             write!(io::stdout(), "{}", (plugin.uninstall)(&context.settings)?)?;
         }
+    }
+    if args.targets.contains(&Target::Git) {
+        git_hooks::uninstall(args.trailer, context)?;
     }
     if args.with.is_empty() && !setups.is_empty() {
         for setup in hosts::setups(&context.settings).filter(|_| !args.project) {
@@ -211,6 +225,6 @@ fn names(features: &[Feature]) -> String {
 }
 
 /// Unbuffered, since a host's own commands take a past each.
-fn say(line: &str) -> Result<()> {
+pub fn say(line: &str) -> Result<()> {
     Ok(writeln!(io::stdout(), "{}", escaped(line))?)
 }

@@ -5,6 +5,7 @@ mod check;
 mod context;
 mod doctor;
 mod embed;
+mod git_hooks;
 mod guard;
 mod handoff;
 mod history;
@@ -15,6 +16,7 @@ mod pane;
 mod report;
 mod segment;
 mod steps;
+mod trailer;
 mod watch;
 
 use std::io::{self, Write};
@@ -82,6 +84,9 @@ enum Command {
     Frame(embed::FrameArgs),
     /// Wait until a frame would differ
     Wait(embed::WaitArgs),
+    /// Put verdicts and acceptances in commit messages, for CI
+    #[command(subcommand)]
+    Trailer(trailer::Command),
     /// Show a file's diff or edit it; the pane runs this in its popups
     #[command(hide = true)]
     #[command(subcommand)]
@@ -139,6 +144,7 @@ fn run(cli: Cli) -> Result<ExitCode> {
         Command::Segment(args) => segment::run(&args, context),
         Command::Check(args) => check::run(&args, context),
         Command::Accept(args) => accept::run(&args, context),
+        Command::Trailer(command) => trailer::run(&command, context),
         Command::Steps(args) => steps::run(&args, context),
         Command::History(command) => history::run(command, context),
         Command::Guard(args) => guard::run(args, context),

@@ -10,6 +10,7 @@
 //! | `in_force` | which rules count |
 //! | `findings` | the verdicts, by commit |
 //! | `branch` | a branch's sessions, for `report --branch` and the pane |
+//! | `trailer` | verdicts in commit messages, for CI |
 
 mod belonging;
 pub mod branch;
@@ -20,6 +21,7 @@ mod findings;
 mod in_force;
 mod selection;
 mod sessions;
+pub mod trailer;
 
 use std::cell::LazyCell;
 use std::collections::BTreeSet;
@@ -75,6 +77,8 @@ pub struct Checked {
     /// The skills that its edits were made under.
     pub skills: Vec<String>,
     pub tests: Tests,
+    /// The trailers that stand in for logs; see [`trailer::stand_in`].
+    pub trailers: Vec<trailer::Trailer>,
 }
 
 pub fn check(
@@ -235,6 +239,7 @@ impl Checked {
             not_recorded: paths.into_iter().collect(),
             skills: Vec::new(),
             tests: Tests::None,
+            trailers: Vec::new(),
         }
     }
 }

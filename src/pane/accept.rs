@@ -6,7 +6,9 @@ use serde::{Deserialize, Serialize};
 use super::scene::Scene;
 use super::state::View;
 use super::subject::Subject;
+use crate::commits::trailer::accept_hint;
 use crate::event::SessionId;
+use crate::project::Project;
 use crate::render::{Audit, counted, files};
 use crate::review::Review;
 use crate::review::accept::{Decision, decide};
@@ -45,14 +47,20 @@ impl Accepting {
 
     /// Records the decision, and returns the message for the bottom row.
     pub fn carry_out(&self, store: &Store, settings: &Settings) -> Result<String> {
+        let mut hint = None;
         for (id, serials) in &self.flags {
             let review = Review::load(store, id.clone(), settings)?;
             let entries = (0..).zip(review.timeline.entries());
             let flags =
                 entries.filter_map(|(index, it)| serials.contains(&it.serial).then_some(index));
             decide(store, &review, &Vec::from_iter(flags), &self.decision)?;
+            hint = hint.or_else(|| accept_hint(Project::of(review.cwd().as_ref()).git()));
         }
         let count: usize = self.flags.iter().map(|(_, serials)| serials.len()).sum();
-        Ok(format!("{} {}", counted(count, "flag"), self.decision.done()))
+        // A narrow pane has no room for both.
+        Ok(match hint.filter(|_| self.decision != Decision::Withdraw) {
+            Some(hint) => hint.into(),
+            None => format!("{} {}", counted(count, "flag"), self.decision.done()),
+        })
     }
 }

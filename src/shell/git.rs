@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::options::{Options, listed};
 use super::{Command, Word};
 
-const GLOBAL_VALUED: &str =
+pub const GLOBAL_VALUED: &str =
     "-C -c --git-dir --work-tree --namespace --config-env --attr-source --super-prefix";
 /// The subcommands that only read, unless they are told to write their output to a file.
 pub const READING: &str = "status log diff show blame annotate shortlog describe grep ls-files ls-tree \

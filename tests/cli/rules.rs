@@ -1,9 +1,11 @@
 //! `.skill-audit.toml`: `check`, branch reviews, the gate and the trail.
 
 mod accept;
+mod git_hooks;
 mod histories;
 mod in_force;
 mod pushes;
+mod trailer;
 
 use std::fs;
 use std::os::unix::fs::symlink;

@@ -14,6 +14,7 @@ mod history;
 mod hosts;
 mod in_app;
 mod new_user;
+mod push;
 mod rig;
 mod shell;
 mod side_pane;

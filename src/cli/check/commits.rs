@@ -7,6 +7,7 @@ use anyhow::{Context as _, Result};
 use serde_json::{Value, json};
 
 use super::{Args, Context, Findings, exit_code, steps, write_gaps};
+use crate::commits::trailer::{self, Flag, Verdict};
 use crate::commits::{self, Checked, Finding, Report, Selection, State};
 use crate::error::hinted;
 use crate::project::Project;
@@ -34,8 +35,12 @@ pub fn report(args: &Args, context: &Context) -> Result<Option<Report>> {
         _ if args.scope.branch => return Ok(Some(args.scope.branch_review(context)?.report)),
         _ => return Ok(None),
     };
-    commits::check(&Project::of(&context.cwd()?), &selection, &context.store, &context.settings)
-        .map(Some)
+    let project = Project::of(&context.cwd()?);
+    let mut report = commits::check(&project, &selection, &context.store, &context.settings)?;
+    if args.range.is_some() {
+        trailer::stand_in(&mut report, project.git(), &context.store)?;
+    }
+    Ok(Some(report))
 }
 
 pub fn answer(report: &Report, args: &Args, context: &Context) -> Result<ExitCode> {
@@ -46,6 +51,10 @@ pub fn answer(report: &Report, args: &Args, context: &Context) -> Result<ExitCod
             .iter()
             .any(|it| it.state == State::Broken || (args.require_record && is_unsure(it)))
             || (args.require_record && !commit.not_recorded.is_empty())
+            || stated(commit).any(|it| {
+                it.verdict == Verdict::Broken
+                    || (args.require_record && it.verdict == Verdict::Unknown)
+            })
     };
     let ok = report.damaged.is_empty() && !report.commits.iter().any(fails);
     let audits: Vec<Audit> = report.sessions.iter().map(Review::audit).collect();
@@ -54,6 +63,11 @@ pub fn answer(report: &Report, args: &Args, context: &Context) -> Result<ExitCod
         false => print(report, &audits, args, context).map_err(Into::into),
     };
     exit_code(ok, printed)
+}
+
+/// The flags in the trailers that stand in for logs.
+fn stated(commit: &Checked) -> impl Iterator<Item = &Flag> {
+    commit.trailers.iter().flat_map(|trailer| &trailer.flags)
 }
 
 /// What `check` prints for a session, and the commits.
@@ -92,6 +106,7 @@ fn as_json(report: &Report, audits: &[Audit], ok: bool) -> Value {
             "tests": it.tests,
             "findings": it.findings.iter().map(finding).collect::<Vec<_>>(),
             "not_recorded": it.not_recorded,
+            "trailers": it.trailers,
         })
     };
     answer["commits"] = report.commits.iter().map(commit).collect();
@@ -122,9 +137,14 @@ fn print(report: &Report, audits: &[Audit], args: &Args, context: &Context) -> i
     };
     let commits = counted(report.commits.iter().filter(|it| !it.hash.is_empty()).count(), "commit");
     let edits = counted(report.commits.iter().map(|it| it.edits.len()).sum::<usize>(), "edit");
+    let trailers: Vec<_> = report.commits.iter().flat_map(|it| &it.trailers).collect();
+    let trailers = match (trailers.len(), trailers.iter().filter(|it| it.is_broken()).count()) {
+        (0, _) => String::new(),
+        (all, broken) => format!("; {} read, {broken} broken", counted(all, "trailer")),
+    };
     writeln!(
         out,
-        "{commits} and {} examined, {edits}: {verdict}{steps}",
+        "{commits} and {} examined, {edits}: {verdict}{steps}{trailers}",
         counted(audits.len(), "session")
     )?;
     out.flush()
@@ -137,6 +157,9 @@ fn rows(commit: &Checked, audits: &[Audit], require_record: bool) -> Vec<Row> {
         Some(hash) => Row::of(hash, Tone::Warn).with(&format!("  {}", commit.subject), Tone::Plain),
         None => Row::of("not committed", Tone::Warn),
     }];
+    let file_row = |file: &str| {
+        Row::of(&if file.is_empty() { "  ".into() } else { format!("  {file}  ") }, Tone::Plain)
+    };
     let mut to_accept = indexmap::IndexSet::new();
     for Finding { session, file, prompt, problem, state, .. } in &commit.findings {
         let (words, tone) = match state {
@@ -146,8 +169,7 @@ fn rows(commit: &Checked, audits: &[Audit], require_record: bool) -> Vec<Row> {
                 (format!("{problem}; accepted by {by}: {reason}"), Tone::Dim)
             }
         };
-        let file_then = if file.is_empty() { "  ".into() } else { format!("  {file}  ") };
-        rows.push(Row::of(&file_then, Tone::Plain).with(&words, tone));
+        rows.push(file_row(file).with(&words, tone));
         let asked =
             if prompt.is_empty() { String::new() } else { format!(", prompt \"{prompt}\"") };
         rows.push(Row::of(
@@ -155,6 +177,19 @@ fn rows(commit: &Checked, audits: &[Audit], require_record: bool) -> Vec<Row> {
             Tone::Dim,
         ));
         to_accept.extend((*state == State::Broken).then_some(short.unwrap_or(file)));
+    }
+    for Flag { verdict, file, why } in stated(commit) {
+        let tone = match verdict {
+            Verdict::Broken => Tone::Error,
+            Verdict::Unknown => Tone::Warn,
+            Verdict::Accepted => Tone::Dim,
+        };
+        let words = format!("{why} ({}, by its trailer)", verdict.name());
+        rows.push(file_row(file).with(&words, tone));
+    }
+    if commit.trailers.iter().any(|trailer| trailer.is_broken()) {
+        let how = "  to clear: its author runs skill-audit accept, then skill-audit trailer accept";
+        rows.push(Row::of(how, Tone::Plain));
     }
     if !commit.not_recorded.is_empty() {
         let (named, more) = commit.not_recorded.split_at(commit.not_recorded.len().min(MOST_NAMED));

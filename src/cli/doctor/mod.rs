@@ -1,5 +1,6 @@
 //! `doctor`: why is nothing showing? Each subject has a file of checks; this one prints them.
 
+mod git;
 mod hosts;
 mod icons;
 mod logs;
@@ -65,6 +66,7 @@ pub fn run(args: &Args, context: &Context) -> Result<ExitCode> {
         project::rules(&dir, context),
     ]);
     checks.extend(project::steps(&dir, context));
+    checks.extend(git::hooks(&dir));
     checks.extend(project::token(&context.settings));
     checks.extend([multiplexer::check(&context.settings), icons::check(&context.settings)]);
     let problems: usize = checks.iter().map(|check| check.problems.len()).sum();
