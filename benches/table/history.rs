@@ -9,20 +9,22 @@ use serde_json::{Value, json};
 use crate::measure::{limit_row, peak_mb, percentile, ratio_row, side_by_side, time};
 use crate::support::{Sandbox, text};
 
+const PASSED: &str = "\ntest result: ok. 20 passed; 0 failed; 0 ignored; 0 measured; 0 filtered out; finished in 0.01s\n";
 const START: i64 = 1_770_000_000;
 
 pub fn run() {
     for (megabytes, runs) in [(200, 7), (2000, 3)] {
-        scans(megabytes, runs);
+        scans(&format!("{megabytes} MB"), megabytes, runs, 20);
     }
+    scans("200 MB of small rows", 200, 7, 0);
     for (events, runs) in [(100_000, 7), (1_000_000, 3)] {
         questions(events, runs);
     }
 }
 
-fn scans(megabytes: usize, runs: usize) {
+fn scans(size: &str, megabytes: usize, runs: usize, lines: usize) {
     let sandbox = Sandbox::new();
-    let sample = transcript(&sandbox);
+    let sample = transcript(&sandbox, lines);
     let files = (megabytes * 1_000_000).div_ceil(sample.len());
     for file in 0..files {
         let id = format!("{file:08}");
@@ -37,13 +39,13 @@ fn scans(megabytes: usize, runs: usize) {
     };
     let ccusage =
         || time(sandbox.program("ccusage").args(["claude", "daily", "--offline", "--json"]));
-    let work = format!("first `scan`, {megabytes} MB");
+    let work = format!("first `scan`, {size}");
     ratio_row(&work, "ccusage", side_by_side(runs, first, ccusage), Some(0.5));
     let totals = &sandbox.json(&["stats", "--json"])["totals"];
     assert_eq!([&totals["invocations"], &totals["edits"]], [files * 10, files * 50]);
     let (first, again) = side_by_side(runs, first, scan);
     ratio_row(
-        &format!("`scan` with nothing new, {megabytes} MB"),
+        &format!("`scan` with nothing new, {size}"),
         "first",
         (again, first),
         Some(0.05),
@@ -53,8 +55,9 @@ fn scans(megabytes: usize, runs: usize) {
     limit_row(&format!("{work}: peak memory"), peak, "MB", Some(100.0));
 }
 
-/// About 1 MB: 10 turns, each with a skill, 5 edits and 18 reads.
-fn transcript(sandbox: &Sandbox) -> String {
+/// 10 turns, each with a skill, 5 edits, 12 reads, 3 searches and 3 test runs. With 20 `lines` in
+/// each result, that is about 1 MB.
+fn transcript(sandbox: &Sandbox, lines: usize) -> String {
     let line = "    let token = refresh(&session, \"scope\")?; // Keep the user signed in.";
     let code = |lines: usize| format!("{line}\n").repeat(lines);
     let (mut rows, mut second) = (String::new(), START);
@@ -98,14 +101,21 @@ fn transcript(sandbox: &Sandbox) -> String {
                         "Edit",
                         input,
                         "Updated".into(),
-                        json!({"originalFile": code(40), "structuredPatch": [hunk]}),
+                        json!({"originalFile": code(2 * lines), "structuredPatch": [hunk]}),
                     )
+                }
+                _ if call % 4 == 1 => {
+                    let (command, said) = match call % 8 {
+                        1 => (format!("rg -n 'fn refresh' src/m{call} | head -40"), code(lines)),
+                        _ => ("cargo test 2>&1 | tail -20".into(), "test auth::renews ... ok\n".repeat(lines) + PASSED),
+                    };
+                    ("Bash", json!({"command": command}), said.clone(), json!({"stdout": said, "stderr": ""}))
                 }
                 _ => (
                     "Read",
                     json!({"file_path": file}),
-                    code(20),
-                    json!({"file": {"content": code(20)}}),
+                    code(lines),
+                    json!({"file": {"content": code(lines)}}),
                 ),
             };
             let id = format!("toolu_01@SESSION{turn:07}{call:07}");

@@ -24,7 +24,32 @@ pub fn log(events: usize, cwd: &Path) -> String {
     log
 }
 
-/// The same with only the five fields that the shell logger writes, which is harder on a ratio.
+/// The same as a session of today: each turn has a prompt and a stop, one event in five is a
+/// command, and one skill in five has steps.
+pub fn work_log(events: usize, cwd: &Path) -> String {
+    let changed = |(n, line): (usize, &str)| {
+        let mut event: serde_json::Map<_, _> = serde_json::from_str(line).unwrap();
+        let fields = match n % 50 {
+            0 => json!({"kind": "prompt"}),
+            10 => json!({"name": "tdd"}),
+            49 => json!({"kind": "stop", "why": "done"}),
+            48 => json!({"kind": "command", "command": "commit", "label": "git commit", "result": "pass", "commit": format!("{n:07x}"), "subject": format!("Finish step {n}")}),
+            at if at % 5 == 2 => {
+                let failed = usize::from(at % 10 == 2);
+                json!({"kind": "command", "command": "test", "label": "cargo test", "result": (["pass", "fail"][failed]), "passed": 200, "failed": failed, "duration_ms": 900})
+            }
+            _ => json!({}),
+        };
+        if fields["kind"].is_string() {
+            event.retain(|key, _| ["ts", "ms", "cwd", "turn_id", "id", "host", "branch"].contains(&key.as_str()));
+        }
+        event.extend(fields.as_object().unwrap().clone());
+        format!("{}\n", json!(event))
+    };
+    log(events, cwd).lines().enumerate().map(changed).collect()
+}
+
+/// [`log`] with only the five fields that the shell logger writes, which is harder on a ratio.
 pub fn plain_log(events: usize, cwd: &Path) -> String {
     let plain = |line| {
         let mut event: serde_json::Map<_, _> = serde_json::from_str(line).unwrap();
@@ -36,12 +61,12 @@ pub fn plain_log(events: usize, cwd: &Path) -> String {
     log(events, cwd).lines().map(plain).collect()
 }
 
-/// Fifty enforced rules, of which the last covers the edits of [`log`].
-pub fn fifty_rules() -> String {
+/// This many enforced rules, of which the last covers the edits of [`log`].
+pub fn rules(count: usize) -> String {
     let rule = |paths: &str, skill: &str| {
         format!("[[rule]]\npaths = [{paths}]\nskills = ['{skill}', 'other']\nenforce = true\n")
     };
-    let others = (0..49)
+    let others = (1..count)
         .map(|n| rule(&format!("'area{n}/**', '*.ext{n}', '!area{n}/generated/**'"), "rare"));
     others.chain([rule("'src/**', '!src/generated/**'", "skill-3")]).collect()
 }

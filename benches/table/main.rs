@@ -8,6 +8,7 @@ mod support;
 mod tmux;
 
 mod commits;
+mod evidence;
 mod growth;
 mod guard;
 mod handoff;
@@ -23,6 +24,8 @@ mod zellij;
 fn main() {
     let areas: [(&str, fn()); _] = [
         ("hook", record::hook),
+        ("rules", record::many_rules),
+        ("evidence", evidence::run),
         ("viewers", record::viewers),
         ("watch", pane::watch),
         ("million", pane::million),

@@ -71,10 +71,15 @@ pub fn percentile(mut times: Vec<Duration>, percent: usize) -> Duration {
 
 /// The most memory that a command had resident, in MB, by GNU time.
 pub fn peak_mb(sandbox: &Sandbox, command: &Command) -> f64 {
+    peak_mb_fed(sandbox, command, "")
+}
+
+/// The same with `input` on stdin.
+pub fn peak_mb_fed(sandbox: &Sandbox, command: &Command, input: impl ToString) -> f64 {
     let report = sandbox.home.join("peak");
     let mut timed = sandbox.program("/usr/bin/time");
     timed.args(["-f", "%M", "-o"]).arg(&report).arg(command.get_program()).args(command.get_args());
-    time(timed.envs(command.get_envs().filter_map(|(key, value)| Some((key, value?)))));
+    time_fed(timed.envs(command.get_envs().filter_map(|(key, value)| Some((key, value?)))), input);
     sandbox.read(report).trim().parse::<f64>().unwrap() / 1024.0
 }
 

@@ -5,7 +5,7 @@ use std::io::Write;
 
 use serde_json::json;
 
-use crate::logs::{fifty_rules, log, plain_log};
+use crate::logs::{log, plain_log, rules, work_log};
 use crate::measure::{
     bare_process, first_look, forget_checkpoints, limit_row, peak_mb, ratio_row, side_by_side,
     time, time_fed,
@@ -43,17 +43,37 @@ pub fn hook() {
         };
         row("`hook` after an edit", "PostToolUse", HOOK_TARGET);
         row("`hook` before an edit", "PreToolUse", HOOK_TARGET);
-        sandbox.write(".skill-audit.toml", fifty_rules());
+        sandbox.write(".skill-audit.toml", rules(50));
         row("`hook` enforcing 50 rules", "PreToolUse", 3.0);
         assert_eq!(sandbox.events("s").len(), events + 3 * 400);
     }
+}
+
+pub fn many_rules() {
+    let sandboxes = [1000, 3].map(|count| {
+        let sandbox = Sandbox::new();
+        sandbox.write(".skill-audit.toml", rules(count));
+        sandbox.write(sandbox.log("s"), log(1000, &sandbox.project));
+        sandbox.claude("s").prompt("go");
+        sandbox
+    });
+    let gate = |sandbox: &Sandbox| {
+        let input = json!({"file_path": sandbox.project.join("src/a.rs")});
+        let call = json!({"tool_name": "Edit", "tool_use_id": fresh_id(), "tool_input": input});
+        let claude = sandbox.claude("s");
+        let took = time_fed(&mut sandbox.command(&["hook", "claude"]), claude.payload("PreToolUse", call.clone()));
+        claude.send("PostToolUse", call);
+        took
+    };
+    let times = side_by_side(300, || gate(&sandboxes[0]), || gate(&sandboxes[1]));
+    ratio_row("`hook` enforcing 1,000 rules", "3 rules", times, Some(2.0));
 }
 
 pub fn viewers() {
     let jq = |sandbox: &Sandbox, logs: &[std::path::PathBuf]| {
         time(sandbox.program("jq").args(["-c", "."]).args(logs))
     };
-    for (shape, make) in [("", log as fn(_, &_) -> _), (" of the shell logger", plain_log)] {
+    for (shape, make) in [("", work_log as fn(_, &_) -> _), (" of the shell logger", plain_log)] {
         let sandbox = Sandbox::new();
         let logs = [sandbox.write(sandbox.log("s"), make(100_000, &sandbox.project))];
         let times =
@@ -91,7 +111,7 @@ pub fn viewers() {
     ] {
         let (sandbox, runs) = (Sandbox::new(), if events > 1000 { 20 } else { 300 });
         // On average, the log has that many events.
-        let whole = log(events + runs / 2, &sandbox.project);
+        let whole = work_log(events + runs / 2, &sandbox.project);
         let mut lines = whole.split_inclusive('\n');
         let start: String = lines.by_ref().take(events - runs / 2).collect();
         let mut file =

@@ -1,4 +1,4 @@
-//! The hook refuses exactly the edits that `check` would then fail.
+//! The hook refuses exactly the calls that the views would then flag.
 
 use std::fs;
 use std::os::unix::fs::symlink;
@@ -113,5 +113,78 @@ proptest! {
         let edits = (0..).zip(review.timeline.entries()).filter(|(_, entry)| entry.edit().is_some());
         let broken: Vec<bool> = edits.map(|(index, _)| review.verdicts.breaks(index)).collect();
         prop_assert_eq!(refused, broken);
+    }
+}
+
+const STEPS: [&str; 7] = [
+    "need = 'test pass'\nsince = 'edit source'\nbefore = ['commit', 'push']",
+    "need = 'test fail'\nbefore = 'edit source'",
+    "need = 'lint'\nwhen = 'edit test'\nunless = 'test pass'\nbefore = 'commit'",
+    "never = 'push'\nuntil = 'commit'",
+    "skill = 'a'\nnever = 'edit source'\nuntil = ['prompt', 'skill b']",
+    "skill = 'a'\nneed = 'edit docs'\nbefore = 'skill b'",
+    "skill = 'b'\nneed = 'test pass'\nsince = 'edit'\nbefore = 'push'",
+];
+
+/// A tool, its input and its output; a prompt or a stop has no tool.
+fn calls() -> impl Strategy<Value = (&'static str, &'static str, &'static str)> {
+    select(&[
+        ("", "UserPromptSubmit", ""),
+        ("", "Stop", ""),
+        ("Skill", "a", ""),
+        ("Skill", "b", ""),
+        ("Edit", "src/a.py", ""),
+        ("Edit", "tests/test_a.py", ""),
+        ("Edit", "docs/a.md", ""),
+        ("Bash", "pytest | tail", "=== 2 passed in 0.1s ===\n"),
+        ("Bash", "pytest | tail", "=== 1 failed in 0.1s ===\n"),
+        ("Bash", "ruff check", ""),
+        ("Bash", "git commit -m x", ""),
+        ("Bash", "git push", ""),
+        ("Bash", "pytest && git commit -m x && git push", "=== 2 passed in 0.1s ===\n"),
+    ][..])
+}
+
+proptest! {
+    #![proptest_config(seeded())]
+
+    #[test]
+    fn the_gate_and_the_views_agree_on_steps(
+        steps in prop::sample::subsequence(&STEPS[..], 1..4),
+        calls in prop::collection::vec((prop::option::weighted(0.2, "[st]"), calls()), 1..40),
+    ) {
+        let scratch = tempfile::tempdir().unwrap();
+        let (home, app) = (resolve(scratch.path()), resolve(scratch.path()).join("app"));
+        fs::create_dir_all(app.join(".git")).unwrap();
+        let step = |(n, step)| format!("[[step]]\nname = 'step {n}'\nenforce = true\n{step}\n");
+        fs::write(app.join(crate::rules::FILE_NAME), steps.iter().enumerate().map(step).collect::<String>()).unwrap();
+        let settings = Settings::from_environment(vec![("HOME".into(), home.into())]);
+        let (store, mut turn) = (Store::new(&settings.dir), 0);
+        let review = || Review::load(&store, SessionId::new("s"), &settings).unwrap();
+        let first = (None, ("", "UserPromptSubmit", ""));
+        for (call, (agent, (tool, input, output))) in [first].into_iter().chain(calls).enumerate() {
+            turn += usize::from(input == "UserPromptSubmit");
+            let send = |event: &str| {
+                let payload = json!({
+                    "hook_event_name": event, "session_id": "s", "cwd": app, "prompt": "go on",
+                    "agent_id": agent.as_ref().filter(|_| !tool.is_empty()),
+                    "prompt_id": format!("turn{turn}"), "tool_use_id": format!("call{call}"), "tool_name": tool,
+                    "tool_input": {"skill": input, "file_path": app.join(input), "command": input},
+                    "tool_response": {"stdout": output},
+                });
+                answer(Host::named("claude").unwrap(), payload.to_string().as_bytes(), &settings, &mut Vec::new()).unwrap()
+            };
+            if tool.is_empty() {
+                send(input);
+                continue;
+            }
+            let refusal = send("PreToolUse");
+            let known = review().timeline.entries().len() as u32;
+            // Made all the same, to see what the views say of it.
+            send("PostToolUse");
+            let review = review();
+            let flags: Vec<_> = (known..review.timeline.entries().len() as u32).flat_map(|index| review.audit().flags_at(index)).collect();
+            prop_assert_eq!(refusal.is_some(), !flags.is_empty(), "call {}: {:?} {:?}", call, refusal, flags);
+        }
     }
 }

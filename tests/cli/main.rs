@@ -18,6 +18,7 @@ mod rules;
 mod secrets;
 mod settings;
 mod shell;
+mod steps;
 mod stress;
 mod upgrade;
 mod viewers;
