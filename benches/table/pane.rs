@@ -9,7 +9,7 @@ use rustix::pty::{OpenptFlags, grantpt, openpt, ptsname, unlockpt};
 use rustix::termios::{Winsize, tcsetwinsize};
 use serde_json::json;
 
-use crate::logs::{fifty_rules, log};
+use crate::logs::{log, rules, work_log};
 use crate::measure::{limit_row, ms, percentile};
 use crate::support::{BIN, Sandbox, feed, succeeded, text};
 use crate::tmux::Tmux;
@@ -116,8 +116,8 @@ fn idle_row(what: &str, pid: u32) {
 pub fn watch() {
     for events in [1000, 100_000] {
         let sandbox = Sandbox::new();
-        sandbox.write(".skill-audit.toml", fifty_rules().replace("skill-3", "never"));
-        let path = sandbox.write(sandbox.log("s"), log(events, &sandbox.project));
+        sandbox.write(".skill-audit.toml", rules(50).replace("skill-3", "never"));
+        let path = sandbox.write(sandbox.log("s"), work_log(events, &sandbox.project));
         let (mut pane, mut file) =
             (Watched::start(&sandbox), File::options().append(true).open(path).unwrap());
         if events == 1000 {

@@ -81,9 +81,9 @@ fn of_a_command_and_its_output_only_the_label_and_a_commits_subject_are_stored()
     stops(&agent, "quokka");
     sandbox.ok(&["segment"]);
 
-    let files = walkdir::WalkDir::new(&sandbox.home).into_iter().map(Result::unwrap);
+    let files = ignore::WalkBuilder::new(&sandbox.home).standard_filters(false).build().map(Result::unwrap);
     let mut stored = String::new();
-    for file in files.filter(|file| file.file_type().is_file()) {
+    for file in files.filter(|file| file.path().is_file()) {
         stored += &format!("{} {}\n", file.path().display(), String::from_utf8_lossy(&std::fs::read(file.path()).unwrap()));
     }
     assert!(stored.contains("\"subject\":\"Add tax\"") && stored.contains("\"label\":\"npm test\""));
