@@ -31,7 +31,8 @@ fn hook(sandbox: &Sandbox, claude: &Claude<'_>, event: &str, call: Value) -> Dur
 }
 
 fn cargo_output(bytes: usize) -> String {
-    let lines = (0..bytes / 56).map(|n| format!("test cart::totals::adds_the_tax_of_region_{n:06} ... ok\n"));
+    let lines = (0..bytes / 56)
+        .map(|n| format!("test cart::totals::adds_the_tax_of_region_{n:06} ... ok\n"));
     let count = bytes / 56;
     format!(
         "running {count} tests\n{}\ntest result: ok. {count} passed; 0 failed; 0 ignored; 0 measured; 0 filtered out; finished in 0.31s\n\n",
@@ -58,7 +59,12 @@ fn test_runs() {
     let times = side_by_side(9, || after(&huge), || after(&large));
     ratio_row("`hook` after a test run with 10 MB", "with 1 MB", times, Some(10.0));
     let payload = claude.payload("PostToolUse", ended(&huge));
-    limit_row("its peak memory", peak_mb_fed(&sandbox, &sandbox.command(&["hook", "claude"]), payload), "MB", None);
+    limit_row(
+        "its peak memory",
+        peak_mb_fed(&sandbox, &sandbox.command(&["hook", "claude"]), payload),
+        "MB",
+        None,
+    );
     let report = sandbox.json(&["report", "s", "--json"]);
     assert_eq!(report["commands"].as_array().unwrap().last().unwrap()["passed"], 10_000_000 / 56);
 }
@@ -78,7 +84,12 @@ fn gate(events: usize, target: f64) {
         hook(&sandbox, &claude, "PreToolUse", commit())
     };
     let times = side_by_side(300, ours, || bare_process(&sandbox));
-    ratio_row(&format!("a step's gate refuses a commit, {events} events"), "`true`", times, Some(target));
+    ratio_row(
+        &format!("a step's gate refuses a commit, {events} events"),
+        "`true`",
+        times,
+        Some(target),
+    );
     if events > 1000 {
         return;
     }
@@ -86,19 +97,22 @@ fn gate(events: usize, target: f64) {
     sandbox.write("probity.config.ts", PROBITY_RULE);
     let edit = |n: usize| {
         let input = json!({"file_path": sandbox.project.join("src/a.rs"), "old_string": "a", "new_string": "b"});
-        let call = json!({"type": "tool_use", "id": format!("toolu_{n}"), "name": "Edit", "input": input});
+        let call =
+            json!({"type": "tool_use", "id": format!("toolu_{n}"), "name": "Edit", "input": input});
         let result = json!({"type": "tool_result", "tool_use_id": format!("toolu_{n}"), "content": "Updated"});
         let row = |role, part| json!({"type": role, "message": {"role": role, "content": [part]}});
         format!("{}\n{}\n", row("assistant", call), row("user", result))
     };
     let mut payload = claude.payload("PreToolUse", commit());
-    payload["transcript_path"] = json!(sandbox.write("../s.jsonl", (0..events).map(edit).collect::<String>()));
+    payload["transcript_path"] =
+        json!(sandbox.write("../s.jsonl", (0..events).map(edit).collect::<String>()));
     let probity = || {
         let mut command = sandbox.program("probity");
         command.args(["--agent", "claude-code"]);
         command
     };
-    let said = String::from_utf8(feed(&mut probity(), payload.to_string().as_bytes()).stdout).unwrap();
+    let said =
+        String::from_utf8(feed(&mut probity(), payload.to_string().as_bytes()).stdout).unwrap();
     assert!(said.contains("deny") && said.contains("cargo test"), "{said}");
     let times = side_by_side(15, ours, || time_fed(&mut probity(), &payload));
     ratio_row("the same, beside Probity's `requireCommand`", "Probity", times, Some(0.5));

@@ -44,12 +44,7 @@ fn scans(size: &str, megabytes: usize, runs: usize, lines: usize) {
     let totals = &sandbox.json(&["stats", "--json"])["totals"];
     assert_eq!([&totals["invocations"], &totals["edits"]], [files * 10, files * 50]);
     let (first, again) = side_by_side(runs, first, scan);
-    ratio_row(
-        &format!("`scan` with nothing new, {size}"),
-        "first",
-        (again, first),
-        Some(0.05),
-    );
+    ratio_row(&format!("`scan` with nothing new, {size}"), "first", (again, first), Some(0.05));
     empty();
     let peak = peak_mb(&sandbox, &sandbox.command(&["scan"]));
     limit_row(&format!("{work}: peak memory"), peak, "MB", Some(100.0));
@@ -107,9 +102,17 @@ fn transcript(sandbox: &Sandbox, lines: usize) -> String {
                 _ if call % 4 == 1 => {
                     let (command, said) = match call % 8 {
                         1 => (format!("rg -n 'fn refresh' src/m{call} | head -40"), code(lines)),
-                        _ => ("cargo test 2>&1 | tail -20".into(), "test auth::renews ... ok\n".repeat(lines) + PASSED),
+                        _ => (
+                            "cargo test 2>&1 | tail -20".into(),
+                            "test auth::renews ... ok\n".repeat(lines) + PASSED,
+                        ),
                     };
-                    ("Bash", json!({"command": command}), said.clone(), json!({"stdout": said, "stderr": ""}))
+                    (
+                        "Bash",
+                        json!({"command": command}),
+                        said.clone(),
+                        json!({"stdout": said, "stderr": ""}),
+                    )
                 }
                 _ => (
                     "Read",

@@ -33,7 +33,9 @@ pub fn work_log(events: usize, cwd: &Path) -> String {
             0 => json!({"kind": "prompt"}),
             10 => json!({"name": "tdd"}),
             49 => json!({"kind": "stop", "why": "done"}),
-            48 => json!({"kind": "command", "command": "commit", "label": "git commit", "result": "pass", "commit": format!("{n:07x}"), "subject": format!("Finish step {n}")}),
+            48 => {
+                json!({"kind": "command", "command": "commit", "label": "git commit", "result": "pass", "commit": format!("{n:07x}"), "subject": format!("Finish step {n}")})
+            }
             at if at % 5 == 2 => {
                 let failed = usize::from(at % 10 == 2);
                 json!({"kind": "command", "command": "test", "label": "cargo test", "result": (["pass", "fail"][failed]), "passed": 200, "failed": failed, "duration_ms": 900})
@@ -41,7 +43,9 @@ pub fn work_log(events: usize, cwd: &Path) -> String {
             _ => json!({}),
         };
         if fields["kind"].is_string() {
-            event.retain(|key, _| ["ts", "ms", "cwd", "turn_id", "id", "host", "branch"].contains(&key.as_str()));
+            event.retain(|key, _| {
+                ["ts", "ms", "cwd", "turn_id", "id", "host", "branch"].contains(&key.as_str())
+            });
         }
         event.extend(fields.as_object().unwrap().clone());
         format!("{}\n", json!(event))

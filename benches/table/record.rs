@@ -61,7 +61,10 @@ pub fn many_rules() {
         let input = json!({"file_path": sandbox.project.join("src/a.rs")});
         let call = json!({"tool_name": "Edit", "tool_use_id": fresh_id(), "tool_input": input});
         let claude = sandbox.claude("s");
-        let took = time_fed(&mut sandbox.command(&["hook", "claude"]), claude.payload("PreToolUse", call.clone()));
+        let took = time_fed(
+            &mut sandbox.command(&["hook", "claude"]),
+            claude.payload("PreToolUse", call.clone()),
+        );
         claude.send("PostToolUse", call);
         took
     };

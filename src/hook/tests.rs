@@ -128,21 +128,23 @@ const STEPS: [&str; 7] = [
 
 /// A tool, its input and its output; a prompt or a stop has no tool.
 fn calls() -> impl Strategy<Value = (&'static str, &'static str, &'static str)> {
-    select(&[
-        ("", "UserPromptSubmit", ""),
-        ("", "Stop", ""),
-        ("Skill", "a", ""),
-        ("Skill", "b", ""),
-        ("Edit", "src/a.py", ""),
-        ("Edit", "tests/test_a.py", ""),
-        ("Edit", "docs/a.md", ""),
-        ("Bash", "pytest | tail", "=== 2 passed in 0.1s ===\n"),
-        ("Bash", "pytest | tail", "=== 1 failed in 0.1s ===\n"),
-        ("Bash", "ruff check", ""),
-        ("Bash", "git commit -m x", ""),
-        ("Bash", "git push", ""),
-        ("Bash", "pytest && git commit -m x && git push", "=== 2 passed in 0.1s ===\n"),
-    ][..])
+    select(
+        &[
+            ("", "UserPromptSubmit", ""),
+            ("", "Stop", ""),
+            ("Skill", "a", ""),
+            ("Skill", "b", ""),
+            ("Edit", "src/a.py", ""),
+            ("Edit", "tests/test_a.py", ""),
+            ("Edit", "docs/a.md", ""),
+            ("Bash", "pytest | tail", "=== 2 passed in 0.1s ===\n"),
+            ("Bash", "pytest | tail", "=== 1 failed in 0.1s ===\n"),
+            ("Bash", "ruff check", ""),
+            ("Bash", "git commit -m x", ""),
+            ("Bash", "git push", ""),
+            ("Bash", "pytest && git commit -m x && git push", "=== 2 passed in 0.1s ===\n"),
+        ][..],
+    )
 }
 
 proptest! {

@@ -4,7 +4,8 @@ use serde_json::{Value, json};
 
 use crate::support::{Claude, Sandbox};
 
-const FAILED: &str = "FAILED tests/test_a.py::test_a - assert 1 == 2\n=== 1 failed, 3 passed in 0.02s ===\n";
+const FAILED: &str =
+    "FAILED tests/test_a.py::test_a - assert 1 == 2\n=== 1 failed, 3 passed in 0.02s ===\n";
 const PASSED: &str = "=== 4 passed in 0.02s ===\n";
 const GATE: &str = "[[step]]\nname = 'tests pass before a commit'\nneed = 'test pass'\n\
                     since = 'edit source'\nbefore = 'commit'\nenforce = true\n";
@@ -77,16 +78,27 @@ fn of_a_command_and_its_output_only_the_label_and_a_commits_subject_are_stored()
     ] {
         runs(&agent, command, &output);
     }
-    runs(&agent, "pytest && git commit -m 'Add tax' -m quokka", &format!("{PASSED}[main 3a7ed3c] Add tax\n quokka\n"));
+    runs(
+        &agent,
+        "pytest && git commit -m 'Add tax' -m quokka",
+        &format!("{PASSED}[main 3a7ed3c] Add tax\n quokka\n"),
+    );
     stops(&agent, "quokka");
     sandbox.ok(&["segment"]);
 
-    let files = ignore::WalkBuilder::new(&sandbox.home).standard_filters(false).build().map(Result::unwrap);
+    let files =
+        ignore::WalkBuilder::new(&sandbox.home).standard_filters(false).build().map(Result::unwrap);
     let mut stored = String::new();
     for file in files.filter(|file| file.path().is_file()) {
-        stored += &format!("{} {}\n", file.path().display(), String::from_utf8_lossy(&std::fs::read(file.path()).unwrap()));
+        stored += &format!(
+            "{} {}\n",
+            file.path().display(),
+            String::from_utf8_lossy(&std::fs::read(file.path()).unwrap())
+        );
     }
-    assert!(stored.contains("\"subject\":\"Add tax\"") && stored.contains("\"label\":\"npm test\""));
+    assert!(
+        stored.contains("\"subject\":\"Add tax\"") && stored.contains("\"label\":\"npm test\"")
+    );
     assert_eq!(stored.lines().find(|line| line.to_lowercase().contains("quokka")), None);
 }
 
@@ -121,7 +133,10 @@ fn a_commit_is_refused_until_the_tests_are_known_to_pass() {
     assert_eq!(runs(&agent, "git commit -m docs", ""), "");
     agent.edit("src/tax.py");
     let refusal = runs(&agent, "git commit -m tax", "");
-    assert!(refusal.contains("It needs a passing test run after the last source edit."), "{refusal}");
+    assert!(
+        refusal.contains("It needs a passing test run after the last source edit."),
+        "{refusal}"
+    );
     assert!(runs(&agent, "pytest | tail && git commit -m tax", "").contains("no pipe"));
     assert!(runs(&agent, "pytest; git commit -m tax", "").contains("deny"));
     runs(&agent, "pytest | tail", FAILED);
@@ -130,7 +145,10 @@ fn a_commit_is_refused_until_the_tests_are_known_to_pass() {
     assert!(runs(&agent, "git commit -m tax", "").contains("no pipe"));
     assert_eq!(runs(&agent, "pytest && git commit -m tax", PASSED), "");
     let report = sandbox.json(&["report", "--json"]);
-    assert_eq!((verdicts(&report["steps"]), &report["counts"]["denied"]), (vec!["kept"], &json!(5)));
+    assert_eq!(
+        (verdicts(&report["steps"]), &report["counts"]["denied"]),
+        (vec!["kept"], &json!(5))
+    );
     sandbox.ok(&["check"]);
 }
 
@@ -174,7 +192,10 @@ fn an_agent_is_sent_back_once_in_a_turn() {
 #[test]
 fn a_broken_step_fails_only_the_branch_where_it_broke() {
     let sandbox = Sandbox::new();
-    sandbox.write(".skill-audit.toml", "[[step]]\nname = 'tested'\nneed = 'test pass'\nsince = 'edit source'\nbefore = 'push'\n");
+    sandbox.write(
+        ".skill-audit.toml",
+        "[[step]]\nname = 'tested'\nneed = 'test pass'\nsince = 'edit source'\nbefore = 'push'\n",
+    );
     sandbox.git(&["commit", "-q", "--allow-empty", "-m", "start"]);
     sandbox.git(&["branch", "other"]);
     let agent = started(&sandbox, "s");
@@ -189,11 +210,21 @@ fn a_broken_step_fails_only_the_branch_where_it_broke() {
 #[test]
 fn a_teams_steps_file_is_listed_judged_and_enforced_by_either_name_of_its_skill() {
     let sandbox = Sandbox::new();
-    sandbox.write(".claude/skills/migrate/SKILL.md", "---\nname: db-migrate\ndescription: x\n---\nMigrate.\n");
+    sandbox.write(
+        ".claude/skills/migrate/SKILL.md",
+        "---\nname: db-migrate\ndescription: x\n---\nMigrate.\n",
+    );
     assert!(sandbox.ok(&["steps", "migrate"]).contains("migrate/steps.toml (not there yet)"));
-    sandbox.write(".claude/skills/migrate/steps.toml", format!("\u{feff}{}", OWN_STEPS.replace('\n', "\r\n")));
+    sandbox.write(
+        ".claude/skills/migrate/steps.toml",
+        format!("\u{feff}{}", OWN_STEPS.replace('\n', "\r\n")),
+    );
     for name in ["migrate", "/migrate", ".claude/skills/migrate/steps.toml"] {
-        assert!(sandbox.ok(&["steps", name]).starts_with("leaves the push to the user  show\n  allows no push\n"));
+        assert!(
+            sandbox
+                .ok(&["steps", name])
+                .starts_with("leaves the push to the user  show\n  allows no push\n")
+        );
     }
     assert!(sandbox.fails(1, &["steps", "migrat"]).contains("no host has a skill"));
     for name in ["migrate", "db-migrate"] {
@@ -223,5 +254,7 @@ fn a_mistake_in_steps_is_named_and_stops_no_agent() {
     sandbox.write(".skill-audit.toml", "");
     sandbox.write("web/.skill-audit.toml", GATE);
     agent.edit("web/a.ts");
-    assert!(sandbox.fails(1, &["check"]).contains("belong in the rules file at the repository's root"));
+    assert!(
+        sandbox.fails(1, &["check"]).contains("belong in the rules file at the repository's root")
+    );
 }
