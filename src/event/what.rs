@@ -264,7 +264,6 @@ impl<T> What<T> {
         match self {
             What::Prompt
             | What::Answer
-            | What::Read(_)
             | What::Title(_)
             | What::Stop(_)
             | What::Compaction(_)
@@ -277,6 +276,7 @@ impl<T> What<T> {
             | What::Handoff(_)
             | What::Subagent(_)
             | What::Command(_)
+            | What::Read(_)
             | What::Fork(_) => true,
         }
     }

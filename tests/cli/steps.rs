@@ -153,6 +153,21 @@ fn a_commit_is_refused_until_the_tests_are_known_to_pass() {
 }
 
 #[test]
+fn a_read_counts_even_if_it_is_the_first_thing_that_the_agent_does() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        ".skill-audit.toml",
+        "[[step]]\nname = 'read'\nneed = 'read CONTRIBUTING.md'\nbefore = 'edit'\nenforce = true\n",
+    );
+    assert!(started(&sandbox, "careless").edit("src/a.py").contains("read of CONTRIBUTING.md"));
+    let agent = started(&sandbox, "careful");
+    agent.call("Read", json!({"file_path": sandbox.write("CONTRIBUTING.md", "Be kind.")}), || {
+        json!({})
+    });
+    assert_eq!(agent.edit("src/a.py"), "");
+}
+
+#[test]
 fn the_gate_sees_new_events_and_a_changed_rules_file_in_a_long_session() {
     let sandbox = Sandbox::new();
     sandbox.write(".skill-audit.toml", GATE);

@@ -28,7 +28,7 @@ fn what_a_hand_off_inferred_is_not_counted_again() {
     ];
     let export = json!({
         "info": {"id": "own", "directory": sandbox.project},
-        "messages": [{"info": {"role": "assistant"}, "parts": parts}],
+        "messages": [{"info": {"role": "assistant", "time": {"created": seen - 1000}}, "parts": parts}],
     });
     let export = sandbox.write("../export.json", format!("{export:#}"));
     scan(&sandbox, &[text(&export)]);
