@@ -13,9 +13,9 @@ use crate::event::same_skill;
 use crate::host::Host;
 use crate::project::Project;
 use crate::render::row::{Row, Tone};
-use crate::review::rulebook;
 use crate::review::skill_steps::SkillSteps;
 use crate::steps::{Adopted, FILE_NAME};
+use crate::store::rulebook;
 use crate::{hosts, rules};
 
 #[derive(clap::Args)]

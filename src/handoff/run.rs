@@ -24,9 +24,9 @@ use crate::record::shell::calls::Calls;
 use crate::record::shell::effects;
 use crate::render::counted;
 use crate::render::row::Row;
-use crate::review::rulebook;
 use crate::settings::Settings;
 use crate::store::Store;
+use crate::store::rulebook;
 
 /// The least time between two checks for changed files while opencode runs.
 const CHECK_INTERVAL: Duration = Duration::from_millis(500);

@@ -12,10 +12,10 @@ use anyhow::Context;
 use super::Recording;
 use crate::action::{Call, Intent};
 use crate::event::{Event, Seen};
-use crate::review::rulebook::{Rulebook, RulesFile};
 use crate::rules::{CHANGED_BY_AGENT, FILE_NAME, Rules, folder_of};
 use crate::settings::read_typed;
 use crate::store::files::{replace, stamp};
+use crate::store::rulebook::{Rulebook, RulesFile};
 use crate::store::state::Enforced;
 
 /// Copies each file of the rulebook that enforces rules, unless that was done already.

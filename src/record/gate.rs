@@ -9,8 +9,8 @@ use crate::event::same_skill;
 use crate::hosts;
 use crate::project::resolve;
 use crate::review::Review;
-use crate::review::rulebook::Rulebook;
 use crate::rules::{FILE_NAME, Missing, Rule, Rules, Within, relative};
+use crate::store::rulebook::Rulebook;
 
 /// Checks what the agent is about to do against rules and steps, and tells the user of a mistake in those.
 pub fn check(recording: &mut Recording<'_>, reply: &mut Reply) {

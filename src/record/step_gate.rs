@@ -9,13 +9,13 @@ use crate::action::{Action, Call, Intent, Reply};
 use crate::commands;
 use crate::event::{CommandResult, Event, Millis, Skill, Stop, Subagent, What, bare_name, now};
 use crate::review::Review;
-use crate::review::rulebook::Rulebook;
 use crate::review::skill_steps::{Invoked, SkillSteps};
 use crate::rules::Rules;
 use crate::settings::Settings;
 use crate::steps::{Checked, Doubt, Fact, Mode, Observed, Progress, Verdict};
 use crate::store::Follower;
 use crate::store::files::{FileStamp, stamp};
+use crate::store::rulebook::Rulebook;
 
 /// The steps are saved again once this many bytes of the log have been read since they last were.
 const WORTH_SAVING: u64 = 8 * 1024;

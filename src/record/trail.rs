@@ -10,11 +10,11 @@ use rustix::fs::{Mode, OFlags, open, openat};
 use serde::Serialize;
 
 use crate::event::{Event, in_seconds};
-use crate::review::rulebook;
 use crate::rules::relative;
 use crate::settings::Settings;
 use crate::store::Store;
 use crate::store::files::append_lines;
+use crate::store::rulebook;
 
 #[derive(Serialize)]
 struct Line<'l> {

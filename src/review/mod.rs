@@ -1,7 +1,6 @@
 //! A session's timeline together with the verdicts of its projects' rules, kept up to date.
 
 pub mod accept;
-pub mod rulebook;
 pub mod skill_steps;
 
 use std::sync::Arc;
@@ -15,9 +14,9 @@ use crate::render::Audit;
 use crate::rules::{Evidence, Holdings, Rule, Rules, Setting, Verdicts};
 use crate::settings::Settings;
 use crate::steps::Progress;
+use crate::store::rulebook::Rulebook;
 use crate::store::{Follower, Store};
 use crate::timeline::{Entry, Timeline};
-use rulebook::Rulebook;
 use skill_steps::{Invoked, SkillSteps};
 
 pub struct Review {

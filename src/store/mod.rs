@@ -11,6 +11,7 @@ mod index;
 pub mod live;
 mod read;
 pub mod records;
+pub mod rulebook;
 pub mod side_pane;
 pub mod state;
 mod sweep;

@@ -12,11 +12,11 @@ use crate::hosts::install::bundle::quoted;
 use crate::hosts::{installed_skills, skills_by_any_name};
 use crate::project::Project;
 use crate::render::counted;
-use crate::review::rulebook;
 use crate::review::skill_steps::SkillSteps;
 use crate::rules::FILE_NAME;
 use crate::settings::Settings;
 use crate::steps::{self, Mode};
+use crate::store::rulebook;
 
 pub fn settings(settings: &Settings) -> Check {
     let file = settings.file();

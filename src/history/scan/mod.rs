@@ -7,7 +7,6 @@ pub mod notes;
 
 use std::num::NonZero;
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use anyhow::Result;
 use serde::Serialize;
@@ -22,10 +21,9 @@ use crate::event::Millis;
 use crate::hosts::transcripts::{self, Reading, Transcript};
 use crate::record::commands;
 use crate::record::place::Places;
-use crate::review::rulebook::Rulebook;
-use crate::rules::Rules;
 use crate::settings::Settings;
 use crate::store::Store;
+use crate::store::rulebook::LatestRules;
 
 /// What to scan. The default is everything that changed since the last scan.
 #[derive(Clone, Debug, Default)]
@@ -131,17 +129,15 @@ pub fn run(
 
 /// Reads the commands' outputs on the reader's own thread, and frees them.
 fn with_commands_decided(mut reading: Reading) -> Reading {
-    let mut project: Option<(PathBuf, Arc<Rules>)> = None;
+    let mut rules = LatestRules::default();
     for step in reading
         .steps
         .iter_mut()
         .map(|past| &mut past.step)
         .filter(|step| commands::has_finished(step))
     {
-        project.take_if(|(dir, _)| *dir != step.cwd);
-        let read = || (step.cwd.clone(), Rulebook::default().project(&step.cwd.to_string_lossy()));
-        let rules = Arc::clone(&project.get_or_insert_with(read).1);
-        commands::decide(step, &rules.commands);
+        let patterns = &rules.of(&step.cwd).commands;
+        commands::decide(step, patterns);
     }
     reading
 }

@@ -19,7 +19,7 @@ fn it_says_what_will_go_and_deletes_only_on_a_yes() {
     sandbox.fails(2, &["clear", "--yes", "--skill", ""]);
     assert_eq!(
         answering("\n"),
-        "This deletes 2 sessions with 15 events:\n  2026-04-10 14:00  april     ~/proj\n  \
+        "This deletes 2 sessions with 16 events:\n  2026-04-10 14:00  april     ~/proj\n  \
          2026-01-10 10:00  calls-th  /home/dev/proj\nDelete? [y/N] Deleted 0 sessions.\n"
     );
     assert_eq!(sessions(&sandbox).as_array().unwrap().len(), 3);

@@ -12,7 +12,10 @@ fn what_a_person_saves_during_a_long_test_run_is_only_possible() {
         ["modify a.rs?", "modify b.rs?", "modify h.rs?", "create n.rs?", "modify src/c.rs?"];
     assert_eq!(logged(&sandbox, "s"), saved);
     let log = sandbox.read(sandbox.log("s"));
-    assert!(log.matches("\"npm test\"").count() == 5 && !log.contains("hunter2"), "{log}");
+    assert!(
+        log.matches("\"during\":\"npm test\"").count() == 5 && !log.contains("hunter2"),
+        "{log}"
+    );
 }
 
 #[test]

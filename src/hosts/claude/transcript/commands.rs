@@ -1,8 +1,5 @@
 //! The ends of shell commands, also of those in the background.
 
-use std::path::PathBuf;
-use std::sync::Arc;
-
 use super::super::commands::{Ending, Notice};
 use super::reader::Reader;
 use super::row::{Block, Row};
@@ -10,14 +7,13 @@ use crate::action::{Action, Call, Intent};
 use crate::commands::{CommandPatterns, Exit, may_matter};
 use crate::event::Millis;
 use crate::hosts::shared::transcript::PastStep;
-use crate::review::rulebook::Rulebook;
-use crate::rules::Rules;
+use crate::store::rulebook::LatestRules;
 
 #[derive(Default)]
 pub struct Commands {
     background: Vec<Running>,
-    /// The rules for the latest directory, which may name further test commands.
-    rules: Option<(PathBuf, Arc<Rules>)>,
+    /// The rules, which may name further test commands.
+    rules: LatestRules,
 }
 
 struct Running {
@@ -40,10 +36,7 @@ impl Commands {
 
     /// Outputs are most of a transcript, and only those of tests and the like are needed.
     pub fn wants_output(&mut self, command: &str, here: &PastStep) -> bool {
-        let dir = &here.step.cwd;
-        self.rules.take_if(|(known, _)| known != dir);
-        let read = || (dir.clone(), Rulebook::default().project(&dir.to_string_lossy()));
-        may_matter(command, &self.rules.get_or_insert_with(read).1.commands)
+        may_matter(command, &self.rules.of(&here.step.cwd).commands)
     }
 }
 

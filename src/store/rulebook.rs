@@ -194,6 +194,19 @@ impl Rulebook {
     }
 }
 
+/// For a reader of transcripts, in which the directory seldom changes.
+#[derive(Default)]
+pub struct LatestRules(Option<(PathBuf, Arc<Rules>)>);
+
+impl LatestRules {
+    /// The rules file at the root of the project that `dir` is in.
+    pub fn of(&mut self, dir: &Path) -> &Rules {
+        self.0.take_if(|(known, _)| known != dir);
+        let read = || (dir.to_owned(), Rulebook::default().project(&dir.to_string_lossy()));
+        &self.0.get_or_insert_with(read).1
+    }
+}
+
 fn has_file(folder: &str) -> bool {
     Path::new(folder).join(FILE_NAME).exists()
 }
