@@ -35,8 +35,8 @@ fn a_bad_push_is_refused_accepted_in_the_pane_and_read_in_a_clone() {
 
     let ci = Sandbox::new();
     ci.git(&["pull", "-q", text(&rig.home.join("remote")), "main"]);
-    let check = ["check", "--range", "HEAD~3..HEAD"];
+    let check = ["check", "--range", "HEAD~3..HEAD", "--format", "markdown"];
     let verdicts = ci.ok(&check);
     assert!(verdicts.contains("needs tdd: only a stub") && !ci.logs.exists(), "{verdicts}");
-    assert!(rig.ok(&check).contains("only a stub"));
+    assert_eq!(verdicts, rig.ok(&check));
 }

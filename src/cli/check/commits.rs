@@ -58,9 +58,10 @@ pub fn answer(report: &Report, args: &Args, context: &Context) -> Result<ExitCod
     };
     let ok = report.damaged.is_empty() && !report.commits.iter().any(fails);
     let audits: Vec<Audit> = report.sessions.iter().map(Review::audit).collect();
-    let printed = match args.scope.session.json {
-        true => context.json(&as_json(report, &audits, ok)).map(drop),
-        false => print(report, &audits, args, context).map_err(Into::into),
+    let printed = match args.format {
+        Some(format) => format.write(&mut context.out(), report, ok).map_err(Into::into),
+        None if args.scope.session.json => context.json(&as_json(report, &audits, ok)).map(drop),
+        None => print(report, &audits, args, context).map_err(Into::into),
     };
     exit_code(ok, printed)
 }

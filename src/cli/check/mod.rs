@@ -1,6 +1,7 @@
 //! `check`.
 
 mod commits;
+mod formats;
 mod steps;
 
 use std::io::{self, Write};
@@ -35,6 +36,9 @@ pub struct Args {
     /// Also fail on a change with no recorded edit, and on a possible edit that a rule covers
     #[arg(long)]
     require_record: bool,
+    /// With --range: print for a pull request
+    #[arg(long, requires = "range", conflicts_with_all = ["json", "id", "branch", "pre_push"])]
+    format: Option<formats::Format>,
 }
 
 struct Findings<'f> {

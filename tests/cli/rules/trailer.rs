@@ -1,7 +1,7 @@
 //! The `Skill-Audit:` trailer: writing it through git's hooks, and checking a clone that has no logs.
 
 use crate::shell::sh;
-use crate::support::{Sandbox, text};
+use crate::support::{Sandbox, succeeded, text};
 
 const RULES: &str = "[[rule]]\npaths = ['src/**']\nskills = ['tdd']\n";
 const BROKEN: &str = "Skill-Audit: broken src/bad.rs 'needs tdd'\n";
@@ -127,6 +127,24 @@ fn other_rules_make_a_verdict_unknown_and_a_damaged_trailer_is_an_error() {
     ci.ok(&["check", "--range", "work~..work", "--require-record"]);
     ci.git(&["commit", "-q", "--amend", "-m", "cut\n\nSkill-Audit: skills=tdd"]);
     assert!(ci.fails(1, &RANGE).contains("damaged trailer"));
+}
+
+#[test]
+fn the_action_writes_a_summary_and_annotations_in_which_names_stay_text() {
+    let sandbox = project();
+    stage(&sandbox, "bad", "src/a,b:%`|<b>.rs");
+    sandbox.git(&["commit", "-qm", "`@all` [x](y) | ::error::"]);
+    let ci = clone(&sandbox);
+    let script = include_str!("../../../action.yml").rsplit("run: |").next().unwrap();
+    let mut step = ci.program("bash");
+    step.args(["-ec", &script.replace("(skill-audit ", &format!("({} ", crate::support::BIN))]);
+    step.envs([("BASE", "000000"), ("TIP", "work"), ("DEFAULT_BRANCH", "main")]);
+    let output = step.env("GITHUB_STEP_SUMMARY", "../summary").output().unwrap();
+    assert_eq!(output.status.code(), Some(1));
+    let both = ci.read("../summary") + &String::from_utf8_lossy(&output.stdout);
+    let hash = ci.git(&["rev-parse", "work"]);
+    crate::support::snapshot("check-formats.txt", &both.replace(&hash[..8], "HASH"));
+    succeeded(step.env("RANGE", "work..work").output().unwrap());
 }
 
 #[test]
