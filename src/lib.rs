@@ -7,7 +7,6 @@
 
 // Basics.
 mod action;
-#[allow(dead_code)]
 mod commands;
 mod error;
 mod event;
@@ -25,16 +24,13 @@ mod text;
 mod when;
 
 // Pure.
-#[allow(dead_code)]
 mod render;
-#[allow(dead_code)]
 mod rules;
 mod steps;
 mod timeline;
 
 // Files and other programs.
 mod changes;
-#[allow(dead_code)]
 mod commits;
 mod hosts;
 mod mux;

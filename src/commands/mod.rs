@@ -24,9 +24,7 @@ use std::path::PathBuf;
 use crate::event::{CommandKind, CommandResult};
 
 pub use call::{Call, main_label};
-#[allow(unused_imports)]
 pub use files::{FileKind, FilePatterns, adds_inline_test};
-#[allow(unused_imports)]
 pub use naming::{
     CommandPatterns, activates_environment, is_test_runner, may_matter, only_runs_tests,
 };

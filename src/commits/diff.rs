@@ -60,10 +60,6 @@ impl Commit {
         [self.authored, self.committed].into_iter().find(|&time| time >= at)
     }
 
-    pub fn file(&self, path: &str) -> Option<&File> {
-        self.files.iter().find(|file| file.is_at(path))
-    }
-
     /// Reads patches up to the next commit's header, and returns what is left.
     fn read_patches<'t>(&mut self, mut text: &'t [u8]) -> &'t [u8] {
         // A hunk's lines start with one column for each parent. Outside a hunk there are none.

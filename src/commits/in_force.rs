@@ -10,10 +10,10 @@ use super::diff::{self, Commit};
 use super::selection::Span;
 use crate::error::hinted;
 use crate::git::Checkout;
-use crate::review::rulebook;
 use crate::rules::{self, FILE_NAME, Rule, Rules};
 use crate::steps::{Checked, Mode};
 use crate::store::files::stamp;
+use crate::store::rulebook;
 use crate::store::state::Enforced;
 
 /// By folder in the repository, what one commit's rules files say. The root's name is empty.

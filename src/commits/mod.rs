@@ -40,10 +40,11 @@ use crate::error::hinted;
 use crate::event::{Edit, Millis, SessionId};
 use crate::fingerprint::Key;
 use crate::project::Project;
-use crate::review::{Review, rulebook};
+use crate::review::Review;
 use crate::rules::{self, Tests};
 use crate::settings::Settings;
 use crate::store::Store;
+use crate::store::rulebook;
 
 #[derive(Default)]
 pub struct Report {

@@ -146,11 +146,6 @@ impl Testing {
         self.untested.contains_key(&path)
     }
 
-    /// The index of the test run that the status is from.
-    pub fn last_run(&self) -> Option<u32> {
-        self.last_run.map(|(index, _)| index)
-    }
-
     /// Whether the last run passed after changes of test files alone.
     pub fn only_tests_changed(&self) -> bool {
         self.only_tests_changed

@@ -213,13 +213,16 @@ fn a_broken_step_fails_only_the_branch_where_it_broke() {
     );
     sandbox.git(&["commit", "-q", "--allow-empty", "-m", "start"]);
     sandbox.git(&["branch", "other"]);
+    sandbox.git(&["switch", "-q", "-c", "work"]);
     let agent = started(&sandbox, "s");
-    agent.edit("src/tax.py");
+    agent.write("src/tax.py", "rate = 1\n");
     runs(&agent, "git push", "");
     assert!(sandbox.fails(1, &["check", "--branch"]).contains("pushed with no passing test run"));
+    sandbox.git(&["add", "src"]);
+    sandbox.git(&["commit", "-q", "-m", "tax"]);
     sandbox.git(&["switch", "-q", "other"]);
-    agent.edit("README.md");
-    assert!(sandbox.ok(&["check", "--branch"]).starts_with("1 session examined"));
+    agent.write("README.md", "docs");
+    assert!(sandbox.ok(&["check", "--branch"]).contains("1 session examined"));
 }
 
 #[test]

@@ -20,7 +20,8 @@ use crate::render::clock::Clock;
 use crate::render::present::remark;
 use crate::render::row::{Row, Tone};
 use crate::render::{Audit, counted, json};
-use crate::review::{Review, rulebook};
+use crate::review::Review;
+use crate::store::rulebook;
 
 #[derive(clap::Args)]
 #[group(skip)]

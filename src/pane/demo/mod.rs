@@ -43,7 +43,7 @@ pub fn play(store: &Store, project: &Path, stop: &Receiver<()>) -> Result<()> {
     for mut event in events {
         event.at += shift;
         (event.cwd, event.host, event.branch) =
-            (project.into(), "claude".into(), "feat/tax".into());
+            (project.into(), crate::hosts::DEFAULT.name().into(), "feat/tax".into());
         if let What::Edit(Edit { place, .. }) | What::Denied(Note { place, .. }) = &mut event.what {
             place.path = project.join(&*place.path).as_path().into();
         }
