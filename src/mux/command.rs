@@ -4,11 +4,12 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 
+use crate::hosts;
 use crate::settings::Settings;
 
 /// The variables that a new pane or popup takes from its caller, besides `SKILL_AUDIT_*`.
 /// Otherwise it would get the values that the multiplexer's server started with.
-const PASSED_ON: [&str; 14] = [
+const PASSED_ON: [&str; 10] = [
     "HOME",
     "XDG_CONFIG_HOME",
     "XDG_DATA_HOME",
@@ -19,11 +20,6 @@ const PASSED_ON: [&str; 14] = [
     "PAGER",
     "GIT_PAGER",
     "LESS",
-    // Where the transcripts are, from which diffs are read.
-    "CLAUDE_CONFIG_DIR",
-    "CC_PROJECTS_DIR",
-    "CODEX_HOME",
-    "OPENCODE_DB",
 ];
 
 /// The command line `env NAME=value.. skill-audit ARGS`, which passes on the caller's variables.
@@ -35,7 +31,10 @@ pub fn own_command(args: &[&str], settings: &Settings) -> Result<Vec<String>> {
     let own = settings
         .own_vars()
         .map(|(name, value)| (name, if name == "SKILL_AUDIT_DIR" { &dir } else { value }));
-    let passed = PASSED_ON.into_iter().filter_map(|name| Some((name, settings.var(name)?)));
+    // Diffs are read from the transcripts.
+    let of_hosts = hosts::listed_by_any(|host| host.transcript_variables);
+    let passed =
+        PASSED_ON.into_iter().chain(of_hosts).filter_map(|name| Some((name, settings.var(name)?)));
     let variables = own.chain(passed).map(|(name, value)| format!("{name}={value}"));
     let args = args.iter().map(|&arg| arg.to_owned());
     Ok(std::iter::once("env".into()).chain(variables).chain([program]).chain(args).collect())

@@ -53,6 +53,7 @@ static PROFILE: Profile = Profile {
     worktree_folders: &[".claude/worktrees/"],
     program_folders: &[".claude/local"],
     packages: &["@anthropic-ai/claude-code"],
+    transcript_variables: &["CC_PROJECTS_DIR", "CLAUDE_CONFIG_DIR"],
     plugin: include_dir!("$CARGO_MANIFEST_DIR/integrations/claude-code"),
     marketplace_file: Some(".claude-plugin/marketplace.json"),
     project_settings: Some(LOCAL_SETTINGS),

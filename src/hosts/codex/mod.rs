@@ -39,6 +39,7 @@ static PROFILE: Profile = Profile {
     patch_commands: &["apply_patch"],
     transcripts: &[&transcript::FORMAT],
     busy_in_home: &[".codex"],
+    transcript_variables: &["CODEX_HOME"],
     plugin: include_dir!("$CARGO_MANIFEST_DIR/integrations/codex"),
     marketplace_file: Some(".agents/plugins/marketplace.json"),
     needs_trust: true,

@@ -57,6 +57,7 @@ static PROFILE: Profile = Profile {
     program_folders: &[".opencode/bin"],
     packages: &["opencode-ai"],
     config_variables: &["OPENCODE_"],
+    transcript_variables: &["OPENCODE_DB"],
     plugin: include_dir!("$CARGO_MANIFEST_DIR/integrations/opencode"),
     ..Profile::DEFAULT
 };

@@ -52,6 +52,8 @@ pub struct Profile {
     pub packages: &'static [&'static str],
     /// How the names of environment variables start that can keep it from loading our plugin.
     pub config_variables: &'static [&'static str],
+    /// The environment variables that say where its transcripts are, the most specific first.
+    pub transcript_variables: &'static [&'static str],
     /// Our plugin's files.
     pub plugin: Dir<'static>,
     /// Where a marketplace lists its plugins, if the host installs plugins from one.
@@ -87,6 +89,7 @@ impl Profile {
         program_folders: &[],
         packages: &[],
         config_variables: &[],
+        transcript_variables: &[],
         plugin: Dir::new("", &[]),
         marketplace_file: None,
         project_settings: None,

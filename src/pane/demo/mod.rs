@@ -8,6 +8,7 @@ use anyhow::Result;
 use include_dir::{Dir, include_dir};
 
 use crate::event::{Edit, Event, Note, SessionId, What, now};
+use crate::hosts;
 use crate::rules::FILE_NAME;
 use crate::settings::Settings;
 use crate::store::{Stamp, Store};
@@ -29,9 +30,9 @@ pub fn prepare(home: PathBuf, settings: &Settings) -> Result<(PathBuf, Settings)
     std::fs::create_dir(project.join(".git"))?;
     std::fs::write(project.join(FILE_NAME), RULES)?;
     // A diff is shown by another process, which finds these folders through its environment.
-    let transcripts = home.join("claude/projects");
-    let mut settings =
-        settings.with_vars(&[("SKILL_AUDIT_DIR", &dir), ("CC_PROJECTS_DIR", &transcripts)]);
+    let transcripts = home.join("transcripts");
+    let variable = hosts::profile(hosts::DEFAULT).transcript_variables[0];
+    let mut settings = settings.with_vars(&[("SKILL_AUDIT_DIR", &dir), (variable, &transcripts)]);
     settings.home = home;
     Ok((project, settings))
 }
@@ -43,7 +44,7 @@ pub fn play(store: &Store, project: &Path, stop: &Receiver<()>) -> Result<()> {
     for mut event in events {
         event.at += shift;
         (event.cwd, event.host, event.branch) =
-            (project.into(), crate::hosts::DEFAULT.name().into(), "feat/tax".into());
+            (project.into(), hosts::DEFAULT.name().into(), "feat/tax".into());
         if let What::Edit(Edit { place, .. }) | What::Denied(Note { place, .. }) = &mut event.what {
             place.path = project.join(&*place.path).as_path().into();
         }
