@@ -5,6 +5,7 @@ use std::io::{Read, Write};
 use std::process::Child;
 use std::time::{Duration, Instant};
 
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::pty::{OpenptFlags, grantpt, openpt, ptsname, unlockpt};
 use rustix::termios::{Winsize, tcsetwinsize};
 use serde_json::json;
@@ -46,6 +47,9 @@ impl Watched {
     fn until(&mut self, shown: impl Fn(&vt100::Screen) -> bool) {
         let mut bytes = [0; 8192];
         while !shown(self.screen.screen()) {
+            let mut waiting = [PollFd::new(&self.terminal, PollFlags::IN)];
+            let ready = poll(&mut waiting, Some(&Timespec { tv_sec: 30, tv_nsec: 0 })).unwrap();
+            assert!(ready > 0, "the pane stays as it is:\n{}", self.screen.screen().contents());
             let read = self.terminal.read(&mut bytes).unwrap();
             self.screen.process(&bytes[..read]);
         }
@@ -148,7 +152,7 @@ pub fn watch() {
 
         let keys = [
             "k", "g", "\r", "n", "i", "q", "f", "N", "f", "/", "f", "i", "7", "\r", "\x1b", "v",
-            "j", "b", "j", "v", "s", "q", "?", "q", "G",
+            "j", "b", "v", "s", "q", "?", "q", "G",
         ];
         let rounds: Vec<_> = (0..5).map(|_| keys.map(|key| pane.press(key))).collect();
         let medians = (0..keys.len()).map(|key| {
