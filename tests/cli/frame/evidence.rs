@@ -50,7 +50,7 @@ fn demo() -> Sandbox {
     succeeded(
         sandbox.program("cp").arg("-R").arg(demo.join("home/shop/.")).arg(".").output().unwrap(),
     );
-    sandbox.set("CC_PROJECTS_DIR", text(&demo.join("home/claude/projects")));
+    sandbox.set("CC_PROJECTS_DIR", text(&demo.join("home/transcripts")));
     sandbox.write(".skill-audit.toml", sandbox.read(demo.join("rules.toml")));
     let log = sandbox.read(demo.join("log.ndjson"));
     record(&sandbox, DEMO, log.lines().map(|line| serde_json::from_str(line).unwrap()));
