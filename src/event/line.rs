@@ -5,7 +5,9 @@ use std::ops::Not;
 use jiff::Timestamp;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use super::{Acceptance, Command, CommandKind, CommandResult, Event, Flagged, in_seconds, what::*};
+use super::{
+    Acceptance, Command, CommandKind, CommandResult, Event, Flagged, Stop, in_seconds, what::*,
+};
 use crate::text::Text;
 
 /// An event's `kind`.

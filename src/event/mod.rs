@@ -4,6 +4,7 @@ mod acceptance;
 mod command;
 mod line;
 mod session_id;
+mod stop;
 mod what;
 
 use jiff::Timestamp;
@@ -12,6 +13,7 @@ pub use acceptance::{Acceptance, Flagged};
 pub use command::{Command, CommandKind, CommandResult};
 pub use line::Kind;
 pub use session_id::SessionId;
+pub use stop::Stop;
 pub use what::*;
 
 use crate::text::Text;
