@@ -6,6 +6,7 @@ use crate::commands::{self, Exit};
 use crate::event::{Change, SessionId, Source, Stop};
 use crate::fingerprint::Lines;
 use crate::host::Host;
+use crate::status::Signal;
 
 /// One hook payload or transcript row: who acted, where, and what they did.
 #[derive(Clone, Debug)]
@@ -81,6 +82,8 @@ pub enum Action {
     Finished(Box<Finished>),
     /// What a `Finished` becomes once its output has been read.
     Ran(Ran),
+    /// The agent waits for the user, goes on, or has failed.
+    Signal(Signal),
 }
 
 /// It ran in the step's `cwd`.

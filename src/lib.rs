@@ -20,6 +20,7 @@ mod project;
 mod settings;
 mod shell;
 mod split;
+mod status;
 mod text;
 mod when;
 

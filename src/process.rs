@@ -2,15 +2,18 @@
 
 use std::ffi::OsString;
 use std::fs::{self, File};
+use std::io::ErrorKind;
 use std::os::unix::fs::OpenOptionsExt;
 use std::process::Command;
 use std::sync::LazyLock;
 
 use anyhow::{Context, Result};
 use rustix::fs::OFlags;
+use rustix::io::Errno;
 use sha2::{Digest, Sha256};
 pub use sysinfo::Process;
 use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
+use waitpid_any::WaitHandle;
 
 use crate::event::Millis;
 
@@ -84,6 +87,25 @@ pub fn is_running(pid: u32, seen: Millis) -> bool {
     const SLACK: Millis = 60_000;
     let is_same = |process: &Process| process.start_time().cast_signed() * 1000 <= seen + SLACK;
     inspect(pid, basics(), |process| !has_exited(process) && is_same(process)).unwrap_or(false)
+}
+
+/// Calls `then` from another thread once the process has exited. The thread sleeps until that
+/// moment. Where the system cannot tell of an exit, `then` is never called.
+pub fn on_exit(pid: u32, then: impl FnOnce() + Send + 'static) {
+    let _ = std::thread::Builder::new().spawn(move || {
+        let waited = WaitHandle::open(pid.cast_signed()).and_then(|mut process| {
+            loop {
+                match process.wait() {
+                    Err(error) if error.kind() == ErrorKind::Interrupted => {}
+                    other => break other,
+                }
+            }
+        });
+        if waited.map_or_else(|error| Errno::from_io_error(&error) == Some(Errno::SRCH), |()| true)
+        {
+            then();
+        }
+    });
 }
 
 /// Names the system whose process ids this process sees. In a container, or on another machine, the

@@ -1,4 +1,4 @@
-// Follows opencode's events for what no hook tells: starts, stops, compactions and `/undo`.
+// Follows opencode's events for what no hook tells: starts, stops, waits, compactions and `/undo`.
 
 import type { PluginInput } from "@opencode-ai/plugin"
 import type { AssistantMessage, Event, Part, UserMessage } from "@opencode-ai/sdk"
@@ -6,6 +6,15 @@ import { mayHoldSkill, type Sessions, SHELL } from "./sessions.ts"
 
 /** Other plugins may still change the configuration, so these read it each time. */
 type Configured = { skillPaths(): string[] | undefined; takesSnapshots(): boolean }
+
+/** The events about what the user is asked. The SDK's types lack most of them. */
+const ASKING: Partial<Record<string, "permission" | "question" | "replied">> = {
+  "permission.asked": "permission",
+  "permission.replied": "replied",
+  "question.asked": "question",
+  "question.replied": "replied",
+  "question.rejected": "replied",
+}
 
 export function followEvents(
   client: PluginInput["client"],
@@ -45,17 +54,19 @@ export function followEvents(
 
   function idle(id: string): void {
     const session = known(id)
-    const { sendingBack, isWorking, title } = session
+    const { sendingBack, isWorking, title, failed } = session
+    session.failed = false
     session.sendingBack = undefined
     session.isWorking = false
     // The message came too late for that turn, as it can outside git.
     if (sendingBack && !session.parent) void sendingBack.then(() => tell(id, "Go on.", false))
-    else if (isWorking && !sendingBack) queue(id, { event: "idle", title })
+    else if (isWorking && !sendingBack) queue(id, { event: "idle", title, failed })
   }
 
   function responding({ id, sessionID, parentID, summary }: AssistantMessage): void {
     const session = known(sessionID)
     if (session.response?.id === id) return
+    session.failed = false
     session.response = summary ? undefined : { id, request: parentID, said: "" }
     session.sendingBack = undefined
   }
@@ -82,7 +93,14 @@ export function followEvents(
   }
 
   function onEvent(event: Event): void {
-    if (event.type === "session.created" || event.type === "session.deleted") {
+    const asking = ASKING[event.type]
+    if (asking) {
+      const { sessionID, id, requestID } = event.properties as { sessionID: string; id?: string; requestID?: string }
+      queue(sessionID, { event: asking, id: requestID ?? id })
+    } else if (event.type === "session.error") {
+      const { sessionID, error } = event.properties
+      if (sessionID) known(sessionID).failed = error?.name !== "MessageAbortedError"
+    } else if (event.type === "session.created" || event.type === "session.deleted") {
       const { id, parentID: parent, title } = event.properties.info
       Object.assign(known(id), { parent: parent ?? null, title })
       if (event.type === "session.deleted") queue(id, { event: "end" })

@@ -12,7 +12,8 @@ type Call = { tool: string; id: string; response?: string; args: unknown }
 
 type Message =
   | { event: "end" | "request" }
-  | { event: "idle" | "titled"; title?: string; said?: string }
+  | { event: "idle" | "titled"; title?: string; said?: string; failed?: boolean }
+  | { event: "permission" | "question" | "replied"; id?: string }
   | { event: "start"; parent?: string; title: string; skill_paths?: string[] }
   | ({ event: "prompt"; id: string; text: string; skill_paths?: string[] } & Partial<Typed>)
   | { event: "compacted"; id?: string; response?: string }
@@ -29,6 +30,8 @@ type Session = {
   wasPrompted?: boolean
   /** opencode is also idle after a compaction, and twice after an interrupt. */
   isWorking?: boolean
+  /** Whether the latest request to the model failed. */
+  failed?: boolean
   title?: string
   /** The latest message that asks the agent for something. */
   request?: UserMessage

@@ -10,8 +10,10 @@ use serde::Serialize;
 
 use super::Context;
 use crate::event::{SessionId, in_seconds};
+use crate::hosts;
 use crate::review::evidence_of;
 use crate::rules::Tests;
+use crate::status::Activity;
 use crate::timeline::Counts;
 
 #[derive(clap::Args)]
@@ -29,6 +31,7 @@ struct Listed {
     host: Option<String>,
     updated: Timestamp,
     live: bool,
+    state: &'static str,
     #[serde(flatten)]
     work: Option<Work>,
     #[serde(skip)]
@@ -48,12 +51,13 @@ pub fn run(args: &Args, context: &Context) -> Result<ExitCode> {
     if logs.is_empty() {
         return context.no_logs(args.json.then(|| serde_json::json!([])));
     }
-    let live = if args.json { store.live(idle) } else { Vec::new() };
+    let live = hosts::live_sessions(store, &context.settings);
     let listed = logs.into_par_iter().map(|log| {
         let timeline = store.timeline(&log.id, idle)?;
         let host = timeline.entries().first().map(|first| first.host).filter(|host| host.is_some());
         let evidence = args.json.then(|| evidence_of(store, &log.id, &timeline, &context.settings));
         let title = Some(timeline.title().to_owned()).filter(|title| !title.is_empty());
+        let live = live.iter().find(|live| live.id == log.id);
         Ok(Listed {
             work: evidence
                 .flatten()
@@ -63,7 +67,8 @@ pub fn run(args: &Args, context: &Context) -> Result<ExitCode> {
             counts: timeline.counts(),
             host: host.map(|host| timeline[host].to_owned()),
             updated: in_seconds(log.modified),
-            live: live.iter().any(|live| live.id == log.id),
+            live: live.is_some(),
+            state: live.map_or(Activity::Ended, |live| live.status.activity).name(),
             session: log.id,
         })
     });

@@ -51,6 +51,7 @@ pub fn adopt(step: &mut Step, settings: &Settings) {
         | Action::Answered(_)
         | Action::Titled(_)
         | Action::Ran(_)
+        | Action::Signal(_)
         | Action::AgentStart(_)
         | Action::AgentStop(_) => false,
     });

@@ -11,6 +11,7 @@ use super::shared::skills::InstalledSkill;
 use crate::action::{Action, Call, Reply, Step};
 use crate::event::{Event, SessionId};
 use crate::settings::Settings;
+use crate::store::live::Live;
 
 /// Translates between one host and the rest of the program.
 pub trait Adapter: Installer {
@@ -41,6 +42,10 @@ pub trait Adapter: Installer {
     fn is_behind(&self, _step: &Step, _notes: &Value) -> bool {
         false
     }
+
+    /// Corrects `live.status` where the host's own files tell what no hook has, and lists those
+    /// files in `live.host_files`.
+    fn status(&self, _live: &mut Live, _settings: &Settings) {}
 
     /// Whether the host passes the `context` of a reply to this step on to the model.
     fn takes_context(&self, step: &Step) -> bool {

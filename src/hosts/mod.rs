@@ -39,6 +39,7 @@ use crate::event::{Event, SessionId};
 use crate::host::Host;
 use crate::settings::Settings;
 use crate::store::Store;
+use crate::store::live::Live;
 use crate::text::Text;
 
 /// Every host, in the order in which commands list them.
@@ -153,6 +154,22 @@ pub fn call_without_session(host: Host, payload: &[u8]) -> Option<(Call, PathBuf
 /// See [`Adapter::is_behind`].
 pub fn is_behind(step: &Step, notes: &serde_json::Value) -> bool {
     adapter(step.host).is_some_and(|adapter| adapter.is_behind(step, notes))
+}
+
+/// The running sessions of all projects. Those that need the user come first, and among equals the
+/// one that has been so for longest.
+pub fn live_sessions(store: &Store, settings: &Settings) -> Vec<Live> {
+    let mut sessions = store.live(settings.idle);
+    sessions.iter_mut().for_each(|live| correct_status(live, settings));
+    sessions.sort_by_key(|live| (live.status.activity.rank(), live.status.since));
+    sessions
+}
+
+/// See [`Adapter::status`].
+pub fn correct_status(live: &mut Live, settings: &Settings) {
+    if let Some(adapter) = live.state.host.and_then(adapter) {
+        adapter.status(live, settings);
+    }
 }
 
 /// See [`Adapter::diffs`].

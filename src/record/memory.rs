@@ -115,15 +115,14 @@ impl Recorder<'_> {
                 events.extend(files.iter().filter_map(|file| self.read(id.clone(), file)))
             }
             // Commands are recorded after the changes that they made.
-            Action::Titled(_) | Action::Finished(_) | Action::Ran(_) => {}
+            Action::Titled(_) | Action::Finished(_) | Action::Ran(_) | Action::Signal(_) => {}
             Action::Forked(forked) => events.push(self.fork(forked)),
         }
     }
 
     /// An agent is not done while a subagent that it started in this turn is still at work.
     pub(super) fn stop(&self, stop: Stop) -> Stop {
-        let is_waiting = self.step.agent.is_none()
-            && self.state.agents.values().any(|turn| turn.id == self.state.turn.id);
+        let is_waiting = self.step.agent.is_none() && self.state.has_subagents();
         if stop == Stop::Done && is_waiting { Stop::Waiting } else { stop }
     }
 

@@ -8,6 +8,7 @@ pub mod memory;
 pub mod place;
 pub mod reload;
 pub mod shell;
+mod status;
 mod step_gate;
 mod trail;
 
@@ -81,6 +82,7 @@ impl<'r> Recording<'r> {
             events.extend(recorder.take_commands(now()));
         }
         events.extend(recording.recorder().take_step(now()));
+        status::take(&mut recording.state, step, now());
         recording.write(events);
         locked.state = std::mem::take(&mut recording.state);
         recording.save(locked);

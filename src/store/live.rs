@@ -14,6 +14,7 @@ use super::focus::TerminalPane;
 use super::state::{Presence, State};
 use crate::event::{Millis, SessionId, now};
 use crate::process;
+use crate::status::Status;
 
 /// A session whose host is running.
 #[derive(Clone, Debug)]
@@ -21,8 +22,12 @@ pub struct Live {
     pub id: SessionId,
     pub state: State,
     pub presence: Presence,
-    /// When it last started, was prompted or recorded an event.
+    /// When it last started, was prompted, recorded an event or changed its status.
     pub active: Millis,
+    /// As its hooks told it. `hosts::live_sessions` also asks the host's own files.
+    pub status: Status,
+    /// The host's files that may change `status` without a hook.
+    pub host_files: Vec<PathBuf>,
 }
 
 pub(super) enum Liveness {
@@ -81,11 +86,27 @@ impl Store {
         let is_elsewhere = !system.is_empty() && system != process::system_id().as_bytes();
         presence.pid.take_if(|_| is_elsewhere);
         let active = self.log(id).map_or(presence.seen, |log| log.modified.max(presence.seen));
+        let mut status = state.reported.status();
+        if status.since == 0 {
+            // An older version recorded the session's last step.
+            status.since = active;
+        }
+        let active = active.max(status.since);
         match presence.pid {
             Some(pid) if !process::is_running(pid, presence.seen) => Liveness::Exited,
             None if now() - active > idle && is_elsewhere => Liveness::Unknown,
             None if now() - active > idle => Liveness::Idle,
-            _ => Liveness::Running(Box::new(Live { id: id.clone(), state, presence, active })),
+            _ => {
+                let (id, host_files) = (id.clone(), Vec::new());
+                Liveness::Running(Box::new(Live {
+                    id,
+                    state,
+                    presence,
+                    active,
+                    status,
+                    host_files,
+                }))
+            }
         }
     }
 }

@@ -14,6 +14,7 @@ use super::{Store, read};
 use crate::event::{Millis, SessionId};
 use crate::host::Host;
 use crate::rules::Holdings;
+use crate::status::Reported;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -46,6 +47,7 @@ pub struct State {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ended_in: Option<u32>,
     pub unattended: bool,
+    pub reported: Reported,
     /// The mistake in a rules file that the user was last told of.
     pub told: String,
 }
@@ -84,6 +86,11 @@ impl State {
     pub fn unlogged_trigger(&mut self, agent: Option<&str>) -> Option<String> {
         let turn = agent.and_then(|agent| self.agents.get_mut(agent)).unwrap_or(&mut self.turn);
         (!std::mem::replace(&mut turn.logged, true)).then(|| turn.trigger.clone())
+    }
+
+    /// Whether a subagent that was started in this turn is still at work.
+    pub fn has_subagents(&self) -> bool {
+        self.agents.values().any(|turn| turn.id == self.turn.id)
     }
 
     /// The turn that an agent is in.

@@ -1,6 +1,6 @@
 //! Reports changes to the store and to single files, with no polling.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
@@ -10,7 +10,9 @@ use notify::{Config, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher a
 
 use super::Store;
 use super::files::{create_private_dir, file_id};
+use super::live::Live;
 use crate::event::SessionId;
+use crate::process;
 use crate::project::resolve;
 
 /// macOS has no way to watch a folder without everything below it.
@@ -20,7 +22,7 @@ const WATCHES_ARE_RECURSIVE: bool = cfg!(target_os = "macos");
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Changed {
     Log(SessionId),
-    /// A session's state, or a watched file.
+    /// A session's state or a watched file changed, or a followed host has exited.
     Other,
     /// A watched folder came or went, or changes were lost: call [`Watcher::watch`] again.
     Everything,
@@ -80,6 +82,11 @@ pub struct Watcher {
     targets: Arc<Mutex<Targets>>,
     /// Each watched folder, with the device and inode that it had then.
     watched: BTreeMap<PathBuf, (u64, u64)>,
+    report: Arc<dyn Fn(Changed) + Send + Sync>,
+    files: Vec<PathBuf>,
+    host_files: Vec<PathBuf>,
+    /// The processes for whose exit a thread waits.
+    hosts: Arc<Mutex<BTreeSet<u32>>>,
 }
 
 impl Watcher {
@@ -90,27 +97,56 @@ impl Watcher {
         let _ = create_private_dir(&store.live_dir());
         let targets = Arc::new(Mutex::new(Targets::default()));
         let shared = Arc::clone(&targets);
+        let report = Mutex::new(report);
+        let kept = Arc::new(move |changed| drop(report.lock().map(|report| report(changed))));
+        let report = Arc::clone(&kept);
         let handler = move |event: notify::Result<notify::Event>| match (event, shared.lock()) {
             (Ok(event), Ok(targets)) if !event.need_rescan() => {
-                event.paths.iter().filter_map(|path| targets.classify(path)).for_each(&report);
+                event.paths.iter().filter_map(|path| targets.classify(path)).for_each(&*report);
             }
             _ => report(Changed::Everything),
         };
         // Leave out read events: our own reads would wake us.
         let config = Config::default().with_event_kinds(EventKindMask::CORE);
         let inner = RecommendedWatcher::new(handler, config).context("cannot watch for changes")?;
-        Ok(Watcher { store: store.clone(), inner, targets, watched: BTreeMap::new() })
+        let (watched, files, host_files, hosts) = Default::default();
+        let (store, report) = (store.clone(), kept);
+        Ok(Watcher { store, inner, targets, watched, report, files, host_files, hosts })
+    }
+
+    /// Also reports what changes the status of these sessions without a hook: a change in one of
+    /// the host's files, and the exit of its process.
+    #[allow(dead_code)]
+    pub fn follow_hosts(&mut self, sessions: &[Live]) {
+        for pid in sessions.iter().filter_map(|live| live.presence.pid) {
+            if self.hosts.lock().is_ok_and(|mut hosts| hosts.insert(pid)) {
+                let (hosts, report) = (Arc::clone(&self.hosts), Arc::clone(&self.report));
+                process::on_exit(pid, move || {
+                    drop(hosts.lock().map(|mut hosts| hosts.remove(&pid)));
+                    report(Changed::Other);
+                });
+            }
+        }
+        let files: Vec<_> = sessions.iter().flat_map(|live| live.host_files.clone()).collect();
+        let has_new = files.iter().any(|file| !self.host_files.contains(file));
+        self.host_files = files;
+        // The caller's own `watch` shows a failure.
+        if has_new && self.watch(&self.files.clone()).is_ok() {
+            // A file may have changed since it was read.
+            (self.report)(Changed::Other);
+        }
     }
 
     /// Watches the store and `files`.
     pub fn watch(&mut self, files: &[PathBuf]) -> Result<()> {
+        self.files = files.to_vec();
         let store = &self.store;
         let folders = [store.state_dir(), store.sessions_dir(), store.live_dir()];
         loop {
             let targets = Targets {
                 logs: resolve(self.store.dir()),
                 folders: folders.iter().map(|folder| resolve(folder)).collect(),
-                files: files.iter().map(|file| resolve(file)).collect(),
+                files: files.iter().chain(&self.host_files).map(|file| resolve(file)).collect(),
             };
             let wanted = targets.to_watch(WATCHES_ARE_RECURSIVE);
             if let Ok(mut shared) = self.targets.lock() {

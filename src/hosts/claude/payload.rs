@@ -13,6 +13,7 @@ use crate::commands::Exit;
 use crate::event::{SessionId, Source, Stop};
 use crate::settings::Settings;
 use crate::shell::options::listed;
+use crate::status::Signal;
 use crate::text::Text;
 
 #[derive(Default, Deserialize)]
@@ -160,9 +161,11 @@ pub fn parse(payload: &[u8], settings: &Settings) -> Result<Option<Step>> {
         }
         "Stop" => vec![Action::OpenCallsRefused, Action::TurnEnd(payload.stop())],
         "StopFailure" if !payload.agent_id.is_empty() => vec![Action::AgentStop(Stop::Interrupted)],
-        "StopFailure" | "Interrupt" => {
-            vec![Action::OpenCallsRefused, Action::TurnEnd(Stop::Interrupted)]
+        "StopFailure" => {
+            let failed = Action::Signal(Signal::Failed);
+            vec![failed, Action::OpenCallsRefused, Action::TurnEnd(Stop::Interrupted)]
         }
+        "Interrupt" => vec![Action::OpenCallsRefused, Action::TurnEnd(Stop::Interrupted)],
         _ => return Ok(None),
     };
     if actions.is_empty() {

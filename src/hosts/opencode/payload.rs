@@ -19,6 +19,7 @@ use crate::event::{SessionId, Source, Stop};
 use crate::hosts::shared::process::Modes;
 use crate::hosts::shared::skills::REPORT_SKILL;
 use crate::settings::Settings;
+use crate::status::{Need, Signal};
 use crate::store::Store;
 use crate::text::Text;
 
@@ -29,7 +30,7 @@ struct Payload<'a> {
     session: Text<'a>,
     agent: Text<'a>,
     directory: Text<'a>,
-    /// Of the call, or of the prompt.
+    /// Of the call, of the prompt, or of what the user is asked.
     id: Text<'a>,
     /// The id of the model's response that made the call.
     response: Text<'a>,
@@ -44,6 +45,8 @@ struct Payload<'a> {
     duration_ms: Option<u64>,
     /// The model's last words, if it stopped of its own accord.
     said: Option<Text<'a>>,
+    /// Whether the turn ended because a request to the model failed.
+    failed: bool,
     /// Whether the call is a command inside a typed skill or command, whose session is not known.
     inline: bool,
     /// The session that started a subagent.
@@ -81,8 +84,14 @@ pub fn parse(payload: &[u8], settings: &Settings) -> Result<Option<Step>> {
         "idle" if in_subagent => vec![Action::AgentStop(payload.stop())],
         "idle" => {
             let title = tools::title(&payload.title);
-            title.into_iter().chain([Action::TurnEnd(payload.stop())]).collect()
+            let failed = payload.failed.then_some(Action::Signal(Signal::Failed));
+            title.into_iter().chain(failed).chain([Action::TurnEnd(payload.stop())]).collect()
         }
+        "permission" => {
+            vec![Action::Signal(Signal::Waiting(Need::Permission, payload.id.present()))]
+        }
+        "question" => vec![Action::Signal(Signal::Waiting(Need::Answer, payload.id.present()))],
+        "replied" => vec![Action::Signal(Signal::Resumed(payload.id.present()))],
         "titled" => match tools::title(&payload.title) {
             Some(title) => vec![title],
             None => return Ok(None),

@@ -80,6 +80,7 @@ pub fn observe(recording: &mut Recording<'_>) {
             | Action::Viewed(..)
             | Action::Finished(_)
             | Action::Ran(_)
+            | Action::Signal(_)
             | Action::Forked(_) => {}
         }
     }
