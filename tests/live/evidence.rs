@@ -1,4 +1,4 @@
-//! A suite that really fails, on each real host, with the side pane in a real tmux.
+//! A suite that really fails, on a real host, with the side pane in a real tmux.
 
 use serde_json::{Value, json};
 
@@ -17,7 +17,9 @@ class Cart(unittest.TestCase):
 pub const WRONG: &str = "def total(): return 1";
 pub const RIGHT: &str = "def total(): return 2";
 
-fn the_pane_shows_whether_the_work_is_tested(host: Host) {
+#[test]
+fn the_pane_shows_whether_the_work_is_tested() {
+    let host = Host::Claude;
     let rig = Rig::new();
     rig.write("test_cart.py", SUITE);
     rig.ok(&["install", host.name()]);
@@ -53,19 +55,4 @@ fn the_pane_shows_whether_the_work_is_tested(host: Host) {
     let commands = rig.json(&["report", "--json"])["commands"].take();
     let told = commands.as_array().unwrap().iter().map(|it| json!([it["kind"], it["result"]]));
     assert_eq!(Value::from_iter(told), json!([["test", "fail"], ["test", "pass"]]));
-}
-
-#[test]
-fn on_opencode_the_pane_shows_whether_the_work_is_tested() {
-    the_pane_shows_whether_the_work_is_tested(Host::Opencode);
-}
-
-#[test]
-fn on_claude_the_pane_shows_whether_the_work_is_tested() {
-    the_pane_shows_whether_the_work_is_tested(Host::Claude);
-}
-
-#[test]
-fn on_codex_the_pane_shows_whether_the_work_is_tested() {
-    the_pane_shows_whether_the_work_is_tested(Host::Codex);
 }

@@ -11,7 +11,7 @@ const PUSH: &str = "git push origin main";
 
 /// A host with the guard installed, under a grant to edit and test, with an empty remote.
 fn guarded(host: Host) -> Rig {
-    let rig = Rig::new();
+    let rig = Rig::on(host);
     rig.git(&["commit", "-q", "--allow-empty", "-m", "first"]);
     // Within the project, which is all that Codex's sandbox lets a command write.
     rig.git(&["init", "-q", "--bare", "remote"]);

@@ -3,80 +3,11 @@
 mod browser;
 mod dashboard;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::rig::*;
-use crate::support::{BIN, Sandbox, succeeded, text};
+use crate::support::{BIN, Sandbox, succeeded};
 use crate::tmux::Tmux;
-
-/// What a log says of its skills and direct edits, but for their times.
-fn facts(sandbox: &Sandbox, session: &str) -> Vec<String> {
-    let keys = [
-        "kind", "name", "source", "trigger", "tool", "path", "change", "id", "turn_id", "agent",
-        "cwd",
-    ];
-    let direct =
-        |event: &&Value| !event["tool"].as_str().is_some_and(|t| t.eq_ignore_ascii_case("bash"));
-    let events = sandbox.events(session);
-    let mut facts: Vec<String> = events
-        .iter()
-        .filter(direct)
-        .map(|event| json!(keys.map(|key| &event[key])).to_string())
-        .collect();
-    facts.sort();
-    facts
-}
-
-fn scan_agrees_with_the_hooks(host: Host) {
-    let mut rig = Rig::new();
-    ["plan", "tdd", "review"].into_iter().for_each(|name| rig.add_skill(name));
-    rig.ok(&["install", host.name()]);
-    rig.script(
-        "GO",
-        [
-            write("a.txt", "one\n"),
-            skill("tdd"),
-            edit("a.txt", "one", "two"),
-            shell("touch c.txt"),
-            subagent("SUB"),
-        ],
-    );
-    rig.script("SUB", [skill("review"), write("src/b.txt", "b\n")]);
-    rig.run(host, &typed(host, "plan", "GO"));
-    let session = rig.session();
-    let hooked = facts(&rig, &session);
-    assert_eq!(hooked.len(), 6, "{hooked:#?}");
-    let story: Vec<String> =
-        rig.story(&session).iter().map(|run| run.replace(" c.txt$", "")).collect();
-
-    let scanned = rig.json(&["scan", "--json"]);
-    assert_eq!(
-        json!([scanned["sessions"], scanned["known"], scanned["problems"]]),
-        json!([0, 6, []])
-    );
-
-    let empty = rig.home.join("empty");
-    rig.set("SKILL_AUDIT_DIR", text(&empty));
-    rig.logs = empty;
-    assert_eq!(rig.json(&["scan", "--json"])["sessions"], 1);
-    assert_eq!(facts(&rig, &session), hooked);
-    assert_eq!(rig.story(&session), story);
-}
-
-#[test]
-fn a_scan_agrees_with_the_hooks_of_claude() {
-    scan_agrees_with_the_hooks(Host::Claude);
-}
-
-#[test]
-fn a_scan_agrees_with_the_hooks_of_codex() {
-    scan_agrees_with_the_hooks(Host::Codex);
-}
-
-#[test]
-fn a_scan_agrees_with_the_hooks_of_opencode() {
-    scan_agrees_with_the_hooks(Host::Opencode);
-}
 
 #[test]
 fn a_scan_adds_nothing_to_a_hand_off_that_the_hooks_recorded_under_its_caller() {
@@ -110,7 +41,7 @@ fn a_skill_that_forks_claims_its_edits_whether_typed_or_called() {
 
 #[test]
 fn a_real_fork_adds_only_its_own_work() {
-    for host in Host::ALL {
+    for host in Host::MAIN {
         let rig = Rig::new();
         rig.add_skill("plan");
         rig.script("GO", [write("a.txt", "a\n")]);
@@ -129,7 +60,7 @@ fn a_real_fork_adds_only_its_own_work() {
                 &parent,
             ]),
             Host::Codex => fork.args(["exec", "fork", &parent, "MORE"]),
-            Host::Opencode => fork.args(["run", "--auto", "--fork", "--session", &parent, "MORE"]),
+            _ => fork.args(["run", "--auto", "--fork", "--session", &parent, "MORE"]),
         };
         succeeded(fork.output().unwrap());
         for _ in ["on top of the first scan", "from nothing"] {

@@ -16,6 +16,7 @@ mod in_app;
 mod new_user;
 mod push;
 mod rig;
+mod scenario;
 mod shell;
 mod side_pane;
 mod stress;

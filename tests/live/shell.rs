@@ -13,7 +13,7 @@ fn installed(host: Host) -> Rig {
 
 #[test]
 fn a_command_that_fails_after_writing_counts_on_every_host() {
-    for host in Host::ALL {
+    for host in Host::MAIN {
         let rig = installed(host);
         rig.write("old.txt", "one\n");
         rig.script("GO", [shell("mv old.txt new.txt; exit 3"), shell("ls")]);
@@ -25,7 +25,7 @@ fn a_command_that_fails_after_writing_counts_on_every_host() {
 #[test]
 fn a_file_that_an_mcp_tool_writes_counts_on_every_host() {
     let url = mcp::start();
-    for host in Host::ALL {
+    for host in Host::MAIN {
         let mut rig = installed(host);
         let input = json!({"file": rig.project.join("put.txt")});
         let (call, flags) = match host {

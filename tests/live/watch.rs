@@ -75,7 +75,7 @@ fn a_real_claude_session_shows_live() {
 
 #[test]
 fn each_host_is_refused_an_edit_until_it_has_invoked_the_skill() {
-    for host in Host::ALL {
+    for host in Host::MAIN {
         let rig = Rig::new();
         rig.add_skill("tdd");
         rig.write(

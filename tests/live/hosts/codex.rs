@@ -7,7 +7,7 @@ mod setup;
 
 use std::path::Path;
 
-use super::{obeys_a_denial, outlives_the_binary, traces};
+use super::{outlives_the_binary, traces};
 use crate::rig::*;
 use crate::support::{BIN, eventually, succeeded, text};
 use crate::tmux::Tmux;
@@ -104,13 +104,6 @@ fn each_path_of_a_patch_is_recorded_and_what_a_failed_one_applied() {
     assert_eq!(rig.story(&session), ["-: gone.txt from.txt to.txt first.txt inner.txt"]);
     let state = rig.read(rig.logs.join(format!("state/sessions/{session}.json")));
     assert!(state.contains(r#""unattended":true"#), "{state}");
-}
-
-#[test]
-fn it_obeys_a_denial() {
-    let rig = Rig::new();
-    rig.ok(&["install", "codex"]);
-    obeys_a_denial(&rig, Host::Codex);
 }
 
 #[test]

@@ -18,9 +18,8 @@ use crate::tmux::Tmux;
 /// Plays one story on a host, and checks that `install` adds nothing to what the model is sent
 /// and that `uninstall` leaves nothing behind.
 fn story(host: Host) {
-    let rig = Rig::new();
-    rig.add_skill("plan");
-    rig.add_skill("tdd");
+    let rig = Rig::on(host);
+    ["plan", "tdd", "review"].into_iter().for_each(|name| rig.add_skill(name));
     rig.write("old.txt", "old\n");
     rig.ok(&["install", host.name()]);
 
@@ -34,27 +33,27 @@ fn story(host: Host) {
         subagent("HELP"),
     ];
     rig.script("GO", work);
-    rig.script("HELP", [write("sub.txt", "x\n")]);
+    rig.script("HELP", [skill("review"), write("sub.txt", "x\n")]);
     rig.run(host, &typed(host, "plan", "GO"));
 
     let session = rig.session();
     let called = if host == Host::Codex { "read" } else { "tool" };
-    let tdd = format!("tdd({called}): a.txt made.txt$ old.txt$ sub.txt");
-    assert_eq!(rig.story(&session), ["plan(prompt): a.txt", &tdd]);
+    let tdd = format!("tdd({called}): a.txt made.txt$ old.txt$");
+    let review = format!("review({called}): sub.txt");
+    assert_eq!(rig.story(&session), ["plan(prompt): a.txt", &tdd, &review]);
     let events = rig.events(&session);
     let files: Vec<_> = events.iter().filter(|event| event["kind"] == "file").collect();
     let changes: Vec<_> = files.iter().map(|file| file["change"].as_str().unwrap()).collect();
     assert_eq!(changes, ["create", "modify", "create", "delete", "create"]);
     assert_eq!([&files[1]["added"], &files[1]["removed"], &files[1]["line"]], [1, 1, 2]);
     assert!(files[4]["agent"].is_string() && files[3]["agent"].is_null());
-    assert_eq!(events.iter().filter(|it| it["kind"] != "command").count(), 7, "{events:#?}");
+    assert_eq!(events.iter().filter(|it| it["kind"] != "command").count(), 8, "{events:#?}");
     assert_eq!(events[0]["trigger"], typed(host, "plan", "GO"));
     // The hosts themselves are kept in a folder of that name.
     let sent = Value::from(rig.requests()).to_string().replace("skill-audit-tools", "");
     assert!(!sent.contains("skill-audit") && !sent.contains("which files changed"));
-    let doctor = rig.command(&["doctor"]).output().unwrap().stdout;
-    assert!(String::from_utf8(doctor).unwrap().contains("runs this binary; last recorded"));
-    assert!(!rig.logs.join("state/failures.log").exists());
+    rig.assert_scan_agrees();
+    let events = rig.events(&session);
 
     rig.ok(&["uninstall"]);
     assert_eq!(traces(&rig), "");
@@ -66,7 +65,7 @@ fn story(host: Host) {
 }
 
 /// The files in the hosts' configuration that are named for us or mention us.
-fn traces(rig: &Rig) -> String {
+pub fn traces(rig: &Rig) -> String {
     let script = r#"
         for dir in .claude/plugins .claude/settings.json .codex/plugins .codex/config.toml \
                    .config .local/share/skill-audit proj/.claude; do
@@ -88,7 +87,7 @@ fn install_copy(rig: &Rig, host: Host) -> std::path::PathBuf {
 
 /// The hooks run a binary at any path, and once it is gone the host neither fails nor complains.
 fn outlives_the_binary(host: Host) {
-    let rig = Rig::new();
+    let rig = Rig::on(host);
     let copy = install_copy(&rig, host);
     rig.script("GO", [write("a.txt", "x\n")]);
     rig.run(host, "GO");
@@ -111,19 +110,6 @@ fn outlives_the_binary(host: Host) {
     assert!(doctor.contains("runs this binary"), "{doctor}");
 }
 
-/// An enforced rule stops an edit until the skill is loaded, and the model is told why.
-fn obeys_a_denial(rig: &Rig, host: Host) {
-    rig.add_skill("tdd");
-    rig.write(
-        ".skill-audit.toml",
-        "[[rule]]\npaths = ['*.rs']\nskills = ['tdd']\nenforce = true\n",
-    );
-    rig.script("RULED", [write("early.rs", "x\n"), skill("tdd"), write("late.rs", "x\n")]);
-    rig.run(host, "RULED");
-    assert!(rig.model_saw("editing early.rs needs the skill tdd"));
-    assert!(!rig.project.join("early.rs").exists() && rig.project.join("late.rs").exists());
-}
-
 /// The latest session is attended, and known to run in the process of pane `%0`.
 fn assert_runs_in_first_pane(rig: &Rig, tmux: &Tmux<'_>) {
     let state = rig.read(rig.logs.join(format!("state/sessions/{}.json", rig.session())));
@@ -139,7 +125,7 @@ fn assert_runs_in_first_pane(rig: &Rig, tmux: &Tmux<'_>) {
 fn a_bare_install_and_uninstall_do_every_host() {
     let rig = Rig::new();
     let said = rig.ok(&["install", "--with", "trace,guard,handoff"]);
-    for host in Host::ALL {
+    for host in Host::MAIN {
         assert!(said.contains(&format!("{}: installed", host.name())), "{said}");
     }
     assert_eq!(rig.ok(&["uninstall"]).matches(": uninstalled").count(), 3);

@@ -4,7 +4,7 @@ mod context;
 mod setup;
 mod steps;
 
-use super::{obeys_a_denial, outlives_the_binary};
+use super::outlives_the_binary;
 use crate::rig::*;
 use crate::support::succeeded;
 
@@ -49,13 +49,6 @@ fn the_user_sees_a_notice_and_the_report_which_opens_no_run() {
     tmux.keys("%0", &["Enter"]);
     tmux.sees("%0", "no skill active");
     assert_eq!(rig.story(&rig.session()), ["-: a.txt"]);
-}
-
-#[test]
-fn it_obeys_a_denial() {
-    let rig = Rig::new();
-    rig.ok(&["install", "opencode"]);
-    obeys_a_denial(&rig, Host::Opencode);
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! The three real hosts, set up in a sandbox to talk to one scripted model.
+//! The real hosts, set up in a sandbox to talk to one scripted model.
 //!
 //! ```ignore
 //! let rig = Rig::new();
@@ -13,7 +13,7 @@
 // Each feature's tests use a part of this.
 #![allow(dead_code)]
 
-mod config;
+mod hosts;
 pub mod mcp;
 mod model;
 mod script;
@@ -23,35 +23,16 @@ mod wire;
 use std::ops::{Deref, DerefMut};
 use std::process::Command;
 
+pub use hosts::Host;
 pub use script::*;
 use serde_json::Value;
 pub use wire::FILLS_CONTEXT;
 
-use crate::support::{Sandbox, eventually, succeeded};
+use crate::support::{Sandbox, eventually, succeeded, text};
 use crate::tmux::Tmux;
 use model::Model;
 
-/// The real hosts that these tests can run.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Host {
-    Claude,
-    Codex,
-    Opencode,
-}
-
-impl Host {
-    pub const ALL: [Host; 3] = [Host::Claude, Host::Codex, Host::Opencode];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Host::Claude => "claude",
-            Host::Codex => "codex",
-            Host::Opencode => "opencode",
-        }
-    }
-}
-
-/// A [`Sandbox`] in which every host is configured, and nothing of ours is installed yet.
+/// A [`Sandbox`] in which the main hosts are configured, and nothing of ours is installed yet.
 pub struct Rig {
     model: Model,
     sandbox: Sandbox,
@@ -61,8 +42,22 @@ impl Rig {
     pub fn new() -> Self {
         let mut sandbox = Sandbox::new();
         let model = Model::start(&sandbox);
-        config::write(&mut sandbox, &model.url);
-        Rig { model, sandbox }
+        // opencode takes its directory from this, not from the process.
+        sandbox.set("PWD", text(&sandbox.project.clone()));
+        let mut rig = Rig { model, sandbox };
+        Host::MAIN.into_iter().for_each(|host| rig.configure(host));
+        rig
+    }
+
+    /// A rig in which `host` is configured too.
+    pub fn on(host: Host) -> Self {
+        let mut rig = Rig::new();
+        rig.configure(host);
+        rig
+    }
+
+    pub fn configure(&mut self, host: Host) {
+        (host.driver().configure)(&mut self.sandbox, &self.model.url(host));
     }
 
     /// Queues what the model does while `marker` is the latest marker in a conversation's prompts.
@@ -94,15 +89,7 @@ impl Rig {
     /// The host with one prompt and no terminal. Further flags can be added.
     pub fn headless(&self, host: Host, prompt: &str) -> Command {
         let mut command = self.program(host.name());
-        match (host, prompt.strip_prefix('/')) {
-            (Host::Claude, _) => command.args(["-p", prompt]).args(CLAUDE_FLAGS),
-            (Host::Codex, _) => command.args(["exec", CODEX_TRUST, prompt]),
-            // `run` does not expand a slash command in its prompt.
-            (Host::Opencode, Some(typed)) => {
-                command.args(["run", "--auto", "--command"]).args(typed.split(' '))
-            }
-            (Host::Opencode, None) => command.args(["run", "--auto"]).args(prompt.split(' ')),
-        };
+        (host.driver().headless)(&mut command, prompt);
         command
     }
 
@@ -132,27 +119,14 @@ pub fn skill_text(name: &str) -> String {
     format!("These are the steps of {name}.")
 }
 
-const CLAUDE_FLAGS: [&str; 3] =
-    ["--permission-mode", "acceptEdits", "--allowedTools=Bash,Skill,Edit,Write,NotebookEdit,Read"];
-/// Stands in for the user's review of our hooks.
-const CODEX_TRUST: &str = "--dangerously-bypass-hook-trust";
-
 /// The command line of a host's own interface.
 pub fn tui_command(host: Host) -> Vec<&'static str> {
-    match host {
-        Host::Claude => [&["claude"][..], &CLAUDE_FLAGS].concat(),
-        Host::Codex => vec!["codex", CODEX_TRUST],
-        Host::Opencode => vec!["env", "opencode"],
-    }
+    host.driver().tui.to_vec()
 }
 
 /// Waits until the host in `pane` takes a prompt.
 pub fn await_ready(tmux: &Tmux<'_>, pane: &str, host: Host) {
-    match host {
-        Host::Claude => tmux.sees(pane, "accept edits on"),
-        Host::Codex => tmux.sees(pane, "~/proj"),
-        Host::Opencode => tmux.sees(pane, "Ask anything"),
-    };
+    tmux.sees(pane, host.driver().ready);
 }
 
 /// Types a prompt that fits on one line into the host in `pane`, and sends it.
@@ -167,7 +141,7 @@ pub fn submit(tmux: &Tmux<'_>, pane: &str, prompt: &str) {
 
 /// How a user invokes a skill in a prompt.
 pub fn typed(host: Host, skill: &str, args: &str) -> String {
-    format!("{}{skill} {args}", if host == Host::Codex { '$' } else { '/' })
+    format!("{}{skill} {args}", host.driver().skill_prefix)
 }
 
 impl Deref for Rig {

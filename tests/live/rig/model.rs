@@ -1,4 +1,4 @@
-//! A loopback server that answers all three hosts' model requests from a script.
+//! A loopback server that answers all hosts' model requests from a script.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::path::PathBuf;
@@ -10,12 +10,12 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use tiny_http::{Header, Request, Response, Server};
 
-use super::script::{Asker, Reply, Step};
-use super::{Host, wire};
+use super::hosts::{Asker, Host};
+use super::script::{Reply, Step};
+use super::wire;
 use crate::support::Sandbox;
 
 pub struct Model {
-    pub url: String,
     server: Arc<Server>,
     shared: Arc<Shared>,
 }
@@ -34,7 +34,7 @@ impl Model {
     pub fn start(sandbox: &Sandbox) -> Self {
         let server = Arc::new(Server::http("127.0.0.1:0").unwrap());
         let shared = Arc::new(Shared { project: sandbox.project.clone(), ..Shared::default() });
-        let model = Model { url: format!("http://{}", server.server_addr()), server, shared };
+        let model = Model { server, shared };
         let (server, shared) = (model.server.clone(), model.shared.clone());
         thread::spawn(move || {
             for request in server.incoming_requests() {
@@ -43,6 +43,11 @@ impl Model {
             }
         });
         model
+    }
+
+    /// Each host has a URL of its own, since several speak the same API.
+    pub fn url(&self, host: Host) -> String {
+        format!("http://{}/{host:?}", self.server.server_addr())
     }
 
     pub fn script(&self, marker: &str, steps: impl IntoIterator<Item = Step>) {
@@ -67,11 +72,11 @@ impl Drop for Model {
 
 impl Shared {
     fn serve(&self, mut request: Request) {
-        let host = match request.url().split('?').next() {
-            Some("/v1/messages") => Host::Claude,
-            Some("/v1/responses") => Host::Codex,
-            Some("/v1/chat/completions") => Host::Opencode,
-            _ => return drop(request.respond(Response::empty(404))),
+        let path = request.url().split('?').next().unwrap();
+        let (name, api) = path.split_once("/v1/").unwrap_or_default();
+        let host = Host::EVERY.iter().find(|host| name == format!("/{host:?}"));
+        let (Some(&host), Some(stream)) = (host, wire::of(api)) else {
+            return drop(request.respond(Response::empty(404)));
         };
         let Ok(body) = serde_json::from_reader(request.as_reader()) else { return };
         let (status, kind, text) = match self.reply(host, &body) {
@@ -79,7 +84,7 @@ impl Shared {
                 let error = json!({"message": message, "type": "invalid_request_error"});
                 (status, "application/json", json!({"type": "error", "error": error}).to_string())
             }
-            reply => (200, "text/event-stream", wire::stream(host, &reply, &body["model"])),
+            reply => (200, "text/event-stream", stream(&reply, &body["model"])),
         };
         let kind = Header::from_bytes("Content-Type", kind).unwrap();
         // The host may have gone meanwhile.

@@ -1,10 +1,8 @@
-//! What the model does, in no host's terms, and the tool calls that this is on each host.
+//! What the model does, in no host's terms.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde_json::{Value, json};
-
-use super::Host;
 
 /// One thing that the model does. Paths are relative to the project.
 #[derive(Clone, Debug)]
@@ -95,95 +93,4 @@ pub fn http_error(status: u16, message: &str) -> Step {
 /// Holds the next step back until this file exists, or the rig is dropped.
 pub fn until(path: &str) -> Step {
     Step::Reply(Reply::Until(path.into()))
-}
-
-/// The host that is asking.
-pub(super) struct Asker<'a> {
-    pub host: Host,
-    /// Codex's code mode, in which tools are called from JavaScript.
-    pub code_mode: bool,
-    pub project: &'a Path,
-}
-
-impl Asker<'_> {
-    pub fn replies(&self, step: Step) -> Vec<Reply> {
-        let calls = match (step, self.host) {
-            (Step::Reply(reply), _) => return vec![reply],
-            (step, Host::Claude) => self.claude(step),
-            (step, Host::Codex) => self.codex(step),
-            (step, Host::Opencode) => self.opencode(step),
-        };
-        calls.into_iter().map(|(name, input)| Reply::Call(name.into(), input)).collect()
-    }
-
-    fn claude(&self, step: Step) -> Vec<(&'static str, Value)> {
-        let file = |path: &str| self.project.join(path);
-        let read = |path: &str| ("Read", json!({"file_path": file(path)}));
-        match step {
-            Step::Skill(name) => vec![("Skill", json!({"skill": name}))],
-            Step::Read(path) => vec![read(&path)],
-            Step::Write(path, content) => {
-                vec![("Write", json!({"file_path": file(&path), "content": content}))]
-            }
-            Step::Edit(path, old, new) => vec![
-                read(&path),
-                ("Edit", json!({"file_path": file(&path), "old_string": old, "new_string": new})),
-            ],
-            Step::Shell(command) => vec![("Bash", json!({"command": command}))],
-            Step::Subagent(prompt) => {
-                let input =
-                    json!({"description": "Part", "prompt": prompt, "run_in_background": false});
-                vec![("Agent", input)]
-            }
-            Step::Patch(_) | Step::Reply(_) => panic!("Claude Code has no tool for {step:?}"),
-        }
-    }
-
-    fn codex(&self, step: Step) -> Vec<(&'static str, Value)> {
-        let call = |tool: &'static str, input: Value| match self.code_mode {
-            true => vec![("exec", json!(format!("text(await tools.{tool}({input}));")))],
-            false => vec![(tool, input)],
-        };
-        match step {
-            Step::Skill(name) => self.codex(read(&format!("~/.agents/skills/{name}/SKILL.md"))),
-            Step::Read(path) => self.codex(shell(&format!("cat {path}"))),
-            Step::Write(path, content) => {
-                let lines: String = content.lines().map(|line| format!("+{line}\n")).collect();
-                self.codex(patch(&format!("*** Add File: {path}\n{lines}")))
-            }
-            Step::Edit(path, old, new) => {
-                self.codex(patch(&format!("*** Update File: {path}\n@@\n-{old}\n+{new}\n")))
-            }
-            Step::Patch(text) => call("apply_patch", json!(text)),
-            Step::Shell(command) => call("exec_command", json!({"cmd": command, "login": false})),
-            Step::Subagent(prompt) => {
-                let name = crate::support::fresh_id();
-                let input = json!({"task_name": name, "message": prompt, "fork_turns": "none"});
-                let wait = json!({"timeout_ms": 60_000});
-                vec![("collaboration.spawn_agent", input), ("collaboration.wait_agent", wait)]
-            }
-            Step::Reply(_) => unreachable!(),
-        }
-    }
-
-    fn opencode(&self, step: Step) -> Vec<(&'static str, Value)> {
-        let file = |path: &str| self.project.join(path);
-        vec![match step {
-            Step::Skill(name) => ("skill", json!({"name": name})),
-            Step::Read(path) => ("read", json!({"filePath": file(&path)})),
-            Step::Write(path, content) => {
-                ("write", json!({"filePath": file(&path), "content": content}))
-            }
-            Step::Edit(path, old, new) => {
-                ("edit", json!({"filePath": file(&path), "oldString": old, "newString": new}))
-            }
-            Step::Patch(text) => ("apply_patch", json!({"patchText": text})),
-            Step::Shell(command) => ("bash", json!({"command": command})),
-            Step::Subagent(prompt) => (
-                "task",
-                json!({"description": "Part", "prompt": prompt, "subagent_type": "general"}),
-            ),
-            Step::Reply(_) => unreachable!(),
-        }]
-    }
 }

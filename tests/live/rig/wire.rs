@@ -2,24 +2,26 @@
 
 use serde_json::{Value, json};
 
-use super::Host;
 use super::script::{FULL_CONTEXT, Reply};
 use crate::support::fresh_id;
 
 /// A reply with this word claims more tokens than fit, so Claude Code and Codex compact after it.
 pub const FILLS_CONTEXT: &str = "FILLS_CONTEXT";
 
-pub fn stream(host: Host, reply: &Reply, model: &Value) -> String {
-    let named =
-        |event: Value| format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap());
-    match host {
-        Host::Claude => messages(reply, model).map(named).concat(),
-        Host::Codex => responses(reply).map(named).concat(),
-        Host::Opencode => {
+/// How the API at this path, below `/v1/`, streams a reply of a model.
+pub fn of(api: &str) -> Option<fn(&Reply, &Value) -> String> {
+    fn named(event: Value) -> String {
+        format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap())
+    }
+    Some(match api {
+        "messages" => |reply, model| messages(reply, model).map(named).concat(),
+        "responses" => |reply, _| responses(reply).map(named).concat(),
+        "chat/completions" => |reply, model| {
             chat(reply, model).map(|chunk| format!("data: {chunk}\n\n")).concat()
                 + "data: [DONE]\n\n"
-        }
-    }
+        },
+        _ => return None,
+    })
 }
 
 fn messages(reply: &Reply, model: &Value) -> [Value; 6] {
