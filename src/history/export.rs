@@ -5,17 +5,19 @@ use std::io::Write;
 
 use anyhow::Result;
 use rayon::prelude::*;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use super::survey::{Session, Survey, repo_of};
+use super::findings::Findings;
+use super::survey::{Session, Survey};
 use super::usage::{Invocation, in_millis, stamp};
 use crate::event::{
-    Change, CommandKind, CommandResult, Kind, Millis, Place, Seen, SessionId, Source, What,
+    Change, CommandKind, CommandResult, Event, Kind, Millis, Place, Seen, SessionId, Source, What,
 };
 use crate::render::cells::{escaped, file_name};
 use crate::rules::relative;
 use crate::steps::JudgedStep;
-use crate::timeline::{Entry, Sym};
+use crate::text::Text;
+use crate::timeline::{Entry, Sym, Timeline};
 
 const HEADER: &str = "\u{feff}\"id\",\"timestamp\",\"sessionId\",\"skillName\",\"skillArgs\",\"source\",\
     \"triggerMessage\",\"injectedTokens\",\"cwd\",\"gitBranch\"\n";
@@ -102,13 +104,30 @@ struct Flat<'f> {
     command: Option<CommandKind>,
     label: Option<&'f str>,
     result: Option<CommandResult>,
+    partial: bool,
+    passed: Option<u32>,
+    failed: Option<u32>,
+    duration_ms: Option<u32>,
+    commit: Option<&'f str>,
+    /// The `seq` of the event that opened its run.
+    run: u32,
     /// For an invocation, its steps.
     steps: Vec<JudgedStep>,
-    /// Why steps or failing tests raise a flag here.
-    flags: Vec<String>,
+    #[serde(flatten)]
+    findings: Findings,
+    /// How many events the session's log has, and how many lines of it cannot be read.
+    events: usize,
+    damaged: usize,
     #[serde(flatten)]
     prompt: Option<Prompt<'f>>,
+    /// What `--from` reads: this event, and those near it that have no row, as a JSON list of
+    /// [`Logged`]. It is a string because its keys vary, which engines that sample rows reject.
+    log: String,
 }
+
+/// An event's place in its log, its line there, and the verdicts at it unless a row has them.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Logged<'l>(pub u32, #[serde(borrow)] pub Event<'l>, pub Option<Findings>);
 
 #[derive(Serialize)]
 struct Prompt<'f> {
@@ -120,17 +139,24 @@ struct Prompt<'f> {
 pub fn ndjson(survey: &Survey<'_>, user: &str, prompts: bool, mut out: impl Write) -> Result<()> {
     const AT_ONCE: usize = 32;
     let lines = |session: &Session<'_>| {
-        let (home, mut lines) = (repo_of(session.timeline), Vec::new());
-        for (index, entry) in session.indexed() {
-            serde_json::to_writer(
-                &mut lines,
-                &Flat {
-                    user,
-                    steps: session.steps(entry),
-                    flags: session.flags_at(index),
-                    ..flat(session, entry, &home, prompts)
-                },
-            )?;
+        let (home, mut lines) = (session.repo(), Vec::new());
+        let logged = |(index, entry): (u32, &Entry)| {
+            let findings = entry.run.is_none().then(|| session.findings(index));
+            let findings = findings.filter(|findings| *findings != Findings::default());
+            Logged(entry.serial, event(session.timeline, entry, prompts), findings)
+        };
+        let (mut rows, mut all) = (session.indexed().peekable(), session.with_context().peekable());
+        while let Some((index, entry)) = rows.next() {
+            let last = if rows.peek().is_some() { index } else { u32::MAX };
+            let near = std::iter::from_fn(|| all.next_if(|&(index, _)| index <= last));
+            let row = Flat {
+                user,
+                findings: session.findings(index),
+                steps: session.steps(entry),
+                log: serde_json::to_string(&Vec::from_iter(near.map(logged)))?,
+                ..flat(session, entry, &home, prompts)
+            };
+            serde_json::to_writer(&mut lines, &row)?;
             lines.push(b'\n');
         }
         anyhow::Ok(lines)
@@ -141,6 +167,37 @@ pub fn ndjson(survey: &Survey<'_>, user: &str, prompts: bool, mut out: impl Writ
         }
     }
     Ok(())
+}
+
+/// An entry as an event again, masked. Without `prompts`, it has no text that a prompt was the source of.
+fn event<'e>(timeline: &'e Timeline, entry: &Entry, prompts: bool) -> Event<'e> {
+    let text = |sym: Sym| Text::from(&timeline[sym]);
+    let private = |sym: Sym| text(if prompts { sym } else { Sym::NONE });
+    let mut what = entry.what.map(&mut |&sym| text(sym));
+    match &mut what {
+        // Only this machine's key gives them a meaning.
+        What::Edit(edit) => edit.fingerprints = Text::default(),
+        _ if prompts => {}
+        What::Skill(skill) => skill.args = Text::default(),
+        What::Title(title) => *title = Text::default(),
+        What::Subagent(subagent) => subagent.description = Text::default(),
+        What::Command(command) => command.subject = Text::default(),
+        What::Prompt
+        | What::Answer
+        | What::Read(_)
+        | What::Stop(_)
+        | What::Untracked(_)
+        | What::Denied(_)
+        | What::Handoff(_)
+        | What::Accept(_)
+        | What::Compaction(_)
+        | What::Rewind(_)
+        | What::Fork(_) => {}
+    }
+    let Entry { at, host, agent, turn, id, branch, trigger, .. } = *entry;
+    let [host, agent, turn, id, branch] = [host, agent, turn, id, branch].map(text);
+    let (cwd, trigger) = (timeline.cwd().into(), private(trigger));
+    Event { at, cwd, host, agent, turn, id, branch, trigger, what }
 }
 
 fn flat<'f>(session: &'f Session<'f>, entry: &'f Entry, home: &'f str, prompts: bool) -> Flat<'f> {
@@ -184,6 +241,11 @@ fn flat<'f>(session: &'f Session<'f>, entry: &'f Entry, home: &'f str, prompts: 
             command: Some(command.kind),
             label: text(command.label),
             result: Some(command.result),
+            partial: command.partial,
+            passed: command.passed,
+            failed: command.failed,
+            duration_ms: command.duration_ms,
+            commit: text(command.commit),
             ..Flat::default()
         },
         What::Handoff(handoff) => Flat {
@@ -205,6 +267,9 @@ fn flat<'f>(session: &'f Session<'f>, entry: &'f Entry, home: &'f str, prompts: 
         follow_up: entry.follow_up,
         session: Some(session.id),
         seq: entry.serial,
+        run: session.opener(entry).serial,
+        events: session.logged_events(),
+        damaged: timeline.damaged,
         host: session.host(entry),
         skill: timeline.run_of(entry).and_then(|run| text(run.name)),
         source: skill.map(|skill| skill.source),

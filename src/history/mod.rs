@@ -6,6 +6,8 @@ pub mod clear;
 pub mod dashboard;
 pub mod export;
 pub mod filter;
+pub mod findings;
+pub mod pool;
 pub mod repository;
 mod runs;
 pub mod scan;

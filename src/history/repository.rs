@@ -5,6 +5,7 @@ use std::path::Path;
 use crate::hosts;
 use crate::project::{Project, resolve};
 use crate::rules::relative;
+use crate::timeline::Timeline;
 
 /// Where skills make worktrees; hosts add folders of their own. A path below one of these was in
 /// a worktree, even if that has been removed since.
@@ -28,6 +29,11 @@ impl Repository {
         Repository { main, roots }
     }
 
+    /// Whether a session is of this repository, given its directory and its [`logged_repo`].
+    pub fn holds(&self, cwd: &str, logged: Option<&str>) -> bool {
+        logged == Some(&self.main) || self.locate(cwd, "", "").is_some()
+    }
+
     /// The worktree that `path` is or was in, and its place there.
     /// `worktree` and `repo` are what the log says of it.
     pub fn locate<'p>(
@@ -41,14 +47,42 @@ impl Repository {
         let roots = self.roots.iter().map(String::as_str).chain(logged);
         let mut below = roots.filter_map(inside).min_by_key(|below| below.len())?;
         let root = |below: &str| path[..path.len() - below.len()].trim_end_matches('/');
-        let mut folders =
-            hosts::listed_by_any(|host| host.worktree_folders).chain(WORKTREE_FOLDERS);
-        let folder = folders.find(|folder| below.starts_with(folder));
+        let folder = worktree_folders().find(|folder| below.starts_with(folder));
         if let Some((_, deeper)) = folder.and_then(|folder| below[folder.len()..].split_once('/'))
             && !Path::new(root(deeper)).exists()
         {
             below = deeper;
         }
         Some((root(below), below))
+    }
+}
+
+fn worktree_folders() -> impl Iterator<Item = &'static str> {
+    hosts::listed_by_any(|host| host.worktree_folders).chain(WORKTREE_FOLDERS)
+}
+
+/// The repository of the session's directory, as an edit recorded it. This still works
+/// after the worktree is removed.
+pub fn logged_repo(timeline: &Timeline) -> Option<&str> {
+    timeline.edits().find_map(|(_, _, edit)| {
+        let worktree = timeline.folder(edit.place.worktree);
+        let around = edit.place.repo.is_some() && Path::new(timeline.cwd()).starts_with(worktree);
+        around.then(|| &timeline[edit.place.repo])
+    })
+}
+
+/// The main worktree of the repository that a session started in; outside git, its directory.
+pub fn repo_of(timeline: &Timeline) -> String {
+    let cwd = timeline.cwd();
+    if let Some(known) = logged_repo(timeline).or(cwd.is_empty().then_some("")) {
+        return known.to_owned();
+    }
+    let project = Project::of_resolved(Path::new(cwd));
+    // Of a repository that is not on this disk, only the path tells. A plain `worktrees` folder
+    // does not, since people also keep one in their home.
+    let hidden = worktree_folders().filter(|folder| folder.starts_with('.'));
+    match hidden.filter_map(|folder| cwd.find(&format!("/{folder}"))).min() {
+        Some(end) if !project.is_repository() && !Path::new(cwd).exists() => cwd[..end].to_owned(),
+        _ => project.repo().to_string_lossy().into_owned(),
     }
 }

@@ -1,20 +1,20 @@
 //! Folds every session that a filter selects, in parallel, and asks each the same question.
 
-use std::cell::OnceCell;
+use std::collections::BTreeMap;
 use std::path::Path;
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock};
 
 use anyhow::Result;
 use rayon::prelude::*;
 
 use super::filter::Filter;
-use super::repository::Repository;
+use super::findings::{Findings, Judge};
+use super::pool::{Exported, Pool};
+use super::repository::{Repository, logged_repo, repo_of};
 use crate::event::{Edit, SessionId, Skill, same_skill};
 use crate::hosts;
 use crate::project::Project;
 use crate::render::cells::file_name;
-use crate::review::evidence_of;
-use crate::rules::Evidence;
 use crate::settings::Settings;
 use crate::steps::JudgedStep;
 use crate::store::Store;
@@ -24,15 +24,17 @@ pub struct Survey<'s> {
     pub store: &'s Store,
     pub filter: &'s Filter,
     settings: &'s Settings,
+    pool: Option<&'s Pool>,
     only: Option<SessionId>,
-    project: Option<Wanted<'s>>,
+    project: Option<Wanted>,
     /// The first log that could not be read. The others are still read.
     failure: OnceLock<anyhow::Error>,
+    damaged: Mutex<BTreeMap<SessionId, usize>>,
 }
 
-enum Wanted<'s> {
+enum Wanted {
     Repository(Repository),
-    Name(&'s str),
+    Name(String),
 }
 
 /// One session, seen through the filter.
@@ -40,29 +42,62 @@ pub struct Session<'s> {
     pub id: &'s SessionId,
     pub timeline: &'s Timeline,
     filter: &'s Filter,
-    judge: &'s dyn Fn() -> Option<Evidence>,
-    evidence: OnceCell<Option<Evidence>>,
+    origin: Origin<'s>,
+}
+
+/// Where a session and its verdicts come from.
+enum Origin<'s> {
+    Store(Box<Judge<'s>>),
+    Export(&'s Exported),
 }
 
 impl<'s> Survey<'s> {
     pub fn new(store: &'s Store, settings: &'s Settings, filter: &'s Filter) -> Result<Self> {
-        let only = filter.session.as_deref().map(|prefix| store.find(prefix)).transpose()?;
+        Survey::of(store, settings, filter, None)
+    }
+
+    /// Of the sessions in `pool`, if there is one, and then of none in the store.
+    pub fn of(
+        store: &'s Store,
+        settings: &'s Settings,
+        filter: &'s Filter,
+        pool: Option<&'s Pool>,
+    ) -> Result<Self> {
+        let only = filter.session.as_deref().map(|prefix| match pool {
+            None => store.find(prefix),
+            Some(Pool(sessions)) => {
+                let hint = "--from reads only the sessions in those files";
+                Store::choose(prefix, sessions.keys().cloned().collect(), hint)
+            }
+        });
         let project = filter.project.as_deref().map(|project| {
             if !project.contains('/') && !Path::new(project).is_dir() {
-                return anyhow::Ok(Wanted::Name(project));
+                return anyhow::Ok(Wanted::Name(project.into()));
             }
-            Ok(Wanted::Repository(Repository::of(&Project::of(&std::path::absolute(project)?))))
+            let repository = Repository::of(&Project::of(&std::path::absolute(project)?));
+            // Each person keeps the repository in another folder.
+            Ok(match pool {
+                Some(_) => Wanted::Name(file_name(&repository.main).into()),
+                None => Wanted::Repository(repository),
+            })
         });
-        let (project, failure) = (project.transpose()?, OnceLock::new());
-        Ok(Survey { store, filter, settings, only, project, failure })
+        let (only, project) = (only.transpose()?, project.transpose()?);
+        let (failure, damaged) = Default::default();
+        Ok(Survey { store, filter, settings, pool, only, project, failure, damaged })
+    }
+
+    /// Whether the sessions are the store's. Of exported ones, this disk has no rules or skills.
+    pub fn is_local(&self) -> bool {
+        self.pool.is_none()
     }
 
     /// The sessions that may hold something, in the order of their ids.
     pub fn sessions(&self) -> Result<Vec<SessionId>> {
-        let mut ids = match (&self.only, self.filter.since) {
-            (Some(only), _) => vec![only.clone()],
-            (None, None) => self.store.sessions()?,
-            (None, Some(since)) => {
+        let mut ids = match (&self.only, self.pool, self.filter.since) {
+            (Some(only), ..) => vec![only.clone()],
+            (None, Some(Pool(sessions)), _) => sessions.keys().cloned().collect(),
+            (None, None, None) => self.store.sessions()?,
+            (None, None, Some(since)) => {
                 let recent = self.store.logs()?.into_iter().filter(|log| log.modified >= since);
                 recent.map(|log| log.id).collect()
             }
@@ -94,12 +129,24 @@ impl<'s> Survey<'s> {
         if self.only.as_ref().is_some_and(|only| only != id) {
             return None;
         }
-        let note = |error| self.failure.set(error);
-        let timeline = &self.store.timeline(id, self.settings.idle).map_err(note).ok()?;
-        let judge = &|| evidence_of(self.store, id, timeline, self.settings);
-        let session =
-            Session { id, timeline, filter: self.filter, judge, evidence: OnceCell::new() };
-        (self.is_of_project(timeline) && session.entries().next().is_some()).then(|| ask(&session))
+        let read;
+        let (timeline, origin) = if let Some(Pool(sessions)) = self.pool {
+            sessions.get(id).map(|exported| (&exported.timeline, Origin::Export(exported)))?
+        } else {
+            let note = |error| self.failure.set(error);
+            read = self.store.timeline(id, self.settings.idle).map_err(note).ok()?;
+            (&read, Origin::Store(Box::new(Judge::new(self.store, self.settings, id, &read))))
+        };
+        let session = Session { id, timeline, filter: self.filter, origin };
+        if !self.is_of_project(&session) {
+            return None;
+        }
+        let is_selected = session.entries().next().is_some();
+        // Of a log in which no work can be read, nothing says that the filter leaves it out.
+        if timeline.damaged > 0 && (is_selected || timeline.runs().is_empty()) {
+            self.damaged.lock().ok()?.insert(id.clone(), timeline.damaged);
+        }
+        is_selected.then(|| ask(&session))
     }
 
     /// An error if any log could not be read.
@@ -107,38 +154,20 @@ impl<'s> Survey<'s> {
         self.failure.into_inner().map_or(Ok(()), Err)
     }
 
-    fn is_of_project(&self, timeline: &Timeline) -> bool {
-        let (cwd, repo) = (timeline.cwd(), || logged_repo(timeline));
+    /// The sessions that were read and have damaged lines, each with how many.
+    pub fn damaged(&self) -> BTreeMap<SessionId, usize> {
+        self.damaged.lock().map(|damaged| damaged.clone()).unwrap_or_default()
+    }
+
+    fn is_of_project(&self, session: &Session<'_>) -> bool {
+        let cwd = session.timeline.cwd();
         match &self.project {
             None => true,
-            Some(Wanted::Repository(wanted)) => {
-                wanted.locate(cwd, "", "").is_some() || repo() == Some(&wanted.main)
-            }
+            Some(Wanted::Repository(wanted)) => wanted.holds(cwd, logged_repo(session.timeline)),
             Some(Wanted::Name(name)) => {
                 let named = |dir: &str| file_name(dir).eq_ignore_ascii_case(name);
-                named(cwd) || named(&repo_of(timeline))
+                named(cwd) || named(&session.repo())
             }
-        }
-    }
-}
-
-/// The repository of the session's directory, as an edit recorded it. This still works
-/// after the worktree is removed.
-fn logged_repo(timeline: &Timeline) -> Option<&str> {
-    timeline.edits().find_map(|(_, _, edit)| {
-        let worktree = timeline.folder(edit.place.worktree);
-        let around = edit.place.repo.is_some() && Path::new(timeline.cwd()).starts_with(worktree);
-        around.then(|| &timeline[edit.place.repo])
-    })
-}
-
-/// The main worktree of the repository that a session started in; outside git, its directory.
-pub fn repo_of(timeline: &Timeline) -> String {
-    match logged_repo(timeline) {
-        Some(repo) => repo.to_owned(),
-        None if timeline.cwd().is_empty() => String::new(),
-        None => {
-            Project::of_resolved(Path::new(timeline.cwd())).repo().to_string_lossy().into_owned()
         }
     }
 }
@@ -151,31 +180,61 @@ impl<'s> Session<'s> {
 
     /// The same, each with its index in the timeline.
     pub fn indexed(&self) -> impl DoubleEndedIterator<Item = (u32, &'s Entry)> {
+        self.with_context().filter(|(_, entry)| entry.run.is_some())
+    }
+
+    /// The same, and between them the events of that period and host that are in no run, such as
+    /// prompts, reads and the starts of subagents.
+    pub fn with_context(&self) -> impl DoubleEndedIterator<Item = (u32, &'s Entry)> {
         let Filter { skill, host, .. } = self.filter;
         let entries =
             self.timeline.entries().iter().enumerate().map(|(index, entry)| (index as u32, entry));
         entries.filter(move |(_, entry)| {
-            entry.run.is_some()
-                && self.filter.covers(entry.at)
+            let is_of = |skill: &String| same_skill(skill, self.claimed_by(entry));
+            self.filter.covers(entry.at)
                 && host.is_none_or(|host| host.name() == self.host(entry))
-                && skill.as_ref().is_none_or(|skill| same_skill(skill, self.claimed_by(entry)))
+                && (entry.run.is_none() || skill.as_ref().is_none_or(is_of))
         })
-    }
-
-    /// The session's steps are judged when they are first asked for.
-    fn evidence(&self) -> Option<&Evidence> {
-        self.evidence.get_or_init(self.judge).as_ref()
     }
 
     /// The steps of the run that an invocation opens.
     pub fn steps(&self, entry: &'s Entry) -> Vec<JudgedStep> {
         let run = self.invocation(entry).and_then(|_| self.timeline.run_of(entry));
-        run.and_then(|run| Some(self.evidence()?.judged_steps(run))).unwrap_or_default()
+        let steps = run.and_then(|run| match &self.origin {
+            Origin::Store(judge) => Some(judge.evidence()?.judged_steps(run)),
+            Origin::Export(exported) => exported.steps.get(&entry.serial).cloned(),
+        });
+        steps.unwrap_or_default()
     }
 
-    /// Why steps or failing tests raise a flag at the entry with this index.
-    pub fn flags_at(&self, index: u32) -> Vec<String> {
-        self.evidence().map(|evidence| evidence.flags_at(index)).unwrap_or_default()
+    /// The verdicts at the entry with this index.
+    pub fn findings(&self, index: u32) -> Findings {
+        match &self.origin {
+            Origin::Store(judge) => judge.findings(index),
+            Origin::Export(exported) => {
+                let serial = self.timeline.entry(index).serial;
+                exported.findings.get(&serial).cloned().unwrap_or_default()
+            }
+        }
+    }
+
+    /// Who exported it; empty for a session of the store.
+    pub fn user(&self) -> &'s str {
+        self.exported().map_or("", |exported| &exported.user)
+    }
+
+    /// The main worktree of the repository that it started in; outside git, its directory.
+    pub fn repo(&self) -> String {
+        self.exported().map_or_else(|| repo_of(self.timeline), |exported| exported.repo.clone())
+    }
+
+    /// How many events its log has. An export may hold fewer.
+    pub fn logged_events(&self) -> usize {
+        self.exported().map_or(self.timeline.entries().len(), |exported| exported.events)
+    }
+
+    fn exported(&self) -> Option<&'s Exported> {
+        if let Origin::Export(exported) = self.origin { Some(exported) } else { None }
     }
 
     /// The skill events that open a run: a typed skill that the model then calls is one.

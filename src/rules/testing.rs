@@ -1,7 +1,7 @@
 //! Whether a session's work is tested: the last test run, and the files that changed after it.
 
 use indexmap::IndexMap;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::commands::FileKind;
 use crate::event::{
@@ -11,7 +11,7 @@ use crate::text::relative;
 use crate::timeline::{Entry, Sym, Timeline};
 
 /// Where the work stands.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Tests {
     /// No source or test file has changed, and no tests have run.
@@ -42,6 +42,8 @@ pub struct Testing {
     failing_stop: Option<u32>,
     /// Whether a person accepted such a stop. That covers further stops until a file changes.
     failure_accepted: bool,
+    /// The index of each commit that was made, and where the tests stood then.
+    commits: Vec<(u32, Tests)>,
 }
 
 #[derive(Debug)]
@@ -66,6 +68,11 @@ impl Testing {
             && run.kind == CommandKind::Test
         {
             self.ran(timeline, index, run);
+        } else if let What::Command(commit) = &entry.what
+            && commit.kind == CommandKind::Commit
+            && (commit.result == CommandResult::Pass || commit.commit.is_some())
+        {
+            self.commits.push((index, self.status_in(timeline, &commit.place)));
         } else if entry.what == What::Stop(Stop::Done)
             && !entry.agent.is_some()
             && self.status() == Tests::Fail
@@ -135,6 +142,26 @@ impl Testing {
         } else {
             Tests::Stale
         }
+    }
+
+    /// The status for one worktree, which the files and runs of others do not change.
+    fn status_in(&self, timeline: &Timeline, worktree: &Place<Sym>) -> Tests {
+        if self.untested().any(|file| file.worktree == worktree.worktree) {
+            return Tests::Stale;
+        }
+        let Some((index, result)) = self.last_run else { return Tests::None };
+        let run = timeline.entry(index).what.place();
+        if run.is_some_and(|run| reaches(timeline, run, worktree)) {
+            result
+        } else {
+            Tests::Unknown
+        }
+    }
+
+    /// Where the tests stood when the entry at this index made a commit; `None` if it made none.
+    pub fn at_commit(&self, index: u32) -> Option<Tests> {
+        let found = self.commits.binary_search_by_key(&index, |&(commit, _)| commit);
+        Some(self.commits[found.ok()?].1)
     }
 
     /// The files that make the status `Stale`.

@@ -69,7 +69,7 @@ pub struct Adopted {
 }
 
 /// A step, with its verdict.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct JudgedStep {
     /// What the step is called.
     pub name: String,

@@ -127,6 +127,12 @@ impl Store {
         }
         let mut found = self.sessions()?;
         found.extend(self.marked_live());
+        Store::choose(prefix, found, "run skill-audit list")
+    }
+
+    /// The same among these sessions. The `hint` is for when none matches.
+    pub(crate) fn choose(prefix: &str, mut found: Vec<SessionId>, hint: &str) -> Result<SessionId> {
+        let exact = SessionId::new(prefix);
         found.retain(|id| {
             id.as_str().starts_with(prefix)
                 || id.as_str().starts_with(exact.as_str())
@@ -135,7 +141,7 @@ impl Store {
         found.sort_unstable();
         found.dedup();
         match found.as_slice() {
-            [] => Err(hinted(format!("no session matches {prefix:?}"), "run skill-audit list")),
+            [] => Err(hinted(format!("no session matches {prefix:?}"), hint)),
             [first, rest @ ..] if rest.is_empty() || first.as_str() == prefix => Ok(first.clone()),
             many => {
                 let some: Vec<&str> = many.iter().take(3).map(SessionId::as_str).collect();

@@ -36,6 +36,18 @@ pub struct Turn {
     pub prompt: Sym,
 }
 
+/// What folding found of an entry, as an export states it.
+#[derive(Clone, Copy, Debug)]
+pub struct Attribution<'a> {
+    /// The same number for all entries of one run.
+    pub run: u32,
+    pub skill: &'a str,
+    pub invocation: bool,
+    pub outside: bool,
+    pub follow_up: bool,
+    pub undone: bool,
+}
+
 /// A session in figures.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
@@ -225,6 +237,32 @@ impl Fold {
                     self.list(item, &entries[item as usize], run);
                 }
             }
+        }
+    }
+
+    /// Replaces the runs and counts by those that follow from what is `given` of each entry.
+    pub fn regroup<'a>(
+        &mut self,
+        entries: &mut [Entry],
+        texts: &mut Texts,
+        given: impl Fn(&Entry) -> Option<Attribution<'a>>,
+    ) {
+        (self.runs, self.counts, self.names, self.paths, self.gap) = Default::default();
+        let mut runs = HashMap::default();
+        for index in 0..entries.len() {
+            entries[index].run = None;
+            let Some(given) = given(&entries[index]) else { continue };
+            let run = match runs.get(&given.run) {
+                Some(&run) => run,
+                // As the first of its run, it would count as an invocation.
+                None if entries[index].skill().is_some() && !given.invocation => continue,
+                None => self.open(entries, index, Sym::NONE, texts.keep(given.skill)),
+            };
+            runs.insert(given.run, run);
+            let entry = &mut entries[index];
+            (entry.run, entry.outside) = (Some(run), given.outside);
+            (entry.follow_up, entry.undone) = (given.follow_up, given.undone);
+            self.list(index as u32, entry, run);
         }
     }
 

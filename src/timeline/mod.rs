@@ -6,6 +6,7 @@ mod fold;
 pub(crate) mod tests;
 mod texts;
 
+use std::collections::BTreeMap;
 use std::hash::BuildHasher;
 use std::ops::Index;
 use std::path::Path;
@@ -14,7 +15,7 @@ use foldhash::HashSet;
 use serde::Serialize;
 
 pub use entry::Entry;
-pub use fold::{Counts, Run, Turn};
+pub use fold::{Attribution, Counts, Run, Turn};
 pub use texts::Sym;
 
 use crate::event::{Acceptance, Edit, Event, Handoff, Millis, Place, Subagent, What};
@@ -57,6 +58,24 @@ impl Timeline {
     /// To be [settled](Self::settle).
     pub(crate) fn with_contents((cwd, entries, texts, seen): Contents, idle: Millis) -> Self {
         Timeline { cwd, entries, texts, seen, needs_refold: true, ..Timeline::new(idle) }
+    }
+
+    /// A timeline of exported events, by their places in the log. They keep the runs that they were
+    /// exported with, because the events that opened those may have been left out.
+    pub(crate) fn attributed(
+        events: BTreeMap<u32, (Event<'_>, Option<Attribution<'_>>)>,
+        idle: Millis,
+    ) -> Self {
+        let cwd = events.values().next().map(|(event, _)| event.cwd.to_string());
+        let mut texts = texts::Texts::default();
+        let entries =
+            events.iter().map(|(&serial, (event, _))| Entry::new(event, serial, &mut texts));
+        let contents = (cwd.unwrap_or_default(), entries.collect(), texts, HashSet::default());
+        let mut timeline = Timeline::with_contents(contents, idle);
+        timeline.settle();
+        let Timeline { fold, entries, texts, .. } = &mut timeline;
+        fold.regroup(entries, texts, |entry| events[&entry.serial].1);
+        timeline
     }
 
     /// Adds an event, unless it is a repeat.

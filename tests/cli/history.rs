@@ -6,4 +6,5 @@ mod outputs;
 mod questions;
 mod scan;
 mod sources;
+mod team;
 pub mod transcript;

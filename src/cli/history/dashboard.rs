@@ -8,7 +8,7 @@ use std::process::{Command, Stdio};
 use anyhow::{Context as _, Result};
 
 use super::Context;
-use super::query::{Query, write_to};
+use super::query::{Exports, Query, write_to};
 use crate::history::dashboard::{Data, usual_path};
 use crate::render::cells::escaped;
 use crate::store::files::create_private_dir;
@@ -22,11 +22,13 @@ pub struct Args {
     #[arg(long)]
     no_open: bool,
     #[command(flatten)]
+    exports: Exports,
+    #[command(flatten)]
     query: Query,
 }
 
 pub fn run(args: &Args, context: &Context) -> Result<()> {
-    args.query.run(context, |survey| {
+    args.query.run_on(&args.exports, context, |survey| {
         let data = Data::of(survey, &context.settings.home)?;
         if args.query.json {
             return write_to(args.output.as_deref(), context, |out| {

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::os::unix::fs::OpenOptionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result};
 use clap::builder::NonEmptyStringValueParser;
@@ -12,6 +12,7 @@ use serde::Serialize;
 use super::{Context, scan};
 use crate::error::hinted;
 use crate::history::filter::Filter;
+use crate::history::pool::Pool;
 use crate::history::survey::Survey;
 use crate::history::views::View;
 use crate::host::Host;
@@ -51,6 +52,14 @@ pub struct Query {
     pub json: bool,
 }
 
+/// For the commands that can answer for a team.
+#[derive(Default, clap::Args)]
+pub struct Exports {
+    /// Read these files of `export --format ndjson`, and not your own logs
+    #[arg(long, value_name = "FILE", num_args = 1.., conflicts_with = "scan", help_heading = None)]
+    from: Vec<PathBuf>,
+}
+
 impl Query {
     /// Checks the filters, and scans if that was asked for.
     pub fn prepare(&self, context: &Context) -> Result<Filter> {
@@ -79,8 +88,20 @@ impl Query {
         context: &Context,
         answer: impl FnOnce(&Survey<'_>) -> Result<()>,
     ) -> Result<()> {
+        self.run_on(&Exports::default(), context, answer)
+    }
+
+    /// The same, on the sessions in `exports` if it names any files.
+    pub fn run_on(
+        &self,
+        Exports { from }: &Exports,
+        context: &Context,
+        answer: impl FnOnce(&Survey<'_>) -> Result<()>,
+    ) -> Result<()> {
         let filter = self.prepare(context)?;
-        let survey = Survey::new(&context.store, &context.settings, &filter)?;
+        let pool =
+            (!from.is_empty()).then(|| Pool::read(from, context.settings.idle)).transpose()?;
+        let survey = Survey::of(&context.store, &context.settings, &filter, pool.as_ref())?;
         answer(&survey)?;
         survey.finish()
     }

@@ -10,7 +10,7 @@ use indexmap::IndexSet;
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
-use super::survey::{Session, Survey, repo_of};
+use super::survey::{Session, Survey};
 use crate::event::{CommandKind, Millis, SessionId, Source, What, now};
 use crate::render::cells::escaped;
 use crate::render::icons::Icons;
@@ -42,6 +42,8 @@ pub struct Data {
     /// Every distinct text, once; the first is empty.
     texts: Vec<String>,
     sessions: Vec<Packed>,
+    local: bool,
+    damaged: Vec<(SessionId, usize)>,
 }
 
 #[derive(Serialize)]
@@ -51,6 +53,7 @@ struct Packed {
     cwd: String,
     project: String,
     host: String,
+    user: String,
     /// Each is its time in seconds, its [`Code`], and three texts: its skill, its subject (a
     /// trigger, a path or a reason), and its particulars.
     events: Vec<(i64, u8, usize, usize, usize)>,
@@ -87,7 +90,13 @@ impl Data {
             }
         }
         let shown = |text: String| text.lines().map(escaped).collect::<Vec<_>>().join("\n");
-        Ok(Data { generated: now(), texts: texts.into_iter().map(shown).collect(), sessions })
+        Ok(Data {
+            generated: now(),
+            texts: texts.into_iter().map(shown).collect(),
+            sessions,
+            local: survey.is_local(),
+            damaged: Vec::from_iter(survey.damaged()),
+        })
     }
 
     /// The page. Its policy lets it load nothing, and run no script but ours.
@@ -110,8 +119,11 @@ impl Data {
 fn pack(session: &Session<'_>, home: &Path) -> Packed {
     let (mut texts, mut events) = (Texts::default(), Vec::new());
     for (index, entry) in session.indexed() {
-        let flags =
-            session.flags_at(index).into_iter().map(|why| (Code::Note, why.into(), "flag".into()));
+        let flags = session
+            .findings(index)
+            .flags
+            .into_iter()
+            .map(|why| (Code::Note, why.into(), "flag".into()));
         for (code, subject, detail) in describe(session, entry).into_iter().chain(flags) {
             let [skill, subject, detail] =
                 [session.claimed_by(entry), &subject, &detail].map(|text| keep(&mut texts, text));
@@ -121,8 +133,9 @@ fn pack(session: &Session<'_>, home: &Path) -> Packed {
     Packed {
         id: session.id.clone(),
         cwd: escaped(session.timeline.cwd()).into_owned(),
-        project: escaped(&tilde(&repo_of(session.timeline), home)).into_owned(),
+        project: escaped(&tilde(&session.repo(), home)).into_owned(),
         host: session.entries().next().map_or("", |first| session.host(first)).to_owned(),
+        user: session.user().to_owned(),
         events,
         texts,
     }
