@@ -8,6 +8,8 @@ mod placement;
 mod tmux;
 mod zellij;
 
+use std::collections::BTreeSet;
+
 use anyhow::{Context, Result};
 
 use crate::process::{Process, Processes};
@@ -15,7 +17,7 @@ use crate::settings::Settings;
 use crate::store::focus::{Focus, TerminalPane};
 
 pub use command::{own_command, run};
-pub use multiplexer::{Multiplexer, Neighbour, Plugin, Program, SidePane, Switch};
+pub use multiplexer::{Location, Multiplexer, Neighbour, Plugin, Program, SidePane, Sight, Switch};
 pub use placement::{Placement, Side, Width};
 pub use tmux::escape_format;
 pub use zellij::WaitFile;
@@ -62,6 +64,36 @@ pub fn describe(pane: &TerminalPane, settings: &Settings) -> Option<Focus> {
 pub fn describe_id(id: &str, settings: &Settings) -> Result<Option<Focus>> {
     let mux = current(settings).with_context(not_in_one)?;
     mux.describe_pane(mux.server(settings).unwrap_or_default(), id, settings)
+}
+
+/// Moves the user to a pane, in each multiplexer that it is in. Returns `false` if none has such a
+/// pane and a terminal to show it.
+#[allow(dead_code)]
+pub fn go_to(pane: &TerminalPane, settings: &Settings) -> Result<bool> {
+    let went =
+        pane.ids().filter_map(|(name, server, id)| Some(named(name)?.go_to(server, id, settings)));
+    let went: Vec<_> = went.collect();
+    // An outer multiplexer may have ended since the inner one started.
+    went.into_iter().max_by_key(|went| matches!(went, Ok(true))).unwrap_or(Ok(false))
+}
+
+/// Where the panes of these panes' servers are. A server that does not answer is left out.
+pub fn locate<'p>(
+    panes: impl IntoIterator<Item = &'p TerminalPane>,
+    settings: &Settings,
+) -> Vec<Location> {
+    let ids = panes.into_iter().flat_map(TerminalPane::ids);
+    let servers: BTreeSet<_> = ids.map(|(name, server, _)| (name, server)).collect();
+    let locate = |(name, server)| named(name)?.locate(server, settings).ok();
+    servers.into_iter().filter_map(locate).flatten().collect()
+}
+
+/// Whether a pane is on the screen of an attached terminal; `false` if that cannot be told.
+#[allow(dead_code)]
+pub fn is_in_view(pane: &TerminalPane, settings: &Settings) -> bool {
+    let located = locate([pane], settings);
+    let shown = located.iter().filter(|it| it.pane.is(pane) && it.sight != Sight::Hidden);
+    shown.count() == pane.ids().count().max(1)
 }
 
 pub fn not_in_one() -> String {

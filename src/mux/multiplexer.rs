@@ -4,10 +4,11 @@ use std::any::Any;
 use std::process::Command;
 
 use anyhow::Result;
+use serde::{Deserialize, Serialize};
 
 use super::placement::Placement;
 use crate::settings::Settings;
-use crate::store::focus::Focus;
+use crate::store::focus::{Focus, TerminalPane};
 
 /// The hidden option of `watch` that makes it a side pane. Its value is `NAME:ARGUMENT`, and the
 /// multiplexer of that name gets the argument in [`Multiplexer::side_pane`].
@@ -33,6 +34,13 @@ pub trait Multiplexer: Sync {
     /// The directory and the agent of the pane with this id; `None` if there is no such pane.
     fn describe_pane(&self, server: &str, id: &str, settings: &Settings) -> Result<Option<Focus>>;
 
+    /// Moves the user to the pane with this id, in whichever window or tab it is. Returns `false` if
+    /// there is no such pane, or no terminal that could show it.
+    fn go_to(&self, server: &str, id: &str, settings: &Settings) -> Result<bool>;
+
+    /// Where the server's panes are. A pane that is left out is not in view.
+    fn locate(&self, server: &str, settings: &Settings) -> Result<Vec<Location>>;
+
     /// Called by the hook when an agent starts in one of this multiplexer's panes. It must not wait.
     fn session_started(&self, _settings: &Settings) -> Result<()> {
         Ok(())
@@ -53,6 +61,24 @@ pub struct Program {
     /// The arguments that make it print its version, as the last word.
     pub version_args: &'static [&'static str],
     pub oldest_version: (u32, u32),
+}
+
+/// Where a pane is, and whether the user sees it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Location {
+    pub pane: TerminalPane,
+    /// The number and name of its window or tab, such as `2:api`. Empty if that is not known.
+    pub window: String,
+    pub sight: Sight,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Sight {
+    Hidden,
+    /// On the screen of an attached terminal, beside the pane that has the focus.
+    Visible,
+    Focused,
 }
 
 /// `install` and `uninstall` return the text to print.

@@ -1,6 +1,8 @@
 //! The three icon sets.
 
+use super::row::Tone;
 use crate::settings::IconSet;
+use crate::status::Activity;
 
 #[derive(Debug)]
 pub struct Icons {
@@ -36,6 +38,10 @@ pub struct Icons {
     pub accepted: &'static str,
     /// The way to the session before this one.
     pub earlier: &'static str,
+    /// A session that waits for the user.
+    pub waiting: &'static str,
+    /// A session that has just started, or was interrupted.
+    pub idle: &'static str,
 }
 
 const DEFAULT: Icons = Icons {
@@ -61,6 +67,8 @@ const DEFAULT: Icons = Icons {
     pending: "·",
     accepted: "~",
     earlier: "←",
+    waiting: "◆",
+    idle: "○",
 };
 
 pub const EMOJI: Icons = Icons { skill: "⚡", warn: "⚠", ..DEFAULT };
@@ -88,6 +96,8 @@ const ASCII: Icons = Icons {
     pending: ".",
     accepted: "~",
     earlier: "<",
+    waiting: "?",
+    idle: "-",
 };
 
 impl Icons {
@@ -99,8 +109,21 @@ impl Icons {
         }
     }
 
+    /// The mark of a session's state.
+    #[allow(dead_code)]
+    pub fn activity(&self, activity: Activity) -> (&'static str, Tone) {
+        match activity {
+            Activity::Waiting(_) => (self.waiting, Tone::Warn),
+            Activity::Error => (self.broken, Tone::Error),
+            Activity::Done => (self.kept, Tone::Added),
+            Activity::Working => (self.live, Tone::Skill),
+            Activity::Idle => (self.idle, Tone::Dim),
+            Activity::Ended => ("", Tone::Dim),
+        }
+    }
+
     /// Every glyph of the set.
-    pub fn glyphs(&self) -> [&'static str; 21] {
+    pub fn glyphs(&self) -> [&'static str; 23] {
         let Icons { skill, edit, warn, broken, shell, follow_up, handoff, .. } = *self;
         let Icons { open, folded, live, times, separator, ellipsis, bar, .. } = *self;
         [
@@ -125,6 +148,8 @@ impl Icons {
             self.kept,
             self.pending,
             self.earlier,
+            self.waiting,
+            self.idle,
         ]
     }
 }

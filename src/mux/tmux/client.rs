@@ -49,7 +49,17 @@ impl Listed {
 /// One call of tmux that runs all of `commands`. A `;` at the end of an argument is escaped, because
 /// tmux would take it for the end of the command.
 pub fn tmux(commands: &[&[&str]]) -> Command {
+    with_commands(Command::new(NAME), commands)
+}
+
+/// [`tmux`], for the server at `socket`.
+pub fn tmux_at(socket: &str, commands: &[&[&str]]) -> Command {
     let mut tmux = Command::new(NAME);
+    tmux.args(["-S", socket]);
+    with_commands(tmux, commands)
+}
+
+fn with_commands(mut tmux: Command, commands: &[&[&str]]) -> Command {
     // Without -u, a client with no UTF-8 locale prints `_` in place of non-ASCII characters.
     tmux.arg("-u");
     for (index, command) in commands.iter().enumerate() {

@@ -4,6 +4,7 @@ mod client;
 mod closing;
 mod layout;
 mod side_pane;
+mod windows;
 
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
@@ -12,7 +13,7 @@ use anyhow::{Context, Result, anyhow};
 use clap::ValueEnum;
 
 use super::command::{own_command, run};
-use super::multiplexer::{Multiplexer, Program, SIDE_PANE_OPTION, SidePane, Switch};
+use super::multiplexer::{Location, Multiplexer, Program, SIDE_PANE_OPTION, SidePane, Switch};
 use super::placement::{Placement, Side, Width};
 use crate::settings::Settings;
 use crate::store::focus::Focus;
@@ -76,6 +77,15 @@ impl Multiplexer for Tmux {
         let listed = panes(&[], id)?;
         let named = listed.iter().find(|pane| pane.id == id && !pane.is_side);
         Ok(named.or_else(|| listed.iter().find(|pane| pane.last)).map(|pane| pane.focus(server)))
+    }
+
+    fn go_to(&self, server: &str, id: &str, settings: &Settings) -> Result<bool> {
+        windows::go_to(server, id, self.server(settings) == Some(server))
+    }
+
+    fn locate(&self, server: &str, settings: &Settings) -> Result<Vec<Location>> {
+        let own = settings.var("TMUX_PANE").filter(|_| self.server(settings) == Some(server));
+        windows::locate(server, own)
     }
 
     /// The tmux plugin creates the file while `@skill-audit-auto-open` is on. Checking for it saves

@@ -83,10 +83,14 @@ pub fn action(args: &[&str]) -> Result<()> {
     run(zellij(&["action"]).args(args)).map(drop)
 }
 
-/// Runs an action that changes nothing, and so can be repeated until it prints an answer.
 fn ask(question: &str) -> Result<String> {
+    ask_by(&mut zellij(&["action", question]), question)
+}
+
+/// Runs an action that changes nothing, and so can be repeated until it prints an answer.
+pub fn ask_by(client: &mut Command, question: &str) -> Result<String> {
     let answer = || {
-        let answer = run(&mut zellij(&["action", question]));
+        let answer = run(client);
         Some(answer).filter(|answer| !answer.as_ref().is_ok_and(|text| text.trim().is_empty()))
     };
     within(TIMEOUT, answer).with_context(|| format!("zellij does not answer {question}"))?
@@ -158,7 +162,7 @@ fn set_floating_panes(showing: bool) -> Result<()> {
 }
 
 /// Reads the table of `list-clients`.
-fn clients(table: &str) -> Vec<Focused> {
+pub fn clients(table: &str) -> Vec<Focused> {
     let client = |line: &str| {
         let mut words = line.split_whitespace();
         let client = words.next()?.parse().ok()?;
@@ -172,10 +176,22 @@ fn clients(table: &str) -> Vec<Focused> {
 }
 
 /// Reads the focused tab's line in `dump-layout`, from after its quoted name.
-fn shows_floating_panes(layout: &str) -> bool {
+pub fn shows_floating_panes(layout: &str) -> bool {
     let tabs = layout.lines().filter(|line| line.trim_start().starts_with("tab name="));
     tabs.filter_map(|line| line.rsplit('"').next())
         .any(|flags| flags.contains("focus=true") && !flags.contains("hide_floating_panes=true"))
+}
+
+/// Whether the focused tab in `dump-layout` has floating panes, hidden or not.
+pub fn has_floating_panes(layout: &str) -> bool {
+    let is_focused = |tab: &&str| {
+        tab.lines()
+            .next()
+            .and_then(|it| it.rsplit('"').next())
+            .is_some_and(|it| it.contains("focus=true"))
+    };
+    let tab = layout.split("\n    tab name=").skip(1).find(is_focused).unwrap_or_default();
+    tab.split("\n    }").next().is_some_and(|tab| tab.contains("\n        floating_panes {"))
 }
 
 #[cfg(test)]

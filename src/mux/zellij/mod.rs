@@ -5,6 +5,7 @@ mod plugin_folder;
 mod retry;
 mod session;
 mod setup;
+mod tabs;
 mod terminals;
 
 use std::io::{self, Write};
@@ -12,7 +13,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 
-use super::multiplexer::{Multiplexer, Neighbour, Plugin, Program, SidePane, Switch};
+use super::multiplexer::{Location, Multiplexer, Neighbour, Plugin, Program, SidePane, Switch};
 use super::placement::Placement;
 use crate::error::hinted;
 use crate::render::cells::escaped;
@@ -20,6 +21,7 @@ use crate::settings::Settings;
 use crate::store::focus::Focus;
 use client::{NAME, PANE_VARIABLE, PaneId, SESSION_VARIABLE};
 use session::Session;
+use tabs::Tabs;
 use terminals::Terminals;
 
 pub use plugin_folder::WaitFile;
@@ -94,6 +96,15 @@ impl Multiplexer for Zellij {
 
     fn describe_pane(&self, session: &str, id: &str, settings: &Settings) -> Result<Option<Focus>> {
         Ok(id.parse().ok().and_then(|id| Terminals::of(session, settings)?.describe(id)))
+    }
+
+    fn go_to(&self, session: &str, id: &str, settings: &Settings) -> Result<bool> {
+        let found = Tabs::of(session, settings).zip(id.parse().ok());
+        found.map_or(Ok(false), |(tabs, id)| tabs.go_to(id))
+    }
+
+    fn locate(&self, session: &str, settings: &Settings) -> Result<Vec<Location>> {
+        Tabs::of(session, settings).map_or(Ok(Vec::new()), |tabs| tabs.locate())
     }
 
     fn plugin(&self) -> Option<Plugin> {

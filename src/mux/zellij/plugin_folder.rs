@@ -1,7 +1,7 @@
 //! The folders through which running plugins and this program talk, in zellij's temporary folder.
 //!
 //! Each instance of the plugin has one, named `SERVER-PLUGIN-CLIENT`, for as long as it runs:
-//! - `tab.json`, written by the plugin, says which terminals are in its tab.
+//! - `tab.json`, written by the plugin, says which terminals are in its tab, and in every tab.
 //! - `wait-N` exists for as long as the plugin needs its pending `skill-audit wait`.
 //! - `close`, written by us, asks the plugin to close.
 //!
@@ -37,6 +37,16 @@ pub struct PluginFolder {
     refused: bool,
     /// The terminals of its tab, which it learns once it has its permissions.
     terminals: Vec<u32>,
+    /// All tabs of the session, in order.
+    #[serde(default)]
+    tabs: Vec<Tab>,
+}
+
+#[derive(Deserialize)]
+pub struct Tab {
+    /// With its number, such as `2:api`.
+    pub name: String,
+    pub terminals: Vec<u32>,
 }
 
 /// `temp` is the `TMPDIR` of zellij's server.
@@ -75,6 +85,13 @@ impl PluginFolders {
             Some(PluginFolder { dir, plugin, ..folder })
         };
         entries(&self.dir).filter_map(read).collect()
+    }
+
+    /// The session's tabs as a plugin last saw them. One in a background tab may be out of date.
+    pub fn tabs(&self) -> Vec<Tab> {
+        let written =
+            |folder: &PluginFolder| folder.dir.join("tab.json").metadata().ok()?.modified().ok();
+        self.all().into_iter().max_by_key(written).map(|folder| folder.tabs).unwrap_or_default()
     }
 
     /// The folders of the plugins in the tab of `pane`.
