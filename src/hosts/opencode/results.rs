@@ -1,18 +1,16 @@
 //! What a call that has ended tells besides its edits: a command's result, a read, an answer.
 
-use std::io::Read;
 use std::path::Path;
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use crate::action::{Action, Call, Finished, Intent};
-use crate::commands::{self, CommandPatterns, Exit};
-use crate::store::files::open_to_read;
+use crate::commands::Exit;
+pub use crate::hosts::shared::calls::only_reads;
+use crate::hosts::shared::calls::saved;
 use crate::text::Text;
 
-/// Of a longer output, only the end that opencode gave to the model is read.
-const LONGEST_OUTPUT: u64 = 64 << 20;
 const NOTES_START: &str = "\n\n<shell_metadata>\n";
 const CUT_START: &str = "...output truncated...\n\nFull output saved to: ";
 
@@ -44,13 +42,6 @@ pub fn of(call: &Call, ended: &Ended<'_>, cwd: &Path) -> Option<Action> {
         (_, "question" | "plan_exit") => Some(Action::Answered(call.id.clone())),
         _ => None,
     }
-}
-
-/// Whether a command only reads, so that its output is of no use.
-pub fn only_reads(command: &str, cwd: &Path) -> bool {
-    let patterns = CommandPatterns::default();
-    !commands::may_matter(command, &patterns)
-        && commands::Call::parse(command, cwd, &patterns).planned().is_empty()
 }
 
 pub fn decoded(text: Option<&RawValue>) -> Text<'_> {
@@ -85,15 +76,4 @@ fn finished(call: &Call, command: &str, ended: &Ended<'_>, cwd: &Path) -> Option
         }),
         duration_ms: ended.duration_ms,
     })))
-}
-
-/// The whole of a long output. opencode deletes these files after some days.
-fn saved(file: &str) -> Option<String> {
-    let (mut file, _) =
-        open_to_read(Path::new(file)).ok().filter(|(_, size)| size.len() <= LONGEST_OUTPUT)?;
-    let mut bytes = Vec::new();
-    file.read_to_end(&mut bytes).ok()?;
-    Some(
-        String::from_utf8(bytes).unwrap_or_else(|it| String::from_utf8_lossy(it.as_bytes()).into()),
-    )
 }

@@ -7,7 +7,8 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use crate::action::{Action, Call, FileEdit, Intent, Started};
-use crate::event::{Change, is_unique_id};
+use crate::event::Change;
+pub use crate::hosts::shared::calls::call_id;
 use crate::hosts::shared::patch;
 use crate::settings::read_typed;
 use crate::text::Text;
@@ -73,16 +74,6 @@ const HARMLESS: &[&str] = &[
 fn read<'a>(tool: &str, args: Option<&'a RawValue>) -> Result<Args<'a>> {
     serde_json::from_str(args.map_or("{}", RawValue::get))
         .with_context(|| format!("the arguments of {tool} are not valid"))
-}
-
-/// Some models number their calls from 1 in each response, so such an id is joined to the
-/// response's own.
-pub fn call_id(id: &str, response: &str) -> Option<String> {
-    match () {
-        () if id.is_empty() => None,
-        () if response.is_empty() || is_unique_id(id) => Some(id.into()),
-        () => Some(format!("{id}@{response}")),
-    }
 }
 
 /// The start of a subagent, whose session has the title `DESCRIPTION (@NAME subagent)`.

@@ -1,5 +1,6 @@
 //! The formats and tools that several hosts use. Nothing here imports a host or the registry.
 
+pub mod calls;
 pub mod config;
 pub mod install;
 pub mod lines;
