@@ -32,6 +32,12 @@ impl Text<'_> {
     }
 }
 
+impl From<Text<'_>> for String {
+    fn from(text: Text<'_>) -> Self {
+        text.0.into_owned()
+    }
+}
+
 impl Deref for Text<'_> {
     type Target = str;
     fn deref(&self) -> &str {
@@ -61,6 +67,12 @@ impl From<&Path> for Text<'_> {
     fn from(path: &Path) -> Self {
         path.to_string_lossy().into_owned().into()
     }
+}
+
+/// Bytes as text, with a replacement character for each invalid byte.
+pub fn lossy(bytes: &[u8]) -> Cow<'_, str> {
+    // The strict check is several times quicker than the lossy one.
+    str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::from)
 }
 
 /// `path` below `root`, if it is there.
@@ -93,12 +105,11 @@ impl<'de> de::Visitor<'de> for Lossy {
     }
 
     fn visit_borrowed_bytes<E>(self, bytes: &'de [u8]) -> Result<Self::Value, E> {
-        // The strict check is several times quicker than the lossy one.
-        Ok(Text(str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::from)))
+        Ok(Text(lossy(bytes)))
     }
 
     fn visit_bytes<E>(self, bytes: &[u8]) -> Result<Self::Value, E> {
-        Ok(String::from_utf8_lossy(bytes).into_owned().into())
+        Ok(lossy(bytes).into_owned().into())
     }
 
     fn visit_str<E>(self, text: &str) -> Result<Self::Value, E> {

@@ -101,7 +101,10 @@ fn transcript(sandbox: &Sandbox, lines: usize) -> String {
                 }
                 _ if call % 4 == 1 => {
                     let (command, said) = match call % 8 {
-                        1 => (format!("rg -n 'fn refresh' src/m{call} | head -40"), code(lines)),
+                        1 => (
+                            format!("rg -n 'fn refresh{turn}' src/m{call} | head -40"),
+                            code(lines),
+                        ),
                         _ => (
                             "cargo test 2>&1 | tail -20".into(),
                             "test auth::renews ... ok\n".repeat(lines) + PASSED,

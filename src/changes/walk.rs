@@ -8,7 +8,7 @@ use std::fs::{self, DirEntry};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, OnceLock, mpsc};
+use std::sync::{Arc, LazyLock, OnceLock, mpsc};
 use std::time::{Duration, Instant};
 
 use foldhash::{HashMap, HashSet};
@@ -22,6 +22,14 @@ const MOST_IN_GIT: usize = 500_000;
 const MOST_OUTSIDE_GIT: usize = 20_000;
 pub const TIMEOUT: Duration = Duration::from_secs(5);
 const MOST_THREADS: usize = 8;
+/// This many files are listed in less time than it takes to start the threads.
+const FEW: usize = 200;
+
+static THREADS: LazyLock<Result<rayon::ThreadPool, String>> = LazyLock::new(|| {
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let threads = rayon::ThreadPoolBuilder::new().num_threads(cores.min(MOST_THREADS));
+    threads.build().map_err(|error| error.to_string())
+});
 
 /// Outside git there is often no `.gitignore` to say that these are not the user's files.
 const CACHES: [&str; 5] = ["node_modules", "__pycache__", ".venv", ".hg", ".svn"];
@@ -59,6 +67,9 @@ struct Rules {
     outer: Option<Arc<Rules>>,
 }
 
+/// A folder's path from the root, and the rules of the folders around it.
+type Folder = (PathBuf, Arc<Rules>);
+
 struct Walk<'w> {
     project: &'w Project,
     is_repository: bool,
@@ -79,12 +90,6 @@ pub fn walk(
     known: &Known<'_>,
     deadline: Instant,
 ) -> Result<Walked, String> {
-    static THREADS: OnceLock<Result<rayon::ThreadPool, String>> = OnceLock::new();
-    let threads = THREADS.get_or_init(|| {
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let threads = rayon::ThreadPoolBuilder::new().num_threads(cores.min(MOST_THREADS));
-        threads.build().map_err(|error| error.to_string())
-    });
     let (found, received) = mpsc::channel();
     let skipped = skipped.iter().filter_map(|path| path.strip_prefix(&project.root).ok()).collect();
     let (entries, stopped) = (AtomicUsize::new(0), OnceLock::new());
@@ -102,7 +107,15 @@ pub fn walk(
         found,
     };
     let rules = Arc::new(Rules { here: OnceLock::new(), file: None, prefix: 0, outer: None });
-    threads.as_ref()?.scope(|scope| walk.folder(scope, PathBuf::new(), rules));
+    let mut waiting = vec![(PathBuf::new(), rules)];
+    while walk.entries.load(Ordering::Relaxed) < FEW
+        && let Some(folder) = waiting.pop()
+    {
+        walk.folder(folder, &mut |inner| waiting.push(inner));
+    }
+    if !waiting.is_empty() {
+        THREADS.as_ref()?.scope(|scope| waiting.into_iter().for_each(|it| walk.spawn(scope, it)));
+    }
     if let Some(limit) = walk.stopped.into_inner() {
         return Err(limit);
     }
@@ -118,7 +131,12 @@ pub fn walk(
 }
 
 impl Walk<'_> {
-    fn folder<'s>(&'s self, scope: &rayon::Scope<'s>, folder: PathBuf, mut rules: Arc<Rules>) {
+    fn spawn<'s>(&'s self, scope: &rayon::Scope<'s>, folder: Folder) {
+        scope.spawn(move |scope| self.folder(folder, &mut |inner| self.spawn(scope, inner)));
+    }
+
+    /// Lists one folder's files, and passes its folders to `enter`.
+    fn folder(&self, (folder, mut rules): Folder, enter: &mut dyn FnMut(Folder)) {
         let dir = self.project.root.join(&folder);
         let entries = fs::read_dir(&dir).into_iter().flatten().map_while(Result::ok);
         let entries: Vec<(OsString, DirEntry)> =
@@ -166,8 +184,7 @@ impl Walk<'_> {
                 return None;
             }
             if is_dir {
-                let (path, rules) = (PathBuf::from(&path), rules.clone());
-                scope.spawn(move |scope| self.folder(scope, path, rules));
+                enter((PathBuf::from(&path), rules.clone()));
                 return None;
             }
             stamped()

@@ -9,9 +9,13 @@ use serde_json::{Value, json};
 use super::Context;
 use super::context::Out;
 use crate::commits::branch::{Branch, BranchReview};
+use crate::event::SessionId;
 use crate::render::cells::escaped;
 use crate::render::text::Page;
 use crate::render::{Audit, counted, json, tilde};
+use crate::review::Review;
+use crate::settings::Settings;
+use crate::store::Store;
 use crate::when::Edge;
 
 #[derive(clap::Args)]
@@ -45,12 +49,12 @@ impl Args {
 }
 
 pub fn status(args: &Session, context: &Context) -> Result<ExitCode> {
-    show(args, context, |page, audit| page.status(audit))
+    show(args, context, Review::load, |page, audit| page.status(audit))
 }
 
 pub fn run(args: &Args, context: &Context) -> Result<ExitCode> {
     if !args.branch {
-        return show(&args.session, context, |page, audit| page.report(audit));
+        return show(&args.session, context, Review::load_once, |page, audit| page.report(audit));
     }
     let review = args.branch_review(context)?;
     let (branch, audits, counts) = (&review.branch, review.audits(), review.counts);
@@ -75,6 +79,7 @@ pub fn run(args: &Args, context: &Context) -> Result<ExitCode> {
 fn show(
     args: &Session,
     context: &Context,
+    load: fn(&Store, SessionId, &Settings) -> Result<Review>,
     write: impl Fn(&mut Page<'_, Out>, &Audit<'_>) -> io::Result<()>,
 ) -> Result<ExitCode> {
     let id = match context.session(args.id.as_deref())? {
@@ -82,7 +87,7 @@ fn show(
         None => context.store.newest_logs(1)?.into_iter().next().map(|newest| newest.id),
     };
     let Some(id) = id else { return context.no_logs(args.json.then_some(Value::Null)) };
-    let review = context.review(id)?;
+    let review = load(&context.store, id, &context.settings)?;
     if args.json {
         return context.json(&json::report(&review.audit()));
     }

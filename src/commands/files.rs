@@ -70,22 +70,26 @@ fn kind(path: &str) -> FileKind {
     let (folders, name) = path.rsplit_once('/').unwrap_or(("", path));
     let (stem, extension) = name.rsplit_once('.').unwrap_or((name, ""));
     let extension = extension.to_ascii_lowercase();
-    let is_in = |names: &str| folders.split('/').any(|folder| listed(names, folder));
+    let folders: Vec<&str> = folders.split('/').collect();
+    let is_in = |names: &str| folders.iter().any(|folder| listed(names, folder));
     // Text files that a build reads.
     let is_build_list = extension == "txt"
         && ["requirements", "constraints", "CMakeLists"].iter().any(|it| path.contains(it));
     let is_prose = listed(DOC_EXTENSIONS, &extension) && !is_build_list;
     let is_config = listed(CONFIG_EXTENSIONS, &extension) || listed(CONFIG_NAMES, name);
-    let in_tests = is_in(TEST_FOLDERS) || folders.split('/').any(|it| it.ends_with("Tests"));
+    let in_tests = is_in(TEST_FOLDERS) || folders.iter().any(|it| it.ends_with("Tests"));
     // A test's data may be a `.txt` file, but `spec/api.md` is a document.
     if is_prose && (extension != "txt" || !in_tests) && !is_in("testdata fixtures")
         || (extension.is_empty() && listed(DOC_NAMES, name))
-        || (is_in("doc docs") && listed(PICTURES, &extension))
+        || (listed(PICTURES, &extension) && is_in("doc docs"))
     {
         FileKind::Docs
     } else if in_tests || (is_test_name(stem) && !is_config && !name.starts_with('.')) {
         FileKind::Test
-    } else if is_config || is_build_list || path.split('/').any(|part| part.starts_with('.')) {
+    } else if is_config
+        || is_build_list
+        || folders.iter().chain([&name]).any(|part| part.starts_with('.'))
+    {
         FileKind::Config
     } else {
         FileKind::Source

@@ -124,13 +124,14 @@ impl<'a> Event<'a> {
 
 /// A skill's name without its plugin prefix.
 pub fn bare_name(skill: &str) -> &str {
-    skill.rsplit(':').next().unwrap_or(skill)
+    skill.bytes().rposition(|byte| byte == b':').map_or(skill, |colon| &skill[colon + 1..])
 }
 
 /// Whether two names mean one skill: a bare name matches its prefixed form, in any letter case.
 pub fn same_skill(a: &str, b: &str) -> bool {
     let is_equal = |a: &str, b: &str| {
-        a.eq_ignore_ascii_case(b) || (!a.is_ascii() && a.to_lowercase() == b.to_lowercase())
+        let [first, second] = [a, b].map(|name| name.chars().flat_map(char::to_lowercase));
+        a.eq_ignore_ascii_case(b) || (!a.is_ascii() && !b.is_ascii() && first.eq(second))
     };
     is_equal(a, b) || is_equal(a, bare_name(b)) || is_equal(bare_name(a), b)
 }
@@ -138,5 +139,6 @@ pub fn same_skill(a: &str, b: &str) -> bool {
 #[test]
 fn skills_of_two_plugins_differ_though_their_bare_names_match() {
     assert!(same_skill("tdd", "pack:tdd"));
+    assert!(same_skill("Étude", "pack:étude"));
     assert!(!same_skill("other:tdd", "pack:tdd"));
 }

@@ -1,6 +1,8 @@
 //! The events for what a shell call ran, and for the documents that an agent read.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+
+use foldhash::HashMap;
 
 use super::Recording;
 use super::memory::{LONGEST_TRIGGER, Recorder};
@@ -12,20 +14,29 @@ use crate::text::Text;
 
 /// A call with more commands than this has only its first few of kind `other` recorded.
 const MOST_OTHERS: usize = 8;
+const MOST_PARSED: usize = 128;
+
+/// The command texts that have been parsed, by directory. An agent runs its tests again and again.
+pub type Parsed = HashMap<(String, PathBuf), commands::Call>;
 
 /// Turns each finished command of the step into what it ran, and drops its text and output.
-pub fn decide(step: &mut Step, patterns: &CommandPatterns) {
+pub fn decide(step: &mut Step, patterns: &CommandPatterns, parsed: &mut Parsed) {
     for action in &mut step.actions {
         if let Action::Finished(finished) = action {
-            let Finished { id, command, exit, output, cut, duration_ms } = &**finished;
-            let call = commands::Call::parse(command, &step.cwd, patterns);
+            let Finished { id, command, exit, output, cut, duration_ms } = &mut **finished;
+            if parsed.len() == MOST_PARSED {
+                parsed.clear();
+            }
+            let call = parsed
+                .entry((std::mem::take(command), step.cwd.clone()))
+                .or_insert_with_key(|(text, dir)| commands::Call::parse(text, dir, patterns));
             let (mut commands, mut others) =
                 (call.ran(&Ending { exit: *exit, output, cut: *cut }), 0);
             commands.retain(|command| {
                 others += usize::from(command.kind == CommandKind::Other);
                 command.kind != CommandKind::Other || others <= MOST_OTHERS
             });
-            *action = Action::Ran(Ran { id: id.clone(), commands, duration_ms: *duration_ms });
+            *action = Action::Ran(Ran { id: id.take(), commands, duration_ms: *duration_ms });
         }
     }
 }

@@ -6,7 +6,6 @@ use std::path::Path;
 use super::place::{self, Places};
 use crate::action::{Action, Call, FileEdit, Intent, Step};
 use crate::event::{Change, Edit, Event, Handoff, Millis, Note, Place, Skill, Source, Stop, What};
-use crate::fingerprint::Key;
 use crate::hosts;
 use crate::mask::masked;
 use crate::project::resolve;
@@ -199,7 +198,7 @@ impl Recorder<'_> {
             && !made.scratch
             && !edit.lines.is_empty()
             // Without fingerprints, the edit is found in a commit by its path and time.
-            && let Ok(key) = Key::read_or_make(&self.settings.dir)
+            && let Some(key) = self.places.key(self.settings)
         {
             // A scan finds the file as it is today, which says nothing about the edit.
             let had_lines = self.places.is_live() && edit.change != Some(Change::Create);

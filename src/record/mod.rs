@@ -67,7 +67,7 @@ impl<'r> Recording<'r> {
                 state.cwd.as_str().into()
             };
             let rules = rulebook.project(&start);
-            commands::decide(step, &rules.commands);
+            commands::decide(step, &rules.commands, &mut commands::Parsed::default());
         }
 
         let (step, places, failures) = (&*step, Places::live(), Vec::new());

@@ -6,6 +6,7 @@ use std::rc::Rc;
 
 use foldhash::HashMap;
 
+use crate::fingerprint::Key;
 use crate::host::Host;
 use crate::hosts;
 use crate::project::{Project, resolve};
@@ -31,13 +32,15 @@ pub struct Places {
     known: HashMap<PathBuf, Rc<Place>>,
     /// By directory and name, what [`hosts::both_names`] said.
     skills: HashMap<(PathBuf, String), Option<[String; 2]>>,
+    key: OnceCell<Option<Key>>,
     /// Whether the steps are happening now, so that the checked-out branch is theirs.
     live: bool,
 }
 
 impl Places {
     pub fn live() -> Self {
-        Places { known: HashMap::default(), skills: HashMap::default(), live: true }
+        let (known, skills, key) = Default::default();
+        Places { known, skills, key, live: true }
     }
 
     /// For steps of the past: no place has a branch.
@@ -47,6 +50,11 @@ impl Places {
 
     pub fn is_live(&self) -> bool {
         self.live
+    }
+
+    /// The key for fingerprints. `None` if it can be neither read nor made.
+    pub fn key(&self, settings: &Settings) -> Option<&Key> {
+        self.key.get_or_init(|| Key::read_or_make(&settings.dir).ok()).as_ref()
     }
 
     pub fn of_dir(&mut self, dir: &Path) -> Rc<Place> {

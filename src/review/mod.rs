@@ -71,6 +71,13 @@ impl Review {
         Ok(review)
     }
 
+    /// Like [`load`](Self::load), but it leaves no checkpoint for a next call.
+    pub fn load_once(store: &Store, id: SessionId, settings: &Settings) -> Result<Self> {
+        let mut review = Review::unjudged(store, id, settings)?;
+        review.refresh(store)?;
+        Ok(review)
+    }
+
     /// Reads what was appended, and the rules again if they changed.
     pub fn refresh(&mut self, store: &Store) -> Result<()> {
         let (known, is_first) =

@@ -4,7 +4,15 @@ use super::Word;
 
 /// Whether a list of names, separated by spaces, holds this one.
 pub fn listed(list: &str, name: &str) -> bool {
-    list.split(' ').any(|listed| listed == name)
+    // Splitting the list takes ten times as long, and every command meets many lists.
+    let (list, name) = (list.as_bytes(), name.as_bytes());
+    let is_at = |start: usize| {
+        (start == 0 || list[start - 1] == b' ')
+            && list.get(start + name.len()).is_none_or(|&after| after == b' ')
+            && list[start..].starts_with(name)
+    };
+    name.first().is_some_and(|&first| memchr::memchr_iter(first, list).any(is_at))
+        && !name.contains(&b' ')
 }
 
 /// A command's arguments, split into options and operands.
@@ -90,6 +98,13 @@ impl<'w> Options<'w> {
 }
 
 fn is_one_of(given: &str, names: &str) -> bool {
-    let long = given.starts_with("--");
-    names.split(' ').any(|name| name == given || (long && name.starts_with(given)))
+    listed(names, given)
+        || (given.starts_with("--") && names.split(' ').any(|name| name.starts_with(given)))
+}
+
+#[test]
+fn only_a_whole_name_is_listed() {
+    let found =
+        ["cat", "at", "ca", "tac", "c", "cat tac", "", "tacs"].map(|it| listed("cat tac c", it));
+    assert_eq!(found, [true, false, false, true, true, false, false, false]);
 }

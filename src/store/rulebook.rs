@@ -104,10 +104,11 @@ impl Rulebook {
             let repo = if repo.is_empty() { cwd } else { repo };
             if Path::new(root).exists() { root } else { repo }.to_owned()
         });
-        let (source, mut applying) = (source.clone(), Vec::new());
-        applying.extend(self.read(&source).map(|rules| rules::applying(rules, path)));
-        for (end, _) in path.match_indices('/') {
-            let nested = self.read_if_there(&format!("{source}/{}", &path[..end]));
+        let (whole, start) = (format!("{source}/{path}"), source.len() + 1);
+        let mut applying = Vec::new();
+        applying.extend(self.read(&whole[..start - 1]).map(|rules| rules::applying(rules, path)));
+        for end in memchr::memchr_iter(b'/', path.as_bytes()) {
+            let nested = self.read_if_there(&whole[..start + end]);
             applying.extend(nested.map(|rules| rules::applying(rules, &path[end + 1..])));
         }
         applying.concat()
@@ -135,10 +136,13 @@ impl Rulebook {
     }
 
     fn read_if_there(&mut self, folder: &str) -> Option<&Rules> {
-        let is_known = self.files.contains_key(folder) || self.enforced.contains_key(folder);
-        if !is_known && (self.without_file.contains(folder) || !has_file(folder)) {
-            self.without_file.insert(folder.to_owned());
-            return None;
+        if !self.files.contains_key(folder) && !self.enforced.contains_key(folder) {
+            if self.without_file.contains(folder) {
+                return None;
+            } else if !has_file(folder) {
+                self.without_file.insert(folder.to_owned());
+                return None;
+            }
         }
         self.read(folder)
     }

@@ -238,7 +238,7 @@ fn a_checkpoint_changes_no_answer() {
             json!({"ts": ts, "kind": kind, "name": name, "path": name, "id": id, "cwd": "/"})
         )
     };
-    let report = || sandbox.ok(&["report", "s", "--json"]);
+    let report = || sandbox.ok(&["status", "s", "--json"]);
     let first: String = (500..2000).map(line).collect();
     let saved = |log: String| {
         sandbox.write(sandbox.log("s"), &first);

@@ -129,7 +129,7 @@ pub fn run(
 
 /// Reads the commands' outputs on the reader's own thread, and frees them.
 fn with_commands_decided(mut reading: Reading) -> Reading {
-    let mut rules = LatestRules::default();
+    let (mut rules, mut parsed) = (LatestRules::default(), commands::Parsed::default());
     for step in reading
         .steps
         .iter_mut()
@@ -137,7 +137,7 @@ fn with_commands_decided(mut reading: Reading) -> Reading {
         .filter(|step| commands::has_finished(step))
     {
         let patterns = &rules.of(&step.cwd).commands;
-        commands::decide(step, patterns);
+        commands::decide(step, patterns, &mut parsed);
     }
     reading
 }

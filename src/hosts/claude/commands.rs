@@ -38,8 +38,8 @@ pub enum Ending {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
 struct Details<'a> {
-    stdout: Option<&'a RawValue>,
-    stderr: Option<&'a RawValue>,
+    stdout: Option<Text<'a>>,
+    stderr: Option<Text<'a>>,
     interrupted: Option<bool>,
     /// Set for an exit status that is not 0, but that the host takes for no error.
     return_code_interpretation: Text<'a>,
@@ -57,7 +57,7 @@ impl Ending {
             let file = PathBuf::from(&*details.background_output_path);
             return Some(Ending::Background { task, file });
         }
-        details.stdout?;
+        let stdout = details.stdout?;
         let exit = match () {
             () if details.interrupted == Some(true) => Exit::Interrupted,
             () if !details.return_code_interpretation.is_empty() => Exit::NonZero,
@@ -70,9 +70,8 @@ impl Ending {
         if let Some((output, cut)) = whole.as_ref().and_then(|file| read(Path::new(file))) {
             return Some(Ending::Over { exit, output, cut });
         }
-        let streams = [details.stdout, details.stderr].into_iter().flatten();
-        let streams = streams.filter_map(|raw| serde_json::from_str::<Text>(raw.get()).ok());
-        let output = streams.map(|text| text.to_string()).reduce(|out, err| out + "\n" + &err)?;
+        let mut output = String::from(stdout);
+        output.extend(details.stderr.iter().flat_map(|stderr| ["\n", stderr]));
         Some(Ending::shown(exit, output, whole.is_some()))
     }
 

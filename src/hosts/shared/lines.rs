@@ -9,6 +9,7 @@ use memchr::{memchr, memchr2, memmem};
 
 use crate::split::{Piece, Splitter};
 use crate::store::files::open_to_read;
+pub use crate::text::lossy as text;
 
 /// In a row longer than this, each string longer than [`LONGEST_STRING`] is read as `null`.
 const LONGEST_WHOLE: usize = 4 << 20;
@@ -157,12 +158,6 @@ pub fn value(after: &[u8]) -> Option<&[u8]> {
 /// The first string that has this quoted key, at any depth.
 pub fn first<'t>(text: &'t str, key: &str) -> Option<&'t str> {
     str::from_utf8(value(text.split_once(key)?.1.as_bytes())?).ok()
-}
-
-/// A row as text. An invalid byte becomes a replacement character, so the row is still read.
-pub fn text(row: &[u8]) -> std::borrow::Cow<'_, str> {
-    // The strict check is several times quicker than the lossy one.
-    str::from_utf8(row).map_or_else(|_| String::from_utf8_lossy(row), Into::into)
 }
 
 #[cfg(test)]
