@@ -8,9 +8,9 @@ use std::{env, fs, panic};
 
 use skill_audit::fuzz::{TARGETS, Target};
 
-static TARGET: LazyLock<Target> = LazyLock::new(|| {
+static TARGET: LazyLock<&Target> = LazyLock::new(|| {
     let name = env::var("FUZZ_TARGET").unwrap();
-    TARGETS.into_iter().find(|target| target.name == name).unwrap()
+    TARGETS.iter().find(|target| target.name == name).unwrap()
 });
 
 fn prepare() {

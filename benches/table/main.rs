@@ -2,6 +2,8 @@
 
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::print_stdout)]
 
+#[path = "../../tests/live/rig/mod.rs"]
+mod rig;
 #[path = "../../tests/support/mod.rs"]
 mod support;
 #[path = "../../tests/support/tmux.rs"]
@@ -13,6 +15,7 @@ mod growth;
 mod guard;
 mod handoff;
 mod history;
+mod host;
 mod logs;
 mod measure;
 mod pane;
@@ -26,6 +29,7 @@ fn main() {
         ("hook", record::hook),
         ("rules", record::many_rules),
         ("evidence", evidence::run),
+        ("host", host::run),
         ("viewers", record::viewers),
         ("watch", pane::watch),
         ("million", pane::million),

@@ -4,6 +4,7 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod evidence;
 mod readers;
 
 use std::fs;
@@ -21,7 +22,7 @@ pub struct Target {
 }
 
 /// Every target.
-pub const TARGETS: [Target; 9] = [
+pub const TARGETS: &[Target] = &[
     Target { name: "payload", read: readers::payload, seeds: || lines("hosts") },
     Target { name: "patch", read: readers::patch, seeds: || files("fuzz/patch") },
     Target { name: "log", read: readers::log, seeds: || files("logs") },
@@ -31,6 +32,9 @@ pub const TARGETS: [Target; 9] = [
     Target { name: "state", read: readers::state, seeds: || lines("fuzz/state") },
     Target { name: "typed", read: readers::typed, seeds: || files("fuzz/typed") },
     Target { name: "handoff", read: readers::handoff, seeds: || lines("handoff") },
+    Target { name: "runner", read: evidence::runner, seeds: evidence::runs },
+    Target { name: "steps", read: evidence::steps, seeds: evidence::steps_files },
+    Target { name: "trailer", read: evidence::trailer, seeds: || files("fuzz/trailer") },
 ];
 
 impl Target {

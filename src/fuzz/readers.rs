@@ -99,12 +99,16 @@ pub fn transcript(input: &[u8], scratch: &Scratch) {
 /// The text is judged, and never run.
 pub fn shell(input: &[u8], Scratch { settings }: &Scratch) {
     let (text, home) = (String::from_utf8_lossy(input), &settings.home);
-    // Deeper nesting runs into the parser's deadline, whose threads would pile up in this process.
-    if text.matches(['{', '(', '[']).count() > 12 {
+    if is_deeply_nested(&text) {
         return;
     }
     Judge::new(hosts::DEFAULT, home, home, settings).text(&text);
     Effects::of(&text);
+}
+
+/// Such a command runs into the parser's deadline, whose threads would pile up in this process.
+pub fn is_deeply_nested(command: &str) -> bool {
+    command.matches(['{', '(', '[']).count() > 12
 }
 
 fn root() -> SigningKey {

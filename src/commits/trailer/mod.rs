@@ -7,6 +7,8 @@ mod write;
 use anyhow::Result;
 use sha2::{Digest, Sha256};
 
+#[cfg(any(test, feature = "fuzz"))]
+pub use format::parse;
 pub use format::{Flag, Trailer, Verdict};
 pub use read::stand_in;
 pub use write::{acceptances, add};
