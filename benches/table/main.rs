@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::print_stdout)]
 
+#[allow(unused_imports)]
 #[path = "../../tests/live/rig/mod.rs"]
 mod rig;
 #[path = "../../tests/support/mod.rs"]
