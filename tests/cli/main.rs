@@ -2,9 +2,12 @@
 
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+#[path = "../support/docs.rs"]
+mod docs;
 #[path = "../support/mod.rs"]
 mod support;
 
+mod examples;
 mod frame;
 mod growth;
 mod guard;

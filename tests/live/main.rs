@@ -2,6 +2,8 @@
 
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+#[path = "../support/docs.rs"]
+mod docs;
 #[path = "../support/mod.rs"]
 mod support;
 #[path = "../support/tmux.rs"]
@@ -9,6 +11,7 @@ mod tmux;
 
 mod evidence;
 mod guard;
+mod guide;
 mod handoff;
 mod history;
 mod hosts;

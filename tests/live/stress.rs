@@ -5,9 +5,9 @@ use std::io::Write;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::support::{BIN, Sandbox, eventually, succeeded, text};
+use crate::support::{BIN, Claude, Sandbox, eventually, succeeded, text};
 use crate::tmux::Tmux;
 
 const SESSIONS: [&str; 3] = ["a", "b", "c"];
@@ -28,6 +28,22 @@ fn run(command: &mut Command, input: &str, micros: Option<u64>) -> bool {
 fn doom(n: u64) -> Option<u64> {
     let mixed = n.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 40;
     mixed.is_multiple_of(3).then_some(mixed % 60_000)
+}
+
+/// The payload of an edit, a test run, a read, a prompt or a subagent's stop. Its line in the log
+/// has `name` as its call, turn or agent.
+fn event(claude: &Claude<'_>, name: &str, n: u64) -> Value {
+    let after = |tool: &str, input: Value, stdout: &str| {
+        let call = json!({"tool_name": tool, "tool_input": input, "tool_use_id": name, "tool_response": {"stdout": stdout}});
+        claude.payload("PostToolUse", call)
+    };
+    match n % 6 {
+        0 => after("Bash", json!({"command": "pytest | tail"}), "=== 1 failed in 0.02s ==="),
+        1 => after("Read", json!({"file_path": "plan.md"}), ""),
+        2 => claude.payload("UserPromptSubmit", json!({"prompt": "go on", "prompt_id": name})),
+        3 => claude.agent(name).payload("SubagentStop", json!({})),
+        _ => after("Edit", json!({"file_path": name}), ""),
+    }
 }
 
 #[test]
@@ -61,10 +77,11 @@ fn writers_a_scan_a_clear_and_three_panes_lose_and_double_nothing() {
         }
         let writer = |writer: u64| {
             let edits = (0..12).filter_map(move |n| {
-                let (name, claude) = (format!("w{writer}-{n}"), sandbox.claude(SESSIONS[writer as usize % 3]));
-                let call = json!({"tool_name": "Edit", "tool_input": {"file_path": name}, "tool_use_id": name});
-                let payload = claude.payload("PostToolUse", call).to_string();
-                run(&mut sandbox.command(&["hook", "claude"]), &payload, doom(writer * 12 + n)).then_some(name)
+                let (name, claude) =
+                    (format!("w{writer}-{n}"), sandbox.claude(SESSIONS[writer as usize % 3]));
+                let payload = event(&claude, &name, writer + n).to_string();
+                run(&mut sandbox.command(&["hook", "claude"]), &payload, doom(writer * 12 + n))
+                    .then_some(name)
             });
             scope.spawn(move || edits.collect::<Vec<_>>())
         };
@@ -73,12 +90,22 @@ fn writers_a_scan_a_clear_and_three_panes_lose_and_double_nothing() {
     });
 
     // A writer that is killed in the middle of its write leaves a torn line.
-    let whole = |session: &str| -> Vec<serde_json::Value> {
+    let whole = |session: &str| -> Vec<Value> {
         let log = sandbox.read(sandbox.log(session));
         log.lines().filter_map(|line| serde_json::from_str(line).ok()).collect()
     };
     let events = SESSIONS.iter().flat_map(|session| whole(session).split_off(1));
-    let written: Vec<String> = events.map(|event| event["id"].as_str().unwrap().into()).collect();
+    let name = |event: Value| {
+        let key = match event["kind"].as_str()? {
+            "prompt" => "turn_id",
+            "stop" => "agent",
+            // A command's first hook was not sent, so its changes are untracked.
+            "untracked" => return None,
+            _ => "id",
+        };
+        Some(event[key].as_str().unwrap().to_owned())
+    };
+    let written: Vec<String> = events.filter_map(name).collect();
     let distinct: BTreeSet<&String> = written.iter().collect();
     assert_eq!(distinct.len(), written.len());
     assert!((400..64 * 12).contains(&acknowledged.len()), "{}", acknowledged.len());
