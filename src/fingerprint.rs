@@ -50,6 +50,16 @@ pub struct Fingerprints {
     pub removed: Vec<Fingerprint>,
 }
 
+impl Fingerprints {
+    /// Reads them as the log has them, with the name of their key.
+    pub fn parse(text: &str) -> Option<(&str, Self)> {
+        let (key, text) = text.split_once(':')?;
+        let (added, removed) = text.split_once(':')?;
+        let decode = |text| Some(BASE64.decode(text).ok()?.as_chunks().0.to_vec());
+        Some((key, Fingerprints { added: decode(added)?, removed: decode(removed)? }))
+    }
+}
+
 /// This machine's secret.
 #[derive(Clone)]
 pub struct Key(SipHasher13);
@@ -121,9 +131,7 @@ impl Key {
 
     /// The reverse of [`write`](Self::write). `None` if there are none, or they are of another key.
     pub fn parse(&self, text: &str) -> Option<Fingerprints> {
-        let (added, removed) = text.strip_prefix(&self.name())?.get(1..)?.split_once(':')?;
-        let decode = |text| Some(BASE64.decode(text).ok()?.as_chunks().0.to_vec());
-        Some(Fingerprints { added: decode(added)?, removed: decode(removed)? })
+        Fingerprints::parse(text).filter(|(key, _)| *key == self.name()).map(|(_, prints)| prints)
     }
 
     /// Tells this key from others, and says nothing about it.

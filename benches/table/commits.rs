@@ -16,11 +16,13 @@ pub fn run() {
         let path = |n: usize| format!("src/part{}/file{}.rs", n % 500 / 20, n % 500);
         (0..500).for_each(|n| drop(sandbox.write(path(n), "fn first() {}\n")));
         sandbox.write(".skill-audit.toml", "[[rule]]\npaths = ['src/**']\nskills = ['tdd']");
-        let earlier = log(100, &sandbox.project);
+        // Half of them are logs of version 0.2, which have no fingerprints.
+        let earlier = [log(100, &sandbox.project), with_fingerprints(&sandbox, path)];
         for n in 0..sessions {
-            let file = std::fs::File::open(sandbox.write(sandbox.log(&format!("s{n}")), &earlier));
+            let log = sandbox.write(sandbox.log(&format!("s{n}")), &earlier[n % 2]);
             let last_event = std::time::Duration::from_secs(1_780_000_200);
-            file.unwrap().set_modified(std::time::UNIX_EPOCH + last_event).unwrap();
+            let file = std::fs::File::open(log).unwrap();
+            file.set_modified(std::time::UNIX_EPOCH + last_event).unwrap();
         }
         let (base, claude) = (commit(), sandbox.claude("now"));
         claude.skill("tdd");
@@ -45,6 +47,18 @@ pub fn run() {
         limit_row(&work, ms(took), "ms", Some((3.0 * ms(floor) + 50.0).round()));
         trailer(&sandbox, sessions);
     }
+}
+
+/// The log of a session that adds ten lines to each of 90 files.
+fn with_fingerprints(sandbox: &Sandbox, path: impl Fn(usize) -> String) -> String {
+    let claude = sandbox.claude("earlier");
+    claude.skill("tdd");
+    for n in 0..90 {
+        let file = path(n * 7);
+        let new: String = (0..10).map(|line| format!("let earlier_{line} = {n};\n")).collect();
+        claude.write(&file, &(sandbox.read(&file) + &new));
+    }
+    sandbox.read(sandbox.log("earlier"))
 }
 
 /// What the trailer's hooks add to a commit of one new file.

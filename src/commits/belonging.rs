@@ -32,10 +32,7 @@ pub fn held(
     key: Option<&Key>,
 ) -> Result<Vec<Held>> {
     let files = || span.commits.iter().flat_map(|commit| &commit.files);
-    let changed: HashSet<&str> = files()
-        .flat_map(|file| file.renamed_from.iter().chain([&file.path]))
-        .map(|it| &**it)
-        .collect();
+    let changed: HashSet<&str> = files().flat_map(|file| file.paths()).collect();
     let opaque: HashSet<&str> =
         files().filter(|file| file.is_opaque).map(|file| &*file.path).collect();
     let alike =

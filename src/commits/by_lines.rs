@@ -41,13 +41,19 @@ pub fn owners(
     let (places, mut matches) = (places(&span.commits, edits, key), Vec::new());
     for (index, edit) in edits.iter().enumerate() {
         let Some(prints) = &edit.fingerprints else { continue };
-        for (id, lines) in found(edit.path, prints, &span.commits, &places) {
+        let mut files = found(edit.path, prints, &span.commits, &places);
+        files.retain(|id, lines| {
             let (commit, file) = (&span.commits[id.0], &span.commits[id.0].files[id.1]);
-            let is_its_file =
-                || file.is_at(edit.path) || may_be_renamed(git, edit, commit, file, &lines);
-            if commit.committed / 1000 >= edit.at / 1000 && is_its_file() {
-                matches.push((index, id, lines));
+            commit.committed / 1000 >= edit.at / 1000
+                && (file.is_at(edit.path) || may_be_renamed(git, edit, commit, file, lines))
+        });
+        for (&id, lines) in &files {
+            let mut lines = lines.clone();
+            if !span.commits[id.0].files[id.1].is_at(edit.path) {
+                let before = span.ancestors(id.0);
+                lines.retain(|line| !is_committed(line.2, &before, &files, &places));
             }
+            matches.push((index, id, lines));
         }
     }
     let matched = Vec::from_iter(matches.iter().map(|(index, ..)| &edits[*index]));
@@ -78,6 +84,22 @@ pub fn owners(
         }
     }
     Ok(owners)
+}
+
+/// Whether the commits `before` already brought this line of an edit, and still have it. `files` is
+/// where the edit was found. If the line then shows up in another file, someone copied or moved it.
+fn is_committed(
+    print: Fingerprint,
+    before: &HashSet<usize>,
+    files: &HashMap<FileId, Vec<Found>>,
+    places: &Places,
+) -> bool {
+    let times = |side| {
+        let all = places.get(&(side, print)).into_iter().flatten();
+        all.filter(|((commit, _), _)| before.contains(commit)).count()
+    };
+    let mut lines = files.iter().filter(|(id, _)| before.contains(&id.0)).flat_map(|it| it.1);
+    lines.any(|line| line.2 == print) && times(Side::Added) > times(Side::Removed)
 }
 
 /// By path and fingerprint, when a line was added or removed.
@@ -158,7 +180,10 @@ fn found(
                 // A line on both sides of a diff was only moved or formatted. That is the edit's
                 // doing only if it has the line on both sides too, as when `<` became `>`.
                 let is_moved = at(other_side, print).any(|&((commit, file), _)| {
-                    commit == id.0 && (file == id.1 || commits[commit].files[file].is_at(path))
+                    let (from, to) = (&commits[commit].files[file], &commits[id.0].files[id.1]);
+                    // Git does not notice a rename if much of the file changed too.
+                    let is_rename = from.is_deleted && !to.is_at(path);
+                    commit == id.0 && (file == id.1 || from.is_at(path) || is_rename)
                 });
                 if !is_moved || opposite.contains(&print) {
                     found.entry(id).or_default().push((side, line, print));

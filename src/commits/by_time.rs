@@ -9,7 +9,7 @@ use super::by_lines::FileId;
 use super::diff::{self, Commit, File};
 use super::selection::Span;
 use super::sessions::Recorded;
-use crate::event::{CommandKind, Millis};
+use crate::event::{Change, CommandKind, Millis};
 use crate::fingerprint::SHORTEST;
 use crate::git::Checkout;
 
@@ -29,16 +29,9 @@ pub fn find(
         return Ok(Vec::new());
     };
     let paths: HashSet<&str> = wanted.iter().map(|&edit| edits[edit].path).collect();
-    let since = format!("--max-age={}", (oldest - USUAL_COMMAND).max(0) / 1000);
+    let since = since(oldest);
     let (earlier, elsewhere) = others(git, span, &since, &paths)?;
-    let mut by_path: HashMap<&str, Vec<(&Commit, &File)>> = HashMap::default();
-    for commit in earlier.iter().chain(&elsewhere).chain(&span.commits) {
-        for file in &commit.files {
-            for path in file.renamed_from.iter().chain([&file.path]) {
-                by_path.entry(path).or_default().push((commit, file));
-            }
-        }
-    }
+    let by_path = by_path(earlier.iter().chain(&elsewhere).chain(&span.commits));
     let (mut found, mut on_branch) = (Vec::new(), HashMap::default());
     for &index in wanted {
         let (edit, timeline) = (&edits[index], edits[index].timeline);
@@ -74,10 +67,59 @@ pub fn find(
                 std::ptr::eq(commit, first)
                     || (commit.committed >= first.authored && is_copy(&commit.files[f], its_file))
             };
+            let file = file.filter(|&f| !is_undone(edit, &commit.files[f]));
             found.extend(file.filter(holds).map(|f| ((c, f), index)));
         }
     }
     Ok(found)
+}
+
+/// For each of `paths`, a time up to which [`find`] puts this worktree's edits, made since `oldest`,
+/// into commits from before the selection. A path with no such time is left out.
+pub fn committed_until<'p>(
+    git: Checkout<'_>,
+    span: &Span,
+    oldest: Millis,
+    paths: &HashSet<&'p str>,
+) -> Result<HashMap<&'p str, Millis>> {
+    let (earlier, elsewhere) = others(git, span, &since(oldest), paths)?;
+    let (earlier, rest) = (by_path(&earlier), by_path(elsewhere.iter().chain(&span.commits)));
+    let until = |&path: &&'p str| {
+        let first = rest.get(path)?.iter().map(|(it, _)| it.authored.min(it.committed)).min()?;
+        let times = earlier.get(path)?.iter().flat_map(|(it, _)| [it.authored, it.committed]);
+        Some((path, times.filter(|&time| time < first).max()?))
+    };
+    Ok(paths.iter().filter_map(until).collect())
+}
+
+/// Git's option for the commits that may hold an edit of that time or a later one.
+fn since(oldest: Millis) -> String {
+    format!("--max-age={}", (oldest - USUAL_COMMAND).max(0) / 1000)
+}
+
+fn by_path<'c>(
+    commits: impl IntoIterator<Item = &'c Commit>,
+) -> HashMap<&'c str, Vec<(&'c Commit, &'c File)>> {
+    let mut by_path: HashMap<_, Vec<_>> = HashMap::default();
+    for commit in commits {
+        for file in &commit.files {
+            file.paths().for_each(|path| by_path.entry(path).or_default().push((commit, file)));
+        }
+    }
+    by_path
+}
+
+/// Whether a commit's change of the file cannot hold the edit: the file that it deleted is still
+/// there, or it added lines and the commit adds none, or the reverse.
+fn is_undone(edit: &Recorded<'_>, file: &File) -> bool {
+    if edit.edit.change == Some(Change::Delete) {
+        return file.path == edit.path && !file.is_deleted;
+    }
+    let Some((added, removed)) = edit.edit.lines().filter(|_| !file.is_opaque) else {
+        return false;
+    };
+    (added > removed && file.added.is_empty())
+        || (added == 0 && removed > 0 && file.removed.is_empty())
 }
 
 /// The same author's other commits of those paths: before the selection, and on other branches.
@@ -96,9 +138,12 @@ fn others(
             .retain(|it| authors.is_empty() || it.author.iter().any(|name| authors.contains(name)));
         Ok(commits)
     };
-    let earlier = if span.bases.is_empty() { Vec::new() } else { log(span.bases().collect())? };
+    let earlier =
+        || if span.bases.is_empty() { Ok(Vec::new()) } else { log(span.bases().collect()) };
     let not_selected = ["--branches", "--not"].into_iter().chain(span.bases()).chain(span.tips());
-    Ok((earlier, log(not_selected.collect())?))
+    let not_selected = not_selected.collect();
+    let (earlier, elsewhere) = rayon::join(earlier, || log(not_selected));
+    Ok((earlier?, elsewhere?))
 }
 
 /// The earliest that an edit can have been committed. A command's edits are logged when it ends,

@@ -40,9 +40,15 @@ pub struct File {
     pub removed: Vec<Vec<u8>>,
     /// Whether its lines are not known, as for a binary file.
     pub is_opaque: bool,
+    pub is_deleted: bool,
 }
 
 impl File {
+    /// Its path, and the one that it had before a rename.
+    pub fn paths(&self) -> impl Iterator<Item = &str> {
+        self.renamed_from.iter().chain([&self.path]).map(String::as_str)
+    }
+
     pub fn is_at(&self, path: &str) -> bool {
         self.path == path || self.renamed_from.as_deref() == Some(path)
     }
@@ -93,6 +99,8 @@ impl Commit {
                 file.renamed_from = Some(unquoted(name));
             } else if let Some(name) = after("rename to ") {
                 file.path = unquoted(name);
+            } else if line.starts_with(b"deleted file mode ") {
+                file.is_deleted = true;
             } else if line.starts_with(b"index ") {
                 index_line = line;
             } else if line.starts_with(b"Binary files ") {

@@ -66,9 +66,10 @@ impl<'s> InForce<'s> {
         let (tips, mut args) = (span.tips(), vec!["--ignore-missing", "--full-history", "HEAD"]);
         args.extend(tips.iter().copied().chain(["--not"]).chain(span.bases()).chain(["--"]));
         args.extend(names.iter().filter_map(|name| name.to_str()));
-        let changes = diff::log(git, &args)?.into_iter().map(|it| (at(&it.hash), it));
+        let (changes, at_bases): (_, Vec<Files>) =
+            rayon::join(|| diff::log(git, &args), || span.bases().map(at).collect());
+        let changes = changes?.into_iter().map(|it| (at(&it.hash), it));
         let changes: Vec<_> = changes.map(|(files, commit)| (commit, files)).collect();
-        let at_bases: Vec<Files> = span.bases().map(at).collect();
         // What is pushed need not be checked out.
         let at_tips: Vec<Files> =
             tips.into_iter().filter(|_| !changes.is_empty()).map(at).collect();

@@ -6,6 +6,7 @@
 //! |---|---|
 //! | `selection`, `diff` | which commits are meant, and their changed lines |
 //! | `sessions` | the repository's sessions and their edits |
+//! | `summary` | which of their logs have to be read |
 //! | `belonging` | which edits are in which commits, `by_lines` or else `by_time` |
 //! | `in_force` | which rules count |
 //! | `findings` | the verdicts, by commit |
@@ -21,6 +22,7 @@ mod findings;
 mod in_force;
 mod selection;
 mod sessions;
+mod summary;
 pub mod trailer;
 
 use std::cell::LazyCell;
@@ -93,10 +95,21 @@ pub fn check(
         return Err(hinted(cause, "run this inside one"));
     }
     let git = project.git();
-    let (span, sessions) =
-        rayon::join(|| Span::of(git, selection), || sessions::read(project, store, settings));
-    let (span, mut sessions) = (span?, sessions?);
+    let (span, logs) = rayon::join(|| Span::of(git, selection), || sessions::logs(project, store));
+    let (span, logs) = (span?, logs?);
     let (began, key) = (LazyCell::new(|| span.began(git)), Key::read(store.dir()).ok());
+    let notes_since = match selection {
+        Selection::Branch { since, .. } => Millis::max(*since, *began),
+        _ => Millis::MAX,
+    };
+    let needed = summary::needed(git, &span, &logs, notes_since, key.as_ref(), store)?;
+    let mut sessions = sessions::read(&needed, store, settings)?;
+    // Whether a repository that is gone was this one is decided from all of its edits.
+    if needed.len() < logs.len()
+        && sessions::edits(&sessions, project, None).iter().any(|it| it.lost_repo.is_some())
+    {
+        sessions = sessions::read(&logs, store, settings)?;
+    }
     let edits = sessions::edits(&sessions, project, key.as_ref());
     let edited_rules = edits
         .iter()
@@ -118,9 +131,7 @@ pub fn check(
             involved.insert(index);
         }
     }
-    let mut notes_since = Millis::MAX;
-    if let Selection::Branch { name, since } = selection {
-        notes_since = Millis::max(*since, *began);
+    if let Selection::Branch { name, .. } = selection {
         let has_notes = |index: &usize| {
             branch::notes(&sessions[*index].timeline, project, name, notes_since).next().is_some()
         };

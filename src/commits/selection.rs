@@ -79,6 +79,16 @@ impl Span {
         made.filter(|commit| !parents.contains(&commit.hash)).map(|commit| &*commit.hash).collect()
     }
 
+    /// The indexes of the selected commits that the one with this index builds on.
+    pub fn ancestors(&self, commit: usize) -> HashSet<usize> {
+        let mut parents: HashSet<&String> = self.commits[commit].parents.iter().collect();
+        let is_ancestor = |&earlier: &usize| {
+            let Commit { hash, parents: its_own, .. } = &self.commits[earlier];
+            parents.contains(hash).then(|| parents.extend(its_own)).is_some()
+        };
+        (0..commit).rev().filter(is_ancestor).collect()
+    }
+
     /// About when the work began: the time of the last commit that the bases had by then.
     pub fn began(&self, git: Checkout<'_>) -> Millis {
         let first = self.commits.iter().map(|commit| commit.authored).min().unwrap_or(Millis::MAX);
@@ -116,10 +126,11 @@ fn of_push(git: Checkout<'_>, input: &str, remote: Option<&str>) -> Result<Vec<C
         return Ok(Vec::new());
     }
     // The remote may be at a commit that we lack, but what is pushed must be here.
-    diff::run(git, &[&["rev-list", "--no-walk"], &pushed[..], &["--"]].concat())?;
+    let is_here = || diff::run(git, &[&["rev-list", "--no-walk"], &pushed[..], &["--"]].concat());
     let is_named = |name: &&str| git.text(&["config", &format!("remote.{name}.fetch")]).is_some();
-    let fetched =
-        remote.filter(is_named).map_or("--remotes".into(), |it| format!("--remotes={it}"));
+    let (is_here, remote) = rayon::join(is_here, || remote.filter(is_named));
+    is_here?;
+    let fetched = remote.map_or("--remotes".into(), |it| format!("--remotes={it}"));
     diff::log(
         git,
         &[&["--ignore-missing"], &pushed[..], &["--not", &fetched], &there, &["--"]].concat(),

@@ -6,12 +6,13 @@ use anyhow::Result;
 use foldhash::HashSet;
 use rayon::prelude::*;
 
-use crate::event::{Edit, Millis, Place, SessionId};
+use super::summary;
+use crate::event::{Edit, Millis};
 use crate::fingerprint::{Fingerprints, Key};
 use crate::project::Project;
 use crate::review::Review;
 use crate::settings::Settings;
-use crate::store::{FOLLOW_RENAME, Log, Store};
+use crate::store::{Contents, FOLLOW_RENAME, Log, Store};
 use crate::text::relative;
 use crate::timeline::{Sym, Timeline};
 
@@ -31,13 +32,20 @@ pub struct Recorded<'r> {
 
 /// At least the logs of every session that worked in the repository.
 pub fn logs(project: &Project, store: &Store) -> Result<Vec<Log>> {
-    store.logs_near(&[&project.root, &project.repo()], |id| folders(store, id))
+    let repo = project.repo();
+    let dirs = [&*project.root, &*repo];
+    store.logs_near(&dirs[usize::from(project.root == repo)..], |id| {
+        let timeline = store.timeline(id, 0).ok();
+        Contents {
+            folders: folders(timeline.as_ref()),
+            summary: timeline.as_ref().and_then(summary::of).unwrap_or_default(),
+        }
+    })
 }
 
-/// Those sessions, oldest first and not yet judged.
-pub fn read(project: &Project, store: &Store, settings: &Settings) -> Result<Vec<Review>> {
-    let logs = logs(project, store)?;
-    logs.into_par_iter().rev().map(|log| Review::unjudged(store, log.id, settings)).collect()
+/// The sessions of those logs, oldest first and not yet judged.
+pub fn read(logs: &[Log], store: &Store, settings: &Settings) -> Result<Vec<Review>> {
+    logs.par_iter().rev().map(|log| Review::unjudged(store, log.id.clone(), settings)).collect()
 }
 
 /// The sessions' edits in the repository, oldest first.
@@ -51,11 +59,8 @@ pub fn edits<'r>(
     for (session, Review { timeline, .. }) in sessions.iter().enumerate() {
         let mut is_gone = foldhash::HashMap::default();
         for (index, entry, edit) in timeline.edits().filter(|(.., edit)| !edit.scratch) {
-            let Place { path, worktree, repo: its_repo } = edit.place;
-            let (worktree, its_repo) = (timeline.folder(worktree), timeline.folder(its_repo));
-            // An edit through a symlink changes the file behind it.
-            let path = &timeline[if edit.link.is_some() { edit.link } else { path }];
-            let in_worktree = relative(path, worktree);
+            let (its_repo, (path, in_worktree)) =
+                (timeline.folder(edit.place.repo), changed_file(timeline, edit));
             // Logs of the shell version name no worktree, and their session may start in a subfolder.
             let here =
                 in_worktree.filter(|_| Path::new(its_repo) == repo).or(relative(path, &root));
@@ -73,6 +78,13 @@ pub fn edits<'r>(
     edits
 }
 
+/// The path of the file that an edit changed, and that path within its worktree.
+pub fn changed_file<'t>(timeline: &'t Timeline, edit: &Edit<Sym>) -> (&'t str, Option<&'t str>) {
+    // An edit through a symlink changes the file behind it.
+    let path = &timeline[if edit.link.is_some() { edit.link } else { edit.place.path }];
+    (path, relative(path, timeline.folder(edit.place.worktree)))
+}
+
 /// Whether the session started in the repository, or did anything there.
 pub fn worked_in(project: &Project, review: &Review, store: &Store) -> bool {
     let (repo, timeline) = (project.repo(), &review.timeline);
@@ -85,9 +97,9 @@ pub fn worked_in(project: &Project, review: &Review, store: &Store) -> bool {
 
 /// The folders by which the index finds a session. They must cover whatever [`edits`] can accept:
 /// each event's repository, and a folder above each file.
-fn folders(store: &Store, id: &SessionId) -> Vec<String> {
+fn folders(timeline: Option<&Timeline>) -> Vec<String> {
     // A log that does not say where it belongs is read for every project, and reports its damage.
-    let timeline = store.timeline(id, 0).ok().filter(|timeline| !timeline.cwd().is_empty());
+    let timeline = timeline.filter(|timeline| !timeline.cwd().is_empty());
     let Some(timeline) = timeline else { return vec!["/".into()] };
     let mut folders = HashSet::from_iter([timeline.cwd()]);
     for place in timeline.entries().iter().filter_map(|entry| entry.what.place()) {

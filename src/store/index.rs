@@ -32,16 +32,24 @@ pub const FOLLOW_RENAME: &str = "?";
 const ALWAYS_CHECKED: usize = 16;
 const CHECK_ALL_EVERY: Millis = 3_600_000;
 
-/// `cwd` is where the session started. `folders` is filled only when a question needs it, because
-/// that takes reading the whole log; `read` says whether it has been.
+/// `cwd` is where the session started. `folders` and `summaries` are filled only when a question
+/// needs them, because that takes reading the whole log; `read` says whether it has been.
 const SCHEMA: &str = "
     CREATE TABLE IF NOT EXISTS checked (at, folder_stamp);
     CREATE TABLE IF NOT EXISTS logs (id PRIMARY KEY, modified, size, cwd, read) WITHOUT ROWID;
     CREATE TABLE IF NOT EXISTS folders (id, folder, PRIMARY KEY (id, folder)) WITHOUT ROWID;
+    CREATE TABLE IF NOT EXISTS summaries (id PRIMARY KEY, modified, size, summary);
     CREATE INDEX IF NOT EXISTS by_time ON logs (modified DESC);
     CREATE INDEX IF NOT EXISTS by_cwd ON logs (cwd, modified DESC);
     CREATE INDEX IF NOT EXISTS unread ON logs (id) WHERE read = 0;
     CREATE INDEX IF NOT EXISTS by_folder ON folders (folder);";
+
+/// What is kept of a log's content.
+pub struct Contents {
+    pub folders: Vec<String>,
+    /// The index does not look into this.
+    pub summary: Vec<u8>,
+}
 
 pub struct Index<'s> {
     store: &'s Store,
@@ -146,6 +154,7 @@ impl<'s> Index<'s> {
         for id in gone.keys() {
             self.run("DELETE FROM logs WHERE id = ?1", [id.as_str()])?;
             self.run("DELETE FROM folders WHERE id = ?1", [id.as_str()])?;
+            self.run("DELETE FROM summaries WHERE id = ?1", [id.as_str()])?;
         }
         self.run("DELETE FROM checked", [])?;
         self.run("INSERT INTO checked VALUES (?1, ?2)", params![now(), stamp])
@@ -180,17 +189,16 @@ impl<'s> Index<'s> {
         self.logs("WHERE cwd = ?1 ORDER BY modified DESC LIMIT ?2", params![dir, FEW as i64])
     }
 
-    /// Stores `folders_of` each log that has changed since this was last done.
-    pub fn read_folders(
-        &self,
-        folders_of: impl Fn(&SessionId) -> Vec<String> + Sync,
-    ) -> Result<()> {
+    /// Stores `contents_of` each log that has changed since this was last done.
+    pub fn read_contents(&self, contents_of: impl Fn(&SessionId) -> Contents + Sync) -> Result<()> {
         // In batches, so that no lock is held while logs are read.
         for logs in self.logs("WHERE read = 0", [])?.chunks(1000) {
-            let found: Vec<_> = logs.par_iter().map(|log| folders_of(&log.id)).collect();
+            let found: Vec<_> = logs.par_iter().map(|log| contents_of(&log.id)).collect();
             self.database.execute_batch("BEGIN IMMEDIATE")?;
-            for (Log { id, modified, size }, folders) in logs.iter().zip(found) {
-                for folder in folders {
+            for (Log { id, modified, size }, contents) in logs.iter().zip(found) {
+                let row = params![id.as_str(), modified, size.cast_signed(), contents.summary];
+                self.run("INSERT OR REPLACE INTO summaries VALUES (?1, ?2, ?3, ?4)", row)?;
+                for folder in contents.folders {
                     self.run(
                         "INSERT OR IGNORE INTO folders VALUES (?1, ?2)",
                         [id.as_str(), &folder],
@@ -200,6 +208,21 @@ impl<'s> Index<'s> {
                 self.run(done, params![id.as_str(), modified, size.cast_signed()])?;
             }
             self.database.execute_batch("COMMIT")?;
+        }
+        Ok(())
+    }
+
+    /// Calls `take` with the position and summary of each of `logs` that has not changed since.
+    pub fn summaries(&self, logs: &[Log], mut take: impl FnMut(usize, &[u8])) -> Result<()> {
+        // One transaction, or each row would take and release the file's lock.
+        let transaction = self.database.unchecked_transaction()?;
+        let sql = "SELECT summary FROM summaries WHERE id = ?1 AND modified = ?2 AND size = ?3";
+        let mut select = transaction.prepare(sql)?;
+        for (nth, Log { id, modified, size }) in logs.iter().enumerate() {
+            let mut rows = select.query(params![id.as_str(), modified, size.cast_signed()])?;
+            if let Some(row) = rows.next()? {
+                take(nth, row.get_ref(0)?.as_blob()?);
+            }
         }
         Ok(())
     }

@@ -29,12 +29,15 @@ use jiff::Timestamp;
 use rayon::prelude::*;
 
 pub use append::Stamp;
-pub(crate) use index::FOLLOW_RENAME;
+pub(crate) use index::{Contents, FOLLOW_RENAME};
 pub use read::Follower;
 
 use crate::error::hinted;
 use crate::event::{Event, Millis, SessionId};
 use crate::timeline::Timeline;
+
+/// Fewer logs are looked up in less time than it takes to start threads.
+const MANY: usize = 1000;
 
 const LOG_SUFFIX: &str = ".ndjson";
 
@@ -89,8 +92,6 @@ impl Store {
 
     /// Every log, newest first.
     pub fn logs(&self) -> Result<Vec<Log>> {
-        /// Fewer are looked up in less time than it takes to start threads.
-        const MANY: usize = 1000;
         let entries: Vec<_> = self.entries()?.collect();
         let log = |(id, entry): (SessionId, fs::DirEntry)| match entry.metadata() {
             Ok(file) if !file.is_symlink() => Some(Log::new(id, &file)),

@@ -30,7 +30,10 @@ pub fn add(
 ) -> Result<()> {
     let git = project.git();
     let Some(selection) = being_committed(git) else { return Ok(()) };
-    let mut report = check(project, &selection, store, settings)?;
+    let pattern = format!("*{FILE_NAME}");
+    let rules = || diff::run(git, &["--no-literal-pathspecs", "ls-files", "-sz", &pattern]);
+    let (report, rules) = rayon::join(|| check(project, &selection, store, settings), rules);
+    let (mut report, rules) = (report?, rules_hash(&rules?));
     let by = Key::read_or_make(store.dir())?.name();
     let before = fs::read(file).with_context(|| format!("cannot read {}", file.display()))?;
     let mut message = format::without(&before, &by);
@@ -41,9 +44,6 @@ pub fn add(
     let Some(commit) = report.commits.iter_mut().find(|commit| !commit.edits.is_empty()) else {
         return Ok(fs::write(file, message)?);
     };
-    let pattern = format!("*{FILE_NAME}");
-    let rules =
-        rules_hash(&diff::run(git, &["--no-literal-pathspecs", "ls-files", "-sz", &pattern])?);
     // As in a push, the commit that first adds rules is not checked against them.
     if !commit.findings.is_empty() && rules != NO_RULES && rules_at(git, &report.bases)?.is_empty()
     {

@@ -15,6 +15,11 @@ const BAD: &str = "fn written_without_the_skill(a: u8, b: u8) {}\n";
 /// On the branch `feat` of a project whose `main` is on the remote, with a pre-push hook.
 pub fn project(rules: &str) -> Sandbox {
     let sandbox = Sandbox::new();
+    // With this many logs, `check` uses the index to choose which ones to read.
+    let elsewhere =
+        json!({"ts": "2026-01-01T00:00:00Z", "kind": "skill", "name": "a", "cwd": "/else"});
+    (0..65)
+        .for_each(|n| drop(sandbox.write(sandbox.log(&format!("o{n}")), format!("{elsewhere}\n"))));
     sandbox.write("src/a.rs", BASE);
     sandbox.write(".gitignore", "*.tmp\n");
     if !rules.is_empty() {
@@ -101,6 +106,10 @@ fn a_bad_edit_is_found_whatever_it_changed() {
         "bad; rm ../.claude/skill-audit/fingerprint.key; commit; git push origin feat",
         "git checkout -qb side && git commit -qm side --allow-empty && git checkout -q feat && git merge -q --no-ff --no-commit side; bad; commit; git push origin feat",
         "shell echo by the shell >> src/a.rs; good; commit; git push origin feat",
+        "shell rm src/a.rs; commit; git push origin feat",
+        "shell mv src/a.rs a.txt; commit; git push origin feat",
+        "bad; git stash -q; good fn more_work() {}; commit; git push -q origin feat && git mv src/a.rs src/b.rs; git show stash:src/a.rs >> src/b.rs; commit; git push origin feat",
+        "shell echo by the shell >> src/a.rs; commit; git checkout -q main && sed -i '1i // a person wrote this' src/a.rs; commit; git push -q && git cherry-pick feat; git push",
         "shell echo by the shell >> src/a.rs && git commit -qam work; git push origin feat",
         "shell echo by the shell >> src/a.rs; commit; git checkout -q main && git merge -q --squash feat; commit; git push",
     ];
@@ -123,6 +132,9 @@ fn a_clean_push_passes() {
         "bad; commit; git push -q --no-verify origin feat; sed -i 's/^/  /' src/a.rs; commit; git push origin feat",
         "bad; commit; git push -q --no-verify origin feat; tail -1 src/a.rs >> src/a.rs; commit; git push origin feat",
         "bad; commit; git push -q --no-verify origin feat; git mv src/a.rs src/b.rs; commit; git push origin feat",
+        "bad-in src/n.rs; mv src/n.rs src/b.rs; commit; git push -q --no-verify origin feat; mv src/b.rs src/c.rs && seq 100 140 >> src/c.rs; commit; git push origin feat",
+        "shell rm src/a.rs; git checkout -q . && echo by a person >> src/a.rs; commit; git push origin feat",
+        "bad }; git checkout -q . && : > src/a.rs; commit; git push origin feat",
         "bad; commit; git checkout -q --detach main && git tag v1; git push origin v1",
         "git push -q origin feat; bad; commit; git push origin :feat",
         "bad-in src/a.tmp; rm src/a.tmp; good; commit; git push origin feat",
@@ -199,14 +211,32 @@ fn a_broken_step_belongs_to_the_commit_with_the_work_before_it() {
 }
 
 #[test]
-fn a_renamed_repository_is_found_through_the_index() {
+fn a_copy_or_rename_of_committed_lines_is_not_named_too() {
+    let grown = "seq 100 110 >> src/c.rs";
+    for story in [
+        "bad; bad fn a_second_line() {}; commit; cp src/a.rs src/b.rs".into(),
+        format!("bad-in src/n.rs; mv src/n.rs src/b.rs; commit; mv src/b.rs src/c.rs && {grown}"),
+    ] {
+        let sandbox = project(RULES);
+        assert!(is_refused(&sandbox, &format!("{story}; commit; git push origin feat")));
+        let said = sandbox.fails(1, &["check", "--range", "main.."]);
+        assert_eq!(said.matches("to clear: ").count(), 1, "{story}\n{said}");
+    }
+}
+
+#[test]
+fn logs_whose_edits_were_pushed_before_are_not_read() {
     let sandbox = project(RULES);
-    (0..70).for_each(|n| drop(sandbox.write(sandbox.log(&format!("other{n}")), "")));
-    assert!(is_refused(
-        &sandbox,
-        "bad; commit; cd .. && mv proj renamed && cd renamed && git push origin feat"
-    ));
-    assert!(sandbox.logs.join("state/index").exists());
+    let story = "shell echo by the shell >> src/a.rs; bad; commit; git push -q --no-verify origin feat; \
+        good fn more_work() {}; commit; git push -n origin feat";
+    assert!(!is_refused(&sandbox, story));
+    // Whoever reads this log finds it damaged. Its size and time are as the index knows them.
+    let log = sandbox.log("bad");
+    let modified = log.metadata().unwrap().modified().unwrap();
+    sandbox.write(&log, sandbox.read(&log).replacen('{', "?", 1));
+    fs::File::open(&log).unwrap().set_modified(modified).unwrap();
+    assert!(sandbox.ok(&["check", "--range", "@^.."]).contains("1 session examined"));
+    assert!(sandbox.fails(1, &["check", "--range", "main.."]).contains("damaged"));
 }
 
 #[test]

@@ -43,6 +43,24 @@ fn clone(of: &Sandbox) -> Sandbox {
 const RANGE: [&str; 3] = ["check", "--range", "main..work"];
 
 #[test]
+fn the_trailer_speaks_only_of_what_is_staged() {
+    let sandbox = project();
+    stage(&sandbox, "good", "src/good.rs");
+    stage(&sandbox, "bad", "src/bad.rs");
+    // Git stages a commit of named paths in an index of its own.
+    let named = message_after(&sandbox, "git commit -qm named src/good.rs");
+    assert!(named.contains("skills=tdd") && !named.contains("broken"), "{named}");
+    assert!(message_after(&sandbox, "git commit -qm rest").ends_with(BROKEN));
+
+    sandbox.claude("good").write("src/good.rs", "a line that is staged\n");
+    sandbox.git(&["add", "."]);
+    sandbox.claude("bad").write("src/good.rs", "a line that is staged\nand one that is not\n");
+    let part = message_after(&sandbox, "git commit -qm part");
+    assert!(part.contains("skills=tdd") && !part.contains("broken"), "{part}");
+    assert!(message_after(&sandbox, "git commit -qam all").contains("broken src/good.rs"));
+}
+
+#[test]
 fn the_trailer_is_right_after_every_kind_of_amend() {
     let sandbox = project();
     stage(&sandbox, "good", "src/good.rs");
