@@ -2,6 +2,8 @@
 
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::print_stdout)]
 
+#[path = "../../tests/live/history/browser.rs"]
+mod browser;
 #[allow(unused_imports)]
 #[path = "../../tests/live/rig/mod.rs"]
 mod rig;
@@ -11,6 +13,7 @@ mod support;
 mod tmux;
 
 mod commits;
+mod dashboard;
 mod evidence;
 mod growth;
 mod guard;
@@ -38,6 +41,7 @@ fn main() {
         ("zellij", zellij::run),
         ("shell", shell::run),
         ("history", history::run),
+        ("dashboard", dashboard::run),
         ("guard", guard::run),
         ("handoff", handoff::run),
         ("commits", commits::run),

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use crate::hosts;
 use crate::project::{Project, resolve};
+use crate::render::cells::file_name;
 use crate::rules::relative;
 use crate::timeline::Timeline;
 
@@ -55,6 +56,12 @@ impl Repository {
         }
         Some((root(below), below))
     }
+}
+
+/// Whether a session's directory or its repository has this name.
+pub fn is_named(name: &str, cwd: &str, repo: impl FnOnce() -> String) -> bool {
+    let named = |dir: &str| file_name(dir).eq_ignore_ascii_case(name);
+    named(cwd) || named(&repo())
 }
 
 fn worktree_folders() -> impl Iterator<Item = &'static str> {

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use super::filter::Filter;
 use super::findings::{Findings, Judge};
 use super::pool::{Exported, Pool};
-use super::repository::{Repository, logged_repo, repo_of};
+use super::repository::{Repository, is_named, logged_repo, repo_of};
 use crate::event::{Edit, SessionId, Skill, same_skill};
 use crate::hosts;
 use crate::project::Project;
@@ -164,10 +164,7 @@ impl<'s> Survey<'s> {
         match &self.project {
             None => true,
             Some(Wanted::Repository(wanted)) => wanted.holds(cwd, logged_repo(session.timeline)),
-            Some(Wanted::Name(name)) => {
-                let named = |dir: &str| file_name(dir).eq_ignore_ascii_case(name);
-                named(cwd) || named(&session.repo())
-            }
+            Some(Wanted::Name(name)) => is_named(name, cwd, || session.repo()),
         }
     }
 }
@@ -216,6 +213,11 @@ impl<'s> Session<'s> {
                 exported.findings.get(&serial).cloned().unwrap_or_default()
             }
         }
+    }
+
+    /// Whether the filter selects one skill's work.
+    pub fn is_of_one_skill(&self) -> bool {
+        self.filter.skill.is_some()
     }
 
     /// Who exported it; empty for a session of the store.

@@ -104,7 +104,7 @@ fn show_follows_within_the_terminal() {
 }
 
 #[test]
-fn the_documented_query_runs_in_duckdb() {
+fn the_documented_queries_run_in_duckdb() {
     let sandbox = Sandbox::new();
     let claude = sandbox.claude("s");
     claude.edit("a.rs");
@@ -122,7 +122,7 @@ fn the_documented_query_runs_in_duckdb() {
             &format!("pool/{user}.ndjson"),
         ]);
     }
-    let manual = include_str!("../../docs/history.md");
+    let manual = include_str!("../../docs/dashboard.md");
     let query = manual.split_once("```sql").unwrap().1.split("```").next().unwrap();
     let table = succeeded(sandbox.program("duckdb").args(["-csv", "-c", query]).output().unwrap());
     assert_eq!(

@@ -29,7 +29,7 @@ pub struct Args {
 
 pub fn run(args: &Args, context: &Context) -> Result<()> {
     args.query.run_on(&args.exports, context, |survey| {
-        let data = Data::of(survey, &context.settings.home)?;
+        let data = Data::of(survey, &context.settings)?;
         if args.query.json {
             return write_to(args.output.as_deref(), context, |out| {
                 serde_json::to_writer(&mut *out, &data)?;

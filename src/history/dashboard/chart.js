@@ -15,37 +15,59 @@ const BY_CLAIM = [
   { name: "other", tone: "claimed", value: (sum) => sum.edits - sum.outside },
 ];
 
-/** @param {Series[]} series @param {Sum} sum @param {number} most @param {"width" | "height"} side */
-function stack(series, sum, most, side) {
-  return series.map(({ tone, value }) => {
+/** @param {[string, number][]} parts Each a tone and its value. @param {number} most @param {"width" | "height"} side */
+function stack(parts, most, side) {
+  return parts.filter(([, value]) => value > 0).map(([tone, value]) => {
     const part = make("i", tone);
-    part.style[side] = `${(100 * value(sum)) / Math.max(most, 1)}%`;
+    part.style[side] = `${(100 * value) / most}%`;
     return part;
   });
 }
 
-/** @param {Sum} sum @param {number} most */
-const meter = (sum, most) => make("div", "meter", ...stack(BY_SOURCE, sum, most, "width"));
+/** @param {Series[]} series @param {Sum} sum @returns {[string, number][]} */
+const partsOf = (series, sum) => series.map(({ tone, value }) => [tone, value(sum)]);
 
-/** @param {string} title @param {Series[]} series @param {ReturnType<typeof sumByTime>} time */
+/** @param {[string, number][]} parts @param {number} most */
+const meter = (parts, most) => make("div", "meter", ...stack(parts, most, "width"));
+
+/** Each bar leads to its dates. @param {string} title @param {Series[]} series @param {ReturnType<typeof sumByTime>} time */
 function chart(title, series, { days, periods }) {
   const height = (/** @type {Sum} */ sum) => series.reduce((total, { value }) => total + value(sum), 0);
   const most = Math.max(0, ...periods.map(({ sum }) => height(sum)));
-  const date = (/** @type {number} */ at) => when(at).slice(0, 10);
-  const bars = periods.map(({ start, sum }) => {
-    const bar = make("div", "", ...stack(series, sum, most, "height"));
-    const parts = series.map(({ name, value }) => `${count(value(sum))} ${name} (${percent(value(sum), height(sum))})`);
-    bar.title = `${date(start)}: ${parts.join(", ")}`;
+  const limit = here().before ?? "9999";
+  const bars = periods.map(({ start, last, sum }) => {
+    const [since, before] = [dateOf(start), dateOf(last) < limit ? dateOf(last) : limit];
+    const bar = link("", { since, before });
+    bar.append(...stack(partsOf(series, sum), most, "height"));
+    const parts = series.map(({ name, value }) => `${count(value(sum))} ${name}`);
+    bar.title = `${days === 1 ? since : `${since} to ${before}`}: ${parts.join(", ")}`;
     return bar;
   });
   const key = make("span", "key", ...series.flatMap(({ name, tone }) => [make("i", tone), name]));
   const ends = [...new Set([periods[0], periods[periods.length - 1]])];
-  return make(
-    "section",
-    "",
-    make("h2", "", `${title} per ${days === 1 ? "day" : days === 7 ? "week" : `${days / 7} weeks`}`),
+  return section(
+    `chart-${title.toLowerCase()}`,
+    `${title} per ${days === 1 ? "day" : days === 7 ? "week" : `${days / 7} weeks`}`,
+    null,
     make("div", "axis", make("span", "", `highest: ${count(most)}`), key),
     make("div", "bars", ...bars),
-    make("div", "axis", ...ends.map(({ start }) => make("span", "", date(start)))),
+    make("div", "axis", ...ends.map(({ start }) => make("span", "", dateOf(start)))),
   );
+}
+
+/** @param {[string, string][]} figures Each a value and its name. */
+const tiles = (figures) =>
+  make("div", "tiles", ...figures.map(([figure, name]) => make("div", "tile", make("b", "", figure), dim(name))));
+
+/** @param {Sum} sum */
+function tilesOf(sum) {
+  /** @param {number} number @param {string} noun @returns {[string, string]} */
+  const figure = (number, noun) => [count(number), number === 1 ? noun : `${noun}s`];
+  return tiles([
+    figure(sum.sessions, "session"),
+    figure(sum.invocations, "invocation"),
+    [count(sum.typed), "of them typed"],
+    figure(sum.edits, "edit"),
+    [count(sum.outside), `outside any skill${sum.edits ? ` (${percent(sum.outside, sum.edits)})` : ""}`],
+  ]);
 }

@@ -1,24 +1,37 @@
 //! The dashboard: one HTML file that holds its data, its style and its script.
+//!
+//! | file | its job |
+//! |---|---|
+//! | `rows.rs` | a session as rows of numbers, in the commands' own words and verdicts |
+//! | `model.js` | filters and sums those rows |
+//! | `address.js` | keeps the view, the filters and the theme in the address |
+//! | `table.js`, `chart.js` | elements, lists, tables and bars |
+//! | `findings.js`, `report.js`, `timeline.js`, `lists.js` | the parts of the views |
+//! | `page.js` | the controls, and which parts a view has |
 
-use std::borrow::Cow;
+mod rows;
+
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use base64::prelude::{BASE64_STANDARD, Engine};
-use foldhash::fast::RandomState;
-use indexmap::IndexSet;
+use indexmap::IndexMap;
+use jiff::tz::TimeZone;
+use rayon::prelude::*;
 use serde::Serialize;
+use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use super::survey::{Session, Survey};
-use crate::event::{CommandKind, Millis, SessionId, Source, What, now};
-use crate::render::cells::escaped;
-use crate::render::icons::Icons;
-use crate::render::present::{caveat, present};
+use super::repository::{Repository, is_named};
+use super::survey::Survey;
+use crate::event::{Millis, SessionId, now};
+use crate::project::Project;
+use crate::render::cells::{escaped, file_name};
 use crate::render::tilde;
-use crate::settings::IconSet;
+use crate::settings::Settings;
 use crate::store::Store;
-use crate::timeline::Entry;
+use rows::{Packed, Texts};
 
 const STYLE: &str = include_str!("page.css");
 const BODY: &str = include_str!("page.html");
@@ -26,7 +39,12 @@ const BODY: &str = include_str!("page.html");
 const SCRIPT: &str = concat!(
     include_str!("model.js"),
     include_str!("table.js"),
+    include_str!("address.js"),
     include_str!("chart.js"),
+    include_str!("findings.js"),
+    include_str!("report.js"),
+    include_str!("timeline.js"),
+    include_str!("lists.js"),
     include_str!("page.js"),
 );
 
@@ -39,63 +57,44 @@ pub fn usual_path(store: &Store) -> PathBuf {
 #[derive(Serialize)]
 pub struct Data {
     generated: Millis,
-    /// Every distinct text, once; the first is empty.
-    texts: Vec<String>,
-    sessions: Vec<Packed>,
+    /// The filters that it was written with, by the names of their options.
+    filters: IndexMap<&'static str, String>,
+    /// Whether the sessions are this user's own, and not from exports.
     local: bool,
-    damaged: Vec<(SessionId, usize)>,
-}
-
-#[derive(Serialize)]
-struct Packed {
-    id: SessionId,
-    /// Its starting directory, and that one's repository.
-    cwd: String,
-    project: String,
-    host: String,
-    user: String,
-    /// Each is its time in seconds, its [`Code`], and three texts: its skill, its subject (a
-    /// trigger, a path or a reason), and its particulars.
-    events: Vec<(i64, u8, usize, usize, usize)>,
-    #[serde(skip)]
-    texts: Texts,
-}
-
-#[derive(Clone, Copy)]
-enum Code {
-    Automatic,
-    Typed,
-    Edit,
-    FollowUp,
-    Outside,
-    Scratch,
-    Note,
-}
-
-type Texts = IndexSet<String, RandomState>;
-
-fn keep(texts: &mut Texts, text: &str) -> usize {
-    texts.get_index_of(text).unwrap_or_else(|| texts.insert_full(text.into()).0)
+    /// Every distinct text of the rows, once; the first is empty.
+    texts: Vec<String>,
+    projects: Vec<String>,
+    hosts: BTreeSet<String>,
+    sessions: Vec<Packed>,
+    /// How many lines cannot be read, for each log that has any.
+    damaged: BTreeMap<SessionId, usize>,
+    /// What `skills NAME --json` prints, for each skill.
+    reports: Value,
 }
 
 impl Data {
-    pub fn of(survey: &Survey<'_>, home: &Path) -> Result<Self> {
-        let mut sessions = survey.map(|session| pack(session, home))?;
+    pub fn of(survey: &Survey<'_>, settings: &Settings) -> Result<Self> {
+        let mut sessions = survey.map(Packed::of)?;
+        let mut reports = Value::Array(Vec::new());
+        make_visible(&mut reports);
         let mut texts = Texts::from_iter([String::new()]);
-        for session in &mut sessions {
-            let shared: Vec<usize> =
-                session.texts.drain(..).map(|text| texts.insert_full(text).0).collect();
-            for (_, _, skill, subject, detail) in &mut session.events {
-                [skill, subject, detail].into_iter().for_each(|text| *text = shared[*text]);
-            }
-        }
-        let shown = |text: String| text.lines().map(escaped).collect::<Vec<_>>().join("\n");
+        sessions.iter_mut().for_each(|session| session.share(&mut texts));
+        let zone = TimeZone::system();
+        let filters = survey.filter.given(&zone);
         Ok(Data {
             generated: now(),
-            texts: texts.into_iter().map(shown).collect(),
-            sessions,
+            filters: filters.map(|(option, value)| (option, visible(&value))).collect(),
             local: survey.is_local(),
-            damaged: Vec::from_iter(survey.damaged()),
+            texts: texts.iter().map(|text| visible(text)).collect(),
+            projects: sort_into_projects(&mut sessions, survey.is_local(), &settings.home),
+            hosts: sessions
+                .iter()
+                .flat_map(|session| &session.hosts)
+                .map(|it| visible(it))
+                .collect(),
+            sessions,
+            damaged: survey.damaged(),
+            reports,
         })
     }
 
@@ -116,69 +115,37 @@ impl Data {
     }
 }
 
-fn pack(session: &Session<'_>, home: &Path) -> Packed {
-    let (mut texts, mut events) = (Texts::default(), Vec::new());
-    for (index, entry) in session.indexed() {
-        let flags = session
-            .findings(index)
-            .flags
-            .into_iter()
-            .map(|why| (Code::Note, why.into(), "flag".into()));
-        for (code, subject, detail) in describe(session, entry).into_iter().chain(flags) {
-            let [skill, subject, detail] =
-                [session.claimed_by(entry), &subject, &detail].map(|text| keep(&mut texts, text));
-            events.push((entry.at.div_euclid(1000), code as u8, skill, subject, detail));
-        }
-    }
-    Packed {
-        id: session.id.clone(),
-        cwd: escaped(session.timeline.cwd()).into_owned(),
-        project: escaped(&tilde(&session.repo(), home)).into_owned(),
-        host: session.entries().next().map_or("", |first| session.host(first)).to_owned(),
-        user: session.user().to_owned(),
-        events,
-        texts,
-    }
+/// Returns the projects' names, and tells each session its own and all those for which `--project`
+/// selects it. A session in a subfolder or a removed worktree may be of more than one.
+fn sort_into_projects(sessions: &mut [Packed], is_local: bool, home: &Path) -> Vec<String> {
+    // Each person keeps a repository in another folder, so exports go by its name.
+    let key = |it: &Packed| if is_local { it.repo.clone() } else { file_name(&it.repo).into() };
+    let keys = Vec::from_iter(BTreeSet::from_iter(sessions.iter().map(key)));
+    let on_disk = |key: &String| {
+        (is_local && !key.is_empty()).then(|| Repository::of(&Project::of(Path::new(key))))
+    };
+    let repositories: Vec<Option<Repository>> = keys.par_iter().map(on_disk).collect();
+    sessions.par_iter_mut().for_each(|session| {
+        session.project = keys.binary_search(&key(session)).unwrap_or_default();
+        let selects = |&index: &usize| match &repositories[index] {
+            Some(repository) => repository.holds(&session.dir, session.logged_repo.as_deref()),
+            None => is_named(&keys[index], &session.dir, || session.repo.clone()),
+        };
+        session.projects = (0..keys.len()).filter(selects).collect();
+    });
+    keys.iter().map(|key| visible(&tilde(key, home))).collect()
 }
 
-fn describe<'s>(session: &Session<'s>, entry: &'s Entry) -> Option<(Code, Cow<'s, str>, String)> {
-    let timeline = session.timeline;
-    Some(match &entry.what {
-        What::Skill(_) => {
-            let skill = session.invocation(entry)?;
-            let code = if skill.source == Source::Prompt { Code::Typed } else { Code::Automatic };
-            (code, timeline[entry.trigger].into(), timeline[skill.args].to_owned())
-        }
-        What::Edit(edit) => {
-            let code = match edit {
-                _ if edit.scratch => Code::Scratch,
-                _ if entry.outside => Code::Outside,
-                _ if entry.follow_up => Code::FollowUp,
-                _ => Code::Edit,
-            };
-            let (path, tool) = (&timeline[edit.place.path], &timeline[edit.tool]);
-            let detail =
-                edit.lines().map_or(tool.into(), |(more, less)| format!("{tool} +{more} −{less}"));
-            let caveat = caveat(timeline, entry, edit).map(|caveat| format!(", {caveat}"));
-            (code, path.into(), detail + &caveat.unwrap_or_default())
-        }
-        What::Prompt
-        | What::Answer
-        | What::Read(_)
-        | What::Title(_)
-        | What::Stop(_)
-        | What::Subagent(_) => return None,
-        What::Command(command) if command.kind == CommandKind::Other => return None,
-        What::Command(_)
-        | What::Untracked(_)
-        | What::Denied(_)
-        | What::Accept(_)
-        | What::Handoff(_)
-        | What::Compaction(_)
-        | What::Rewind(_)
-        | What::Fork(_) => {
-            let shown = present(timeline, entry, Icons::of(IconSet::Default));
-            (Code::Note, shown.detail.into(), shown.label.into())
-        }
-    })
+/// A text with its control characters spelled out, but for line breaks.
+fn visible(text: &str) -> String {
+    text.lines().map(escaped).collect::<Vec<_>>().join("\n")
+}
+
+fn make_visible(value: &mut Value) {
+    match value {
+        Value::String(text) => *text = visible(text),
+        Value::Array(items) => items.iter_mut().for_each(make_visible),
+        Value::Object(fields) => fields.values_mut().for_each(make_visible),
+        Value::Null | Value::Bool(_) | Value::Number(_) => {}
+    }
 }

@@ -1,119 +1,201 @@
 // @ts-check
-// The page's data: unpacked, filtered and summed. Nothing here draws.
+// The page's data, filtered and summed. Nothing here draws.
 "use strict";
 
-/** In the order of `Code` in mod.rs. */
-const KINDS = /** @type {const} */ (["auto", "typed", "edit", "follow-up", "outside", "scratch", "note"]);
-const DAY = 86_400_000;
-
 /**
- * @typedef {{id: string, cwd: string, project: string, host: string}} Session
- * @typedef {Session & {events: [number, number, number, number, number][]}} Packed
- * @typedef {{generated: number, texts: string[], sessions: Packed[]}} Data
- * @typedef {{at: number, kind: typeof KINDS[number], session: Session,
- *   skill: string, subject: string, detail: string}} Item
- * @typedef {{search: string, project: string, host: string, since: number,
- *   skill: string | null, session: string | null}} Wanted
+ * A row is as `Row` in rows.rs says. An item is a row with its place.
+ * @typedef {number[]} Row
+ * @typedef {{id: string, short: string, title: string, host: string, user: string, cwd: string,
+ *   project: number, projects: number[], leftOut: number, start: number, rows: Row[]}} Session
+ * @typedef {{session: Session, index: number, row: Row, at: number}} Item
+ * @typedef {{generated: number, filters: Record<string, string | undefined>, local: boolean, texts: string[],
+ *   projects: string[], hosts: string[], sessions: Session[], damaged: Record<string, number>,
+ *   reports: SkillReport[]}} Data
+ * @typedef {Partial<Record<"q" | "project" | "host" | "user" | "since" | "before" | "skill" | "session"
+ *   | "row" | "theme", string>>} Place
  */
 
-/** @param {Data} data @returns {Item[]} Every event, each session's in time order. */
-function unpack({ texts, sessions }) {
-  return sessions.flatMap((session) =>
-    session.events.map(([seconds, code, skill, subject, detail]) => ({
-      at: seconds * 1000,
-      kind: KINDS[code],
-      session,
-      skill: texts[skill],
-      subject: texts[subject],
-      detail: texts[detail],
-    })),
-  );
+const [SECOND, ROLE, SKILL, HOST, AGENT, PROMPT, TONE, LABEL, SUBJECT, DETAIL, KEY] = Array(11).keys();
+/** In the order of `Role` in rows.rs. */
+const [AUTOMATIC, TYPED, EDIT, OUTSIDE, NOTE, REFUSAL, UNLISTED, TURN, SUBAGENT, STEP, RULE, UNTESTED, FLAG] = Array(13).keys();
+
+/** @type {Data} */
+const data = JSON.parse(document.getElementById("data")?.textContent ?? "");
+const { texts } = data;
+
+/** @param {Session} session @param {number} index @returns {Item} */
+function itemOf(session, index) {
+  const row = session.rows[index];
+  return { session, index, row, at: (session.start + row[SECOND]) * 1000 };
 }
 
-/** @param {Item} item */
-const isInvocation = (item) => item.kind === "auto" || item.kind === "typed";
-
-/** @param {Item[]} items @param {Wanted} wanted */
-function select(items, { search, project, host, since, skill, session }) {
-  const needle = search.trim().toLowerCase();
-  /** @type {Map<string, boolean>} Texts repeat, so each is searched once. */
-  const searched = new Map();
-  const has = (/** @type {string} */ text) => {
-    let found = searched.get(text);
-    if (found === undefined) searched.set(text, (found = text.toLowerCase().includes(needle)));
-    return found;
-  };
-  return items.filter(
-    (item) =>
-      item.at >= since &&
-      (skill === null || item.skill === skill) &&
-      (session === null || item.session.id === session) &&
-      (!project || item.session.project === project) &&
-      (!host || item.session.host === host) &&
-      (!needle || [item.skill, item.subject, item.detail, item.session.id, item.session.project].some(has)),
-  );
+/** The local midnight that starts the day of `at`, or one some days later. @param {number} at */
+function midnight(at, days = 0) {
+  const day = new Date(at);
+  return new Date(day.getFullYear(), day.getMonth(), day.getDate() + days).getTime();
 }
 
-/** What some events add up to. */
+/** @param {string} name */
+const bareName = (name) => name.slice(name.lastIndexOf(":") + 1);
+
+/** As in `--skill`, a bare name matches its prefixed form, in any letter case. @param {string} one @param {string} other */
+function sameSkill(one, other) {
+  const [a, b] = [one.toLowerCase(), other.toLowerCase()];
+  return a === b || a === bareName(b) || bareName(a) === b;
+}
+
+/** As in `--session`: the one with this id, or those that start so or have this short form. @param {string} id */
+function sessionsCalled(id) {
+  const exact = data.sessions.filter((session) => session.id === id);
+  return exact.length > 0 ? exact : data.sessions.filter((session) => session.id.startsWith(id) || session.short === id);
+}
+
+/** A test of texts by their index, which looks at each only once. @param {(text: string) => boolean} holds */
+function remembered(holds) {
+  const known = new Int8Array(texts.length);
+  return (/** @type {number} */ text) => (known[text] ||= holds(texts[text]) ? 1 : -1) > 0;
+}
+
+/** What some rows add up to. */
 class Sum {
   auto = 0;
   typed = 0;
   edits = 0;
   outside = 0;
-  first = Infinity;
+  flags = 0;
+  sessions = 0;
   last = -Infinity;
   lastUse = -Infinity;
-  /** @type {Set<string>} */
-  files = new Set();
-  /** @type {Set<Session>} */
-  sessions = new Set();
+  /** @type {Session | null} Rows come session by session, so a new one is a change of this. */
+  session = null;
+  /** @type {Item | null} The latest row, for the sums of which a list shows it. */
+  item = null;
 
   get invocations() {
     return this.auto + this.typed;
   }
 
-  /** @param {Item} item */
-  add({ at, kind, subject, session }) {
-    this.first = Math.min(this.first, at);
-    this.last = Math.max(this.last, at);
-    this.sessions.add(session);
-    if (kind === "auto" || kind === "typed") {
-      this[kind] += 1;
-      this.lastUse = Math.max(this.lastUse, at);
-    } else if (kind !== "note") {
-      this.edits += 1;
-      this.outside += Number(kind === "outside");
-      this.files.add(subject);
+  /** @param {Session} session @param {number} role @param {number} at */
+  add(session, role, at) {
+    if (role === REFUSAL || role >= STEP) this.flags += 1;
+    if (role >= TURN) return;
+    if (session !== this.session) this.sessions += 1;
+    this.session = session;
+    if (at > this.last) this.last = at;
+    if (role === AUTOMATIC) this.auto += 1;
+    else if (role === TYPED) this.typed += 1;
+    else if (role <= OUTSIDE) this.edits += 1;
+    if (role === OUTSIDE) this.outside += 1;
+    if (role <= TYPED && at > this.lastUse) this.lastUse = at;
+  }
+}
+
+/** @template K, V @param {Map<K, V>} map @param {K} key @param {() => V} create */
+function entry(map, key, create) {
+  let value = map.get(key);
+  if (value === undefined) map.set(key, (value = create()));
+  return value;
+}
+
+const newSum = () => new Sum();
+const newSkill = () => ({ sum: new Sum(), files: /** @type {Set<number>} */ (new Set()) });
+
+/** Everything that a view shows of the rows that it takes. */
+class Totals {
+  whole = new Sum();
+  /** @type {Map<number, Sum>} By local midnight. */
+  days = new Map();
+  /** @type {Map<number, ReturnType<typeof newSkill>>} By the index of the name. */
+  skills = new Map();
+  /** @type {Map<Session, Sum>} */
+  sessions = new Map();
+  /** @type {Map<number, Sum>} By project and path within it, so that worktrees and people add up. */
+  files = new Map();
+  /** @type {Sum[]} One for each stretch of a session's work under one prompt. */
+  prompts = [];
+  /** @type {Item[]} */
+  invocations = [];
+  /** @type {Item[]} */
+  findings = [];
+  #day = { start: 0, end: 0, sum: new Sum() };
+
+  /** @param {Session} session @param {number} index @param {number} at */
+  take(session, index, at) {
+    const row = session.rows[index];
+    const role = row[ROLE];
+    if (role === TURN || role === SUBAGENT) return;
+    this.whole.add(session, role, at);
+    entry(this.sessions, session, newSum).add(session, role, at);
+    if (role === REFUSAL || role >= STEP) this.findings.push(itemOf(session, index));
+    if (role > OUTSIDE) return;
+
+    if (at < this.#day.start || at >= this.#day.end) {
+      const start = midnight(at);
+      this.#day = { start, end: midnight(at, 1), sum: entry(this.days, start, newSum) };
     }
-    return this;
+    this.#day.sum.add(session, role, at);
+    const skill = row[SKILL] ? entry(this.skills, row[SKILL], newSkill) : null;
+    skill?.sum.add(session, role, at);
+    if (role <= TYPED) {
+      this.invocations.push(itemOf(session, index));
+    } else {
+      skill?.files.add(row[KEY]);
+      const file = entry(this.files, row[SUBJECT] * data.projects.length + session.project, newSum);
+      if (at >= file.last) file.item = itemOf(session, index);
+      file.add(session, role, at);
+    }
+    if (row[PROMPT]) {
+      let prompt = this.prompts[this.prompts.length - 1];
+      if (prompt?.session !== session || prompt.item?.row[PROMPT] !== row[PROMPT]) {
+        this.prompts.push((prompt = new Sum()));
+        prompt.item = itemOf(session, index);
+      }
+      prompt.add(session, role, at);
+    }
   }
 }
 
-/** @template K @param {Item[]} items @param {(item: Item) => K} keyOf */
-function sumBy(items, keyOf) {
-  /** @type {Map<K, Sum>} */
-  const sums = new Map();
-  for (const item of items) {
-    const key = keyOf(item);
-    const sum = sums.get(key)?.add(item);
-    if (!sum) sums.set(key, new Sum().add(item));
+/** The start of a local date, or of the day after; `NaN` for what is no date. @param {string | undefined} date */
+const startOf = (date, days = 0) => midnight(Date.parse(`${date}T12:00`), days);
+
+/** Sums the rows that the place's filters select. It yields often, so that the caller can pause. @param {Place} place */
+function* sumUp({ q = "", project, host, user, since, before, skill }, sessions = data.sessions) {
+  const needle = q.trim().toLowerCase();
+  const contains = (/** @type {string} */ text) => text.toLowerCase().includes(needle);
+  const [has, isHost] = [remembered(contains), remembered((text) => !host || text === host)];
+  const isSkill = remembered((text) => !skill || sameSkill(text, skill));
+  const [first, end] = [startOf(since), startOf(before, 1)];
+  const [totals, projectIndex] = [new Totals(), data.projects.indexOf(project ?? "")];
+  for (const session of sessions) {
+    if ((project && !session.projects.includes(projectIndex)) || (user && session.user !== user)) continue;
+    const isFound = !needle || [session.id, session.user, data.projects[session.project]].some(contains);
+    for (let index = 0; index < session.rows.length; index += 1) {
+      if (index % 512 === 0) yield;
+      const row = session.rows[index];
+      const at = (session.start + row[SECOND]) * 1000;
+      if (at < first || at >= end || !isHost(row[HOST]) || !isSkill(row[SKILL])) continue;
+      // An edit's key is its whole path, in which the name of the home folder would match.
+      const isKey = row[ROLE] > OUTSIDE || needle.startsWith("/");
+      if (isFound || has(row[PROMPT]) || has(row[SUBJECT]) || has(row[SKILL]) || has(row[DETAIL]) || (isKey && has(row[KEY]))) {
+        totals.take(session, index, at);
+      }
+    }
   }
-  return sums;
+  return totals;
 }
 
-/** Sums by local day, or by as many days as keep the bars few. @param {Item[]} items @param {Sum} whole */
-function sumByTime(items, { first, last }) {
-  const span = (last - first) / DAY;
-  const days = span <= 92 ? 1 : 7 * Math.ceil(span / 7 / 92);
-  /** @type {number[]} */
-  const starts = [];
-  for (const day = new Date(first); day.setHours(0, 0, 0, 0) <= last; day.setDate(day.getDate() + days)) {
-    starts.push(day.getTime());
+/** Sums by local day, or by as many weeks as keep the bars few. @param {Map<number, Sum>} byDay */
+function sumByTime(byDay) {
+  const all = [...byDay].toSorted(([a], [b]) => a - b);
+  const span = (all[all.length - 1][0] - all[0][0]) / 86_400_000;
+  const days = span <= 62 ? 1 : 7 * Math.ceil(span / 7 / 62);
+  const periods = [];
+  for (let start = all[0][0], next = 0; next < all.length; start = midnight(start, days)) {
+    const [sum, end] = [new Sum(), midnight(start, days)];
+    for (; next < all.length && all[next][0] < end; next += 1) {
+      for (const key of /** @type {const} */ (["auto", "typed", "edits", "outside"])) sum[key] += all[next][1][key];
+    }
+    periods.push({ start, last: midnight(end, -1), sum });
   }
-  const sums = sumBy(items, ({ at }) => {
-    // A change of the clocks puts the estimate off by one at most.
-    const near = Math.min(Math.floor((at - starts[0]) / DAY / days), starts.length - 1);
-    return at < starts[near] ? near - 1 : at >= starts[near + 1] ? near + 1 : near;
-  });
-  return { days, periods: starts.map((start, index) => ({ start, sum: sums.get(index) ?? new Sum() })) };
+  return { days, periods };
 }

@@ -1,163 +1,147 @@
 // @ts-check
-// The three views (everything, one skill, one session), chosen by the address's fragment.
+// The controls, and the three views: everything, one skill, and one session.
 
 /** @param {string} id */
 const control = (id) => /** @type {HTMLInputElement} */ (document.getElementById(id));
 
-/** @type {Data} */
-const data = JSON.parse(control("data").textContent ?? "");
-const everything = unpack(data);
+const FILTERS = /** @type {const} */ (["project", "host", "user", "since", "before"]);
+/** The longest that the script runs, in milliseconds, before it lets the browser take a key. */
+const SLICE = 8;
 
-/** @param {string} text @param {Record<string, string>} place */
-function link(text, place) {
-  const anchor = make("a", "", text);
-  anchor.href = `#${new URLSearchParams(place)}`;
-  return anchor;
+/** @param {Place} place */
+const isFiltered = (place) => FILTERS.some((filter) => place[filter]);
+
+/** @param {[string, string | undefined][]} filters */
+const asOptions = (filters) => filters.filter(([, value]) => value).map(([name, value]) => `--${name} ${value}`).join(" ");
+
+const writtenWith = asOptions(Object.entries(data.filters));
+
+/** @param {Place} place */
+function nothing(place) {
+  const chosen = [place.q && `“${place.q}”`, ...FILTERS.map((filter) => place[filter] && `${filter} ${place[filter]}`)];
+  const filters = [...chosen, writtenWith].filter(Boolean).join(", ");
+  const clear = link("Clear the filters", { q: "", ...Object.fromEntries(FILTERS.map((filter) => [filter, ""])) });
+  const none = data.local ? "Nothing is recorded. skill-audit scan adds past sessions." : "These exports hold no session.";
+  const words = filters ? `Nothing matches ${filters}.` : place.skill ? "It ran in no session." : none;
+  return Object.assign(make("section", "dim", words, ...(chosen.some(Boolean) ? [" ", clear] : [])), { id: "nothing" });
 }
 
-/** @param {Session} session @param {string | null} skill The skill that the way back leads to. */
-const sessionLink = ({ id }, skill) => link(id.slice(0, 13), skill === null ? { session: id } : { skill, session: id });
+/** @param {string} title @param {string} [skill] The skill that the way back leads to. */
+const heading = (title, skill) => [
+  make("nav", "", link("Overview", OVERVIEW), ...(skill ? [" › ", skillLink(skill)] : []), " ›"),
+  make("h2", "title", title),
+];
 
-/** @param {Sum} sum */
-function tiles(sum) {
-  /** @param {number} number @param {string} noun */
-  const counted = (number, noun) => [count(number), number === 1 ? noun : `${noun}s`];
-  const figures = [
-    counted(sum.invocations, "invocation"),
-    [percent(sum.auto, sum.invocations), "automatic"],
-    counted(sum.sessions.size, "session"),
-    counted(sum.edits, "edit"),
-    counted(sum.files.size, "file"),
-    [percent(sum.outside, sum.edits), "outside any skill"],
-  ];
-  const tile = (/** @type {string[]} */ [figure, name]) =>
-    make("div", "tile", make("b", "", figure), make("span", "", name));
-  return make("div", "tiles", ...figures.map(tile));
-}
-
-/** @param {Item[]} items */
-function skillsTable(items) {
-  const rows = [...sumBy(items, (item) => item.skill)].filter(([name]) => name);
-  const most = rows.reduce((top, [, sum]) => Math.max(top, sum.invocations), 0);
-  /** @type {Column<[string, Sum]>[]} */
-  const columns = [
-    { title: "Skill", look: "text", value: ([name]) => name, show: ([skill]) => link(skill, { skill }) },
-    { title: "Use", look: "tight", value: ([, sum]) => sum.invocations, show: ([, sum]) => meter(sum, most) },
-    { title: "Total", look: "number", value: ([, sum]) => sum.invocations },
-    { title: "Automatic", look: "number", value: ([, sum]) => sum.auto },
-    { title: "Typed", look: "number", value: ([, sum]) => sum.typed },
-    { title: "Sessions", look: "number", value: ([, sum]) => sum.sessions.size },
-    { title: "Files", look: "number", value: ([, sum]) => sum.files.size },
-    { title: "Last used", look: "tight", value: ([, sum]) => sum.lastUse, show: ([, sum]) => when(sum.lastUse) },
-  ];
-  return table("skills", "Skills", rows, columns, { title: "Total", descending: true, shown: 20 });
-}
-
-/** @param {Item[]} items @param {string | null} skill */
-function sessionsTable(items, skill) {
-  /** @type {Column<[Session, Sum]>[]} */
-  const columns = [
-    { title: "Session", look: "tight", value: ([{ id }]) => id, show: ([session]) => sessionLink(session, skill) },
-    { title: "Project", look: "text", value: ([{ project }]) => project },
-    { title: "Host", look: "tight", value: ([{ host }]) => host },
-    { title: "Invocations", look: "number", value: ([, sum]) => sum.invocations },
-    { title: "Edits", look: "number", value: ([, sum]) => sum.edits },
-    { title: "Outside", look: "number", value: ([, sum]) => sum.outside },
-    { title: "Last active", look: "tight", value: ([, sum]) => sum.last, show: ([, sum]) => when(sum.last) },
-  ];
-  const rows = [...sumBy(items, (item) => item.session)];
-  return table("sessions", "Sessions", rows, columns, { title: "Last active", descending: true, shown: 10 });
-}
-
-/** @type {Record<"time" | "skill" | "kind", Column<Item>>} */
-const OF_ITEMS = {
-  time: { title: "Time", look: "tight", value: ({ at }) => at, show: ({ at }) => when(at) },
-  skill: {
-    title: "Skill",
-    look: "text",
-    value: ({ skill }) => skill,
-    show: ({ skill }) => (skill ? link(skill, { skill }) : make("span", "dim", "no skill")),
-  },
-  kind: { title: "How", look: "tight", value: ({ kind }) => kind, show: ({ kind }) => make("span", kind, kind) },
-};
-
-/** @param {Item[]} items @param {string | null} skill */
-function invocationsTable(items, skill) {
-  /** @type {Column<Item>[]} */
-  const columns = [
-    ...Object.values(OF_ITEMS),
-    { title: "Trigger", look: "text", value: ({ subject }) => subject },
-    { title: "Session", look: "tight", value: ({ session }) => session.id, show: ({ session }) => sessionLink(session, skill) },
-  ];
-  const rows = items.filter(isInvocation);
-  return table("invocations", "Invocations", rows, columns, { title: "Time", descending: true, shown: 20 });
-}
-
-/** @param {Item[]} items */
-function timelineTable(items) {
-  const subject = (/** @type {Item} */ item) => {
-    if (isInvocation(item)) return make("b", "", item.subject);
-    const inside = item.subject.startsWith(`${item.session.cwd}/`);
-    return inside ? item.subject.slice(item.session.cwd.length + 1) : item.subject;
-  };
-  /** @type {Column<Item>[]} */
-  const columns = [
-    ...Object.values(OF_ITEMS),
-    { title: "Prompt or file", look: "text", value: (item) => item.subject, show: subject },
-    { title: "Details", look: "text", value: ({ detail }) => detail },
-  ];
-  return table("timeline", "Timeline", items, columns, { title: "Time", descending: false, shown: 200 });
-}
-
-/** @param {string | null} skill @param {string | null} id */
-function trail(skill, id) {
-  const session = data.sessions.find((each) => each.id === id);
-  const steps = make("nav", "", link("All skills", {}));
-  if (skill !== null) steps.append(" › ", id === null ? make("b", "", skill) : link(skill, { skill }));
-  if (session) steps.append(" › ", make("b", "", session.id), make("span", "dim", ` ${session.host} · ${session.cwd}`));
-  return steps;
-}
-
-function render() {
-  const place = new URLSearchParams(location.hash.slice(1));
-  const [skill, session] = [place.get("skill"), place.get("session")];
-  const [search, project, host, days] = ["search", "project", "host", "period"].map((id) => control(id).value);
-  const since = days ? data.generated - Number(days) * DAY : -Infinity;
-  const items = select(everything, { search, project, host, since, session, skill: session === null ? skill : null });
-  const whole = items.reduce((sum, item) => sum.add(item), new Sum());
-  /** @type {HTMLElement[]} */
-  const parts = skill === null && session === null ? [] : [trail(skill, session)];
-  if (items.length === 0) {
-    const why = everything.length ? "Nothing matches." : "Nothing is recorded. skill-audit scan adds past sessions.";
-    parts.push(make("section", "dim", why));
-  } else if (session !== null) {
-    parts.push(tiles(whole), timelineTable(items));
-  } else {
-    const time = sumByTime(items, whole);
-    parts.push(tiles(whole), make("div", "charts", chart("Invocations", BY_SOURCE, time), chart("Edits", BY_CLAIM, time)));
-    if (skill === null) parts.push(skillsTable(items));
-    parts.push(sessionsTable(items, skill), invocationsTable(items, skill));
+/** @param {string} id @param {Place} place */
+function* sessionView(id, place) {
+  const found = sessionsCalled(id);
+  if (found.length !== 1) {
+    const title = `${found.length > 0 ? counted(found.length, "session") : "No session"} of this page ${found.length > 0 ? "match" : "matches"} “${id}”`;
+    return [...heading(title), list(found, (session) => [sessionLink(session, undefined, session.id), ` ${session.title}`], 20)];
   }
-  control("main").replaceChildren(...parts);
+  const { whole } = yield* sumUp({}, found);
+  return [...heading(found[0].title || `Session ${found[0].short}`, place.skill), ...sessionParts(found[0], whole, place)];
 }
 
-for (const key of /** @type {const} */ (["project", "host"])) {
-  const values = [...new Set(data.sessions.map((session) => session[key]))].filter(Boolean).sort();
-  for (const value of values) control(key).append(new Option(value, value));
+/** The parts of a place's view. It yields between them, so that the caller can pause. @param {Place} place */
+function* view(place) {
+  const { skill, session } = place;
+  if (session) return yield* sessionView(session, place);
+  const [totals, report] = [yield* sumUp(place), skill ? reportOn(skill) : undefined];
+  yield;
+  /** @type {HTMLElement[]} */
+  const parts = skill ? [...heading(skill), ...(report ? reportParts(report, place) : [])] : [toActOn(totals, place)];
+  if (totals.whole.sessions === 0) return skill ? [...parts, nothing(place)] : [nothing(place), ...parts];
+  yield;
+  parts.push(make("h2", "over", place.q ? "Matches" : "Activity"), tilesOf(totals.whole));
+  if (totals.days.size > 0 && !place.q) {
+    const time = sumByTime(totals.days);
+    parts.push(make("div", "cards", chart("Invocations", BY_SOURCE, time), chart("Edits", BY_CLAIM, time)));
+  }
+  for (const draw of skill ? [invocationsTable, sessionsTable, filesTable] : [skillsTable, sessionsTable, promptsTable, filesTable]) {
+    yield;
+    parts.push(draw(totals, place));
+  }
+  return parts;
 }
-for (const id of ["search", "project", "host", "period"]) {
-  control(id).addEventListener(id === "search" ? "input" : "change", render);
+
+/** Lets the browser take keys and draw. A timer would wait longer, and very long in a hidden tab. */
+const pause = () =>
+  new Promise((resolve) => {
+    const { port1, port2 } = new MessageChannel();
+    port1.addEventListener("message", resolve);
+    port1.start();
+    port2.postMessage(null);
+  });
+
+let renders = 0;
+
+/** Draws the view that the address names, unless the address changes first. */
+async function render() {
+  const [place, hash, main, turn] = [here(), location.hash, control("main"), (renders += 1)];
+  showControls(place);
+  const work = view(place);
+  let step = work.next();
+  for (let since = performance.now(); !step.done; step = work.next()) {
+    if (performance.now() - since < SLICE) continue;
+    await pause();
+    if (turn !== renders) return;
+    since = performance.now();
+  }
+  const name = JSON.stringify([place.skill, place.session, place.row]);
+  main.replaceChildren(...step.value);
+  if (name !== main.dataset.view && main.dataset.view) scrollTo(0, history.state?.scrolled ?? 0);
+  if (name !== main.dataset.view) main.querySelector(".target")?.scrollIntoView({ block: "center" });
+  Object.assign(main.dataset, { view: name, address: hash });
 }
-control("generated").textContent = `as of ${when(data.generated)}`;
-control("theme").onclick = () => {
-  const root = document.documentElement;
-  const dark = root.className ? root.className === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
-  root.className = dark ? "light" : "dark";
-};
-addEventListener("hashchange", () => {
-  // A search finds the way to a skill or session, which is then shown whole.
-  control("search").value = "";
-  render();
-  scrollTo(0, 0);
+
+/** @param {number} days */
+const lastDays = (days) => dateOf(midnight(data.generated, 1 - days));
+
+/** @param {Place} place */
+function showControls(place) {
+  for (const id of /** @type {const} */ (["q", ...FILTERS])) {
+    // Setting a field to what it holds would move the caret.
+    if (control(id).value !== (place[id] ?? "")) control(id).value = place[id] ?? "";
+  }
+  const preset = [7, 30, 90].find((days) => place.since === lastDays(days) && !place.before);
+  control("period").value = String(preset ?? (place.since || place.before ? "dates" : ""));
+  control("filters").hidden = Boolean(place.session);
+  document.documentElement.dataset.theme = place.theme ?? "";
+}
+
+/** @param {Place} changes @param {"pushState" | "replaceState"} how Whether Back undoes it. */
+function go(changes, how = "pushState") {
+  history[how](null, "", address(changes));
+  void render();
+}
+
+/** @param {"project" | "host" | "user"} id @param {string} all @param {string[]} values */
+function offer(id, all, values) {
+  const options = [...new Set(values)].filter(Boolean).toSorted();
+  control(id).append(new Option(data.filters[id] ? `--${id} ${data.filters[id]}` : all, ""));
+  for (const value of options) control(id).append(new Option(value, value));
+  control(id).hidden = id === "user" && options.length === 0;
+}
+
+offer("project", "All projects", data.projects);
+offer("host", "All hosts", data.hosts);
+offer("user", "Everyone", data.sessions.map(({ user }) => user));
+control("period").prepend(new Option(asOptions([["since", data.filters.since], ["before", data.filters.before]]) || "All time", ""));
+control("scope").textContent = [`as of ${when(data.generated)}`, data.local ? "" : "from exports", writtenWith].filter(Boolean).join(" · ");
+
+for (const id of FILTERS) control(id).addEventListener("change", () => go({ [id]: control(id).value }));
+control("q").addEventListener("input", () => go({ q: control("q").value }, here().q ? "replaceState" : "pushState"));
+control("period").addEventListener("change", () => {
+  const days = Number(control("period").value);
+  go({ since: days ? lastDays(days) : "", before: "" });
 });
-render();
+control("theme").addEventListener("click", () => {
+  const { theme } = here();
+  const isDark = theme ? theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+  go({ theme: isDark ? "light" : "dark" }, "replaceState");
+});
+// A view is drawn after the browser would have restored its scroll position, so Back needs it saved.
+control("main").addEventListener("click", () => history.replaceState({ scrolled: scrollY }, ""));
+addEventListener("hashchange", render);
+void render();

@@ -13,7 +13,10 @@ fn export(sandbox: &Sandbox, more: &[&str]) -> String {
 fn page(sandbox: &Sandbox, more: &[&str]) -> Value {
     let mut data = sandbox.json(&[&["dashboard", "--json"], more].concat());
     for session in data["sessions"].as_array_mut().unwrap() {
-        session.as_object_mut().unwrap().retain(|key, _| !["user", "projects"].contains(&&**key));
+        session
+            .as_object_mut()
+            .unwrap()
+            .retain(|key, _| !["user", "project", "projects"].contains(&&**key));
     }
     json!([data["texts"], data["sessions"]])
 }
@@ -84,10 +87,11 @@ fn an_export_gives_what_the_logs_give_under_each_filter_even_if_it_starts_within
         assert_eq!(page(&sandbox, &[&["--from", "all"], &filter[..]].concat()), own, "{filter:?}");
         sandbox.write("part", export(&sandbox, &[&["--prompts"], &filter[..]].concat()));
         let work = |page: &Value| {
-            let events = page[1].as_array().unwrap().iter().flat_map(|it| it["events"].as_array());
-            let under_skill = events.flatten().filter(|event| event[2] != 0);
-            let skill = |event: &Value| page[0][event[2].as_u64().unwrap() as usize].clone();
-            Vec::from_iter(under_skill.map(|event| json!([event[0], event[1], skill(event)])))
+            let events = page[1].as_array().unwrap().iter().flat_map(|it| it["rows"].as_array());
+            let text = |index: &Value| &page[0][index.as_u64().unwrap() as usize];
+            // Each row's role, skill and details, such as `follow-up`.
+            let rows = events.flatten().filter(|row| row[2] != 0);
+            Vec::from_iter(rows.map(|row| json!([row[1], text(&row[2]), text(&row[9])])))
         };
         assert_eq!(work(&page(&sandbox, &["--from", "part"])), work(&own), "{filter:?}");
     }
