@@ -14,7 +14,7 @@ use rustix::process::{Resource, getrlimit};
 use crate::action::{Action, Reply};
 use crate::event::Source;
 use crate::host::Host;
-use crate::record::{Recording, commands, gate, reload, shell};
+use crate::record::{Recording, alert, commands, gate, reload, shell, status};
 use crate::render::clock::Clock;
 use crate::render::text::Page;
 use crate::review::Review;
@@ -101,6 +101,8 @@ fn answer(
     if step.actions.iter().any(asks_for_report) {
         reply.answer = Some(report(&recording).unwrap_or_else(|error| format!("{error:#}")));
     }
+    status::take_reply(&mut recording, &reply);
+    alert::start(&mut recording);
     failures.extend(recording.failures.iter().map(|failure| format!("{failure:#}")));
     Ok(hosts::reply(host, &reply, payload))
 }

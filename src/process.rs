@@ -4,7 +4,9 @@ use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::ErrorKind;
 use std::os::unix::fs::OpenOptionsExt;
-use std::process::Command;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
 use std::sync::LazyLock;
 
 use anyhow::{Context, Result};
@@ -138,12 +140,47 @@ pub fn variable<'p>(process: &'p Process, name: &str) -> Option<&'p str> {
     variables.find_map(|variable| variable.strip_prefix(name)?.strip_prefix('='))
 }
 
+/// Whether a child of `pid` started with this value in a variable of its environment.
+pub fn has_child_with(pid: u32, name: &str, value: &str) -> bool {
+    let children: Vec<Pid> = match fs::read_dir(format!("/proc/{pid}/task")) {
+        // Linux lists them by thread, which is far quicker than reading every process.
+        Ok(threads) => {
+            let lists = threads.flatten().map(|it| fs::read_to_string(it.path().join("children")));
+            lists
+                .flatten()
+                .collect::<String>()
+                .split(' ')
+                .filter_map(|it| it.parse().ok())
+                .collect()
+        }
+        Err(_) => Processes::list().children_of(pid).map(Process::pid).collect(),
+    };
+    let what = basics().with_environ(UpdateKind::Always);
+    let children = Processes::read(ProcessesToUpdate::Some(&children), what);
+    children.all().any(|child| variable(child, name) == Some(value))
+}
+
+/// Starts this program with other arguments, and does not wait for it.
+pub fn start_own(args: &[&str]) -> std::io::Result<()> {
+    let mut own = Command::new(std::env::current_exe()?);
+    own.args(args).process_group(0);
+    own.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().map(drop)
+}
+
 /// Opens the terminal device of a process, so that its size can be read.
 pub fn terminal(pid: u32) -> Result<File> {
+    open_terminal(&terminal_path(pid)?)
+}
+
+pub fn terminal_path(pid: u32) -> Result<PathBuf> {
     let ps = Command::new("ps").args(["-o", "tty=", "-p", &pid.to_string()]).output();
-    let path = format!("/dev/{}", String::from_utf8(ps.context("cannot run ps")?.stdout)?.trim());
+    Ok(Path::new("/dev").join(String::from_utf8(ps.context("cannot run ps")?.stdout)?.trim()))
+}
+
+pub fn open_terminal(path: &Path) -> Result<File> {
     let flags = (OFlags::NOCTTY | OFlags::NONBLOCK).bits().cast_signed();
-    File::options().read(true).custom_flags(flags).open(&path).context(path)
+    let opened = File::options().read(true).write(true).custom_flags(flags).open(path);
+    opened.with_context(|| path.display().to_string())
 }
 
 /// Those of `pids` that still run, any process with the entry `marker` (`NAME=value`) in its

@@ -19,6 +19,15 @@ pub enum IconSet {
     Ascii,
 }
 
+/// How the user is told that an agent out of view waits or has stopped.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Notify {
+    Off,
+    Bell,
+    /// A program and its first arguments.
+    Command(String, Vec<String>),
+}
+
 #[derive(Clone, Debug)]
 pub struct Settings {
     pub home: PathBuf,
@@ -33,6 +42,7 @@ pub struct Settings {
     pub trail: bool,
     /// Whether hand-offs skip opencode's permission rules.
     pub approve_all: bool,
+    pub notify: Notify,
     /// Mistakes in the file or the environment. Commands refuse to run; the hook goes on.
     pub problems: Vec<String>,
     environment: Arc<[(OsString, OsString)]>,
@@ -60,6 +70,7 @@ impl Settings {
             prompts: true,
             trail: false,
             approve_all: false,
+            notify: Notify::Off,
             problems: Vec::new(),
             environment: environment.into(),
         };
@@ -198,9 +209,18 @@ impl Settings {
             "prompts" => self.prompts = switch()?,
             "trail" => self.trail = switch()?,
             "approve_all" => self.approve_all = switch()?,
+            "notify" if value == "bell" => self.notify = Notify::Bell,
+            "notify" if switch() == Ok(false) => self.notify = Notify::Off,
+            "notify" => {
+                let list = value.parse::<toml::Value>().ok().and_then(|it| it.try_into().ok());
+                let words: Vec<String> = list.unwrap_or_default();
+                let expected = r#"off, bell, or a command as a list, such as ["notify-send"]"#;
+                let (program, args) = words.split_first().ok_or_else(|| wrong(expected))?;
+                self.notify = Notify::Command(program.clone(), args.to_vec());
+            }
             _ => {
                 return Err("unknown setting; the keys are dir, idle_minutes, icons, prompts, \
-                            trail and approve_all"
+                            trail, approve_all and notify"
                     .into());
             }
         }

@@ -89,6 +89,12 @@ pub struct Wait {
     pub since: Millis,
 }
 
+impl Wait {
+    pub fn status(&self) -> Status {
+        Status { activity: Activity::Waiting(self.need), since: self.since }
+    }
+}
+
 /// What a session's hooks have told of its status.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -106,7 +112,6 @@ pub struct Reported {
 impl Reported {
     /// The session waits as long as any of its agents does.
     pub fn status(&self) -> Status {
-        let waiting = |it: &Wait| Status { activity: Activity::Waiting(it.need), since: it.since };
-        self.waits.first().map_or(self.main, waiting)
+        self.waits.first().map_or(self.main, Wait::status)
     }
 }

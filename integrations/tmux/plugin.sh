@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Binds the toggle key and fills in the status-line segment. docs/tmux.md lists the options.
+# Binds the keys and fills in the status-line formats. docs/tmux.md lists the options.
 set -euo pipefail
 
 # tmux 3.4 prints `$name` as `\$name`.
@@ -28,20 +28,31 @@ binary=${binary//#/##}
 # A run-shell that prints or fails would put the user's pane into view mode.
 tmux bind-key "$(option @skill-audit-key a)" run-shell -b \
     "said=\$(TMUX_PANE=#{pane_id} $binary pane toggle 2>&1) || tmux display-message \"\$said\""
+tmux bind-key "$(option @skill-audit-next-key A)" run-shell -b \
+    "said=\$(TMUX_PANE=#{pane_id} $binary next 2>&1); [ -z \"\$said\" ] || tmux display-message \"\$said\""
 
+shows_state=off
 for format in status-left status-right window-status-format window-status-current-format \
     pane-border-format; do
     before=$(option "$format")
     after=${before//'#{skill_audit}'/"#($binary segment --tmux --pane #{pane_id})"}
+    # A window shows the state of whichever of its panes most needs the user.
+    panes='#{P:#{pane_id} }'
+    [ "$format" != pane-border-format ] || panes='#{pane_id}'
+    after=${after//'#{skill_audit_state}'/"#($binary segment --state --pane $panes)"}
+    [[ $after != *' segment --state '* ]] || shows_state=on
     [ "$after" = "$before" ] || tmux set-option -g "$format" "$after"
 done
 
-# The hook looks for this file, so that it starts no process for users who do not want the pane.
+# The hook looks for these files, so that it starts no process for users who do not want one.
 [[ ${XDG_DATA_HOME-} = /* ]] || XDG_DATA_HOME=$HOME/.local/share
-marker=$XDG_DATA_HOME/skill-audit/tmux-auto-open
-if [ "$(option @skill-audit-auto-open)" = on ]; then
-    mkdir -p "${marker%/*}"
-    : >"$marker"
-else
-    rm -f "$marker"
-fi
+mark() {
+    if [ "$2" = on ]; then
+        mkdir -p "$XDG_DATA_HOME/skill-audit"
+        : >"$XDG_DATA_HOME/skill-audit/$1"
+    else
+        rm -f "$XDG_DATA_HOME/skill-audit/$1"
+    fi
+}
+mark tmux-auto-open "$(option @skill-audit-auto-open)"
+mark tmux-state "$shows_state"

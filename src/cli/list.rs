@@ -14,6 +14,7 @@ use crate::hosts;
 use crate::review::evidence_of;
 use crate::rules::Tests;
 use crate::status::Activity;
+use crate::store::live::Live;
 use crate::timeline::Counts;
 
 #[derive(clap::Args)]
@@ -45,13 +46,33 @@ struct Work {
     tests: Tests,
 }
 
+impl Listed {
+    fn without_log(live: &Live) -> Self {
+        let title = Some(live.state.turn.trigger.clone()).filter(|title| !title.is_empty());
+        Listed {
+            session: live.id.clone(),
+            cwd: live.state.cwd.clone(),
+            counts: Counts::default(),
+            host: live.state.host.map(|host| host.name().into()),
+            updated: in_seconds(live.active),
+            live: true,
+            state: live.status.activity.name(),
+            work: Some(Work { title, tests: Tests::None }),
+            has_turns: true,
+        }
+    }
+}
+
 pub fn run(args: &Args, context: &Context) -> Result<ExitCode> {
     let (store, idle) = (&context.store, context.settings.idle);
     let logs = store.logs()?;
-    if logs.is_empty() {
+    let live = hosts::live_sessions(store, &context.settings);
+    // An agent can wait for its first permission before it has done anything to log.
+    let unlogged = live.iter().filter(|it| it.state.turn.at > 0 && store.log(&it.id).is_none());
+    let unlogged: Vec<Listed> = unlogged.map(Listed::without_log).collect();
+    if logs.is_empty() && unlogged.is_empty() {
         return context.no_logs(args.json.then(|| serde_json::json!([])));
     }
-    let live = hosts::live_sessions(store, &context.settings);
     let listed = logs.into_par_iter().map(|log| {
         let timeline = store.timeline(&log.id, idle)?;
         let host = timeline.entries().first().map(|first| first.host).filter(|host| host.is_some());
@@ -74,9 +95,11 @@ pub fn run(args: &Args, context: &Context) -> Result<ExitCode> {
     });
     // One log that cannot be read is named, and hides no other.
     let mut failure = Ok(ExitCode::SUCCESS);
-    let listed: Vec<Listed> = (listed.collect::<Vec<Result<_>>>().into_iter())
+    let mut listed: Vec<Listed> = (listed.collect::<Vec<Result<_>>>().into_iter())
         .filter_map(|listed| listed.map_err(|error| failure = Err(error)).ok())
+        .chain(unlogged)
         .collect();
+    listed.sort_by_key(|each| std::cmp::Reverse(each.updated));
     if args.json {
         context.json(&listed)?;
     } else {
@@ -87,7 +110,8 @@ pub fn run(args: &Args, context: &Context) -> Result<ExitCode> {
             // A log with no turns is named as in its report, unless that would name two.
             let (id, start) = (&each.session, each.session.start());
             let id = if each.has_turns || starts[start] > 1 { id.short() } else { start };
-            page.list_row(id, each.updated.as_millisecond(), each.counts, &each.cwd)?;
+            let state = each.live.then_some(each.state);
+            page.list_row(id, each.updated.as_millisecond(), each.counts, &each.cwd, state)?;
         }
         page.out.flush()?;
     }

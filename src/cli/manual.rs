@@ -11,7 +11,7 @@ use clap::{Command, CommandFactory};
 use super::{Cli, Context};
 
 const GROUPS: [(&str, &[&str]); 6] = [
-    ("The pane", &["pane", "watch", "demo"]),
+    ("The pane", &["pane", "watch", "next", "demo"]),
     ("One session or branch", &["status", "report", "list", "check", "accept", "steps", "segment"]),
     ("History", &["scan", "show", "skills", "stats", "blame", "dashboard", "export", "clear"]),
     ("Control", &["guard", "handoff", "trailer"]),

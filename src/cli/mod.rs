@@ -12,6 +12,7 @@ mod history;
 mod install;
 mod list;
 mod manual;
+mod next;
 mod pane;
 mod report;
 mod segment;
@@ -26,7 +27,9 @@ use anyhow::Result;
 use clap::{FromArgMatches, Parser, Subcommand};
 
 use crate::error::Hinted;
+use crate::event::SessionId;
 use crate::host::Host;
+use crate::record::alert;
 use crate::render::cells::escaped;
 use context::Context;
 
@@ -50,6 +53,8 @@ enum Command {
     Watch(watch::Args),
     /// Play a made-up session in the pane; needs no set-up
     Demo,
+    /// Go to the pane of the agent that has waited longest for you
+    Next,
     /// Show the end of a session's timeline (the default command)
     Status(report::Session),
     /// Show a session's whole timeline, or a branch's
@@ -91,6 +96,9 @@ enum Command {
     #[command(hide = true)]
     #[command(subcommand)]
     Open(crate::pane::input::Opening),
+    /// Tell the user of a session's new state; the hook starts this
+    #[command(hide = true)]
+    Alert { session: String },
     /// Record one payload from stdin; hosts call this
     Hook {
         /// The host that sends it
@@ -135,6 +143,14 @@ fn run(cli: Cli) -> Result<ExitCode> {
         Command::Pane(args) => pane::run(&args, context),
         Command::Watch(args) => watch::run(&args, context),
         Command::Demo => watch::demo(context),
+        Command::Next => next::run(context),
+        Command::Alert { session } => {
+            let Context { store, settings, .. } = context;
+            // Nobody reads this process's output, so `doctor` has to show a failure.
+            alert::run(store, &SessionId::new(&session), settings)
+                .inspect_err(|error| drop(store.note_failure(&format!("{error:#}"))))
+                .map(|()| ExitCode::SUCCESS)
+        }
         Command::Frame(args) => embed::frame(args, context),
         Command::Wait(args) => embed::wait(&args, context),
         Command::Open(opening) => opening.run(&context.settings).map(|()| ExitCode::SUCCESS),

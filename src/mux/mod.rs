@@ -9,6 +9,7 @@ mod tmux;
 mod zellij;
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
@@ -68,7 +69,6 @@ pub fn describe_id(id: &str, settings: &Settings) -> Result<Option<Focus>> {
 
 /// Moves the user to a pane, in each multiplexer that it is in. Returns `false` if none has such a
 /// pane and a terminal to show it.
-#[allow(dead_code)]
 pub fn go_to(pane: &TerminalPane, settings: &Settings) -> Result<bool> {
     let went =
         pane.ids().filter_map(|(name, server, id)| Some(named(name)?.go_to(server, id, settings)));
@@ -89,11 +89,17 @@ pub fn locate<'p>(
 }
 
 /// Whether a pane is on the screen of an attached terminal; `false` if that cannot be told.
-#[allow(dead_code)]
 pub fn is_in_view(pane: &TerminalPane, settings: &Settings) -> bool {
     let located = locate([pane], settings);
     let shown = located.iter().filter(|it| it.pane.is(pane) && it.sight != Sight::Hidden);
     shown.count() == pane.ids().count().max(1)
+}
+
+/// The panes with these ids in the current multiplexer.
+pub fn panes_here(ids: &[String], settings: &Settings) -> Result<Vec<TerminalPane>> {
+    let mux = current(settings).with_context(not_in_one)?;
+    let (name, server) = (mux.program().name, mux.server(settings).unwrap_or_default());
+    Ok(ids.iter().map(|id| TerminalPane::new(name, server, id)).collect())
 }
 
 pub fn not_in_one() -> String {
@@ -106,6 +112,24 @@ pub fn session_started(pane: &TerminalPane, settings: &Settings) -> Result<()> {
     pane.ids()
         .filter_map(|(name, ..)| named(name))
         .try_for_each(|mux| mux.session_started(settings))
+}
+
+/// See [`Multiplexer::shows_status`].
+pub fn shows_status(settings: &Settings) -> bool {
+    ALL.iter().any(|mux| mux.shows_status(settings))
+}
+
+pub fn redraw_status(settings: &Settings) {
+    for mux in ALL.iter().filter(|mux| mux.shows_status(settings)) {
+        // The server may have ended.
+        let _ = mux.redraw_status(settings);
+    }
+}
+
+/// See [`Multiplexer::terminals_without_bell`].
+pub fn terminals_without_bell(pane: &TerminalPane) -> Vec<PathBuf> {
+    let of = |(name, server, id)| named(name)?.terminals_without_bell(server, id).ok();
+    pane.ids().filter_map(of).flatten().collect()
 }
 
 /// The multiplexers that have something to install, by name.

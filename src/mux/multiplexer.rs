@@ -1,6 +1,7 @@
 //! What a terminal multiplexer must provide for the side pane to open in it.
 
 use std::any::Any;
+use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::Result;
@@ -44,6 +45,20 @@ pub trait Multiplexer: Sync {
     /// Called by the hook when an agent starts in one of this multiplexer's panes. It must not wait.
     fn session_started(&self, _settings: &Settings) -> Result<()> {
         Ok(())
+    }
+
+    /// Whether its status line shows what agents are doing. The hook asks, so it must be quick.
+    fn shows_status(&self, _settings: &Settings) -> bool {
+        false
+    }
+
+    fn redraw_status(&self, _settings: &Settings) -> Result<()> {
+        Ok(())
+    }
+
+    /// The attached terminals to which it would not pass on a bell in this pane.
+    fn terminals_without_bell(&self, _server: &str, _id: &str) -> Result<Vec<PathBuf>> {
+        Ok(Vec::new())
     }
 
     /// What `skill-audit install NAME` puts in place, if there is anything to install.

@@ -1,5 +1,6 @@
 //! Turns what an agent did into events, and appends them to its session's log.
 
+pub mod alert;
 pub mod commands;
 mod context;
 mod enforced;
@@ -8,7 +9,7 @@ pub mod memory;
 pub mod place;
 pub mod reload;
 pub mod shell;
-mod status;
+pub mod status;
 mod step_gate;
 mod trail;
 
@@ -171,7 +172,9 @@ impl<'r> Recording<'r> {
             let visible = process.attended && !process.shared;
             let pane = visible.then(|| mux::own_pane(self.settings)).flatten();
             let pid = process.pid.filter(|_| !process.shared);
-            state.presence = Some(Presence { pid, pane, seen: now() });
+            let server = process.pid.filter(|_| process.shared);
+            let transcript = self.step.transcript.clone();
+            state.presence = Some(Presence { pid, server, pane, transcript, seen: now() });
             state.unattended = !process.attended && !process.background;
         }
         arrived

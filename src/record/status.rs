@@ -1,7 +1,8 @@
 //! Follows a session's status from step to step. It is kept in the session's state, not its log.
 
-use crate::action::{Action, Step};
-use crate::event::{Millis, Stop};
+use super::Recording;
+use crate::action::{Action, Reply, Step};
+use crate::event::{Millis, Stop, now};
 use crate::status::{Activity, Reported, Signal, Wait};
 use crate::store::state::State;
 
@@ -17,6 +18,19 @@ pub fn take(state: &mut State, step: &Step, at: Millis) {
         tracker.reported.awaits_subagents = false;
         tracker.reported.main.change(Activity::Done, at);
     }
+}
+
+/// Our own reply can keep the agent at work, or keep a prompt from starting a turn.
+pub fn take_reply(recording: &mut Recording<'_>, reply: &Reply) {
+    let activity = match reply {
+        Reply { send_back: Some(_), .. } => Activity::Working,
+        Reply { answer: Some(_), .. } => Activity::Idle,
+        _ => return,
+    };
+    let agent = &recording.step.agent;
+    recording.update_state(|state| {
+        Tracker { reported: &mut state.reported, agent, at: now() }.set(activity)
+    });
 }
 
 struct Tracker<'t> {
@@ -36,6 +50,10 @@ impl Tracker<'_> {
             Action::Prompt { .. } | Action::Signal(Signal::Resumed(None)) => {
                 self.end_waits(|_| true);
                 self.set(Activity::Working);
+                // The last turn may have ended with no hook.
+                if is_main && matches!(action, Action::Prompt { .. }) {
+                    self.reported.main.since = self.at;
+                }
             }
             Action::Before(_) => {
                 self.end_waits(|wait| wait.id.is_none());
@@ -48,9 +66,8 @@ impl Tracker<'_> {
             }
             Action::Signal(Signal::Waiting(need, id)) => {
                 let (agent, id, waits) = (self.agent.clone(), id.clone(), &mut self.reported.waits);
-                if !waits.iter().any(|wait| wait.agent == agent && wait.id == id) {
-                    waits.push(Wait { agent, id, need: *need, since: self.at });
-                }
+                waits.retain(|wait| wait.agent != agent || wait.id != id);
+                waits.push(Wait { agent, id, need: *need, since: self.at });
                 self.set(Activity::Working);
             }
             Action::Signal(Signal::Failed) => {

@@ -110,7 +110,6 @@ impl Icons {
     }
 
     /// The mark of a session's state.
-    #[allow(dead_code)]
     pub fn activity(&self, activity: Activity) -> (&'static str, Tone) {
         match activity {
             Activity::Waiting(_) => (self.waiting, Tone::Warn),

@@ -81,11 +81,16 @@ impl<W: Write> Page<'_, W> {
         active: Millis,
         counts: Counts,
         cwd: &str,
+        state: Option<&str>,
     ) -> io::Result<()> {
         self.put(&self.clock.format(active, "%Y-%m-%d %H:%M  "), Tone::Dim)?;
         self.put(&format!("{:<8}   ", escaped(short_id)), Tone::Title)?;
         let cwd = tilde(cwd, self.home);
-        writeln!(self.out, "⚡{:<3} ✎{:<3} {}", counts.runs, counts.files, escaped(&cwd))
+        write!(self.out, "⚡{:<3} ✎{:<3} {}", counts.runs, counts.files, escaped(&cwd))?;
+        if let Some(state) = state {
+            self.put(&format!("  {state}"), Tone::Title)?;
+        }
+        writeln!(self.out)
     }
 
     fn put(&mut self, text: &str, tone: Tone) -> io::Result<()> {

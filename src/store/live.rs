@@ -14,7 +14,7 @@ use super::focus::TerminalPane;
 use super::state::{Presence, State};
 use crate::event::{Millis, SessionId, now};
 use crate::process;
-use crate::status::Status;
+use crate::status::{Activity, Status};
 
 /// A session whose host is running.
 #[derive(Clone, Debug)]
@@ -28,6 +28,8 @@ pub struct Live {
     pub status: Status,
     /// The host's files that may change `status` without a hook.
     pub host_files: Vec<PathBuf>,
+    /// Whether only the start of a command will show that it has got its permission.
+    pub awaits_command: bool,
 }
 
 pub(super) enum Liveness {
@@ -84,7 +86,9 @@ impl Store {
         // Version 0.2 left the marker empty.
         let system = read_whole(&self.live_dir().join(id.as_str())).unwrap_or_default();
         let is_elsewhere = !system.is_empty() && system != process::system_id().as_bytes();
-        presence.pid.take_if(|_| is_elsewhere);
+        if is_elsewhere {
+            (presence.pid, presence.server) = (None, None);
+        }
         let active = self.log(id).map_or(presence.seen, |log| log.modified.max(presence.seen));
         let mut status = state.reported.status();
         if status.since == 0 {
@@ -92,12 +96,17 @@ impl Store {
             status.since = active;
         }
         let active = active.max(status.since);
-        match presence.pid {
-            Some(pid) if !process::is_running(pid, presence.seen) => Liveness::Exited,
+        let host = presence.pid.or(presence.server);
+        // A daemon outlives its sessions, but one that waits is silent for a good reason.
+        let is_waiting = matches!(status.activity, Activity::Waiting(_));
+        match presence.pid.or(presence.server.filter(|_| is_waiting)) {
+            _ if host.is_some_and(|pid| !process::is_running(pid, presence.seen)) => {
+                Liveness::Exited
+            }
             None if now() - active > idle && is_elsewhere => Liveness::Unknown,
             None if now() - active > idle => Liveness::Idle,
             _ => {
-                let (id, host_files) = (id.clone(), Vec::new());
+                let (id, host_files, awaits_command) = (id.clone(), Vec::new(), false);
                 Liveness::Running(Box::new(Live {
                     id,
                     state,
@@ -105,6 +114,7 @@ impl Store {
                     active,
                     status,
                     host_files,
+                    awaits_command,
                 }))
             }
         }

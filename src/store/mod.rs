@@ -12,6 +12,7 @@ pub mod live;
 mod read;
 pub mod records;
 pub mod rulebook;
+mod shell_starts;
 pub mod side_pane;
 pub mod state;
 mod sweep;

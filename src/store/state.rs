@@ -48,6 +48,8 @@ pub struct State {
     pub ended_in: Option<u32>,
     pub unattended: bool,
     pub reported: Reported,
+    /// When the status began that the user was last notified of.
+    pub notified: Millis,
     /// The mistake in a rules file that the user was last told of.
     pub told: String,
 }
@@ -76,7 +78,13 @@ pub struct Enforced {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Presence {
     pub pid: Option<u32>,
+    /// In place of `pid`, a daemon that runs this session among others.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub server: Option<u32>,
     pub pane: Option<TerminalPane>,
+    /// The file in which the host keeps the conversation.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub transcript: Option<PathBuf>,
     /// When it last started or was prompted there.
     pub seen: Millis,
 }
@@ -88,9 +96,13 @@ impl State {
         (!std::mem::replace(&mut turn.logged, true)).then(|| turn.trigger.clone())
     }
 
-    /// Whether a subagent that was started in this turn is still at work.
+    /// The subagents that were started in this turn and are still at work.
+    pub fn subagents(&self) -> impl Iterator<Item = &str> {
+        self.agents.iter().filter(|(_, turn)| turn.id == self.turn.id).map(|(id, _)| id.as_str())
+    }
+
     pub fn has_subagents(&self) -> bool {
-        self.agents.values().any(|turn| turn.id == self.turn.id)
+        self.subagents().next().is_some()
     }
 
     /// The turn that an agent is in.

@@ -8,9 +8,9 @@ use std::sync::{Arc, Mutex};
 use anyhow::{Context, Result};
 use notify::{Config, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _};
 
-use super::Store;
 use super::files::{create_private_dir, file_id};
 use super::live::Live;
+use super::{Store, shell_starts};
 use crate::event::SessionId;
 use crate::process;
 use crate::project::resolve;
@@ -87,6 +87,7 @@ pub struct Watcher {
     host_files: Vec<PathBuf>,
     /// The processes for whose exit a thread waits.
     hosts: Arc<Mutex<BTreeSet<u32>>>,
+    shells: Option<RecommendedWatcher>,
 }
 
 impl Watcher {
@@ -109,16 +110,15 @@ impl Watcher {
         // Leave out read events: our own reads would wake us.
         let config = Config::default().with_event_kinds(EventKindMask::CORE);
         let inner = RecommendedWatcher::new(handler, config).context("cannot watch for changes")?;
-        let (watched, files, host_files, hosts) = Default::default();
+        let (watched, files, host_files, hosts, shells) = Default::default();
         let (store, report) = (store.clone(), kept);
-        Ok(Watcher { store, inner, targets, watched, report, files, host_files, hosts })
+        Ok(Watcher { store, inner, targets, watched, report, files, host_files, hosts, shells })
     }
 
     /// Also reports what changes the status of these sessions without a hook: a change in one of
-    /// the host's files, and the exit of its process.
-    #[allow(dead_code)]
+    /// the host's files, the start of a command that waited, and the exit of the host's process.
     pub fn follow_hosts(&mut self, sessions: &[Live]) {
-        for pid in sessions.iter().filter_map(|live| live.presence.pid) {
+        for pid in sessions.iter().filter_map(|live| live.presence.pid.or(live.presence.server)) {
             if self.hosts.lock().is_ok_and(|mut hosts| hosts.insert(pid)) {
                 let (hosts, report) = (Arc::clone(&self.hosts), Arc::clone(&self.report));
                 process::on_exit(pid, move || {
@@ -126,6 +126,12 @@ impl Watcher {
                     report(Changed::Other);
                 });
             }
+        }
+        if !sessions.iter().any(|live| live.awaits_command) {
+            self.shells = None;
+        } else if self.shells.is_none() {
+            let report = Arc::clone(&self.report);
+            self.shells = shell_starts::watch(move || report(Changed::Other));
         }
         let files: Vec<_> = sessions.iter().flat_map(|live| live.host_files.clone()).collect();
         let has_new = files.iter().any(|file| !self.host_files.contains(file));

@@ -21,6 +21,7 @@ mod rules;
 mod secrets;
 mod settings;
 mod shell;
+mod states;
 mod steps;
 mod stress;
 mod upgrade;

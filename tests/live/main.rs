@@ -22,6 +22,7 @@ mod rig;
 mod scenario;
 mod shell;
 mod side_pane;
+mod states;
 mod stress;
 mod watch;
 mod zellij;

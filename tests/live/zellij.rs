@@ -3,7 +3,7 @@
 mod macos;
 mod opening;
 mod plugin;
-mod session;
+pub mod session;
 
 use std::os::unix::fs::PermissionsExt;
 

@@ -8,6 +8,7 @@ pub mod payload;
 mod plugins;
 mod scratch;
 mod skills;
+mod status;
 #[cfg(test)]
 mod tests;
 mod tools;
@@ -31,6 +32,7 @@ use crate::action::{Action, Reply, Step};
 use crate::event::{Event, SessionId};
 use crate::host::Host;
 use crate::settings::Settings;
+use crate::store::live::Live;
 
 pub const HOST: Host = Host::new("claude");
 const START_DIR_VARIABLE: &str = "CLAUDE_PROJECT_DIR";
@@ -81,6 +83,10 @@ impl Adapter for Claude {
 
     fn unreported(&self, step: &mut Step, notes: &mut Value, settings: &Settings) -> Vec<Step> {
         unreported::steps(step, notes, settings)
+    }
+
+    fn status(&self, live: &mut Live, settings: &Settings) {
+        status::correct(live, settings);
     }
 
     /// A compaction in mid-turn is only known at the next tool call, so those carry context too.

@@ -13,7 +13,7 @@ use crate::commands::Exit;
 use crate::event::{SessionId, Source, Stop};
 use crate::settings::Settings;
 use crate::shell::options::listed;
-use crate::status::Signal;
+use crate::status::{Need, Signal};
 use crate::text::Text;
 
 #[derive(Default, Deserialize)]
@@ -132,7 +132,8 @@ pub fn parse(payload: &[u8], settings: &Settings) -> Result<Option<Step>> {
         "UserPromptSubmit" => {
             let ended =
                 |it: Notice<'_>| it.ending().finished(Some(it.call?.into()), String::new(), None);
-            Notice::all_in(&payload.prompt).filter_map(ended).map(Action::Finished).collect()
+            let ends = Notice::all_in(&payload.prompt).filter_map(ended).map(Action::Finished);
+            ends.chain([Action::Signal(Signal::Resumed(None))]).collect()
         }
         // For a forked skill this comes before UserPromptSubmit, so it starts the turn too.
         "UserPromptExpansion" => {
@@ -140,6 +141,11 @@ pub fn parse(payload: &[u8], settings: &Settings) -> Result<Option<Step>> {
             vec![prompt(), Action::Skill { name, args, source: Source::Prompt, id: None }]
         }
         "PreToolUse" | "PreSkillShellCommand" => vec![payload.before()?],
+        "PermissionRequest" => {
+            let asks = &*payload.tool_name == "AskUserQuestion";
+            let need = if asks { Need::Answer } else { Need::Permission };
+            vec![Action::Signal(Signal::Waiting(need, None))]
+        }
         "PostToolUse" => payload.after(false)?,
         "PostToolUseFailure" => payload.after(true)?,
         "SubagentStart" => {
@@ -168,9 +174,6 @@ pub fn parse(payload: &[u8], settings: &Settings) -> Result<Option<Step>> {
         "Interrupt" => vec![Action::OpenCallsRefused, Action::TurnEnd(Stop::Interrupted)],
         _ => return Ok(None),
     };
-    if actions.is_empty() {
-        return Ok(None);
-    }
     Ok(Some(Step {
         host: HOST,
         session: SessionId::new(&payload.session_id),

@@ -4,6 +4,7 @@ mod follow;
 mod install;
 mod payload;
 mod skills;
+mod status;
 #[cfg(test)]
 mod tests;
 mod title;
@@ -27,6 +28,8 @@ use crate::event::{Event, SessionId};
 use crate::host::Host;
 use crate::project::resolve;
 use crate::settings::{Settings, read_typed, toml_problem};
+use crate::status::Signal;
+use crate::store::live::Live;
 
 pub const HOST: Host = Host::new("codex");
 
@@ -66,12 +69,17 @@ impl Adapter for Codex {
         follow::unreported(step, notes, settings)
     }
 
-    /// Every hook does, but for those at the end of a turn or a session.
+    fn status(&self, live: &mut Live, settings: &Settings) {
+        status::correct(live, settings);
+    }
+
+    /// Every hook does, but for a request for permission and the end of a turn or a session.
     fn takes_context(&self, step: &Step) -> bool {
         let ends = |it: &Action| {
             matches!(it, Action::TurnEnd(_) | Action::AgentStop(_) | Action::SessionEnd)
         };
-        !step.actions.iter().any(ends)
+        let asks = matches!(step.actions[..], [Action::Signal(Signal::Waiting(..))]);
+        !asks && !step.actions.iter().any(ends)
     }
 
     fn diffs(

@@ -8,13 +8,14 @@ use serde_json::value::RawValue;
 
 use super::transcript::meta::has_items;
 use super::transcript::output::{self, Output};
-use super::{HOST, skills};
+use super::{HOST, skills, status};
 use crate::action::{Action, Call, Compacted, Intent, Outcome, Started, Step};
 use crate::event::{SessionId, Source, Stop};
 use crate::hosts::shared::patch;
 use crate::hosts::shared::process::Modes;
 use crate::hosts::shared::skills::REPORT_SKILL;
 use crate::settings::Settings;
+use crate::status::{Need, Signal};
 use crate::text::Text;
 
 #[derive(Default, Deserialize)]
@@ -107,7 +108,19 @@ pub fn parse(payload: &[u8], settings: &Settings) -> Result<Option<Step>> {
             let has_rollout = transcript.as_deref().is_some_and(Path::is_file);
             prompt(&payload.prompt, has_rollout, &cwd, settings)
         }
-        "PreToolUse" => vec![Action::Before(payload.call(None)?)],
+        "PreToolUse" => {
+            let call = payload.call(None)?;
+            let asks = (call.tool == "request_user_input")
+                .then(|| Action::Signal(Signal::Waiting(Need::Answer, call.id.clone())));
+            [Action::Before(call)].into_iter().chain(asks).collect()
+        }
+        "PermissionRequest" if transcript.as_deref().is_none_or(status::asks_user) => {
+            let id = match payload.call(None)?.intent {
+                Intent::Shell { command, .. } => Some(status::digest(&command)),
+                _ => None,
+            };
+            vec![Action::Signal(Signal::Waiting(Need::Permission, id))]
+        }
         "PostToolUse" => {
             let call = payload.call(Some(&cwd))?;
             let ok = !matches!(call.intent, Intent::Edit(_)) || payload.patch_applied();

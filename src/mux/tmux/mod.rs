@@ -1,13 +1,14 @@
 //! tmux: opens and closes the side pane of a window, and shows popups.
 
 mod client;
+mod clients;
 mod closing;
 mod layout;
 mod side_pane;
 mod windows;
 
-use std::os::unix::process::CommandExt;
-use std::process::{Command, Stdio};
+use std::path::PathBuf;
+use std::process::Command;
 
 use anyhow::{Context, Result, anyhow};
 use clap::ValueEnum;
@@ -15,6 +16,7 @@ use clap::ValueEnum;
 use super::command::{own_command, run};
 use super::multiplexer::{Location, Multiplexer, Program, SIDE_PANE_OPTION, SidePane, Switch};
 use super::placement::{Placement, Side, Width};
+use crate::process;
 use crate::settings::Settings;
 use crate::store::focus::Focus;
 use client::{Listed, MARK, NAME, panes, tmux};
@@ -92,12 +94,22 @@ impl Multiplexer for Tmux {
     /// the hook from starting a process for users who do not want the pane.
     fn session_started(&self, settings: &Settings) -> Result<()> {
         if settings.plugin_dir().join("tmux-auto-open").exists() {
-            let mut open = Command::new(std::env::current_exe()?);
-            open.args(["pane", "open", "--auto"]).process_group(0);
-            open.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
-            open.spawn().context("cannot open the side pane")?;
+            process::start_own(&["pane", "open", "--auto"]).context("cannot open the side pane")?;
         }
         Ok(())
+    }
+
+    /// The tmux plugin creates the file if a format has `#{skill_audit_state}`.
+    fn shows_status(&self, settings: &Settings) -> bool {
+        self.server(settings).is_some() && settings.plugin_dir().join("tmux-state").exists()
+    }
+
+    fn redraw_status(&self, settings: &Settings) -> Result<()> {
+        self.server(settings).map_or(Ok(()), clients::redraw_status)
+    }
+
+    fn terminals_without_bell(&self, server: &str, id: &str) -> Result<Vec<PathBuf>> {
+        clients::without_bell(server, id)
     }
 }
 

@@ -9,15 +9,18 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::title;
 use super::transcript::history::{self, History};
 use super::transcript::meta::{Meta, file_id, locate};
-use crate::action::{Action, Process, Step};
+use super::{status, title};
+use crate::action::{Action, Call, Intent, Process, Step};
 use crate::event::{Millis, now};
 use crate::settings::Settings;
+use crate::status::{Need, Signal};
 
 /// The notes hold this many subagents. An older one that is woken again is read from its end.
 const MOST_AGENTS: usize = 32;
+/// Some commands never report their end, so only the latest are noted.
+const MOST_COMMANDS: usize = 8;
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -28,6 +31,31 @@ struct Notes {
     agents: Vec<Cursor>,
     /// When any agent last began a tool call.
     last_call: Millis,
+    /// The [`status::digest`] and the call's id of each command that may yet ask for permission.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    commands: Vec<(String, String)>,
+}
+
+impl Notes {
+    /// Gives a request for permission the id of its call.
+    fn follow_commands(&mut self, action: &mut Action) {
+        let noted = &mut self.commands;
+        match action {
+            Action::Before(Call {
+                id: Some(id), intent: Intent::Shell { command, .. }, ..
+            }) => {
+                noted.insert(0, (status::digest(command), id.clone()));
+                noted.truncate(MOST_COMMANDS);
+            }
+            Action::After(call, _) => noted.retain(|(_, id)| Some(id) != call.id.as_ref()),
+            Action::Signal(Signal::Waiting(Need::Permission, id)) => {
+                let found = noted.iter().find(|(digest, _)| Some(digest) == id.as_ref());
+                *id = found.map(|(_, id)| id.clone());
+            }
+            Action::TurnEnd(_) => noted.clear(),
+            _ => {}
+        }
+    }
 }
 
 /// How far one rollout has been read.
@@ -62,12 +90,13 @@ struct Follower<'f> {
 }
 
 pub fn unreported(step: &mut Step, saved: &mut Value, settings: &Settings) -> Vec<Step> {
-    let Some(path) = step.transcript.clone() else { return Vec::new() };
-    let notes = serde_json::from_value(saved.take()).unwrap_or_default();
+    let mut notes: Notes = serde_json::from_value(saved.take()).unwrap_or_default();
+    step.actions.iter_mut().for_each(|action| notes.follow_commands(action));
     let mut follower = Follower { step, steps: Vec::new(), notes, settings };
-    match follower.step.agent.clone() {
-        Some(agent) => follower.subagent(&agent, &path),
-        None => follower.main(&path),
+    match (follower.step.transcript.clone(), follower.step.agent.clone()) {
+        (Some(path), Some(agent)) => follower.subagent(&agent, &path),
+        (Some(path), None) => follower.main(&path),
+        (None, _) => {}
     }
     if follower.has(|action| matches!(action, Action::Before(_))) {
         follower.notes.last_call = now();

@@ -1,0 +1,28 @@
+//! The terminals that are attached to a tmux server: their status lines and their bells.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::client::tmux_at;
+use crate::mux::command::run;
+
+fn socket(server: &str) -> &str {
+    server.rsplit_once(',').unwrap_or_default().0
+}
+
+/// Makes every status line run its commands again.
+pub fn redraw_status(server: &str) -> Result<()> {
+    let names = run(&mut tmux_at(socket(server), &[&["list-clients", "-F", "#{client_name}"]]))?;
+    names.lines().try_for_each(|name| {
+        run(&mut tmux_at(socket(server), &[&["refresh-client", "-S", "-t", name]])).map(drop)
+    })
+}
+
+/// tmux passes a pane's bell on only to the terminals that show a session with that pane.
+pub fn without_bell(server: &str, id: &str) -> Result<Vec<PathBuf>> {
+    let list = ["list-clients", "-F", "#{client_tty} #{W:#{P:#{pane_id} }}"];
+    let listed = run(&mut tmux_at(socket(server), &[&list]))?;
+    let others = listed.lines().filter(|line| line.split(' ').all(|pane| pane != id));
+    Ok(others.filter_map(|line| Some(line.split_once(' ')?.0.into())).collect())
+}

@@ -1,0 +1,133 @@
+//! Tells the user that an agent waits or has stopped, and has the status line drawn again.
+//!
+//! The hook only starts a process for this, so the agent never waits for it, and it does not
+//! matter how many panes are open.
+
+use std::io::Write;
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::sync::mpsc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+
+use super::Recording;
+use crate::action::Action;
+use crate::event::{Millis, SessionId};
+use crate::render::cells::{escaped, one_line};
+use crate::render::tilde;
+use crate::settings::{Notify, Settings, expand_tilde};
+use crate::status::{Activity, Need, Status};
+use crate::store::Store;
+use crate::store::live::Live;
+use crate::store::watch::Watcher;
+use crate::{hosts, mux, process};
+
+/// A status must last this long. Another hook may give the permission, or send the agent back.
+const SETTLE: Millis = 1000;
+
+/// Starts `skill-audit alert`, if the step may have changed the status and anyone wants to know.
+pub fn start(recording: &mut Recording<'_>) {
+    use Action::{AgentStop, Prompt, SessionEnd, Signal, TurnEnd};
+    let Recording { step, settings, state, .. } = recording;
+    let changes = |it: &Action| {
+        matches!(it, Prompt { .. } | Signal(_) | TurnEnd(_) | AgentStop(_) | SessionEnd)
+    };
+    if state.unattended || !step.actions.iter().any(changes) {
+        return;
+    }
+    let notifies = settings.notify != Notify::Off && news(state.reported.status()).is_some();
+    if notifies || mux::shows_status(settings) {
+        let started = process::start_own(&["alert", "--", step.session.as_str()]);
+        recording.note(started.context("cannot start the notification"));
+    }
+}
+
+pub fn run(store: &Store, id: &SessionId, settings: &Settings) -> Result<()> {
+    let look = || {
+        let mut live = store.running(id, settings.idle)?;
+        hosts::correct_status(&mut live, settings);
+        Some(live)
+    };
+    mux::redraw_status(settings);
+    std::thread::sleep(Duration::from_millis(SETTLE.cast_unsigned()));
+    // The host's own files change a moment after its hook.
+    mux::redraw_status(settings);
+    std::thread::scope(|threads| {
+        // The user's command may run until they dismiss it.
+        let told = threads.spawn(|| look().map_or(Ok(()), |it| notify(store, &it, settings)));
+        if mux::shows_status(settings) {
+            await_answer(store, look, settings)?;
+        }
+        told.join().unwrap_or(Ok(()))
+    })
+}
+
+/// No hook may follow the user's answer for a long time, so this redraws the status line then.
+fn await_answer(store: &Store, look: impl Fn() -> Option<Live>, settings: &Settings) -> Result<()> {
+    let is_waiting = |live: &Live| matches!(live.status.activity, Activity::Waiting(_));
+    let Some(first) = look().filter(is_waiting) else { return Ok(()) };
+    let (sender, changes) = mpsc::channel();
+    let mut watcher = Watcher::new(store, move |changed| drop(sender.send(changed)))?;
+    watcher.watch(&[])?;
+    while let Some(live) = look().filter(|live| live.status == first.status) {
+        watcher.follow_hosts(&[live]);
+        watcher.note_change(&changes.recv()?);
+        watcher.watch(&[])?;
+    }
+    mux::redraw_status(settings);
+    Ok(())
+}
+
+fn news(status: Status) -> Option<&'static str> {
+    match status.activity {
+        Activity::Waiting(Need::Permission) => Some("waits for a permission"),
+        Activity::Waiting(Need::Answer) => Some("waits for an answer"),
+        Activity::Done => Some("is done"),
+        Activity::Error => Some("stopped with an error"),
+        Activity::Working | Activity::Idle | Activity::Ended => None,
+    }
+}
+
+fn notify(store: &Store, live: &Live, settings: &Settings) -> Result<()> {
+    // The host counts as working while its other hooks for the stop run, which may take long.
+    let (reported, is_working) = (&live.state.reported, live.status.activity == Activity::Working);
+    let status = if is_working && reported.waits.is_empty() { reported.main } else { live.status };
+    let Some(news) = news(status).filter(|_| settings.notify != Notify::Off) else { return Ok(()) };
+    let mut locked = store.lock_state(&live.id);
+    let is_new = std::mem::replace(&mut locked.state.notified, status.since) != status.since;
+    locked.save().1?;
+    let pane = live.presence.pane.as_ref();
+    if !is_new || pane.is_some_and(|pane| mux::is_in_view(pane, settings)) {
+        return Ok(());
+    }
+    let Notify::Command(program, args) = &settings.notify else { return ring(live) };
+    let host = hosts::profile(live.state.host.unwrap_or(hosts::DEFAULT)).title;
+    // It starts with `/` or `~`, so no program takes it for an option.
+    let folder = tilde(&live.state.cwd, &settings.home);
+    let about = one_line(&format!("{folder}: {}", live.state.turn.trigger));
+    let mut command = Command::new(expand_tilde(Path::new(program), &settings.home));
+    command
+        .args(args)
+        .arg(format!("{host} {news}"))
+        .arg(&*escaped(about.trim_end_matches([':', ' '])));
+    command.env("SKILL_AUDIT_NOTIFY_SESSION", live.id.as_str());
+    command.env("SKILL_AUDIT_NOTIFY_STATE", status.activity.name());
+    // Not the project's folder, where a relative path would name a file that the agent can write.
+    command.current_dir(&settings.home).stdin(Stdio::null());
+    let ended = command.status().with_context(|| format!("notify: cannot run {program}"))?;
+    ensure!(ended.success(), "notify: {program} ended with {ended}");
+    Ok(())
+}
+
+fn ring(live: &Live) -> Result<()> {
+    let own = live.presence.pid.and_then(|pid| process::terminal_path(pid).ok());
+    let others = live.presence.pane.iter().flat_map(mux::terminals_without_bell);
+    for terminal in own.into_iter().chain(others) {
+        // A host in an editor has no terminal.
+        if let Ok(mut terminal) = process::open_terminal(&terminal) {
+            terminal.write_all(b"\x07").context("notify: cannot ring the bell")?;
+        }
+    }
+    Ok(())
+}
