@@ -75,6 +75,19 @@ impl Context {
         Ok(ExitCode::SUCCESS)
     }
 
+    /// Asks on `out`, and reads the answer. `done` is what would follow a yes, such as "deleted".
+    pub fn confirm(&self, out: &mut impl Write, question: &str, done: &str) -> Result<bool> {
+        write!(out, "{question} [y/N] ")?;
+        out.flush()?;
+        let mut answer = String::new();
+        if io::stdin().read_line(&mut answer)? == 0 {
+            writeln!(out)?;
+            let cause = format!("no answer, so nothing was {done}");
+            return Err(hinted(cause, "in a script, add --yes"));
+        }
+        Ok(matches!(answer.trim().to_ascii_lowercase().as_str(), "y" | "yes"))
+    }
+
     pub fn cwd(&self) -> Result<PathBuf> {
         std::env::current_dir().context("cannot tell the current directory")
     }

@@ -14,7 +14,7 @@ const GROUPS: [(&str, &[&str]); 6] = [
     ("The pane", &["pane", "watch", "next", "demo"]),
     ("One session or branch", &["status", "report", "list", "check", "accept", "steps", "segment"]),
     ("History", &["scan", "show", "skills", "stats", "blame", "dashboard", "export", "clear"]),
-    ("Control", &["guard", "handoff", "trailer"]),
+    ("Control", &["rules", "guard", "handoff", "trailer"]),
     ("Set-up", &["install", "uninstall", "doctor", "completions", "man"]),
     ("For other programs", &["frame", "wait", "hook"]),
 ];

@@ -15,6 +15,7 @@ mod manual;
 mod next;
 mod pane;
 mod report;
+mod rules;
 mod segment;
 mod steps;
 mod trailer;
@@ -69,6 +70,9 @@ enum Command {
     Accept(accept::Args),
     /// List the steps of a skill or of this project, or name a mistake in them
     Steps(steps::Args),
+    /// Write a first .skill-audit.toml, from the project's history
+    #[command(subcommand)]
+    Rules(rules::Command),
     #[command(flatten)]
     History(history::Command),
     /// Limit what agents may do in this repository, for a time
@@ -162,6 +166,7 @@ fn run(cli: Cli) -> Result<ExitCode> {
         Command::Accept(args) => accept::run(&args, context),
         Command::Trailer(command) => trailer::run(&command, context),
         Command::Steps(args) => steps::run(&args, context),
+        Command::Rules(command) => rules::run(&command, context),
         Command::History(command) => history::run(command, context),
         Command::Guard(args) => guard::run(args, context),
         Command::Handoff(args) => handoff::run(args, context),

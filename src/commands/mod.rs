@@ -26,7 +26,8 @@ use crate::event::{CommandKind, CommandResult};
 pub use call::{Call, main_label};
 pub use files::{FileKind, FilePatterns, adds_inline_test};
 pub use naming::{
-    CommandPatterns, activates_environment, is_test_runner, may_matter, only_runs_tests,
+    CommandPatterns, activates_environment, is_known_test_command, is_test_runner, may_matter,
+    only_runs_tests,
 };
 
 /// How a whole shell call ended, as far as the host tells.

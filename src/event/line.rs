@@ -96,6 +96,8 @@ struct Line<'a> {
     tokens: Option<u32>,
     #[serde(skip_serializing_if = "Text::is_empty")]
     alias: Text<'a>,
+    #[serde(skip_serializing_if = "Text::is_empty")]
+    version: Text<'a>,
     #[serde(skip_serializing_if = "Option::is_none")]
     change: Option<Change>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -210,9 +212,15 @@ impl<'a> Line<'a> {
             ..Line::default()
         };
         match event.what.map(&mut borrow) {
-            What::Skill(Skill { name, alias, args, source, tokens }) => {
-                Line { name, alias, args: Some(args), source: Some(source), tokens, ..line }
-            }
+            What::Skill(Skill { name, alias, args, source, tokens, version }) => Line {
+                name,
+                alias,
+                args: Some(args),
+                source: Some(source),
+                tokens,
+                version,
+                ..line
+            },
             What::Edit(edit) => {
                 let inferred = edit.is_inferred() && !implies_inferred(&edit.tool);
                 let possible = edit.seen == Seen::Possible;
@@ -315,6 +323,7 @@ impl<'a> Line<'a> {
                 args: self.args.unwrap_or_default(),
                 source: self.source.unwrap_or_default(),
                 tokens: self.tokens,
+                version: self.version,
             }),
             Kind::File if place.path.is_empty() => return None,
             Kind::File => {

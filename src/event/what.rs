@@ -55,8 +55,10 @@ pub struct Skill<T> {
     pub args: T,
     /// How it was invoked.
     pub source: Source,
-    /// About how many tokens it put into the context. Only a scan knows.
+    /// About how many tokens it put into the context.
     pub tokens: Option<u32>,
+    /// A short hash of its SKILL.md at that moment. A scan cannot know it.
+    pub version: T,
 }
 
 /// How a skill came to be invoked.
@@ -275,13 +277,16 @@ impl<T> What<T> {
     /// The same, with each text converted by `to`.
     pub(crate) fn map<'s, U>(&'s self, to: &mut impl FnMut(&'s T) -> U) -> What<U> {
         match self {
-            What::Skill(Skill { name, alias, args, source, tokens }) => What::Skill(Skill {
-                name: to(name),
-                alias: to(alias),
-                args: to(args),
-                source: *source,
-                tokens: *tokens,
-            }),
+            What::Skill(Skill { name, alias, args, source, tokens, version }) => {
+                What::Skill(Skill {
+                    name: to(name),
+                    alias: to(alias),
+                    args: to(args),
+                    source: *source,
+                    tokens: *tokens,
+                    version: to(version),
+                })
+            }
             What::Edit(edit) => What::Edit(edit.map(to)),
             What::Untracked(note) => What::Untracked(note.map(to)),
             What::Denied(note) => What::Denied(note.map(to)),

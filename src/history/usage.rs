@@ -10,6 +10,8 @@ use indexmap::IndexMap;
 use jiff::Timestamp;
 use serde::{Serialize, Serializer};
 
+use super::filter::Filter;
+use super::skill_report::Catalog;
 use super::survey::{Session, Survey};
 use crate::event::{Millis, SessionId, Skill, Source, same_skill};
 use crate::steps::JudgedStep;
@@ -98,6 +100,9 @@ pub struct SkillUse {
     pub edits: u64,
     /// The distinct files among those.
     pub files: usize,
+    /// Whether a SessionStart hook puts it into the context, with no invocation.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub injected: bool,
 }
 
 /// What is gathered beside each skill's counts.
@@ -180,6 +185,20 @@ impl Usage {
     pub fn recent(mut self, count: usize) -> Vec<Invocation> {
         self.keep(count);
         self.recent
+    }
+
+    /// The same as [`skills`](Self::skills), with those in the catalog that the filter's hosts load.
+    pub fn with_installed(&self, catalog: &Catalog, filter: &Filter) -> Vec<SkillUse> {
+        let loaded = catalog.skills.iter().flat_map(|skill| &skill.loaded_by);
+        let asked = loaded.filter(|(host, name)| {
+            filter.host.is_none_or(|only| only == *host)
+                && filter.skill.as_ref().is_none_or(|only| same_skill(only, name))
+        });
+        let mut skills = self.skills(asked.map(|(_, name)| name.clone()));
+        for skill in &mut skills {
+            skill.injected = catalog.get(&skill.name).is_some_and(|known| known.is_injected);
+        }
+        skills
     }
 
     /// The most used first, and then those of `installed` that never fired.

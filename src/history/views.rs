@@ -7,6 +7,7 @@ use super::blame::{Blamed, BlamedEdit};
 use super::stats::{Activity, Period, Stats};
 use super::usage::{Invocation, SkillUse};
 use crate::event::{Change, Millis, Source};
+use crate::render::cells::one_line;
 use crate::render::clock::Clock;
 use crate::render::icons::Icons;
 use crate::render::row::Column::{Left, Right};
@@ -26,12 +27,7 @@ fn percent(part: u64, whole: u64) -> String {
     (part * 100 + whole / 2).checked_div(whole).map_or("-".into(), |share| format!("{share}%"))
 }
 
-/// A prompt on one line.
-fn one_line(text: &str) -> String {
-    text.split_whitespace().collect::<Vec<_>>().join(" ")
-}
-
-fn heading(text: &str) -> [Row; 2] {
+pub(super) fn heading(text: &str) -> [Row; 2] {
     [Row::default(), Row::of(text, Tone::Title)]
 }
 
@@ -59,7 +55,7 @@ impl View<'_> {
             .padded(width)
     }
 
-    fn when(&self, at: Millis) -> String {
+    pub(super) fn when(&self, at: Millis) -> String {
         self.clock.format(at, "%Y-%m-%d %H:%M")
     }
 
@@ -155,8 +151,9 @@ impl View<'_> {
             "last used",
             [Tone::Dim; 2],
         )];
-        for SkillUse { name, total, auto, by_user, files, last_used, .. } in skills {
-            let last = last_used.map_or("never".into(), |at| self.when(at.as_millisecond()));
+        for SkillUse { name, total, auto, by_user, files, last_used, injected, .. } in skills {
+            let never = if *injected { "at each start" } else { "never" };
+            let last = last_used.map_or(never.into(), |at| self.when(at.as_millisecond()));
             let tones = if *total > 0 { [Tone::Skill, Tone::Plain] } else { [Tone::Dim; 2] };
             lines.push(line(name, [total, auto, by_user, files], &last, tones));
         }

@@ -6,6 +6,7 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::shared::install::Installer;
+use super::shared::obstacles::Obstacle;
 use super::shared::profile::Profile;
 use super::shared::skills::InstalledSkill;
 use crate::action::{Action, Call, Reply, Step};
@@ -70,6 +71,18 @@ pub trait Adapter: Installer {
 
     /// The skills that a session in `dir` can use. If two share a name, the first one counts.
     fn skills(&self, dir: &Path, settings: &Settings) -> Vec<InstalledSkill>;
+
+    /// Each skill in the host's folders that its model is not offered, or not with its whole
+    /// description. That includes those that [`skills`](Self::skills) leaves out.
+    fn obstacles(&self, _dir: &Path, _: &Settings) -> Vec<Obstacle> {
+        Vec::new()
+    }
+
+    /// The commands and scripts that hooks run at the start of a session in `dir`. A skill whose
+    /// file they name is in the context without being invoked.
+    fn start_hooks(&self, _dir: &Path, _: &Settings) -> Vec<String> {
+        Vec::new()
+    }
 
     /// The installed skill that a call of `name` loads, on a host where a skill can have two names.
     fn skill_named(&self, _name: &str, _dir: &Path, _: &Settings) -> Option<InstalledSkill> {

@@ -6,6 +6,7 @@
 mod adapter;
 mod claude;
 mod codex;
+mod offered;
 /// Public only for `handoff`, which gives tasks to this host.
 pub mod opencode;
 mod shared;
@@ -23,16 +24,17 @@ use anyhow::{Context, Result};
 use clap::builder::PossibleValue;
 pub use claude::payload::status_line_session;
 use foldhash::HashMap;
+pub use offered::{Loaded, Offered};
 #[cfg(any(test, feature = "fuzz"))]
 pub use opencode::tui_config::Document;
 use serde_json::value::RawValue;
 pub use shared::install;
 use shared::install::Setup;
+pub use shared::obstacles::Cause;
 #[cfg(any(test, feature = "fuzz"))]
 pub use shared::patch;
 use shared::profile::Profile;
-use shared::skills::InstalledSkill;
-pub use shared::skills::REPORT_SKILL;
+pub use shared::skills::{InstalledSkill, REPORT_SKILL, SkillText, files_under};
 
 use crate::action::{Call, Reply, Step};
 use crate::event::{Event, SessionId};
@@ -210,13 +212,6 @@ pub fn skills_by_any_name(host: Host, dir: &Path, settings: &Settings) -> Vec<In
     };
     skills.extend(skills.iter().filter_map(aliased).collect::<Vec<_>>());
     skills
-}
-
-/// The host's own name for a skill that has two, and then the other. `name` may be either.
-pub fn both_names(host: Host, name: &str, dir: &Path, settings: &Settings) -> Option<[String; 2]> {
-    let skill = adapter(host)?.skill_named(name, dir, settings)?;
-    let alias = adapter(host)?.skill_alias(&skill)?;
-    Some([skill.name, alias])
 }
 
 /// Tells the model how it invokes a skill on this host.

@@ -183,9 +183,12 @@ impl Recorder<'_> {
         self.state.unlogged_trigger(agent.as_deref());
         let trigger = self.state.turn_of(agent.as_deref()).trigger.clone().into();
         let branch = self.places.of_dir(cwd).branch().into();
-        let names = self.places.both_names(*host, &name, Path::new(&self.state.cwd), self.settings);
-        let [name, alias] = names.unwrap_or([name, String::new()]).map(Text::from);
-        let skill = Skill { name, alias, args: args.into(), source, tokens: None };
+        let loaded = self.places.loaded(*host, &name, Path::new(&self.state.cwd), self.settings);
+        let [name, alias] = loaded.names.unwrap_or([name, String::new()]).map(Text::from);
+        let (version, tokens) =
+            loaded.text.map(|text| (text.version, text.tokens)).unwrap_or_default();
+        let skill =
+            Skill { name, alias, args: args.into(), source, tokens, version: version.into() };
         Some(Event { id: id.into(), trigger, branch, ..self.event(What::Skill(skill)) })
     }
 

@@ -8,7 +8,7 @@ use foldhash::HashMap;
 
 use crate::fingerprint::Key;
 use crate::host::Host;
-use crate::hosts;
+use crate::hosts::Loaded;
 use crate::project::{Project, resolve};
 use crate::settings::Settings;
 
@@ -30,8 +30,8 @@ impl Place {
 /// Looks each directory up once.
 pub struct Places {
     known: HashMap<PathBuf, Rc<Place>>,
-    /// By directory and name, what [`hosts::both_names`] said.
-    skills: HashMap<(PathBuf, String), Option<[String; 2]>>,
+    /// By directory and name, the skill that a call loads.
+    skills: HashMap<(PathBuf, String), Loaded>,
     key: OnceCell<Option<Key>>,
     /// Whether the steps are happening now, so that the checked-out branch is theirs.
     live: bool,
@@ -69,16 +69,10 @@ impl Places {
         place
     }
 
-    /// The names of a skill in `dir` that has two.
-    pub fn both_names(
-        &mut self,
-        host: Host,
-        name: &str,
-        dir: &Path,
-        settings: &Settings,
-    ) -> Option<[String; 2]> {
+    /// The skill that a call of `name` loads in `dir`.
+    pub fn loaded(&mut self, host: Host, name: &str, dir: &Path, settings: &Settings) -> Loaded {
         let known = self.skills.entry((dir.into(), format!("{} {name}", host.name())));
-        known.or_insert_with(|| hosts::both_names(host, name, dir, settings)).clone()
+        known.or_insert_with(|| Loaded::by(host, name, dir, self.live, settings)).clone()
     }
 
     /// A file's path with its folders resolved, and its folder's place.

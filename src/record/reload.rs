@@ -23,7 +23,7 @@ pub fn remind(recording: &mut Recording<'_>, reply: &mut Reply) {
     rulebook.home(&recording.state.cwd);
     recording.state.enforced.keys().for_each(|folder| _ = rulebook.read(folder));
     lost.retain(|name| {
-        let names = hosts::both_names(step.host, name, &step.cwd, settings);
+        let names = hosts::Loaded::by(step.host, name, &step.cwd, false, settings).names;
         let is_it =
             |ruled: &String| names.iter().flatten().chain([name]).any(|it| same_skill(ruled, it));
         let is_wanted = rulebook.rules().any(|file| match file.reload_skills {

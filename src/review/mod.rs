@@ -181,6 +181,7 @@ pub fn evidence_of(
     })
 }
 
-fn subagents_inherit(host: &str) -> bool {
+/// Whether the subagents of the host with this name usually start with their parent's context.
+pub fn subagents_inherit(host: &str) -> bool {
     Host::named(host).is_some_and(|host| hosts::profile(host).subagents_inherit)
 }

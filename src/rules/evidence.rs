@@ -25,6 +25,8 @@ pub struct Evidence {
     kinds: HashMap<Sym, FileKind>,
     /// For each entry that invoked a skill with steps, the key of that use.
     uses: HashMap<u32, usize>,
+    /// For each of those keys, the entry that began the use.
+    began: HashMap<usize, u32>,
     /// By entry, the steps that were found broken there.
     breaks: BTreeMap<u32, Vec<Decision>>,
     /// The steps that would have broken but for an acceptance, each with its entry.
@@ -35,7 +37,7 @@ pub struct Evidence {
 
 impl Evidence {
     pub fn new(project: &Rules, timeline: &Timeline) -> Self {
-        let (testing, kinds, uses, breaks, accepted) = Default::default();
+        let (testing, kinds, uses, began, breaks, accepted) = Default::default();
         let progress = Progress::new(project.own_steps(), timeline.idle());
         Evidence {
             testing,
@@ -44,6 +46,7 @@ impl Evidence {
             taken: 0,
             kinds,
             uses,
+            began,
             breaks,
             accepted,
             on_branch: None,
@@ -81,7 +84,10 @@ impl Evidence {
             self.revision += u32::from(
                 was_broken || (flagged.is_some() && flagged != self.testing.failing_stop()),
             );
-            self.uses.extend(taken.used.map(|key| (index, key)));
+            if let Some(key) = taken.used {
+                self.uses.insert(index, key);
+                self.began.entry(key).or_insert(index);
+            }
             let accepted =
                 taken.decisions.iter().filter(|it| it.judgement.verdict == Verdict::Accepted);
             self.accepted.extend(accepted.map(|decision| (index, decision.clone())));
@@ -100,7 +106,12 @@ impl Evidence {
 
     /// The same, as plain values.
     pub fn judged_steps(&self, run: &Run) -> Vec<JudgedStep> {
-        self.steps_of(run).into_iter().map(JudgedStep::of).collect()
+        let began = self.uses.get(&run.opener).and_then(|key| self.began.get(key));
+        let repeated = began != Some(&run.opener);
+        self.steps_of(run)
+            .into_iter()
+            .map(|it| JudgedStep { repeated, ..JudgedStep::of(it) })
+            .collect()
     }
 
     /// Leaves out the flags that stand at entries of other branches.

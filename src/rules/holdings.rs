@@ -183,6 +183,12 @@ impl Holdings {
         self.held_by(agent).map(|load| load.name.clone()).collect()
     }
 
+    /// Whether `agent` holds the skill, under either of its names.
+    pub fn holds(&self, agent: &str, name: &str) -> bool {
+        self.held_by(agent)
+            .any(|load| same_skill(&load.name, name) || same_skill(&load.alias, name))
+    }
+
     /// Whether `agent` holds the skill, and invoked it in this turn.
     pub fn invoked_in(&self, turn: &str, agent: &str, name: &str) -> bool {
         self.held_by(agent).any(|load| {

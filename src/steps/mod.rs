@@ -82,6 +82,10 @@ pub struct JudgedStep {
     /// The skill that asks for it; `None` for the project.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub skill: Option<String>,
+    /// Whether an earlier run has this same verdict, because the skill was invoked again while it
+    /// was in use. Leave these out when you count verdicts.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub repeated: bool,
 }
 
 impl JudgedStep {
@@ -94,6 +98,7 @@ impl JudgedStep {
             reason,
             adopted: adopted.counts(),
             skill: skill.map(str::to_owned),
+            repeated: false,
         }
     }
 }

@@ -5,6 +5,7 @@ mod handoff;
 mod outputs;
 mod questions;
 mod scan;
+mod skill_report;
 mod sources;
 mod team;
 pub mod transcript;

@@ -4,6 +4,7 @@ mod accept;
 mod git_hooks;
 mod histories;
 mod in_force;
+mod init;
 mod pushes;
 mod trailer;
 

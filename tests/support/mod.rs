@@ -3,6 +3,8 @@
 // The command-line tests, the live tests and the benchmark each use a part of this.
 #![allow(dead_code)]
 
+pub mod planted;
+
 use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};

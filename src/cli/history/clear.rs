@@ -7,7 +7,6 @@ use serde_json::json;
 
 use super::Context;
 use super::query::Query;
-use crate::error::hinted;
 use crate::history::clear::{Plan, ToDelete};
 use crate::render::cells::escaped;
 use crate::render::{counted, tilde};
@@ -37,7 +36,7 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
     if !(args.yes && args.query.json) {
         announce(&plan, context, &mut out)?;
     }
-    if !args.yes && !plan.sessions.is_empty() && !is_confirmed(&mut out)? {
+    if !args.yes && !plan.sessions.is_empty() && !context.confirm(&mut out, "Delete?", "deleted")? {
         plan.sessions.clear();
     }
     plan.carry_out(store, settings)?;
@@ -69,15 +68,4 @@ fn announce(plan: &Plan, context: &Context, out: &mut impl Write) -> io::Result<
         writeln!(out, "  and {} older", plan.sessions.len() - LISTED)?;
     }
     Ok(())
-}
-
-fn is_confirmed(out: &mut impl Write) -> Result<bool> {
-    write!(out, "Delete? [y/N] ")?;
-    out.flush()?;
-    let mut answer = String::new();
-    if io::stdin().read_line(&mut answer)? == 0 {
-        writeln!(out)?;
-        return Err(hinted("no answer, so nothing was deleted", "in a script, add --yes"));
-    }
-    Ok(matches!(answer.trim().to_ascii_lowercase().as_str(), "y" | "yes"))
 }

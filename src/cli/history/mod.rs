@@ -23,9 +23,9 @@ pub enum Command {
     Scan(scan::Args),
     /// Show which skills fired across sessions, and what triggered them
     Show(show::Args),
-    /// List skills with their counts, last use and files touched, also those that never fired
+    /// List skills with their counts, also those that never fired; or report on one
     #[command(visible_aliases = ["ls", "list-skills"])]
-    Skills(query::Query),
+    Skills(skills::Args),
     /// Show activity by day, the top sessions, and the share of edits outside any skill
     Stats(stats::Args),
     /// Show which sessions changed a file or folder, under which skill and after which prompt

@@ -1,41 +1,88 @@
 //! `skills`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use clap::builder::NonEmptyStringValueParser;
 
 use super::Context;
-use super::query::{Query, pretty, print, view};
-use crate::event::same_skill;
-use crate::history::filter::Filter;
+use super::query::{Exports, Query, pretty, print, view};
+use crate::error::hinted;
+use crate::history::skill_report::{Catalog, Question, SkillReport};
+use crate::history::survey::Survey;
 use crate::history::usage::{Gather, Usage};
-use crate::host::Host;
-use crate::hosts;
-use crate::record::memory::is_own_command;
 
-pub fn run(query: &Query, context: &Context) -> Result<()> {
-    query.run(context, |survey| {
+#[derive(clap::Args)]
+pub struct Args {
+    /// Report on this skill: its use, its steps, each version of it, and why it may never fire
+    #[arg(value_parser = NonEmptyStringValueParser::new(), conflicts_with = "skill")]
+    name: Option<String>,
+    #[command(flatten)]
+    exports: Exports,
+    #[command(flatten)]
+    query: Query,
+}
+
+pub fn run(Args { name, exports, query }: &Args, context: &Context) -> Result<()> {
+    query.run_on(exports, context, |survey| {
+        let (view, dir) = (view(context), directory(survey, context)?);
+        let mut catalog =
+            dir.as_ref().map(|dir| Catalog::of(dir, &context.settings)).unwrap_or_default();
+        if let Some(name) = name {
+            let name = name.trim_start_matches(['/', '$']);
+            let report = report(name, &mut catalog, dir.as_deref(), survey)?;
+            return match query.json {
+                true => pretty(context.out(), &report),
+                false => print(context, &view, view.skill_report(&report)),
+            };
+        }
         let usage = Usage::of(survey, Gather { recent: 0, files: true, steps: false })?;
-        let skills = usage.skills(installed(survey.filter, context)?);
+        let skills = usage.with_installed(&catalog, survey.filter);
         if query.json {
             pretty(context.out(), &skills)
         } else if skills.is_empty() {
             query.print_empty("skill invocations")
         } else {
-            let view = view(context);
             print(context, &view, view.skills(&skills))
         }
     })
 }
 
-/// The skills that could have fired here, or in the project asked about.
-fn installed(filter: &Filter, context: &Context) -> Result<Vec<String>> {
-    let project = filter.project.as_deref().map(Path::new).filter(|dir| dir.is_dir());
-    let dir = context.cwd()?.join(project.unwrap_or(Path::new("")));
-    let hosts = Host::all().filter(|&host| filter.host.is_none_or(|only| only == host));
-    let names = hosts.flat_map(|host| hosts::installed_skills(host, &dir, &context.settings));
-    // The user did not install the skills that are built into a host.
-    let names = names.filter(|skill| !skill.file.as_os_str().is_empty()).map(|skill| skill.name);
-    let asked = |name: &String| filter.skill.as_ref().is_none_or(|only| same_skill(only, name));
-    Ok(names.filter(|name| asked(name) && !is_own_command(name)).collect())
+/// Where the skills could have fired: here, or in the project asked about. The skills on this disk
+/// say nothing about other people's sessions.
+pub fn directory(survey: &Survey<'_>, context: &Context) -> Result<Option<PathBuf>> {
+    let project = survey.filter.project.as_deref().map(Path::new).filter(|dir| dir.is_dir());
+    Ok(survey.is_local().then_some(context.cwd()?.join(project.unwrap_or(Path::new("")))))
+}
+
+fn report(
+    name: &str,
+    catalog: &mut Catalog,
+    dir: Option<&Path>,
+    survey: &Survey<'_>,
+) -> Result<SkillReport> {
+    let ask = |catalog: &Catalog| {
+        Question { catalog, filter: survey.filter, name: Some(name) }.ask(survey)
+    };
+    let mut reports = ask(catalog)?;
+    if let Some(dir) = dir.filter(|_| reports.is_empty())
+        && catalog.search(name, dir)
+    {
+        reports = ask(catalog)?;
+    }
+    if let Some(exact) = reports.iter().position(|report| report.name == name) {
+        return Ok(reports.swap_remove(exact));
+    }
+    if reports.len() > 1 {
+        let names: Vec<&str> = reports.iter().map(|report| &*report.name).collect();
+        return Err(hinted(
+            format!("several skills match {name:?}"),
+            format!("name one of {}", names.join(", ")),
+        ));
+    }
+    reports.pop().ok_or_else(|| {
+        let cause =
+            format!("no skill named {name:?} is installed here or in the selected sessions");
+        hinted(cause, "run skill-audit skills to list them")
+    })
 }

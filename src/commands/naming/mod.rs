@@ -72,6 +72,12 @@ pub fn only_runs_tests(command: &Command) -> bool {
     name_words(&command.words, None).only_tests
 }
 
+/// Whether a label, run as it stands, is a test run that needs no pattern in a rules file.
+pub fn is_known_test_command(label: &str) -> bool {
+    let command = crate::shell::parse(label).ok().and_then(|mut script| script.commands.pop());
+    command.is_some_and(|command| name_words(&command.words, None).kind == Test)
+}
+
 /// Whether a program does nothing but run tests, as `pytest` does.
 pub fn is_test_runner(program: &str) -> bool {
     tools::find(program).is_some_and(|tool| tool.takes == Takes::Files(Test))

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::is_known_test_command;
 use crate::commands::CommandKind;
 use crate::shell::options::listed;
 use crate::shell::{self, Command, SHELLS, Word};
@@ -23,7 +24,10 @@ impl CommandPatterns {
     }
 
     pub(super) fn kind_of(&self, command: &Command) -> Option<CommandKind> {
-        self.all().find(|(_, pattern)| matches(pattern, command)).map(|(kind, _)| kind)
+        let mut matching = self.all().filter(|(_, pattern)| matches(pattern, command));
+        // Listing `cargo test` must not make a test run of `cargo test --no-run`.
+        let is_known = |kind, pattern| kind == CommandKind::Test && is_known_test_command(pattern);
+        matching.find(|(kind, pattern)| !is_known(*kind, pattern)).map(|(kind, _)| kind)
     }
 
     /// False only if no pattern can match a command of the text.

@@ -119,7 +119,7 @@ impl Backfill<'_> {
         let skill = event.what.skill()?;
         skill.alias.present().or_else(|| {
             let (host, dir) = (Host::named(&event.host)?, Path::new(&*event.cwd));
-            let names = self.places.both_names(host, &skill.name, dir, self.settings)?;
+            let names = self.places.loaded(host, &skill.name, dir, self.settings).names?;
             names.into_iter().find(|name| **name != *skill.name)
         })
     }

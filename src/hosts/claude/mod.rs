@@ -4,6 +4,7 @@ mod cc_skill_trace;
 mod commands;
 mod edits;
 mod install;
+mod obstacles;
 pub mod payload;
 mod plugins;
 mod scratch;
@@ -25,6 +26,7 @@ use serde_json::Value;
 use super::adapter::Adapter;
 use super::shared::config::read_json;
 use super::shared::install::MARKETPLACE;
+use super::shared::obstacles::Obstacle;
 use super::shared::profile::Profile;
 use super::shared::protocol::{self, PayloadKeys};
 use super::shared::skills::InstalledSkill;
@@ -50,6 +52,7 @@ static PROFILE: Profile = Profile {
     takes_typed_grants: true,
     search_tools: &["Grep"],
     how_to_invoke: "Invoke {skill} with the Skill tool",
+    waits_for_paths: true,
     transcripts: &[&cc_skill_trace::FORMAT, &transcript::FORMAT],
     busy_in_home: &[".claude/projects", ".claude.json"],
     worktree_folders: &[".claude/worktrees/"],
@@ -121,6 +124,14 @@ impl Adapter for Claude {
 
     fn skills(&self, dir: &Path, settings: &Settings) -> Vec<InstalledSkill> {
         skills::installed(dir, settings)
+    }
+
+    fn obstacles(&self, dir: &Path, settings: &Settings) -> Vec<Obstacle> {
+        obstacles::all(dir, settings)
+    }
+
+    fn start_hooks(&self, dir: &Path, settings: &Settings) -> Vec<String> {
+        obstacles::start_hooks(dir, settings)
     }
 
     fn registration_files(&self, root: &Path, settings: &Settings) -> Vec<PathBuf> {

@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::{home, setting, settings_layers};
 use crate::hosts::shared::config::read_json;
 use crate::hosts::shared::skills::{FILE_NAME, InstalledSkill, declared_name};
+use crate::hosts::shared::start_hooks;
 use crate::settings::Settings;
 
 const MANIFEST: &str = ".claude-plugin/plugin.json";
@@ -22,6 +23,11 @@ pub struct Plugin {
 
 /// The id and the cached folder of each plugin that is enabled in the project at `root`.
 pub fn enabled(root: &Path, settings: &Settings) -> Vec<(String, PathBuf)> {
+    installed(root, true, settings)
+}
+
+/// The same for those that are `enabled`, or else for those that are not.
+fn installed(root: &Path, enabled: bool, settings: &Settings) -> Vec<(String, PathBuf)> {
     let listed = read(&home(settings).join("plugins/installed_plugins.json"));
     let Some(listed) = listed["plugins"].as_object() else { return Vec::new() };
     let layers = settings_layers(root, settings);
@@ -30,22 +36,22 @@ pub fn enabled(root: &Path, settings: &Settings) -> Vec<(String, PathBuf)> {
         let here = |install: &&Value| install["projectPath"].as_str() == root.to_str();
         let install = installs.as_array()?.iter().find(here).unwrap_or(&installs[0]);
         let is_on = setting(&layers, |layer| &layer["enabledPlugins"][id]) == true;
-        Some((id.clone(), install["installPath"].as_str().filter(|_| is_on)?.into()))
+        Some((id.clone(), install["installPath"].as_str().filter(|_| is_on == enabled)?.into()))
     };
     listed.iter().filter_map(plugin).collect()
 }
 
 impl Plugin {
-    /// The plugins from marketplaces that are enabled in the project at `root`.
-    pub fn all(root: &Path, settings: &Settings) -> Vec<Plugin> {
-        let enabled = enabled(root, settings);
-        if enabled.is_empty() {
+    /// The plugins from marketplaces that are `enabled` in the project at `root`, or that are not.
+    pub fn all(root: &Path, enabled: bool, settings: &Settings) -> Vec<Plugin> {
+        let installed = installed(root, enabled, settings);
+        if installed.is_empty() {
             return Vec::new();
         }
         let known = read(&home(settings).join("plugins/known_marketplaces.json"));
         let mut catalogs = foldhash::HashMap::<&str, Value>::default();
         let mut plugins = Vec::new();
-        for (id, cached) in &enabled {
+        for (id, cached) in &installed {
             let Some((name, market)) = id.split_once('@') else { continue };
             let location = Path::new(known[market]["installLocation"].as_str().unwrap_or("/"));
             let catalog = (catalogs.entry(market))
@@ -107,6 +113,13 @@ impl Plugin {
             skills.push(InstalledSkill { name: name.clone(), file });
         }
         skills
+    }
+
+    /// What its SessionStart hooks run.
+    pub fn start_hooks(&self, settings: &Settings) -> Vec<String> {
+        let files = self.listed("hooks").into_iter().chain([self.folder.join("hooks/hooks.json")]);
+        let hooks = files.map(|file| read(&file)).chain([self.manifest.clone()]);
+        hooks.flat_map(|hooks| start_hooks::texts(&hooks, &self.folder, settings)).collect()
     }
 
     /// The files and folders that define its agents.

@@ -7,11 +7,11 @@ use super::plugins::Plugin;
 use super::{home, setting, settings_layers};
 use crate::event::{bare_name, same_skill};
 use crate::hosts::shared::skills::{
-    FILE_NAME, InstalledSkill, files_under, folder_name, name_in, names_in, project_folders,
+    FILE_NAME, InstalledSkill, files_under, folder_name, name_in, names_in, project_folders, read,
     text_in,
 };
 use crate::project::Project;
-use crate::settings::{Settings, read_typed};
+use crate::settings::Settings;
 
 /// The skills that are part of the program. A live test compares this with the host's own list.
 const BUNDLED: &str = "batch claude-api code-review dataviz debug deep-research doctor \
@@ -24,31 +24,38 @@ fn own_roots(dir: &Path, settings: &Settings) -> Vec<PathBuf> {
     [home(settings)].into_iter().chain(project_folders(dir, &[".claude"])).collect()
 }
 
-fn plugins(dir: &Path, settings: &Settings) -> Vec<Plugin> {
-    let mut plugins = Plugin::all(&Project::of(dir).root, settings);
+pub fn plugins(dir: &Path, settings: &Settings) -> Vec<Plugin> {
+    let mut plugins = Plugin::all(&Project::of(dir).root, true, settings);
     let folders =
         own_roots(dir, settings).into_iter().flat_map(|root| subfolders(&root.join("skills")));
     plugins.extend(folders.filter_map(Plugin::in_folder));
     plugins
 }
 
+/// The user's and the project's skills and commands, also those that are turned off.
+pub fn own(dir: &Path, settings: &Settings) -> Vec<InstalledSkill> {
+    let in_root =
+        |root: PathBuf| in_folder(&root.join("skills")).chain(commands(&root.join("commands")));
+    own_roots(dir, settings).into_iter().flat_map(in_root).collect()
+}
+
+pub fn of_plugins(plugins: Vec<Plugin>) -> impl Iterator<Item = InstalledSkill> {
+    plugins.into_iter().flat_map(|plugin| {
+        plugin.skills().into_iter().map(move |skill| InstalledSkill {
+            name: format!("{}:{}", plugin.name, skill.name),
+            ..skill
+        })
+    })
+}
+
 pub fn installed(dir: &Path, settings: &Settings) -> Vec<InstalledSkill> {
-    let mut found = Vec::new();
-    for root in own_roots(dir, settings) {
-        found.extend(in_folder(&root.join("skills")));
-        found.extend(commands(&root.join("commands")));
-    }
+    let mut found = own(dir, settings);
     let bundled = BUNDLED.split_whitespace();
     found.extend(bundled.map(|name| InstalledSkill { name: name.into(), file: PathBuf::new() }));
     // This setting has no effect on a plugin's skills.
     let layers = settings_layers(&Project::of(dir).root, settings);
     found.retain(|skill| setting(&layers, |it| &it["skillOverrides"][&skill.name]) != "off");
-    for plugin in plugins(dir, settings) {
-        found.extend(plugin.skills().into_iter().map(|skill| InstalledSkill {
-            name: format!("{}:{}", plugin.name, skill.name),
-            ..skill
-        }));
-    }
+    found.extend(of_plugins(plugins(dir, settings)));
     found
 }
 
@@ -131,16 +138,17 @@ pub fn preloaded(agent_type: &str, dir: &Path, settings: &Settings) -> Vec<Strin
         definitions.find(|text| name_in(text).as_deref() == Some(bare_name(agent_type)));
     let installed = LazyCell::new(|| installed(dir, settings));
     let layers = LazyCell::new(|| settings_layers(&Project::of(dir).root, settings));
-    let is_user_only = |skill: &InstalledSkill| {
-        let text = read(&skill.file).unwrap_or_default();
-        text_in(&text, "disable-model-invocation").as_deref() == Some("true")
+    let is_withheld = |skill: &InstalledSkill| {
+        is_user_only(&read(&skill.file).unwrap_or_default())
             || setting(&layers, |it| &it["skillOverrides"][&skill.name]) == "user-invocable-only"
     };
     let listed = definition.iter().flat_map(|text| names_in(text, "skills"));
     let skills = listed.filter_map(|name| among(&installed, name));
-    skills.filter(|skill| !is_user_only(skill)).map(|skill| skill.name.clone()).collect()
+    skills.filter(|skill| !is_withheld(skill)).map(|skill| skill.name.clone()).collect()
 }
 
-fn read(file: &Path) -> Option<String> {
-    read_typed(file).ok().flatten()
+/// Whether a skill's front matter keeps the model from invoking it.
+pub fn is_user_only(text: &str) -> bool {
+    let value = text_in(text, "disable-model-invocation").unwrap_or_default();
+    matches!(&*value.to_lowercase(), "true" | "yes")
 }

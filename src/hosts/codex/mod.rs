@@ -20,6 +20,7 @@ use serde_json::Value;
 use super::adapter::Adapter;
 use super::shared::config::unusable;
 use super::shared::install::MARKETPLACE;
+use super::shared::obstacles::Obstacle;
 use super::shared::profile::Profile;
 use super::shared::protocol;
 use super::shared::skills::InstalledSkill;
@@ -40,6 +41,7 @@ static PROFILE: Profile = Profile {
     session_variable: Some("CODEX_SESSION_ID"),
     patch_tools: &["apply_patch"],
     patch_commands: &["apply_patch"],
+    offers_namesakes: true,
     transcripts: &[&transcript::FORMAT],
     busy_in_home: &[".codex"],
     transcript_variables: &["CODEX_HOME"],
@@ -99,6 +101,14 @@ impl Adapter for Codex {
 
     fn skills(&self, dir: &Path, settings: &Settings) -> Vec<InstalledSkill> {
         skills::installed(dir, settings)
+    }
+
+    fn obstacles(&self, dir: &Path, settings: &Settings) -> Vec<Obstacle> {
+        skills::obstacles(dir, settings)
+    }
+
+    fn start_hooks(&self, dir: &Path, settings: &Settings) -> Vec<String> {
+        skills::start_hooks(dir, settings)
     }
 
     fn registration_files(&self, root: &Path, settings: &Settings) -> Vec<PathBuf> {

@@ -48,10 +48,15 @@ fn texts(dir: &Path, settings: &Settings) -> Vec<String> {
     texts.chain(settings.var("OPENCODE_CONFIG_CONTENT").map(Into::into)).collect()
 }
 
+/// Those of the texts that parse.
+pub fn parsed(dir: &Path, settings: &Settings) -> Vec<Value> {
+    let parse = |text: &String| jsonc_parser::parse_to_serde_value(text, &Default::default()).ok();
+    texts(dir, settings).iter().filter_map(parse).collect()
+}
+
 /// The folders in `skills.paths`, and the one that `skills.urls` are downloaded into.
 pub fn skill_folders(dir: &Path, settings: &Settings) -> Vec<PathBuf> {
-    let parse = |text: &String| jsonc_parser::parse_to_serde_value(text, &Default::default()).ok();
-    let configs: Vec<Value> = texts(dir, settings).iter().filter_map(parse).collect();
+    let configs = parsed(dir, settings);
     // A later list replaces an earlier one.
     let list = |key: &str| {
         let latest = configs.iter().rev().find_map(|config| config["skills"][key].as_array());

@@ -2,6 +2,7 @@
 
 mod config;
 mod install;
+mod obstacles;
 mod payload;
 mod plugin_skills;
 mod results;
@@ -21,6 +22,7 @@ pub use install::is_installed;
 use serde_json::{Value, json};
 
 use super::adapter::Adapter;
+use super::shared::obstacles::Obstacle;
 use super::shared::profile::Profile;
 use super::shared::protocol::PayloadKeys;
 use super::shared::skills::InstalledSkill;
@@ -117,6 +119,10 @@ impl Adapter for Opencode {
 
     fn skills(&self, dir: &Path, settings: &Settings) -> Vec<InstalledSkill> {
         skills::installed(dir, settings)
+    }
+
+    fn obstacles(&self, dir: &Path, settings: &Settings) -> Vec<Obstacle> {
+        obstacles::all(dir, settings)
     }
 
     fn registration_files(&self, _: &Path, settings: &Settings) -> Vec<PathBuf> {

@@ -19,6 +19,15 @@ const DEEPEST: usize = 12;
 
 /// Where two have one name, opencode takes the one that it finds last. That one is first here.
 pub fn installed(dir: &Path, settings: &Settings) -> Vec<InstalledSkill> {
+    // opencode skips a skill whose front matter has no name.
+    let named = files(dir, settings).into_iter().rev().filter_map(|file| {
+        Some(InstalledSkill { name: name_in(&read_typed(&file).ok()??)?, file })
+    });
+    named.chain([InstalledSkill { name: BUNDLED.0.into(), file: PathBuf::new() }]).collect()
+}
+
+/// Every SKILL.md that opencode looks at, in its order.
+pub fn files(dir: &Path, settings: &Settings) -> Vec<PathBuf> {
     let is_on = |what: &str| !config::flag(&format!("OPENCODE_DISABLE_{what}"), settings);
     let others = [
         (".claude/skills", is_on("CLAUDE_CODE") && is_on("CLAUDE_CODE_SKILLS")),
@@ -35,11 +44,7 @@ pub fn installed(dir: &Path, settings: &Settings) -> Vec<InstalledSkill> {
     for folder in own.chain(listed).chain(plugin_skills::folders(dir, settings)) {
         files.extend(below(&folder, false));
     }
-    // opencode skips a skill whose front matter has no name.
-    let named = files.into_iter().rev().filter_map(|file| {
-        Some(InstalledSkill { name: name_in(&read_typed(&file).ok()??)?, file })
-    });
-    named.chain([InstalledSkill { name: BUNDLED.0.into(), file: PathBuf::new() }]).collect()
+    files
 }
 
 fn below(folder: &Path, with_hidden: bool) -> impl Iterator<Item = PathBuf> + use<> {

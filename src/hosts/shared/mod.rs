@@ -2,8 +2,10 @@
 
 pub mod calls;
 pub mod config;
+pub mod front_matter;
 pub mod install;
 pub mod lines;
+pub mod obstacles;
 pub mod patch;
 pub mod process;
 pub mod profile;
@@ -11,6 +13,7 @@ pub mod protocol;
 #[cfg(test)]
 pub mod samples;
 pub mod skills;
+pub mod start_hooks;
 #[cfg(test)]
 mod tests;
 pub mod transcript;

@@ -39,6 +39,10 @@ pub struct Profile {
     pub mcp_tool_name: fn(&str) -> Option<&str>,
     /// Tells the model how to invoke `{skill}`.
     pub how_to_invoke: &'static str,
+    /// Whether it offers both of two skills that have one name.
+    pub offers_namesakes: bool,
+    /// Whether it offers a skill with `paths` only once the agent works on a file that they match.
+    pub waits_for_paths: bool,
 
     pub transcripts: &'static [&'static Format],
     /// Paths in the home folder that it keeps writing to. Changes there are not the agent's edits.
@@ -83,6 +87,8 @@ impl Profile {
         patch_commands: &[],
         mcp_tool_name: |tool| Some(tool.strip_prefix("mcp__")?.split_once("__")?.1),
         how_to_invoke: "Read the SKILL.md of {skill}",
+        offers_namesakes: false,
+        waits_for_paths: false,
         transcripts: &[],
         busy_in_home: &[],
         worktree_folders: &[],

@@ -3,7 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use ignore::WalkBuilder;
+use sha2::{Digest, Sha256};
 
+use super::transcript::tokens;
 use crate::project::{Project, resolve};
 use crate::settings::read_typed;
 
@@ -16,6 +18,43 @@ pub struct InstalledSkill {
     /// As the host names it, with any plugin's prefix.
     pub name: String,
     pub file: PathBuf,
+}
+
+/// What a SKILL.md holds at this moment.
+#[derive(Clone, Debug)]
+pub struct SkillText {
+    /// A short hash of it, which is the same with any line endings.
+    pub version: String,
+    /// About how many tokens follow its front matter.
+    pub tokens: Option<u32>,
+    /// The patterns of the files that it says it is for.
+    pub paths: Vec<String>,
+}
+
+impl SkillText {
+    pub fn of(file: &Path) -> Option<SkillText> {
+        let text = read(file)?.replace("\r\n", "\n");
+        let body = split_front_matter(&text).map_or(&*text, |(_, body)| body);
+        let version = hex::encode(&Sha256::digest(text.trim())[..4]);
+        Some(SkillText { version, tokens: tokens(body), paths: patterns_in(&text, "paths") })
+    }
+}
+
+pub fn read(file: &Path) -> Option<String> {
+    read_typed(file).ok().flatten()
+}
+
+/// What stands between the `---` on the first line and the next, and what follows that.
+pub fn split_front_matter(text: &str) -> Option<(&str, &str)> {
+    let (opening, rest) = text.split_once('\n')?;
+    let mut length = 0;
+    for line in rest.split_inclusive('\n').take_while(|_| opening.trim_end() == "---") {
+        if line.trim_end() == "---" {
+            return Some((&rest[..length], &rest[length + line.len()..]));
+        }
+        length += line.len();
+    }
+    None
 }
 
 /// Each of `folders` in `dir` and in its ancestors up to the project's root.
@@ -45,8 +84,7 @@ pub fn folder_name(file: &Path) -> String {
 
 /// The `name` in a SKILL.md's front matter, else the name of its folder.
 pub fn declared_name(file: &Path) -> String {
-    let text = read_typed(file).ok().flatten().unwrap_or_default();
-    name_in(&text).unwrap_or_else(|| folder_name(file))
+    name_in(&read(file).unwrap_or_default()).unwrap_or_else(|| folder_name(file))
 }
 
 pub fn name_in(text: &str) -> Option<String> {
@@ -69,6 +107,20 @@ pub fn names_in<'t>(text: &'t str, key: &str) -> impl Iterator<Item = &'t str> {
     let lines = value_lines(text, key);
     let words = lines.flat_map(|line| line.split([' ', '\t', ',', '[', ']', '"', '\'']));
     words.filter(|word| !matches!(*word, "" | "-"))
+}
+
+/// The same for patterns of paths, which may hold spaces, `[ab]` and `{a,b}`.
+fn patterns_in(text: &str, key: &str) -> Vec<String> {
+    let lines: Vec<&str> = value_lines(text, key).map(|it| it.trim_start_matches("- ")).collect();
+    let joined = lines.join(",");
+    let list = joined.strip_prefix('[').and_then(|it| it.strip_suffix(']')).unwrap_or(&joined);
+    let mut depth = 0;
+    let patterns = list.split(|c| {
+        depth += i32::from(c == '{') - i32::from(c == '}');
+        c == ',' && depth == 0
+    });
+    let patterns = patterns.map(|pattern| pattern.trim_matches([' ', '"', '\'']));
+    patterns.filter(|pattern| !pattern.is_empty()).map(Into::into).collect()
 }
 
 /// The lines of one value in a front matter, without comments and block marks such as `>-`. A YAML
@@ -96,4 +148,18 @@ fn without_comment(line: &str) -> &str {
     let from = quoted.and_then(|quote| line[1..].find(quote)).map_or(0, |end| end + 1);
     let end = if line.starts_with('#') { Some(0) } else { line[from..].find(" #") };
     end.map_or(line, |end| line[..from + end].trim_end())
+}
+
+#[test]
+fn paths_are_read_in_each_form_that_people_write() {
+    for value in [
+        "db/**, src/*.{ts,tsx}",
+        "\"db/**, src/*.{ts,tsx}\"",
+        "['db/**', \"src/*.{ts,tsx}\"]",
+        "[\n  'db/**',\n  'src/*.{ts,tsx}'\n  ]",
+        "\r\n  - db/** # the schema\r\n  - \"src/*.{ts,tsx}\"",
+    ] {
+        let text = format!("---\npaths: {value}\nname: a\n---\n");
+        assert_eq!(patterns_in(&text, "paths"), ["db/**", "src/*.{ts,tsx}"], "{value}");
+    }
 }

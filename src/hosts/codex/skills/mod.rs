@@ -1,5 +1,6 @@
 //! Codex has no skill tool: the user mentions a skill as `$name`, or the model reads its SKILL.md.
 
+mod obstacles;
 mod plugins;
 mod reads;
 mod shown;
@@ -7,9 +8,12 @@ mod shown;
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexSet;
+pub use obstacles::{obstacles, start_hooks};
 pub use reads::read_by;
+use serde_json::Value;
 
 use super::{config, home};
+use crate::hosts::shared::obstacles::Cause;
 use crate::hosts::shared::skills::{
     InstalledSkill, declared_name, name_in, nested, project_folders, text_in,
 };
@@ -31,41 +35,55 @@ fn installed_among(
     settings: &Settings,
     wanted: impl Fn(&PathBuf) -> bool,
 ) -> Vec<InstalledSkill> {
-    let (home, config) = (home(settings), config(settings).unwrap_or_default());
+    let config = config(settings).unwrap_or_default();
+    let files = files(dir, &config, settings).into_iter();
+    let files = files.filter(|file| wanted(file) && unloadable(file).is_none());
+    let skills = files.map(|file| InstalledSkill { name: name_of(&file), file });
+    skills.filter(|skill| !is_off(skill, &config)).collect()
+}
+
+/// Every SKILL.md that Codex looks at.
+fn files(dir: &Path, config: &Value, settings: &Settings) -> Vec<PathBuf> {
+    let home = home(settings);
     let mut roots = project_folders(dir, &PROJECT_FOLDERS);
     roots.push(settings.home.join(".agents/skills"));
     roots.extend([home.join("skills"), home.join("skills/.system"), "/etc/codex/skills".into()]);
     let mut files: Vec<PathBuf> = roots.iter().flat_map(|root| nested(root)).collect();
-    for (id, plugin) in config["plugins"].as_object().into_iter().flatten() {
-        if let Some((name, market)) = id.split_once('@').filter(|_| plugin["enabled"] != false) {
-            files.extend(plugins::skill_files(&home.join("plugins/cache").join(market).join(name)));
-        }
-    }
-    let rules = config["skills"]["config"].as_array().map_or(&[][..], Vec::as_slice);
+    files.extend(plugins::roots(config, true, settings).flat_map(|it| plugins::skill_files(&it)));
     // Codex unpacks this skill of its own for everyone, but offers it only with that feature.
     let gated = home.join("skills/.system/match-settings-to-the-task");
     files.retain(|file| !file.starts_with(&gated) || config["features"]["config_tools"] == true);
-    let is_off = |skill: &InstalledSkill| {
-        rules.iter().filter(|rule| rule["enabled"] == false).any(|rule| {
-            let path = rule["path"].as_str().map(|path| resolve(Path::new(path)));
-            rule["name"] == *skill.name || path == Some(resolve(&skill.file))
-        })
-    };
-    let files = files.into_iter().filter(|file| wanted(file) && is_loadable(file));
-    files.map(|file| InstalledSkill { name: name_of(&file), file }).filter(|s| !is_off(s)).collect()
+    files
 }
 
-/// Whether Codex accepts the file. It skips a symlink, and a front matter that has no description
-/// or has anything before it, even a byte order mark.
-fn is_loadable(file: &Path) -> bool {
+fn is_off(skill: &InstalledSkill, config: &Value) -> bool {
+    let rules = config["skills"]["config"].as_array().into_iter().flatten();
+    rules.filter(|rule| rule["enabled"] == false).any(|rule| {
+        let path = rule["path"].as_str().map(|path| resolve(Path::new(path)));
+        rule["name"] == *skill.name || path == Some(resolve(&skill.file))
+    })
+}
+
+/// Why Codex skips the file, if it does. Nothing may come before the front matter, not even a byte
+/// order mark.
+fn unloadable(file: &Path) -> Option<(Cause, String)> {
     let text = read_whole(file).ok().and_then(|bytes| String::from_utf8(bytes).ok());
     let text = text.unwrap_or_default();
     let mut is_fence = text.lines().map(|line| line.trim() == "---");
-    !file.is_symlink()
-        && is_fence.next() == Some(true)
-        && is_fence.any(|is_fence| is_fence)
-        && text_in(&text, "description").is_some()
-        && name_in(&text).is_none_or(|name| name.chars().count() <= LONGEST_NAME)
+    let (cause, why) = if file.is_symlink() {
+        (Cause::Rejected, "its SKILL.md is a symlink")
+    } else if text.starts_with('\u{feff}') {
+        (Cause::Rejected, "its SKILL.md starts with a byte order mark")
+    } else if is_fence.next() != Some(true) || !is_fence.any(|is_fence| is_fence) {
+        (Cause::Rejected, "its SKILL.md does not start with a front matter")
+    } else if text_in(&text, "description").is_none() {
+        (Cause::NoDescription, "it has no description")
+    } else if name_in(&text).is_some_and(|name| name.chars().count() > LONGEST_NAME) {
+        (Cause::Rejected, "its name is too long")
+    } else {
+        return None;
+    };
+    Some((cause, why.into()))
 }
 
 /// A skill whose real file is inside a plugin gets that plugin's prefix, even through a symlink.

@@ -4,8 +4,10 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
+use crate::hosts::codex::home;
 use crate::hosts::shared::config::read_json;
 use crate::hosts::shared::skills::{FILE_NAME, files_under, nested};
+use crate::settings::Settings;
 
 /// In the order in which Codex looks for them.
 const MANIFESTS: [&str; 3] =
@@ -13,18 +15,26 @@ const MANIFESTS: [&str; 3] =
 /// Where Codex puts the skills that it makes of a plugin's slash commands.
 const FROM_COMMANDS: &str = ".codex-plugin/migrated-command-skills";
 
-/// The SKILL.md files of the plugin in this folder of the cache, which has a folder per version.
+/// The folder of each plugin that is `enabled`, or else of each that is not.
+pub fn roots(config: &Value, enabled: bool, settings: &Settings) -> impl Iterator<Item = PathBuf> {
+    let plugins = config["plugins"].as_object().into_iter().flatten();
+    let wanted = plugins.filter(move |(_, plugin)| (plugin["enabled"] != false) == enabled);
+    wanted.filter_map(|(id, _)| {
+        let (name, market) = id.split_once('@')?;
+        let cached = home(settings).join("plugins/cache").join(market).join(name);
+        let versions = cached.read_dir().ok()?.flatten().map(|entry| entry.path());
+        versions.filter(|dir| dir.is_dir()).max_by_key(|dir| rank(dir))
+    })
+}
+
+/// The SKILL.md files of the plugin in this folder.
 ///
 /// When a plugin has no manifest, Codex writes one from its marketplace entry as it installs it.
-pub fn skill_files(cached: &Path) -> Vec<PathBuf> {
-    let versions = cached.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
-    let Some(root) = versions.filter(|dir| dir.is_dir()).max_by_key(|dir| rank(dir)) else {
-        return Vec::new();
-    };
-    if portable_manifest(&root).is_some() {
+pub fn skill_files(root: &Path) -> Vec<PathBuf> {
+    if portable_manifest(root).is_some() {
         return files_under(&root.join("skills"), 2).filter(|f| f.ends_with(FILE_NAME)).collect();
     }
-    let listed = manifest(&root).unwrap_or_default()["skills"].take();
+    let listed = manifest(root).unwrap_or_default()["skills"].take();
     let listed = listed.as_array().map_or(std::slice::from_ref(&listed), Vec::as_slice);
     let listed = listed.iter().filter_map(|path| path.as_str()?.strip_prefix("./"));
     let mut folders: Vec<&str> =
