@@ -86,6 +86,13 @@ pub enum Action {
     Signal(Signal),
 }
 
+impl Action {
+    /// Whether the session's process and terminal pane are noted at this action.
+    pub fn tells_where(&self) -> bool {
+        matches!(self, Action::SessionStart | Action::Prompt { .. } | Action::Signal(Signal::Shown))
+    }
+}
+
 /// It ran in the step's `cwd`.
 #[derive(Clone, Debug)]
 pub struct Finished {

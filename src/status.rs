@@ -78,6 +78,9 @@ pub enum Signal {
     Resumed(Option<String>),
     /// Its turn ended because a request to the model failed.
     Failed,
+    /// The step's process shows the session now. A host sends this if its other steps come from a
+    /// daemon, which does not know the terminal.
+    Shown,
 }
 
 /// A prompt that the user has not answered.

@@ -11,7 +11,8 @@ use crate::support::Sandbox;
 const STOP: &str = r#"{"type":"step_finish","part":{"reason":"stop"}}"#;
 
 fn stand_in(sandbox: &mut Sandbox, script: &str) -> PathBuf {
-    let file = sandbox.write("../bin/opencode", format!("#!/bin/sh\n{script}\necho '{STOP}'\n"));
+    let start = "#!/bin/sh\n[ \"$1\" = --version ] && exec echo 1.19.5";
+    let file = sandbox.write("../bin/opencode", format!("{start}\n{script}\necho '{STOP}'\n"));
     std::fs::set_permissions(&file, PermissionsExt::from_mode(0o755)).unwrap();
     sandbox
         .set("PATH", &format!("{}/bin:{}", sandbox.home.display(), std::env::var("PATH").unwrap()));

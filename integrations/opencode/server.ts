@@ -1,22 +1,17 @@
 // Forwards what opencode does to `skill-audit hook opencode`, and carries out the reply.
 // It prints nothing, and with the binary gone it does nothing.
 
-import { randomUUID } from "node:crypto"
 import { readFile } from "node:fs/promises"
 import { dirname, join } from "node:path"
 import { fileURLToPath } from "node:url"
-import type { Config, Hooks, Plugin, PluginModule } from "@opencode-ai/plugin"
+import type { Config, Hooks, Plugin } from "@opencode-ai/plugin"
 import { followEvents } from "./events.ts"
-import { hookSync } from "./hook.ts"
-import { takeInlineCommands, watchInlineCommands } from "./inline-commands.ts"
+import { inlineInVersion1, takeInlineCommands, watchInlineCommands } from "./inline-commands.ts"
+import { EDITING, REPORT, UNRECORDED } from "./messages.ts"
 import { SHELL, trackSessions } from "./sessions.ts"
+import { setup } from "./v2/server.ts"
 
-const REPORT = "skill-audit"
 const OWN_SKILLS = join(dirname(fileURLToPath(import.meta.url)), "skills")
-/** Tools whose end tells nothing. Every tool's start matters, since it can be refused. */
-const UNRECORDED = new Set(["grep", "glob", "list", "task", "todowrite", "webfetch", "websearch"])
-/** Other tools' metadata may hold all their output. */
-const EDITING = new Set(["edit", "write", "multiedit", "patch", "apply_patch"])
 
 type FullConfig = Config & { skills?: { paths?: string[] }; snapshot?: boolean }
 
@@ -24,10 +19,9 @@ type FullConfig = Config & { skills?: { paths?: string[] }; snapshot?: boolean }
 async function addSkill(config: FullConfig): Promise<void> {
   config.skills = { ...config.skills, paths: [...(config.skills?.paths ?? []), OWN_SKILLS] }
   // Completion lists only commands, and swallows the Enter after a name that it does not know.
-  const skill = await readFile(join(OWN_SKILLS, REPORT, "SKILL.md"), "utf8")
+  const skill = await readFile(join(OWN_SKILLS, REPORT.name, "SKILL.md"), "utf8")
   const template = skill.split("---\n").at(-1) ?? ""
-  const description = "Show which skills ran and which files changed afterwards"
-  config.command = { [REPORT]: { template, description }, ...config.command }
+  config.command = { [REPORT.name]: { template, description: REPORT.description }, ...config.command }
 }
 
 const server: Plugin = async (input): Promise<Hooks> => {
@@ -39,9 +33,7 @@ const server: Plugin = async (input): Promise<Hooks> => {
   const { known, rootOf, send, queue } = sessions
   const { onEvent, reportRemoved } = followEvents(client, sessions, { skillPaths, takesSnapshots })
 
-  watchInlineCommands(
-    (command) => hookSync({ event: "before", inline: true, directory: process.cwd(), tool: SHELL, args: { command } }).deny,
-  )
+  watchInlineCommands(inlineInVersion1)
 
   return {
     config: (loaded) => addSkill((config = loaded)).catch(() => undefined),
@@ -52,7 +44,7 @@ const server: Plugin = async (input): Promise<Hooks> => {
       const inline = takeInlineCommands()
       const commands = await client.command.list().catch(() => undefined)
       const found = commands?.data?.find(({ name }) => name === command) as { source?: string } | undefined
-      const skill = found?.source === "skill" || command === REPORT ? command : undefined
+      const skill = found?.source === "skill" || command === REPORT.name ? command : undefined
       known(sessionID).command = { inline, typed: { skill, arguments: args, text: `/${command} ${args}`.trimEnd() } }
     },
 
@@ -72,10 +64,7 @@ const server: Plugin = async (input): Promise<Hooks> => {
       session.wasPrompted = true
       const prompt = { id: message.id, text, skill_paths: isFirst ? skillPaths() : undefined, ...command?.typed }
       const { answer, context } = await send(sessionID, { event: "prompt", ...prompt }, isFirst)
-      for (const { command: line, refused } of command?.inline ?? []) {
-        // Now that the session is known, its log gets each refusal, and each command that ran.
-        queue(sessionID, { event: refused ? "before" : "after", tool: SHELL, id: randomUUID(), args: { command: line } })
-      }
+      for (const inline of command?.inline ?? []) queue(sessionID, inline)
       const last = said.at(-1)
       if (last && answer) last.text += `\n\n${answer}`
       if (last && context) parts.push({ ...last, id: `${last.id}0`, text: context, synthetic: true })
@@ -131,4 +120,5 @@ const server: Plugin = async (input): Promise<Hooks> => {
   }
 }
 
-export default { id: "skill-audit", server } satisfies PluginModule
+/** opencode 1 calls `server`, and opencode 2 calls `setup`. */
+export default { id: "skill-audit", server, setup }

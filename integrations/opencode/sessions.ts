@@ -1,32 +1,18 @@
-// Remembers each session, and sends the binary its messages in order.
+// Remembers each session of opencode 1, and sends the binary its messages in order.
 
 import type { PluginInput } from "@opencode-ai/plugin"
 import type { Part, UserMessage } from "@opencode-ai/sdk"
 import { hook, hookSync, type Reply } from "./hook.ts"
-import type { Inline } from "./inline-commands.ts"
+import type { Message, Typed } from "./messages.ts"
 
 export const SHELL = "bash"
-
-type Typed = { skill?: string; arguments: string; text: string }
-type Call = { tool: string; id: string; response?: string; args: unknown }
-
-type Message =
-  | { event: "end" | "request" }
-  | { event: "idle" | "titled"; title?: string; said?: string; failed?: boolean }
-  | { event: "permission" | "question" | "replied"; id?: string }
-  | { event: "start"; parent?: string; title: string; skill_paths?: string[] }
-  | ({ event: "prompt"; id: string; text: string; skill_paths?: string[] } & Partial<Typed>)
-  | { event: "compacted"; id?: string; response?: string }
-  | { event: "rewound"; removed: string[]; restored: boolean }
-  | ({ event: "before" | "after"; metadata?: unknown; output?: string; duration_ms?: number } & Call)
-  | ({ event: "error"; metadata?: unknown; text: string } & Call)
 
 /** What the plugin remembers of one session, which may be a subagent's. */
 type Session = {
   /** `null` if it has none; absent until that is known. */
   parent?: string | null
   /** The command that the next prompt is made from. */
-  command?: { typed: Typed; inline: Inline[] }
+  command?: { typed: Typed; inline: Message[] }
   wasPrompted?: boolean
   /** opencode is also idle after a compaction, and twice after an interrupt. */
   isWorking?: boolean

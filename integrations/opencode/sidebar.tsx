@@ -2,11 +2,13 @@
 // The "Skill audit" section of opencode's sidebar.
 
 import { execFile } from "node:child_process"
-import type { TuiPluginApi, TuiPluginModule, TuiThemeCurrent } from "@opencode-ai/plugin/tui"
+import type { TuiPluginApi, TuiThemeCurrent } from "@opencode-ai/plugin/tui"
 import type { MouseEvent } from "@opentui/core"
 import { useTerminalDimensions } from "@opentui/solid"
-import { createEffect, createSignal, Index, onCleanup, Show } from "solid-js"
+import { createEffect, createMemo, createSignal, Index, type JSX, on, onCleanup, Show } from "solid-js"
+import { hook } from "./hook.ts"
 import { BINARY, Feed, type Picture, type Run, type Tone } from "./sidebar-feed.ts"
+import { NOTICE, type TuiContext } from "./v2/api.ts"
 
 /** Between the host's Context and LSP sections. */
 const ORDER = 150
@@ -33,12 +35,13 @@ const run: Run = (given, signal) =>
     })
   })
 
-function Section(props: { api: TuiPluginApi; feed: Feed; picture: Picture; session: string }) {
+type Colour = TuiThemeCurrent["text"]
+
+function Section(props: { colour(tone: Tone): Colour; feed: Feed; picture: Picture; session: string }) {
   const terminal = useTerminalDimensions()
   const [width, setWidth] = createSignal(0)
   // The sections below ours stay within reach, however long the session.
   const height = () => Math.max(FEWEST_ROWS, Math.floor(terminal().height / 2))
-  const theme = () => props.api.theme.current
 
   createEffect(() => {
     if (width() > 0) props.feed.show({ session: props.session, width: width(), height: height() })
@@ -61,7 +64,7 @@ function Section(props: { api: TuiPluginApi; feed: Feed; picture: Picture; sessi
       onMouseScroll={scroll}
     >
       <Show when={props.picture.problem}>
-        <text fg={theme().error}>{props.picture.problem}</text>
+        <text fg={props.colour("error")}>{props.picture.problem}</text>
       </Show>
       <Index each={props.picture.rows}>
         {(row, index) => (
@@ -69,7 +72,7 @@ function Section(props: { api: TuiPluginApi; feed: Feed; picture: Picture; sessi
             <text wrapMode="none" selectable={false}>
               <Index each={row().spans}>
                 {(span) => (
-                  <span style={{ fg: theme()[COLOURS[span().tone]], bold: span().tone === "title" }}>{span().text}</span>
+                  <span style={{ fg: props.colour(span().tone), bold: span().tone === "title" }}>{span().text}</span>
                 )}
               </Index>
             </text>
@@ -86,20 +89,63 @@ function rootOf(api: TuiPluginApi, session: string): string {
   return parent ? rootOf(api, parent) : session
 }
 
-export default {
-  id: "skill-audit-sidebar",
-  tui: async (api) => {
-    const [picture, setPicture] = createSignal<Picture>({ rows: [] })
-    const feed = new Feed(run, setPicture)
-    api.lifecycle.onDispose(() => feed.hide())
-    api.event.on("session.idle", () => feed.retry())
-    api.slots.register({
-      order: ORDER,
-      slots: {
-        sidebar_content: (_context, slot) => (
-          <Section api={api} feed={feed} picture={picture()} session={rootOf(api, slot.session_id)} />
-        ),
-      },
-    })
-  },
-} satisfies TuiPluginModule
+async function tui(api: TuiPluginApi): Promise<void> {
+  const [picture, setPicture] = createSignal<Picture>({ rows: [] })
+  const feed = new Feed(run, setPicture)
+  const colour = (tone: Tone) => api.theme.current[COLOURS[tone]]
+  api.lifecycle.onDispose(() => feed.hide())
+  api.event.on("session.idle", () => feed.retry())
+  api.slots.register({
+    order: ORDER,
+    slots: {
+      sidebar_content: (_context, slot) => (
+        <Section colour={colour} feed={feed} picture={picture()} session={rootOf(api, slot.session_id)} />
+      ),
+    },
+  })
+}
+
+function setup(context: TuiContext<Colour, JSX.Element>): () => void {
+  const { data, ui } = context
+  const [picture, setPicture] = createSignal<Picture>({ rows: [] })
+  const feed = new Feed(run, setPicture)
+  function colour(tone: Tone): Colour {
+    const { text, diff } = context.theme
+    const { info, warning, error } = text.feedback
+    const { added, removed } = diff.text
+    const signals = { skill: info.base, warn: warning.base, error: error.base, added, removed }
+    return { plain: text.base, title: text.base, dim: text.muted, ...signals }[tone]
+  }
+  const shown = () => {
+    const route = ui.router.current()
+    return route.sessionID && data.session.get(route.sessionID) && data.session.root(route.sessionID)
+  }
+
+  data.on("session.execution.succeeded", () => feed.retry())
+  data.on(`rpc.${NOTICE.id}.notice`, ({ data: { session, message } }) => {
+    if (session === shown()) ui.toast.show({ message, variant: "warning" })
+  })
+  ui.slot({
+    append: "sidebar.content",
+    render: (slot) => (
+      <Section colour={colour} feed={feed} picture={picture()} session={data.session.root(slot.sessionID)} />
+    ),
+  })
+  // The server plugin runs in a service that all terminals share. Only this process knows its pane.
+  ui.slot({
+    append: "app",
+    render: () => {
+      createEffect(
+        on(createMemo(shown), (session) => {
+          const info = session ? data.session.get(session) : undefined
+          if (info) void hook({ event: "shown", session, directory: info.location.directory })
+        }),
+      )
+      return null
+    },
+  })
+  return () => feed.hide()
+}
+
+/** opencode 1 calls `tui`, and opencode 2 calls `setup`. */
+export default { id: "skill-audit-sidebar", tui, setup }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::opencode::run::{self, StreamLine, Usage, Work};
+use super::opencode::run::{self, Refusal, StreamLine, Usage, Work};
 use super::process::LONGEST_LINE;
 use crate::mask::masked;
 use crate::render::row::{Row, Tone};
@@ -32,6 +32,8 @@ pub struct Progress {
     error: Option<String>,
     /// The call of the latest step that was refused a permission.
     refused: Option<String>,
+    /// The latest call that was refused a permission, and that the run went on without.
+    skipped: Option<String>,
     /// Why the latest step ended; `Ok` for a final stop.
     ended: Option<Result<(), String>>,
     /// The latest line that was not part of the stream.
@@ -82,11 +84,15 @@ impl Progress {
                 return (!self.message_hidden).then(|| self.message_row());
             }
             StreamLine::Tool { name, work, subject } => return self.tool(&name, work, &subject),
-            StreamLine::ToolFailed { name, subject, error, was_refused } => {
+            StreamLine::ToolFailed { name, subject, error, refusal } => {
                 (self.tool_calls, self.has_written) = (self.tool_calls + 1, true);
                 let call = short(&format!("{} {}", &*name, self.relative(&subject)), 100);
                 let shown = self.warn(&format!("{call}: {}", short(&error, 120)));
-                self.refused = was_refused.then_some(call).or(self.refused.take());
+                match refusal {
+                    Some(Refusal::Stops) => self.refused = Some(call),
+                    Some(Refusal::Skips) => self.skipped = Some(call),
+                    None => {}
+                }
                 return shown;
             }
             StreamLine::Error(error) => {
@@ -165,11 +171,11 @@ impl Progress {
     pub fn failure(&self, bad_exit: Option<String>) -> Option<String> {
         let output = Some(&self.last_output).filter(|line| !line.is_empty());
         let output = output.map(|line| format!(": {line}")).unwrap_or_default();
-        Some(match (&self.error, bad_exit, &self.ended, &self.refused) {
+        Some(match (&self.error, bad_exit, &self.ended, self.refusal()) {
             (Some(error), ..) => format!("opencode reported an error: {error}"),
             (_, Some(exit), ..) => format!("opencode ended with {exit}{output}"),
-            (_, _, Some(Ok(())), _) => return None,
             (.., Some(call)) => format!("opencode was refused permission for {call}"),
+            (_, _, Some(Ok(())), _) => return None,
             (_, _, Some(Err(reason)), _) => {
                 format!("opencode ended on {reason:?}, with no final stop")
             }
@@ -177,8 +183,9 @@ impl Progress {
         })
     }
 
-    pub fn was_refused(&self) -> bool {
-        self.refused.is_some() && self.ended != Some(Ok(()))
+    /// The call whose refusal left the task unfinished.
+    pub fn refusal(&self) -> Option<&String> {
+        self.refused.as_ref().filter(|_| self.ended != Some(Ok(()))).or(self.skipped.as_ref())
     }
 }
 

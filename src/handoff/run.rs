@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::caller::{Caller, VARIABLE};
 use super::checks::{self, Syntax};
-use super::opencode::{self, run::Usage};
+use super::opencode::{self, Program, run::Usage};
 use super::process::{self, Ending, Interrupt, Stream, Supervision};
 use super::progress::Progress;
 use super::summary::{self, FileChange, Outcome, Summary};
@@ -62,7 +62,7 @@ pub fn run(task: &Task, settings: &Settings, mut show: impl FnMut(Row)) -> Resul
     let earlier: HashMap<PathBuf, Vec<u8>> = snapshot.latest().collect();
 
     let mut command =
-        opencode::run::command(&program, &task.dir, model.as_deref(), task.approve_all);
+        Program::at(program, settings).run(&task.dir, model.as_deref(), task.approve_all);
     command.env_remove(launcher::VARIABLE);
     let value = caller.as_ref().map_or(id.clone(), |caller| format!("{id} {}", caller.session()));
     let supervision =
@@ -107,6 +107,9 @@ pub fn run(task: &Task, settings: &Settings, mut show: impl FnMut(Row)) -> Resul
     summary.commits = snapshot.commits();
     let ending = signal.received().map_or(ending, |signal| Ok(Ending::Interrupted(signal)));
     conclude(&mut summary, ending, &progress);
+    if summary.outcome == Outcome::Failed && progress.tool_calls == 0 {
+        Program::forget_version(settings);
+    }
 
     if let Some(mut caller) = caller {
         let reason = summary.reason.as_deref().filter(|_| summary.outcome == Outcome::Failed);
@@ -177,7 +180,7 @@ fn conclude(summary: &mut Summary, ending: Result<Ending>, progress: &Progress) 
     };
     (summary.reason, summary.syntax_errors) = (reason, broken);
     summary.cost_usd = summary::rounded(summary.tokens.cost, 6);
-    if progress.was_refused() {
+    if progress.refusal().is_some() {
         let hint = "allow it in opencode's permission settings; --approve-all is the user's choice";
         summary.notes.push(hint.into());
     }

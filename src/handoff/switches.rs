@@ -3,7 +3,6 @@
 use std::fs::{self, File};
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
@@ -94,14 +93,15 @@ pub fn model_name(model: &str) -> Result<String> {
 }
 
 pub fn opencode(settings: &Settings) -> Result<PathBuf> {
-    program::find(opencode::HOST.name(), settings)
-        .ok_or_else(|| hinted("opencode is not on PATH", "install it: npm install -g opencode-ai"))
+    program::find(opencode::HOST.name(), settings).ok_or_else(|| {
+        hinted("opencode is not on PATH", "install it: npm install -g @opencode/cli")
+    })
 }
 
 /// The models that opencode offers.
 pub fn models(settings: &Settings) -> Result<Vec<String>> {
-    let mut command = Command::new(opencode(settings)?);
-    let mut running = process::start(command.arg("models"), b"", LONGEST_LISTING, None)?;
+    let mut command = opencode::Program::at(opencode(settings)?, settings).command("models");
+    let mut running = process::start(&mut command, b"", LONGEST_LISTING, None)?;
     let mut models = Vec::new();
     let ending = running.follow(|source, line| {
         let line = line.filter(|_| source == Stream::Stdout).map(String::from_utf8_lossy);

@@ -235,7 +235,13 @@ pub fn enclosing_session(settings: &Settings) -> Option<SessionId> {
     let ids = profiles().filter_map(|profile| settings.var(profile.session_variable?));
     let store = Store::new(&settings.dir);
     let seen = |id: &SessionId| Some(store.state(id)?.presence?.seen);
-    ids.map(SessionId::new).max_by(|a, b| seen(a).cmp(&seen(b)))
+    // In a subagent, opencode 2 gives the subagent's own id.
+    let owner = |id: &str| {
+        let live = (!store.knows(&SessionId::new(id))).then(|| store.live(settings.idle));
+        let parent = live.into_iter().flatten().find(|live| live.state.agents.contains_key(id));
+        parent.map_or_else(|| SessionId::new(id), |live| live.id)
+    };
+    ids.map(owner).max_by(|a, b| seen(a).cmp(&seen(b)))
 }
 
 /// The files and folders that decide whether any host calls our hook in the project at `root`.

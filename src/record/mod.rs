@@ -19,8 +19,10 @@ use anyhow::{Context, Result};
 
 use crate::action::{Action, Step};
 use crate::event::{Event, What, now};
+use crate::process::is_running;
 use crate::review::Review;
 use crate::settings::Settings;
+use crate::status::Signal;
 use crate::store::rulebook::Rulebook;
 use crate::store::state::{LockedState, Presence, State};
 use crate::store::{Stamp, Store};
@@ -165,10 +167,15 @@ impl<'r> Recording<'r> {
             return false;
         }
         // A subagent may be another program, such as a hand-off, and says nothing of the session.
-        let arrived = self.step.agent.is_none()
-            && (state.host.is_none()
-                || any(|action| matches!(action, Action::SessionStart | Action::Prompt { .. })));
-        if arrived {
+        let arrived =
+            self.step.agent.is_none() && (state.host.is_none() || any(Action::tells_where));
+        // A daemon does not know the terminal, so the one that showed the session still counts.
+        let is_open = |it: &&mut Presence| it.pid.is_some_and(|pid| is_running(pid, it.seen));
+        let terminal =
+            state.presence.as_mut().filter(|it| arrived && process.shared && is_open(it));
+        if let Some(presence) = terminal {
+            presence.seen = now();
+        } else if arrived {
             let visible = process.attended && !process.shared;
             let pane = visible.then(|| mux::own_pane(self.settings)).flatten();
             let pid = process.pid.filter(|_| !process.shared);
@@ -193,9 +200,12 @@ impl<'r> Recording<'r> {
             let marked = self.store.mark_live(session).context("cannot mark the session as live");
             self.note(marked);
         }
-        if self.step.actions.iter().any(|action| matches!(action, Action::SessionStart)) {
+        let starts =
+            |it: &Action| matches!(it, Action::SessionStart | Action::Signal(Signal::Shown));
+        if self.step.actions.iter().any(starts) {
             self.store.sweep(self.settings.idle);
-            if let Some(pane) = self.state.presence.as_ref().and_then(|it| it.pane.as_ref()) {
+            let pane = self.state.presence.as_ref().and_then(|it| it.pane.as_ref());
+            if let Some(pane) = pane.filter(|_| !self.step.process.shared) {
                 let opened = mux::session_started(pane, self.settings);
                 self.note(opened);
             }

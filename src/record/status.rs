@@ -74,6 +74,9 @@ impl Tracker<'_> {
                 self.end_waits(|_| true);
                 self.set(Activity::Error);
             }
+            Action::Signal(Signal::Shown) if self.reported.main.since == 0 => {
+                self.reported.main.since = self.at
+            }
             Action::TurnEnd(stop) if is_main => self.end_turn(*stop, has_subagents),
             Action::TurnEnd(_) | Action::AgentStop(_) => self.end_waits(|_| true),
             _ => {}

@@ -19,7 +19,8 @@ const STOP: &str = r#"echo '{"type":"step_finish","part":{"reason":"stop","cost"
 /// Puts an `opencode` on PATH that keeps its arguments and stdin in the home folder, then runs
 /// `script`, in which `stop` prints a final stop.
 fn stand_in(sandbox: &mut Sandbox, script: &str) {
-    let start = "#!/bin/bash\nprintf '%s\\n' \"$@\" > ~/args; cat > ~/stdin";
+    let start = "#!/bin/bash\n[ \"$1\" = --version ] && exec echo \"${VERSION-1.19.5}\"\n\
+                 printf '%s\\n' \"$@\" > ~/args; cat > ~/stdin";
     let file =
         sandbox.write("../bin/opencode", format!("{start}\nstop() {{ {STOP}; }}\n{script}\n"));
     std::fs::set_permissions(&file, PermissionsExt::from_mode(0o755)).unwrap();
@@ -158,6 +159,16 @@ fn a_relative_folder_with_a_trailing_slash_works_in_git_and_outside() {
         assert_eq!(sandbox.read("../pwd").trim_end(), real.to_str().unwrap());
         assert_eq!(last_logged(&sandbox)["project"], name);
     }
+}
+
+#[test]
+fn after_an_upgrade_opencode_2_is_run_without_its_service() {
+    let mut sandbox = project("stop");
+    sandbox.ok(&["handoff", "run", "task"]);
+    sandbox.set("VERSION", "opencode v2.2.5");
+    stand_in(&mut sandbox, "stop # upgraded");
+    sandbox.ok(&["handoff", "run", "task"]);
+    assert_eq!(sandbox.read("../args"), "run\n--standalone\n--format\njson\n");
 }
 
 #[test]

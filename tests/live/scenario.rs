@@ -17,6 +17,7 @@ scenario! {
     claude: Claude, chosen by "tool";
     codex: Codex, chosen by "read";
     opencode: Opencode, chosen by "tool";
+    opencode_version_2: Opencode2, chosen by "tool";
 }
 
 const RULES: &str = "[[rule]]

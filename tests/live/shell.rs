@@ -43,7 +43,7 @@ fn a_file_that_an_mcp_tool_writes_counts_on_every_host() {
                     vec![format!("--config=mcp_servers.files={{{server}}}")],
                 )
             }
-            Host::Opencode => {
+            _ => {
                 let config = json!({"mcp": {"files": {"type": "remote", "url": url}}});
                 rig.set("OPENCODE_CONFIG_CONTENT", &config.to_string());
                 (tool("files_put", input), Vec::new())

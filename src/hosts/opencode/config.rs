@@ -35,8 +35,8 @@ pub fn folders(dir: &Path, settings: &Settings) -> Vec<PathBuf> {
     [home(settings)].into_iter().chain(dotted).chain(named).collect()
 }
 
-/// The texts of the configuration. Later ones win.
-fn texts(dir: &Path, settings: &Settings) -> Vec<String> {
+/// Where the configuration for a session in `dir` may be. Later files win.
+pub fn files(dir: &Path, settings: &Settings) -> Vec<PathBuf> {
     let files_in = |folder: &PathBuf| FILES.map(|name| folder.join(name));
     let folders = folders(dir, settings);
     let mut files = vec![home(settings).join("config.json")];
@@ -44,7 +44,11 @@ fn texts(dir: &Path, settings: &Settings) -> Vec<String> {
     files.extend(settings.path_var("OPENCODE_CONFIG"));
     files.extend(project_levels(dir, settings).iter().rev().flat_map(files_in));
     files.extend(folders.iter().skip(1).flat_map(files_in));
-    let texts = files.iter().filter_map(|file| read_typed(file).ok()?);
+    files
+}
+
+fn texts(dir: &Path, settings: &Settings) -> Vec<String> {
+    let texts = files(dir, settings).into_iter().filter_map(|file| read_typed(&file).ok()?);
     texts.chain(settings.var("OPENCODE_CONFIG_CONTENT").map(Into::into)).collect()
 }
 
@@ -62,10 +66,14 @@ pub fn skill_folders(dir: &Path, settings: &Settings) -> Vec<PathBuf> {
         let latest = configs.iter().rev().find_map(|config| config["skills"][key].as_array());
         latest.into_iter().flatten().filter_map(Value::as_str)
     };
-    let paths =
-        list("paths").map(|path| skill_folder(&with_variables(path, settings), dir, settings));
+    // opencode 2 also takes one list of both.
+    let both = configs.iter().filter_map(|config| config["skills"].as_array()).flatten();
+    let (urls, paths): (Vec<_>, Vec<_>) =
+        both.filter_map(Value::as_str).partition(|entry| entry.contains("://"));
+    let paths = list("paths").chain(paths);
+    let paths = paths.map(|path| skill_folder(&with_variables(path, settings), dir, settings));
     let cache = settings.path_var("XDG_CACHE_HOME").unwrap_or_else(|| settings.home.join(".cache"));
-    paths.chain(list("urls").next().map(|_| cache.join("opencode/skills"))).collect()
+    paths.chain(list("urls").chain(urls).next().map(|_| cache.join("opencode/skills"))).collect()
 }
 
 /// The folder that an entry of `skills.paths` names, for a session in `dir`.

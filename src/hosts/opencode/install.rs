@@ -1,4 +1,6 @@
-//! Puts our server plugin into opencode's folder, and lists the sidebar in its `tui.json`.
+//! Puts our server plugin and our sidebar where opencode looks. One install serves both versions,
+//! so that it outlasts an upgrade. Version 1 needs the sidebar listed in its `tui.json`, and version
+//! 2 needs it in a folder of its own.
 
 use std::fs;
 use std::io::ErrorKind;
@@ -23,15 +25,36 @@ const MADE_TUI: &str = "// That also made tui.json.\n";
 /// Starts the line of our plugin file that holds, as JSON, what `install` inserted into `tui.json`.
 const ADDED: &str = "// Added to tui.json: ";
 const SIDEBAR: &str = "sidebar.tsx";
+const SIDEBAR_ID: &str = "skill-audit-sidebar";
 
 /// A plugin file that loads the unpacked plugin. Users sync this file to machines where that is
 /// missing, so it must do nothing there.
-fn loader(setup: &Setup<'_>) -> String {
-    let server = json!(setup.dir().join(PLUGIN).join("server.ts").to_string_lossy());
+fn loader(setup: &Setup<'_>, file: &str, id: &str) -> String {
+    let file = json!(setup.dir().join(PLUGIN).join(file).to_string_lossy());
     format!(
-        "{MARK}\nconst absent = {{ default: {{ id: \"skill-audit\", server: async () => ({{}}) }} }}\n\
-         export default (await import({server}).catch(() => absent)).default\n"
+        "{MARK}\nconst absent = {{ default: {{ id: \"{id}\", server: async () => ({{}}), setup() {{}} }} }}\n\
+         export default (await import({file}).catch(() => absent)).default\n"
     )
+}
+
+fn server_loader(setup: &Setup<'_>) -> String {
+    loader(setup, "server.ts", "skill-audit")
+}
+
+fn sidebar_loader(setup: &Setup<'_>) -> String {
+    loader(setup, SIDEBAR, SIDEBAR_ID)
+}
+
+fn sidebar_folder(settings: &Settings) -> PathBuf {
+    home(settings).join("plugins").join(SIDEBAR_ID)
+}
+
+fn sidebar_file(settings: &Settings) -> PathBuf {
+    sidebar_folder(settings).join("tui.ts")
+}
+
+fn starts_with(file: &Path, start: &str) -> bool {
+    fs::read_to_string(file).is_ok_and(|text| text.starts_with(start))
 }
 
 fn sidebar(setup: &Setup<'_>) -> String {
@@ -45,7 +68,7 @@ fn is_sidebar(entry: &str) -> bool {
 
 /// Whether our server plugin is in place.
 pub fn is_installed(settings: &Settings) -> bool {
-    fs::read_to_string(plugin_file(settings)).is_ok_and(|text| text.starts_with(MARK))
+    starts_with(&plugin_file(settings), MARK)
 }
 
 fn made_tui(settings: &Settings) -> bool {
@@ -76,8 +99,9 @@ fn documents(name: &str, settings: &Settings) -> Result<Vec<(PathBuf, Document)>
 impl Installer for Opencode {
     fn install(&self, setup: &Setup<'_>, bundle: &Bundle) -> Result<()> {
         let (settings, plugin) = (setup.settings, plugin_file(setup.settings));
-        if plugin.exists() && !is_installed(settings) {
-            let cause = format!("{} is another plugin of the same name", plugin.display());
+        let ours = [plugin.clone(), sidebar_file(settings)];
+        if let Some(file) = ours.iter().find(|file| file.exists() && !starts_with(file, MARK)) {
+            let cause = format!("{} is another plugin of the same name", file.display());
             return Err(hinted(cause, "move it out of that folder, then install again"));
         }
         let found = documents("tui", settings)?.pop();
@@ -92,7 +116,9 @@ impl Installer for Opencode {
             added = document.add(&sidebar)?;
         }
         bundle.unpack()?;
-        bundle::replace(&plugin, format!("{}{ADDED}{}\n{note}", loader(setup), json!(added)))?;
+        let loader = server_loader(setup);
+        bundle::replace(&plugin, format!("{loader}{ADDED}{}\n{note}", json!(added)))?;
+        bundle::replace(&sidebar_file(settings), sidebar_loader(setup))?;
         bundle::replace(&file, document.text())
     }
 
@@ -114,6 +140,18 @@ impl Installer for Opencode {
                 bundle::replace(&file, document.text())?;
             }
         }
+        // When opencode 2 first starts, it copies the entries of tui.json. It skips ours, so a
+        // file that does not parse can stay as it is.
+        for (file, document) in self::documents("cli", setup.settings).unwrap_or_default() {
+            let mut document = document.of_version_2();
+            if document.remove(is_sidebar, "") {
+                bundle::replace(&file, document.text())?;
+            }
+        }
+        if starts_with(&sidebar_file(setup.settings), MARK) {
+            listed |= files::remove(&sidebar_file(setup.settings))?;
+            let _ = fs::remove_dir(sidebar_folder(setup.settings));
+        }
         let placed = is_installed(setup.settings) && files::remove(&plugin_file(setup.settings))?;
         if placed {
             // This fails, as it should, while the folder holds another plugin.
@@ -123,13 +161,14 @@ impl Installer for Opencode {
     }
 
     fn problems(&self, setup: &Setup<'_>, _: &Path) -> Result<Vec<Problem>> {
-        let loaded = fs::read_to_string(plugin_file(setup.settings))
-            .is_ok_and(|text| text.starts_with(&loader(setup)));
+        let loaded = starts_with(&plugin_file(setup.settings), &server_loader(setup));
+        let has_sidebar = starts_with(&sidebar_file(setup.settings), &sidebar_loader(setup));
         let documents = documents("tui", setup.settings)?;
         let listed =
             documents.iter().any(|(_, document)| document.plugins().contains(&sidebar(setup)));
         let causes = [
-            (!loaded).then_some("its plugin file leads to another install"),
+            (!loaded).then_some("its plugin file is from another install or an older version"),
+            (loaded && !has_sidebar).then_some("the sidebar for opencode 2 is missing"),
             (!listed).then_some("the sidebar is not listed in tui.json"),
         ];
         Ok(causes.into_iter().flatten().map(|cause| setup.needs_install(cause)).collect())
@@ -143,6 +182,7 @@ impl Installer for Opencode {
         let files = files.filter(|file| {
             file.file_name().is_some_and(|name| name.to_string_lossy().contains("skill-audit"))
                 && !(*file == plugin_file(settings) && is_installed(settings))
+                && *file != sidebar_folder(settings)
         });
         let mut loggers: Vec<Problem> = files
             .map(|file| file.to_string_lossy().into_owned())

@@ -5,6 +5,7 @@ mod install;
 mod obstacles;
 mod payload;
 mod plugin_skills;
+mod program;
 mod results;
 pub mod run;
 mod skills;
@@ -19,6 +20,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use include_dir::include_dir;
 pub use install::is_installed;
+pub use program::Program;
 use serde_json::{Value, json};
 
 use super::adapter::Adapter;
@@ -31,6 +33,7 @@ use crate::event::{Event, SessionId};
 use crate::host::Host;
 use crate::project::resolve;
 use crate::settings::Settings;
+use crate::status::Signal;
 
 pub const HOST: Host = Host::new("opencode");
 pub const SHELL_TOOL: &str = "bash";
@@ -57,7 +60,7 @@ static PROFILE: Profile = Profile {
     how_to_invoke: "Load {skill} with the skill tool",
     transcripts: &[&transcript::DATABASE, &transcript::EXPORT],
     program_folders: &[".opencode/bin"],
-    packages: &["opencode-ai"],
+    packages: &["opencode-ai", "opencode2", "@opencode/cli"],
     config_variables: &["OPENCODE_"],
     transcript_variables: &["OPENCODE_DB"],
     plugin: include_dir!("$CARGO_MANIFEST_DIR/integrations/opencode"),
@@ -79,10 +82,11 @@ impl Adapter for Opencode {
         payload::inline_command(payload)
     }
 
-    /// The step with no actions comes before the first request after a compaction.
+    /// `Resumed` comes before the first request after a compaction.
     fn takes_context(&self, step: &Step) -> bool {
-        step.actions.is_empty()
-            || step.actions.iter().any(|action| matches!(action, Action::Prompt { .. }))
+        step.actions.iter().any(|action| {
+            matches!(action, Action::Prompt { .. } | Action::Signal(Signal::Resumed(None)))
+        })
     }
 
     fn reply(&self, reply: &Reply, _payload: &[u8]) -> String {
@@ -110,8 +114,10 @@ impl Adapter for Opencode {
 
     /// The plans of its plan agent.
     fn is_scratch(&self, file: &Path, settings: &Settings) -> bool {
-        file.parent().filter(|dir| dir.ends_with("plans")).is_some_and(|dir| {
+        let is_for_plans = |dir: &&Path| dir.ends_with("plans") || dir.ends_with("plan");
+        file.parent().filter(is_for_plans).is_some_and(|dir| {
             (dir.ends_with(".opencode/plans")
+                || dir == resolve(&settings.home.join(".opencode/plan"))
                 || dir == resolve(&settings.data_home().join("opencode/plans")))
                 && file.extension().is_some_and(|extension| extension == "md")
         })
@@ -125,8 +131,9 @@ impl Adapter for Opencode {
         obstacles::all(dir, settings)
     }
 
-    fn registration_files(&self, _: &Path, settings: &Settings) -> Vec<PathBuf> {
-        vec![plugin_file(settings)]
+    /// In opencode 2, `"plugins": ["-skill-audit"]` turns our plugin off at once.
+    fn registration_files(&self, root: &Path, settings: &Settings) -> Vec<PathBuf> {
+        config::files(root, settings).into_iter().chain([plugin_file(settings)]).collect()
     }
 
     #[cfg(test)]

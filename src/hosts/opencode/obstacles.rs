@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::{config, skills};
+use super::{config, skills, transcript};
 use crate::globs::Globs;
 use crate::hosts::shared::front_matter::Dialect;
 use crate::hosts::shared::obstacles::{Cause, Obstacle};
@@ -16,11 +16,12 @@ const DIALECT: Dialect =
 
 pub fn all(dir: &Path, settings: &Settings) -> Vec<Obstacle> {
     let configs = config::parsed(dir, settings);
+    let needs_name = !transcript::was_used_by_version_2(settings);
     let obstacle = |file: std::path::PathBuf| {
         let (text, name) = (read(&file)?, declared_name(&file));
         let (cause, why) = if let Some(problem) = DIALECT.problem(&text) {
             (Cause::Rejected, format!("{problem}, so it is not loaded"))
-        } else if name_in(&text).is_none() {
+        } else if needs_name && name_in(&text).is_none() {
             (Cause::Rejected, "its front matter has no name, so it is not loaded".into())
         } else if is_denied(&name, &configs) {
             (Cause::Off, "permission.skill in the configuration denies it".into())

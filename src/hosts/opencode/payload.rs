@@ -1,23 +1,24 @@
-//! The messages of our opencode plugin, which `integrations/opencode/sessions.ts` types.
+//! The messages of our opencode plugin, which `integrations/opencode/messages.ts` types.
 //!
 //! The plugin of an older version may still be installed, so every field is optional.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use foldhash::HashSet;
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::results::{self, Ended};
-use super::transcript::Export;
 use super::transcript::conversation::{Conversation, History};
+use super::transcript::{self, Export};
 use super::{HOST, plugin_skills, skills, tools};
-use crate::action::{Action, Call, Intent, Outcome, Rewound, Step};
-use crate::event::{SessionId, Source, Stop};
+use crate::action::{Action, Call, Intent, Outcome, Process, Rewound, Step};
+use crate::event::{SessionId, Source, Stop, What};
 use crate::hosts::shared::process::Modes;
 use crate::hosts::shared::skills::REPORT_SKILL;
+use crate::process::{ancestors, command_line};
 use crate::settings::Settings;
 use crate::status::{Need, Signal};
 use crate::store::Store;
@@ -38,6 +39,9 @@ struct Payload<'a> {
     text: Text<'a>,
     skill: Text<'a>,
     arguments: Text<'a>,
+    /// The skills that a prompt names with `@`.
+    skills: Vec<String>,
+    error_type: Text<'a>,
     tool: Text<'a>,
     args: Option<&'a RawValue>,
     metadata: Option<&'a RawValue>,
@@ -54,8 +58,12 @@ struct Payload<'a> {
     title: Text<'a>,
     /// The session and its messages so far.
     history: Option<Export<'a>>,
+    /// Whether to read those from opencode's database.
+    stored: bool,
     /// The ids of the messages that `/undo` removed, oldest first.
     removed: Vec<String>,
+    /// opencode 2 names only the first. Its ids sort by time.
+    removed_from: Option<String>,
     restored: bool,
     skill_paths: Option<Vec<String>>,
 }
@@ -75,6 +83,10 @@ pub fn parse(payload: &[u8], settings: &Settings) -> Result<Option<Step>> {
         let _ = plugin_skills::remember(paths, &directory, settings);
     }
     let history = payload.history.as_ref().map(|it| Conversation::of_export(it, settings));
+    let history = history.or_else(|| {
+        let id = if in_subagent { &payload.agent } else { &payload.session };
+        payload.stored.then(|| transcript::history_of(id, settings))?
+    });
     let actions = match &*payload.event {
         _ if payload.inline => return Ok(None),
         "start" if in_subagent => {
@@ -103,9 +115,11 @@ pub fn parse(payload: &[u8], settings: &Settings) -> Result<Option<Step>> {
             None => return Ok(None),
         },
         "rewound" => vec![payload.rewind(history, settings)],
-        // The model is about to be asked. Nothing happened, but the reply may add context.
-        "request" => Vec::new(),
-        "before" | "after" | "error" => {
+        // The model is about to be asked, with no new prompt. The reply may add context.
+        "request" => vec![Action::Signal(Signal::Resumed(None))],
+        "shown" => vec![Action::Signal(Signal::Shown)],
+        "report" => vec![skills::mentioned(REPORT_SKILL, "")],
+        "before" | "after" | "error" | "finished" => {
             let call = payload.call()?;
             cwd.extend(tools::workdir(&call, payload.args));
             payload.call_actions(call, &cwd, settings)
@@ -120,9 +134,21 @@ pub fn parse(payload: &[u8], settings: &Settings) -> Result<Option<Step>> {
         start_dir: Some(directory),
         turn: payload.id.present().filter(|_| &*payload.event == "prompt" && !in_subagent),
         transcript: None,
-        process: MODES.process(&actions),
+        process: process(&actions),
         actions,
     }))
+}
+
+/// With `--standalone`, opencode 2 runs plugins in a server of its own. What counts is then the
+/// program that started the server.
+fn process(actions: &[Action]) -> Process {
+    let process = MODES.process(actions);
+    let client = process.pid.filter(|_| process.shared).and_then(|server| {
+        command_line(server)?.contains(&"--stdio".into()).then_some(())?;
+        let client = ancestors(server).next()?;
+        Some(MODES.of(client, &command_line(client)?))
+    });
+    client.unwrap_or(process)
 }
 
 /// An inline command, and the directory that it is about to run in.
@@ -166,15 +192,19 @@ impl Payload<'_> {
             return vec![Action::Before(call)];
         }
         let Payload { output, metadata, duration_ms, .. } = *self;
-        let completed = &*self.event == "after";
-        if !completed && tools::REFUSALS.iter().any(|words| self.text.starts_with(words)) {
+        let completed = &*self.event != "error";
+        let ended = Ended { completed, output, metadata, duration_ms };
+        if &*self.event == "finished" {
+            return Vec::from_iter(results::of(&call, &ended, cwd));
+        }
+        let is_refusal = tools::REFUSALS.iter().any(|words| self.text.starts_with(words));
+        if !completed && (is_refusal || &*self.error_type == "permission.rejected") {
             return vec![Action::After(call, Outcome::Refused)];
         }
-        tools::complete(&mut call, metadata);
+        tools::complete(&mut call, metadata, cwd);
         let read = completed.then(|| skills::read_by(&call, self.args, cwd, settings)).flatten();
         // An older plugin sends no result. Recording that as unknown would keep a scan from adding it.
         let is_told = metadata.is_some() || !matches!(call.intent, Intent::Shell { .. });
-        let ended = Ended { completed, output, metadata, duration_ms };
         let result = is_told.then(|| results::of(&call, &ended, cwd)).flatten();
         let after = Action::After(call, Outcome::Ran { ok: completed, duration_ms });
         read.into_iter().chain([after]).chain(result).collect()
@@ -191,10 +221,12 @@ impl Payload<'_> {
             source: Source::Prompt,
             id: None,
         });
-        let fork = history.and_then(|history| history.fork);
+        let fork = history.and_then(|history| history.fork_before(&self.id));
+        let mentioned = self.skills.iter().map(|name| skills::mentioned(name, &self.text));
         fork.into_iter()
             .chain([Action::Prompt { text: self.text.to_string() }])
             .chain(typed)
+            .chain(mentioned)
             .collect()
     }
 
@@ -208,12 +240,19 @@ impl Payload<'_> {
 
     fn rewind(&self, history: Option<History>, settings: &Settings) -> Action {
         // The removed messages are gone, so only our log can say which of them were prompts.
-        let mut logged = HashSet::default();
+        let (mut logged, mut undone) = (BTreeSet::new(), BTreeSet::new());
         let _ = Store::new(&settings.dir).read(&SessionId::new(&self.session), |event| {
-            _ = logged.insert(event.turn.to_string())
+            logged.insert(event.turn.to_string());
+            if let What::Rewind(rewind) = &event.what {
+                undone.extend(rewind.turns.iter().map(|turn| turn.to_string()));
+            }
         });
         let mut turns = self.removed.clone();
         turns.retain(|id| logged.contains(id) || Some(id) == self.removed.first());
+        if let Some(first) = &self.removed_from {
+            let later = logged.difference(&undone).filter(|&id| id > first);
+            turns.extend([first].into_iter().chain(later).cloned());
+        }
         Action::Rewound(Rewound {
             turns,
             restored: self.restored,

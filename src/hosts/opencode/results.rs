@@ -13,6 +13,8 @@ use crate::text::Text;
 
 const NOTES_START: &str = "\n\n<shell_metadata>\n";
 const CUT_START: &str = "...output truncated...\n\nFull output saved to: ";
+/// opencode 2 ends a long output with `[showing lines 7-9 of 9; full output saved to FILE]`.
+const CUT_END: (&str, &str) = ("\n\n[showing lines ", "; full output saved to ");
 
 /// How a call ended, in the plugin's message or in a stored part.
 pub struct Ended<'a> {
@@ -31,11 +33,30 @@ struct Shell<'a> {
     output_path: Text<'a>,
     /// The end of the output so far. It is there from the moment that the command starts.
     output: Option<&'a RawValue>,
+    // The rest is opencode 2's.
+    timeout: Option<bool>,
+    /// Of a command in the background, such as `cancelled`.
+    state: Text<'a>,
+    /// It is there from the moment that the command starts.
+    #[serde(rename = "shellID")]
+    shell_id: Text<'a>,
+}
+
+impl<'a> Shell<'a> {
+    fn of(metadata: Option<&'a RawValue>) -> Self {
+        metadata.and_then(|metadata| serde_json::from_str(metadata.get()).ok()).unwrap_or_default()
+    }
+}
+
+/// Ties a command in the background to the message that tells of its end.
+pub fn shell_id(metadata: Option<&RawValue>) -> Option<String> {
+    Shell::of(metadata).shell_id.present()
 }
 
 /// The action that follows the call's `After`.
 pub fn of(call: &Call, ended: &Ended<'_>, cwd: &Path) -> Option<Action> {
     match (&call.intent, &*call.tool) {
+        (Intent::Shell { background: true, .. }, _) => None,
         (Intent::Shell { command, .. }, _) => finished(call, command, ended, cwd),
         _ if !ended.completed => None,
         (Intent::Read(files), "read") => Some(Action::Viewed(call.id.clone(), files.clone())),
@@ -49,21 +70,30 @@ pub fn decoded(text: Option<&RawValue>) -> Text<'_> {
 }
 
 fn finished(call: &Call, command: &str, ended: &Ended<'_>, cwd: &Path) -> Option<Action> {
-    let shell = ended.metadata.and_then(|metadata| serde_json::from_str(metadata.get()).ok());
-    let shell: Shell = shell.unwrap_or_default();
-    // A call that failed with no output never started its command.
-    let shown = decoded(if ended.completed { ended.output } else { Some(shell.output?) });
+    let shell = Shell::of(ended.metadata);
+    if !ended.completed && shell.output.is_none() && shell.shell_id.is_empty() {
+        // The call failed before it started its command.
+        return None;
+    }
+    let shown = decoded(if ended.completed { ended.output } else { shell.output });
     // opencode adds notes only to a command that it ended itself.
     let noted = shell.exit.is_none().then(|| shown.rsplit_once(NOTES_START)).flatten();
     let (shown, notes) = noted.unwrap_or((&shown, ""));
+    let shown = output_in_message(shown, command).unwrap_or(shown);
+    let cut_end = shown.rsplit_once(CUT_END.0).filter(|_| shell.truncated == Some(true));
+    let file = cut_end.and_then(|(_, note)| note.split_once(CUT_END.1)?.1.rsplit_once(']'));
+    let file = file.map_or(&*shell.output_path, |(file, _)| file);
+    let shown = cut_end.map_or(shown, |(shown, _)| shown);
     let exit = match shell.exit {
+        _ if shell.timeout == Some(true) => Exit::TimedOut,
+        _ if &*shell.state == "cancelled" => Exit::Interrupted,
         _ if !ended.completed || notes.contains("aborted") => Exit::Interrupted,
         Some(code) => Exit::Code(code),
         None if notes.contains("timeout") => Exit::TimedOut,
         None => Exit::Unknown,
     };
     let is_cut = shell.truncated == Some(true) || !ended.completed;
-    let whole = (is_cut && !only_reads(command, cwd)).then(|| saved(&shell.output_path)).flatten();
+    let whole = (is_cut && !only_reads(command, cwd)).then(|| saved(file)).flatten();
     let after_note = || Some(shown.strip_prefix(CUT_START)?.split_once("\n\n")?.1);
     Some(Action::Finished(Box::new(Finished {
         id: call.id.clone(),
@@ -76,4 +106,12 @@ fn finished(call: &Call, command: &str, ended: &Ended<'_>, cwd: &Path) -> Option
         }),
         duration_ms: ended.duration_ms,
     })))
+}
+
+/// The output within the message that tells the model that a command in the background has ended.
+fn output_in_message<'t>(text: &'t str, command: &str) -> Option<&'t str> {
+    let inside = text.strip_prefix("<shell id=")?.strip_suffix("\n</shell>")?;
+    let output = inside.split_once(&format!("command=\"{command}\">\n"))?.1;
+    let exited = output.rsplit_once("\n\nExited with code ").filter(|it| !it.1.contains('\n'));
+    Some(exited.map_or(output, |(output, _)| output))
 }

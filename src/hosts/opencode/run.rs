@@ -1,26 +1,12 @@
-//! `opencode run`: how it is started, and what the lines that it prints mean.
-
-use std::path::Path;
-use std::process::Command;
+//! What the lines that `opencode run` prints mean.
 
 use anyhow::Result;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::transcript::{database_file, open_database};
+use super::transcript::{Database, database_file};
 use crate::settings::Settings;
 use crate::text::Text;
-
-/// The prompt goes to its stdin, the only way that it arrives unchanged.
-pub fn command(program: &Path, dir: &Path, model: Option<&str>, approve_all: bool) -> Command {
-    let mut command = Command::new(program);
-    // opencode prefers `PWD` to its real directory, and `OPENCODE_PURE` would turn off our plugin.
-    command.current_dir(dir).env("PWD", dir).env_remove("OPENCODE_PURE");
-    command.args(["run", "--format", "json", "--dir"]).arg(dir);
-    command.args(model.into_iter().flat_map(|model| ["--model", model]));
-    command.args(approve_all.then_some("--auto"));
-    command
-}
 
 /// The tokens and money that model steps used. `input` excludes cache reads, and `output` excludes
 /// reasoning.
@@ -57,13 +43,22 @@ pub enum StreamLine<'l> {
         name: Text<'l>,
         subject: String,
         error: Text<'l>,
-        was_refused: bool,
+        refusal: Option<Refusal>,
     },
     Error(String),
     /// JSON that we have no use for.
     Nothing,
     /// Not JSON: a crash, a usage message or a plugin's printing.
     Other,
+}
+
+/// What follows a call that needed a permission, which nobody was there to give.
+#[derive(Debug, PartialEq)]
+pub enum Refusal {
+    /// opencode 1 stops, unless it is set up to go on.
+    Stops,
+    /// opencode 2 tells the model to go on without the call.
+    Skips,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -119,7 +114,12 @@ struct Details<'a> {
     name: Text<'a>,
     description: Text<'a>,
     url: Text<'a>,
+    path: Text<'a>,
+    id: Text<'a>,
+    #[serde(alias = "sessionID")]
     session_id: Text<'a>,
+    /// opencode 2 puts a tool's metadata one level down.
+    metadata: Option<&'a RawValue>,
     exit: Option<i64>,
     filediff: Option<Patched<'a>>,
     files: Vec<Patched<'a>>,
@@ -128,6 +128,7 @@ struct Details<'a> {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
 struct Patched<'a> {
+    #[serde(alias = "file")]
     relative_path: Text<'a>,
     additions: u64,
     deletions: u64,
@@ -165,15 +166,21 @@ fn lenient<'a, T: Deserialize<'a> + Default>(raw: Option<&'a RawValue>) -> T {
 
 fn tool<'l>(name: Text<'l>, state: State<'l>) -> StreamLine<'l> {
     let (input, result): (Details, Details) = (lenient(state.input), lenient(state.metadata));
-    let Details { file_path, pattern, command, name: skill, description, url, .. } = &input;
-    let subject = [file_path, pattern, command, skill, url, description].into_iter();
+    let result = result.metadata.map_or(result, |inner| lenient(Some(inner)));
+    let Details { file_path, pattern, path, command, name: skill, id, description, url, .. } =
+        &input;
+    let subject = [file_path, pattern, path, command, skill, id, url, description].into_iter();
     let subject = subject.filter_map(Text::present).next().unwrap_or_else(|| {
         result.files.iter().map(|file| &*file.relative_path).collect::<Vec<_>>().join(", ")
     });
     if &*state.status == "error" {
         let error = if state.error.is_empty() { lenient(state.output) } else { state.error };
-        let was_refused = error.contains("rejected permission");
-        return StreamLine::ToolFailed { name, subject, error, was_refused };
+        let signs = [
+            ("rejected permission", Refusal::Stops),
+            ("cannot ask the user for permission", Refusal::Skips),
+        ];
+        let refusal = signs.into_iter().find_map(|(sign, it)| error.contains(sign).then_some(it));
+        return StreamLine::ToolFailed { name, subject, error, refusal };
     }
     let work = match &*name {
         _ if &*state.status != "completed" => return StreamLine::Nothing,
@@ -185,8 +192,8 @@ fn tool<'l>(name: Text<'l>, state: State<'l>) -> StreamLine<'l> {
         }
         "write" => Work::Write,
         "grep" | "glob" | "search" => Work::Search,
-        "bash" => Work::Shell(result.exit.filter(|&exit| exit != 0)),
-        "task" => Work::Task(result.session_id.to_string()),
+        "bash" | "shell" => Work::Shell(result.exit.filter(|&exit| exit != 0)),
+        "task" | "subagent" => Work::Task(result.session_id.to_string()),
         _ => Work::Other,
     };
     StreamLine::Tool { name, work, subject }
@@ -218,12 +225,16 @@ impl Usage {
 
     /// What a subagent's session and those below it used, which the stream leaves out.
     pub fn of_subagent(session: &str, settings: &Settings) -> Result<Self> {
-        let query = "WITH RECURSIVE tree(id) AS (
-                SELECT ?1 UNION SELECT session.id FROM session JOIN tree ON parent_id = tree.id)
+        let database = Database::open(&database_file(settings))?;
+        let table = database.table_of(session);
+        let query = format!(
+            "WITH RECURSIVE tree(id) AS (
+                SELECT ?1 UNION SELECT {table}.id FROM {table} JOIN tree ON parent_id = tree.id)
             SELECT sum(tokens_input), sum(tokens_output), sum(tokens_reasoning),
                 sum(tokens_cache_read), sum(tokens_cache_write), sum(cost)
-            FROM session WHERE id IN tree";
-        Ok(open_database(&database_file(settings))?.query_row(query, [session], |row| {
+            FROM {table} WHERE id IN tree"
+        );
+        Ok(database.connection.query_row(&query, [session], |row| {
             let count = |column: usize| row.get(column).map(i64::unsigned_abs);
             let parts = [count(0)?, count(1)?, count(2)?, count(3)?, count(4)?];
             Ok(Usage::from_parts(parts, row.get(5)?))

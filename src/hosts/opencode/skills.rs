@@ -5,25 +5,33 @@ use std::path::{Path, PathBuf};
 use ignore::WalkBuilder;
 use serde_json::value::RawValue;
 
-use super::{config, plugin_skills, tools};
+use super::{config, plugin_skills, tools, transcript};
 use crate::action::{Action, Call, Intent};
 use crate::event::Source;
-use crate::hosts::shared::skills::{FILE_NAME, InstalledSkill, declared_name, name_in};
+use crate::hosts::shared::skills::{
+    FILE_NAME, InstalledSkill, declared_name, folder_name, name_in,
+};
 use crate::project::resolve;
 use crate::settings::{Settings, read_typed};
 
 /// The skill that is built into opencode, and its heading.
 const BUNDLED: (&str, &str) = ("customize-opencode", "\n# Customizing opencode\n");
+/// The skills that are built into opencode 2.
+const BUNDLED_IN_2: &[&str] = &["OpenCode", "Report", "Browser"];
 /// Deeper than anyone nests skills.
 const DEEPEST: usize = 12;
 
 /// Where two have one name, opencode takes the one that it finds last. That one is first here.
 pub fn installed(dir: &Path, settings: &Settings) -> Vec<InstalledSkill> {
-    // opencode skips a skill whose front matter has no name.
+    let is_version_2 = transcript::was_used_by_version_2(settings);
+    // opencode 1 skips a skill whose front matter has no name.
     let named = files(dir, settings).into_iter().rev().filter_map(|file| {
-        Some(InstalledSkill { name: name_in(&read_typed(&file).ok()??)?, file })
+        let name = name_in(&read_typed(&file).ok()??);
+        Some(InstalledSkill { name: name.or(is_version_2.then(|| folder_name(&file)))?, file })
     });
-    named.chain([InstalledSkill { name: BUNDLED.0.into(), file: PathBuf::new() }]).collect()
+    let bundled = if is_version_2 { BUNDLED_IN_2 } else { &[BUNDLED.0] }.iter();
+    let bundled = bundled.map(|&name| InstalledSkill { name: name.into(), file: PathBuf::new() });
+    named.chain(bundled).collect()
 }
 
 /// Every SKILL.md that opencode looks at, in its order.
@@ -41,9 +49,14 @@ pub fn files(dir: &Path, settings: &Settings) -> Vec<PathBuf> {
     let own = config::folders(dir, settings).into_iter();
     let own = own.flat_map(|folder| ["skill", "skills"].map(|name| folder.join(name)));
     let listed = config::skill_folders(dir, settings).into_iter();
-    for folder in own.chain(listed).chain(plugin_skills::folders(dir, settings)) {
+    for folder in own.chain(listed) {
         files.extend(below(&folder, false));
     }
+    // opencode 2 reports the folder of every skill, wherever it found that.
+    let found: Vec<PathBuf> = files.iter().map(|file| resolve(file)).collect();
+    let reported = plugin_skills::folders(dir, settings).into_iter();
+    let reported = reported.flat_map(|folder| below(&folder, false));
+    files.extend(reported.filter(|file| !found.contains(&resolve(file))));
     files
 }
 
@@ -65,6 +78,15 @@ pub fn typed(text: &str) -> Option<(String, &str)> {
     let rest = rest.strip_prefix("Relative paths in this skill")?;
     let args = rest.split_once('\n').map_or("", |(_, args)| args.trim());
     Some((declared_name(&Path::new(dir.trim()).join(FILE_NAME)), args))
+}
+
+/// A skill that the user named in a prompt to opencode 2, as in `@tdd add a greeting`.
+pub fn mentioned(name: &str, prompt: &str) -> Action {
+    let args = match prompt.strip_prefix('@') {
+        Some(rest) => rest.split_once(char::is_whitespace).map_or("", |(_, args)| args),
+        None => prompt,
+    };
+    Action::Skill { name: name.into(), args: args.trim().into(), source: Source::Prompt, id: None }
 }
 
 /// The skill that a call of the read tool loaded, if it read all of an installed SKILL.md. An agent

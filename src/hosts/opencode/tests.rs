@@ -89,6 +89,28 @@ fn each_edit_gets_its_own_diff_though_all_calls_have_one_id() {
 }
 
 #[test]
+fn an_edit_in_opencode_2_gets_its_diff() {
+    let home = tempfile::tempdir().unwrap();
+    let settings = Settings::from_environment(vec![("HOME".into(), home.path().into())]);
+    write(&database_file(&settings), "");
+    let files = json!([{"file": "a", "patch": "Index: a\n@@ -1 +1 @@\n+new\n"}]);
+    let state = json!({"input": {"path": "a"}, "metadata": {"files": files}});
+    let data = json!({"content": [{"type": "tool", "id": "1", "name": "edit", "state": state}]});
+    let tables = format!(
+        "CREATE TABLE session_v2 AS SELECT 's' id, NULL parent_id, '/p' directory, NULL title,
+            1 time_created, NULL fork_session_id;
+         CREATE TABLE session_message AS SELECT 'm' id, 's' session_id, 'assistant' type, 1 seq,
+            2 time_created, '{data}' data"
+    );
+    rusqlite::Connection::open(database_file(&settings)).unwrap().execute_batch(&tables).unwrap();
+    let edit = Event { id: "1@m".into(), ..event("0 edit /p/a") };
+    assert_eq!(
+        diffs(&SessionId::new("s"), &[edit], &settings),
+        [Some("@@ -1 +1 @@\n+new\n".into())]
+    );
+}
+
+#[test]
 fn adding_and_removing_the_sidebar_gives_back_the_same_bytes() {
     let windows = format!("\u{feff}{}", TUI.replace('\n', "\r\n"));
     let plain = [

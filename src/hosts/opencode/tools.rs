@@ -17,6 +17,7 @@ use crate::text::Text;
 #[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
 struct Args<'a> {
     name: Text<'a>,
+    id: Text<'a>,
     file_path: Text<'a>,
     path: Text<'a>,
     content: Text<'a>,
@@ -27,9 +28,20 @@ struct Args<'a> {
     workdir: Text<'a>,
 }
 
+impl Args<'_> {
+    /// opencode 1 calls it `filePath`, and opencode 2 `path`.
+    fn file(&self) -> Option<String> {
+        self.file_path.present().or(self.path.present())
+    }
+}
+
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
 struct Metadata<'a> {
+    /// The name that a skill declares.
+    name: Text<'a>,
+    /// Of a command: `running` if it goes on in the background.
+    status: Text<'a>,
     diff: Text<'a>,
     exists: Option<bool>,
     files: Vec<Patched<'a>>,
@@ -39,13 +51,16 @@ struct Metadata<'a> {
 #[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
 struct Patched<'a> {
     file_path: Text<'a>,
+    /// opencode 2 gives only this path, which is relative. For a move it is the new one.
+    file: Text<'a>,
     r#type: Text<'a>,
     move_path: Text<'a>,
     patch: Text<'a>,
 }
 
 /// The beginnings of the error texts for a call that was not allowed to run.
-pub const REFUSALS: [&str; 2] = ["The user rejected permission", "The user has specified a rule"];
+pub const REFUSALS: [&str; 3] =
+    ["The user rejected permission", "The user has specified a rule", "The user declined"];
 
 /// The beginnings of those errors of a call after which opencode does not go on.
 pub const ENDINGS: [&str; 2] =
@@ -69,7 +84,18 @@ const HARMLESS: &[&str] = &[
     "codesearch",
     "lsp",
     "invalid",
+    "opencode_list_mcp_resources",
+    "opencode_read_mcp_resource",
+    "opencode_models",
+    "opencode_session_move",
+    "opencode_session_rename",
+    "opencode_worktree_list",
 ];
+
+/// opencode 2 calls its tool `shell`, and takes `bash` for it too.
+pub fn is_shell(tool: &str) -> bool {
+    matches!(tool, "bash" | "shell")
+}
 
 fn read<'a>(tool: &str, args: Option<&'a RawValue>) -> Result<Args<'a>> {
     serde_json::from_str(args.map_or("{}", RawValue::get))
@@ -107,11 +133,15 @@ pub fn reads_all(lines: usize, args: Option<&RawValue>) -> bool {
 
 pub fn call(tool: &str, id: Option<String>, args: Option<&RawValue>) -> Result<Call> {
     let intent = match tool {
-        "skill" => Intent::Skill { name: read(tool, args)?.name.to_string(), args: String::new() },
+        "skill" => {
+            let Args { name, id, .. } = read(tool, args)?;
+            Intent::Skill { name: name.present().unwrap_or(id.to_string()), args: String::new() }
+        }
         "edit" | "write" | "multiedit" => {
-            let Args { file_path, content, old_string, new_string, .. } = read(tool, args)?;
-            let path = file_path.present();
+            let args = read(tool, args)?;
+            let path = args.file();
             let path = path.with_context(|| format!("the arguments of {tool} name no file"))?;
+            let Args { content, old_string, new_string, .. } = args;
             let new = content.lines().chain(new_string.lines());
             let adds_test = patch::adds_test(old_string.iter().flat_map(|old| old.lines()), new);
             // A write, or an edit with no old text, counts as a new file until `complete` corrects
@@ -125,15 +155,13 @@ pub fn call(tool: &str, id: Option<String>, args: Option<&RawValue>) -> Result<C
             Intent::Edit(vec![FileEdit { path: path.into(), adds_test, ..edit }])
         }
         "patch" | "apply_patch" => Intent::Edit(patch::edits(&read(tool, args)?.patch_text)),
-        "bash" => {
+        _ if is_shell(tool) => {
             Intent::Shell { command: read(tool, args)?.command.to_string(), background: false }
         }
         "read" | "grep" | "glob" | "list" => {
-            let Args { file_path, path, .. } = read(tool, args)?;
-            let path = file_path.present().or(path.present());
-            Intent::Read(vec![path.unwrap_or_else(|| ".".into()).into()])
+            Intent::Read(vec![read(tool, args)?.file().unwrap_or_else(|| ".".into()).into()])
         }
-        "task" => Intent::Agent { launched: None },
+        "task" | "subagent" => Intent::Agent { launched: None },
         _ if HARMLESS.contains(&tool) => Intent::Harmless,
         _ => Intent::Unknown,
     };
@@ -146,18 +174,32 @@ pub fn workdir(call: &Call, args: Option<&RawValue>) -> Option<PathBuf> {
     is_shell.then(|| read(&call.tool, args).ok()?.workdir.present())?.map(PathBuf::from)
 }
 
-/// Adds what the metadata of a call that succeeded tells.
-pub fn complete(call: &mut Call, metadata: Option<&RawValue>) {
-    let Intent::Edit(edits) = &mut call.intent else { return };
-    let Metadata { diff, exists, files } = details(metadata);
+/// Adds what the metadata of a call that succeeded in `dir` tells.
+pub fn complete(call: &mut Call, metadata: Option<&RawValue>, dir: &Path) {
+    let Metadata { name: declared, status, diff, exists, files } = details(metadata);
+    let edits = match &mut call.intent {
+        Intent::Edit(edits) => edits,
+        Intent::Shell { background, .. } => return *background = &*status == "running",
+        Intent::Skill { name, .. } if !declared.is_empty() => return *name = declared.to_string(),
+        _ => return,
+    };
     if !files.is_empty() && files.iter().all(|file| !file.file_path.is_empty()) {
         *edits = files.iter().flat_map(patched).collect();
-    } else if let [edit] = &mut edits[..] {
+    } else if let ([edit], [] | [_]) = (&mut edits[..], &files[..]) {
         if exists == Some(true) {
             let path = std::mem::take(&mut edit.path);
             *edit = FileEdit { path, change: Some(Change::Modify), ..FileEdit::default() };
         }
-        patch::measure(edit, &diff);
+        patch::measure(edit, files.first().map_or(&diff, |file| &file.patch));
+    } else {
+        for edit in edits {
+            let path = dir.join(&edit.path);
+            let mut own = files.iter().filter(|file| dir.join(&*file.file) == path);
+            // For a file that a patch changes twice, the patch's own counts are the whole.
+            if let (Some(file), None) = (own.next(), own.next()) {
+                patch::measure(edit, &file.patch);
+            }
+        }
     }
 }
 
@@ -178,15 +220,17 @@ pub fn diffs(
     args: Option<&RawValue>,
     metadata: Option<&RawValue>,
 ) -> Vec<(String, String)> {
-    let Args { file_path, content, .. } = read(tool, args).unwrap_or_default();
-    let Metadata { diff, exists, files } = details(metadata);
+    let args = read(tool, args).unwrap_or_default();
+    let (file_path, content) = (Text::from(args.file()), args.content);
+    let Metadata { diff, exists, files, .. } = details(metadata);
     if tool == "write" && exists == Some(false) {
         let added: String = content.lines().flat_map(|line| ["+", line, "\n"]).collect();
         let header = format!("@@ -0,0 +1,{} @@\n", content.lines().count());
         return vec![(file_path.to_string(), header + &added)];
     }
     let patched = files.iter().map(|file| {
-        (if file.move_path.is_empty() { &file.file_path } else { &file.move_path }, &file.patch)
+        let mut paths = [&file.move_path, &file.file_path].into_iter();
+        (paths.find(|path| !path.is_empty()).unwrap_or(&file.file), &file.patch)
     });
     let hunks = |(file, diff): (&Text<'_>, &Text<'_>)| {
         let start = if diff.starts_with("@@") { 0 } else { diff.find("\n@@")? + 1 };

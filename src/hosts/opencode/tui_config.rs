@@ -22,6 +22,8 @@ const STRICT: ParseOptions = ParseOptions {
 /// One of opencode's configuration files.
 pub struct Document {
     has_bom: bool,
+    /// The name of the list.
+    key: &'static str,
     root: CstRootNode,
 }
 
@@ -35,12 +37,17 @@ impl Document {
                 bail!("\"plugin\" is not a list");
             }
         }
-        Ok(Document { has_bom: plain.is_some(), root })
+        Ok(Document { has_bom: plain.is_some(), key: "plugin", root })
+    }
+
+    /// The same file, with the list that opencode 2 reads.
+    pub fn of_version_2(self) -> Self {
+        Document { key: "plugins", ..self }
     }
 
     /// Each entry with its name. One with options is a pair that starts with the name.
     fn entries(&self) -> Vec<(String, CstNode)> {
-        let list = self.root.object_value().and_then(|object| object.array_value("plugin"));
+        let list = self.root.object_value().and_then(|object| object.array_value(self.key));
         let named = |entry: CstNode| {
             let pair = entry.as_array().and_then(|pair| pair.elements().into_iter().next());
             Some((pair.as_ref().unwrap_or(&entry).as_string_lit()?.decoded_value().ok()?, entry))
@@ -83,6 +90,7 @@ impl Document {
             return false;
         }
         let without = Document::parse(&self.text().replacen(added, "", 1)).ok();
+        let without = without.map(|without| Document { key: self.key, ..without });
         if let Some(without) = without.filter(|without| without.plugins() == others) {
             *self = without;
             return true;
@@ -90,8 +98,9 @@ impl Document {
         // The entry was moved or reformatted since. If the list is then empty, it goes too.
         let ours = self.entries().into_iter().filter(|(name, _)| is_ours(name));
         ours.for_each(|(_, entry)| entry.remove());
-        let property = self.root.object_value().and_then(|object| object.get("plugin"));
-        if let Some(property) = property.filter(|p| without_spaces(p) == r#""plugin":[]"#) {
+        let property = self.root.object_value().and_then(|object| object.get(self.key));
+        let empty = format!("\"{}\":[]", self.key);
+        if let Some(property) = property.filter(|p| without_spaces(p) == empty) {
             property.remove();
         }
         true

@@ -15,10 +15,10 @@ pub struct Modes {
 const UNKNOWN: Process = Process { pid: None, attended: true, background: false, shared: true };
 
 impl Modes {
-    /// The host that started this hook. The look-up takes time, so it is done only for a session's
-    /// start or a prompt.
+    /// The host that started this hook. The look-up takes time, so it is done only for a step
+    /// that tells where the session runs.
     pub fn process(&self, actions: &[Action]) -> Process {
-        if !actions.iter().any(|a| matches!(a, Action::SessionStart | Action::Prompt { .. })) {
+        if !actions.iter().any(Action::tells_where) {
             return UNKNOWN;
         }
         let pid = std::os::unix::process::parent_id();

@@ -4,6 +4,7 @@ mod database;
 mod history;
 mod results;
 mod skills;
+mod version_2;
 
 use serde_json::{Value, json};
 

@@ -3,6 +3,7 @@
 mod context;
 mod setup;
 mod steps;
+mod version_2;
 
 use super::outlives_the_binary;
 use crate::rig::*;

@@ -2,6 +2,7 @@
 //!
 //! A compaction drops every message before its tail. Pruning drops the output of old tool calls,
 //! except those of the skill tool: so it can drop only a SKILL.md that the model read as a file.
+//! opencode 2 does not prune. It keeps only the start of a long output of a call in the tail.
 
 use indexmap::IndexSet;
 
@@ -21,6 +22,8 @@ struct Load {
     message: usize,
     at: Millis,
     pruned: Option<Millis>,
+    /// Whether a compaction keeps only its start.
+    is_long: bool,
 }
 
 /// A compaction, or the pruning of one SKILL.md.
@@ -37,9 +40,9 @@ impl Context {
     }
 
     /// Notes that the latest message holds the text of a skill.
-    pub fn load(&mut self, skill: &str, at: Millis) {
+    pub fn load(&mut self, skill: &str, at: Millis, is_long: bool) {
         let message = self.messages.len().saturating_sub(1);
-        self.loads.push(Load { skill: skill.to_owned(), message, at, pruned: None });
+        self.loads.push(Load { skill: skill.to_owned(), message, at, pruned: None, is_long });
     }
 
     /// Notes that the skill which was loaded last, by the call `id`, was pruned later.
@@ -59,9 +62,14 @@ impl Context {
 
     /// The skills in the context at that time, the latest last.
     pub fn held(&self, at: Millis) -> Vec<String> {
+        self.held_if(at, |_| true)
+    }
+
+    fn held_if(&self, at: Millis, wanted: fn(&Load) -> bool) -> Vec<String> {
         let tail = self.cuts.iter().filter(|cut| cut.at <= at).map(|cut| cut.tail).max();
         let stays = |load: &&Load| {
-            load.at <= at
+            wanted(load)
+                && load.at <= at
                 && load.message >= tail.unwrap_or(0)
                 && load.pruned.is_none_or(|pruned| pruned > at)
         };
@@ -72,7 +80,9 @@ impl Context {
 
     pub fn compactions(&self) -> impl Iterator<Item = (Millis, Compacted)> {
         self.cuts.iter().map(|Cut { id, at, .. }| {
-            (*at, Compacted { id: Some(id.clone()), kept: self.held(*at), cut: Vec::new() })
+            let (kept, mut cut) = (self.held_if(*at, |load| !load.is_long), self.held(*at));
+            cut.retain(|skill| !kept.contains(skill));
+            (*at, Compacted { id: Some(id.clone()), kept, cut })
         })
     }
 }

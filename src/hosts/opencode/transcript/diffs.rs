@@ -4,14 +4,11 @@ use std::path::Path;
 
 use anyhow::Result;
 use foldhash::{HashMap, HashSet};
-use memchr::memmem;
-use rusqlite::Connection;
 
 use super::rows::Part;
-use super::{database_file, open_database};
+use super::{Database, database_file};
 use crate::event::{Event, Millis, SessionId, is_unique_id};
 use crate::hosts::opencode::tools;
-use crate::hosts::shared::lines;
 use crate::project::resolve;
 use crate::settings::Settings;
 
@@ -36,7 +33,7 @@ fn search(
     settings: &Settings,
     found: &mut [Option<(Millis, String)>],
 ) -> Result<()> {
-    let database = open_database(&database_file(settings))?;
+    let database = Database::open(&database_file(settings))?;
     let (mut wanted, mut sessions) = (Wanted::default(), HashSet::default());
     for (index, edit) in edits.iter().enumerate() {
         let handed_off = edit.id.strip_prefix(&*edit.agent).and_then(|id| id.strip_prefix(':'));
@@ -44,46 +41,34 @@ fn search(
         let (id, response) = id.split_once('@').unwrap_or((id, ""));
         wanted.entry(id.as_bytes()).or_default().push((index, response));
         match handed_off {
-            Some(_) => sessions.extend(started_before(edit.at, &database)?),
+            // Its edits are logged in the session that called it, which does not name opencode's.
+            Some(_) => sessions.extend(database.started_between(edit.at - DAY, edit.at)?),
             None => _ = sessions.insert(edit.agent.present().unwrap_or(session.to_string())),
         }
     }
-    let mut parts = database.prepare(
-        "SELECT message_id, data, directory FROM part JOIN session ON session.id = session_id
-         WHERE session_id = ?",
-    )?;
-    let key = memmem::Finder::new("\"callID\"");
     for session in sessions {
-        let mut rows = parts.query([session])?;
-        while let Some(row) = rows.next()? {
-            let data = row.get_ref(1)?.as_bytes().unwrap_or_default();
-            let id = key.find(data).and_then(|at| lines::value(&data[at + key.needle().len()..]));
-            let Some(candidates) = id.and_then(|id| wanted.get(id)) else { continue };
-            let Ok(part) = serde_json::from_slice::<Part>(data) else { continue };
-            let (message, dir) = (row.get_ref(0)?.as_str()?, Path::new(row.get_ref(2)?.as_str()?));
-            for &(index, response) in candidates {
-                let edit = &edits[index];
-                let distance =
-                    edit.at.saturating_sub(part.state.time.end.unwrap_or(0)).saturating_abs();
-                let is_it = match response {
-                    "" => is_unique_id(&part.call) || distance <= NEAR,
-                    response => response == message,
-                };
-                if is_it && found[index].as_ref().is_none_or(|(best, _)| distance < *best) {
-                    let diff = diff_of(&part, dir, edit).map(|diff| (distance, diff));
-                    found[index] = diff.or(found[index].take());
+        database.each_call(
+            &session,
+            |id| wanted.contains_key(id),
+            |part, message, dir| {
+                let candidates = wanted.get(part.call.as_bytes()).into_iter().flatten();
+                for &(index, response) in candidates {
+                    let edit = &edits[index];
+                    let distance =
+                        edit.at.saturating_sub(part.state.time.end.unwrap_or(0)).saturating_abs();
+                    let is_it = match response {
+                        "" => is_unique_id(&part.call) || distance <= NEAR,
+                        response => response == message,
+                    };
+                    if is_it && found[index].as_ref().is_none_or(|(best, _)| distance < *best) {
+                        let diff = diff_of(part, dir, edit).map(|diff| (distance, diff));
+                        found[index] = diff.or(found[index].take());
+                    }
                 }
-            }
-        }
+            },
+        )?;
     }
     Ok(())
-}
-
-/// A hand-off's edits are logged in the session that called it, which does not name opencode's.
-fn started_before(at: Millis, database: &Connection) -> Result<Vec<String>> {
-    let mut query =
-        database.prepare_cached("SELECT id FROM session WHERE time_created BETWEEN ? AND ?")?;
-    Ok(query.query_map([at - DAY, at], |row| row.get(0))?.collect::<Result<_, _>>()?)
 }
 
 fn diff_of(Part { tool, state, .. }: &Part<'_>, dir: &Path, edit: &Event<'_>) -> Option<String> {

@@ -18,7 +18,7 @@ pub const PLAIN_PARTS: [&str; 8] =
 #[serde(default, bound = "'de: 'a")]
 pub struct Export<'a> {
     pub info: Info<'a>,
-    pub messages: Vec<Export<'a>>,
+    pub messages: Vec<&'a RawValue>,
     pub parts: Vec<&'a RawValue>,
 }
 
@@ -38,6 +38,22 @@ pub struct Info<'a> {
     pub finish: Text<'a>,
     pub error: Option<&'a RawValue>,
     pub summary: Option<&'a RawValue>,
+    /// Only a session of opencode 2 has these two.
+    pub location: Option<Location<'a>>,
+    pub fork: Option<Fork<'a>>,
+}
+
+#[derive(Deserialize)]
+#[serde(bound = "'de: 'a")]
+pub struct Location<'a> {
+    pub directory: Text<'a>,
+}
+
+#[derive(Deserialize)]
+#[serde(bound = "'de: 'a")]
+pub struct Fork<'a> {
+    #[serde(rename = "sessionID")]
+    pub session: Text<'a>,
 }
 
 impl Info<'_> {
@@ -47,11 +63,12 @@ impl Info<'_> {
     }
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Copy, Default, Deserialize)]
 #[serde(default)]
 pub struct Times {
     pub created: Option<Millis>,
     pub completed: Option<Millis>,
+    #[serde(alias = "ran")]
     pub start: Option<Millis>,
     pub end: Option<Millis>,
     /// When a tool's output was pruned from the context.

@@ -19,11 +19,11 @@ fn installed() -> Rig {
     rig
 }
 
-fn change(name: &str) -> Step {
+pub fn change(name: &str) -> Step {
     write(&format!("src/{name}.rs"), "x\n")
 }
 
-fn of_kind(rig: &Rig, session: &str, kind: &str) -> Vec<Value> {
+pub fn of_kind(rig: &Rig, session: &str, kind: &str) -> Vec<Value> {
     rig.lines(session).into_iter().filter(|event| event["kind"] == kind).collect()
 }
 

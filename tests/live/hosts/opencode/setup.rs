@@ -82,9 +82,13 @@ pub fn assert_offered_tools_are_classified(rig: &Rig) {
     rig.ok(&["guard", "grant", "--scopes", "code.edit,test.run"]);
     let mut tools = rig.offered_tools();
     tools.remove("files_put");
+    assert_classified(rig, tools);
+}
+
+pub fn assert_classified(rig: &Rig, tools: BTreeSet<String>) {
     assert!(tools.len() >= 10, "{tools:?}");
     for tool in tools {
-        let args = json!({"filePath": "a.txt", "command": "ls"});
+        let args = json!({"filePath": "a.txt", "command": "ls", "patchText": "*** Add File: a"});
         let call = json!({"event": "before", "session": "s", "directory": rig.project, "tool": tool, "args": args});
         assert_eq!(rig.hook("opencode", call), "", "{tool} is not classified");
     }

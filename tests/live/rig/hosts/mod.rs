@@ -32,6 +32,7 @@ hosts! {
     Claude => claude,
     Codex => codex,
     Opencode => opencode,
+    Opencode2 => opencode2,
 }
 
 impl Host {

@@ -3,26 +3,32 @@
 //! `scan` takes all of the steps. The hook reads the same messages to learn of a compaction, a
 //! rewind or a fork, so the two cannot disagree.
 
+mod version_2;
+
+use foldhash::HashMap;
 use jiff::Timestamp;
 
 use super::context::Context;
 use super::rows::{Export, Info, PLAIN_PARTS, Part, may_matter};
-use crate::action::{Action, Forked, Intent, Outcome, Step};
+use crate::action::{Action, Call, Forked, Intent, Outcome, Step};
 use crate::event::{Millis, Source, Stop};
 use crate::hosts::opencode::results::{self, Ended, decoded};
-use crate::hosts::opencode::{HOST, SHELL_TOOL, skills, tools};
+use crate::hosts::opencode::{HOST, skills, tools};
 use crate::hosts::shared::transcript::{PastStep, tokens};
 use crate::settings::Settings;
 
 /// The text of the message that opencode writes for the user's own `!command`.
 const USERS_COMMAND: &str = "The following tool was executed by the user";
 
+#[derive(Clone)]
 pub struct Session {
     pub id: String,
     pub parent: Option<String>,
     pub directory: String,
     pub title: String,
     pub created: Millis,
+    /// The session that it is a fork of. opencode 1 does not keep that.
+    pub forked_from: Option<String>,
 }
 
 pub struct History {
@@ -33,7 +39,17 @@ pub struct History {
     /// Steps that load the skills which are in the context at the end.
     pub held: Vec<Step>,
     /// For a fork that has no step of its own yet. Any other has this in its first step.
-    pub fork: Option<Action>,
+    pub(super) fork: Option<Action>,
+}
+
+impl History {
+    /// The fork, if this prompt is the first since. opencode 2 has stored the prompt by now.
+    pub fn fork_before(self, prompt: &str) -> Option<Action> {
+        let first = self.steps.into_iter().next().map(|past| past.step);
+        let first = first.filter(|step| step.turn.as_deref() == Some(prompt));
+        let action = first.and_then(|step| step.actions.into_iter().next());
+        self.fork.or(action.filter(|action| matches!(action, Action::Forked(_))))
+    }
 }
 
 pub struct Conversation<'c> {
@@ -43,8 +59,13 @@ pub struct Conversation<'c> {
     steps: Vec<PastStep>,
     damaged: usize,
     context: Context,
-    /// Whether there are messages that are older than the session. Nothing else marks a fork.
+    /// Whether there are messages that are older than the session, as only a fork has.
     has_copies: bool,
+    forked_from: Option<String>,
+    /// The commands that go on in the background, each with its step, by their shell's id.
+    background: HashMap<String, (Call, PastStep)>,
+    /// How many characters of a call's output a compaction keeps.
+    kept_of_output: usize,
     /// The compaction that waits for its summary: its message's id, its tail, and whether opencode
     /// started it.
     compacting: Option<(String, String, bool)>,
@@ -76,6 +97,9 @@ impl<'c> Conversation<'c> {
             damaged: 0,
             context: Context::default(),
             has_copies: false,
+            forked_from: session.forked_from.clone(),
+            background: HashMap::default(),
+            kept_of_output: usize::MAX,
             compacting: None,
             resuming: None,
             last_prompt: String::new(),
@@ -92,13 +116,26 @@ impl<'c> Conversation<'c> {
         let session = Session {
             id: info.id.to_string(),
             parent: info.parent.present(),
-            directory: info.directory.to_string(),
+            directory: info
+                .location
+                .as_ref()
+                .map_or(&info.directory, |it| &it.directory)
+                .to_string(),
             title: info.title.to_string(),
             created: info.time.created.unwrap_or(0),
+            forked_from: info.fork.as_ref().and_then(|fork| fork.session.present()),
         };
         let root = session.parent.as_ref().unwrap_or(&session.id);
         let mut conversation = Conversation::new(&session, root, settings);
-        for Export { info, parts, .. } in messages {
+        for message in messages {
+            if info.location.is_some() {
+                conversation.take_version_2(serde_json::from_str(message.get()).ok());
+                continue;
+            }
+            let Ok(Export { info, parts, .. }) = &serde_json::from_str(message.get()) else {
+                conversation.damaged += 1;
+                continue;
+            };
             let parts = parts.iter().map(|part| part.get().as_bytes());
             conversation.take(info, parts.filter(|part| may_matter(info, part)));
         }
@@ -139,7 +176,9 @@ impl<'c> Conversation<'c> {
         // opencode goes on with a message of its own, or else repeats the last prompt.
         let is_own = prompt.as_ref().is_none_or(|prompt| *prompt == self.last_prompt);
         if let Some(compacted) = self.resuming.take_if(|_| is_own) {
-            return typed.into_iter().for_each(|(name, _)| self.context.load(&name, compacted));
+            return typed
+                .into_iter()
+                .for_each(|(name, _)| self.context.load(&name, compacted, false));
         }
         self.is_aside = parts.iter().any(|part| &*part.text == USERS_COMMAND);
         let Some(text) = &prompt else { return };
@@ -149,7 +188,7 @@ impl<'c> Conversation<'c> {
         past.step.turn = message.id.present().filter(|_| past.step.agent.is_none());
         self.steps.push(match typed {
             Some((name, args)) => {
-                self.context.load(&name, at);
+                self.context.load(&name, at, false);
                 let past = PastStep {
                     tokens: tokens(text),
                     ..past.with_prompt(&format!("/{name} {args}"))
@@ -196,8 +235,8 @@ impl<'c> Conversation<'c> {
     ) -> Option<()> {
         let completed = match &*state.status {
             "completed" => true,
-            "error" if &**tool == SHELL_TOOL => false,
-            "pending" | "running" | "error" => return Some(()),
+            "error" if tools::is_shell(tool) => false,
+            "pending" | "streaming" | "running" | "error" => return Some(()),
             _ => return None,
         };
         let at = valid(state.time.end.or(message.time.created))?;
@@ -205,7 +244,7 @@ impl<'c> Conversation<'c> {
             // Bad arguments are one reason for a call to fail.
             return (!completed).then_some(());
         };
-        tools::complete(&mut call, state.metadata);
+        tools::complete(&mut call, state.metadata, &self.thread.step.cwd);
         let mut past = self.thread.at_time(at);
         past.step.start_dir = Some(past.step.cwd.clone());
         past.step.cwd.extend(tools::workdir(&call, state.input));
@@ -217,11 +256,12 @@ impl<'c> Conversation<'c> {
                 return Some(());
             }
             (Intent::Skill { name, .. }, _) | (_, Some(Action::Skill { name, .. })) => {
-                self.context.load(name, at);
+                let text = decoded(state.output);
+                self.context.load(name, at, text.chars().nth(self.kept_of_output).is_some());
                 if let Some((id, pruned)) = call.id.as_ref().zip(valid(state.time.compacted)) {
                     self.context.prune(id, pruned);
                 }
-                past.tokens = tokens(&decoded(state.output));
+                past.tokens = tokens(&text);
             }
             _ => {}
         }
@@ -229,6 +269,11 @@ impl<'c> Conversation<'c> {
         let ended =
             Ended { completed, output: state.output, metadata: state.metadata, duration_ms };
         let result = results::of(&call, &ended, &past.step.cwd);
+        if let Intent::Shell { command, background: true } = &call.intent {
+            let intent = Intent::Shell { command: command.clone(), background: false };
+            let running = (Call { intent, ..call.clone() }, past.clone());
+            self.background.extend(results::shell_id(state.metadata).map(|id| (id, running)));
+        }
         let after = Action::After(call, Outcome::ran(completed));
         past.step.actions = read.into_iter().chain([after]).chain(result).collect();
         self.steps.push(past);
@@ -253,9 +298,9 @@ impl<'c> Conversation<'c> {
             last.step.actions.extend(title);
         }
         let held = |at| vec![loading(&thread.step, context.held(at))];
-        // opencode does not keep which session was copied.
+        let from = self.forked_from;
         let mut fork = (has_copies && thread.step.agent.is_none())
-            .then(|| Action::Forked(Forked { from: None, history: held(thread.at - 1) }));
+            .then(|| Action::Forked(Forked { from, history: held(thread.at - 1) }));
         if let Some(first) = steps.first_mut() {
             first.step.actions.splice(..0, fork.take());
         }
