@@ -9,6 +9,7 @@ mod codex;
 mod offered;
 /// Public only for `handoff`, which gives tasks to this host.
 pub mod opencode;
+mod pi;
 mod shared;
 #[cfg(test)]
 mod testhost;
@@ -49,6 +50,7 @@ const REGISTRY: &[&dyn Adapter] = &[
     &claude::Claude,
     &codex::Codex,
     &opencode::Opencode,
+    &pi::Pi,
     #[cfg(test)]
     &testhost::TestHost,
 ];

@@ -18,6 +18,7 @@ scenario! {
     codex: Codex, chosen by "read";
     opencode: Opencode, chosen by "tool";
     opencode_version_2: Opencode2, chosen by "tool";
+    pi: Pi, chosen by "read";
 }
 
 const RULES: &str = "[[rule]]

@@ -30,7 +30,7 @@ fn a_bare_install_does_the_hosts_that_it_finds_and_says_what_comes_next() {
 #[test]
 fn a_missing_host_is_named_and_does_not_stop_the_others() {
     let sandbox = with_hosts(&[]);
-    assert!(sandbox.fails(1, &["install"]).contains("found no claude, codex or opencode"));
+    assert!(sandbox.fails(1, &["install"]).contains("found no claude, codex, "));
     assert!(sandbox.fails(1, &["install", "codex", "--project"]).contains("Claude Code only"));
     let said = sandbox.fails(1, &["install", "claude", "opencode"]);
     assert!(

@@ -8,6 +8,9 @@ mod claude_steps;
 mod codex;
 mod doctor;
 mod opencode;
+mod pi;
+
+use std::collections::BTreeSet;
 
 use serde_json::Value;
 
@@ -68,7 +71,7 @@ fn story(host: Host) {
 pub fn traces(rig: &Rig) -> String {
     let script = r#"
         for dir in .claude/plugins .claude/settings.json .codex/plugins .codex/config.toml \
-                   .config .local/share/skill-audit proj/.claude; do
+                   .config .pi/agent/extensions .local/share/skill-audit proj/.claude; do
             [ -e "$dir" ] && { find "$dir" -path '*skill-audit*'; grep -rl skill-audit "$dir"; }
         done"#;
     let found = rig.program("sh").current_dir(&rig.home).args(["-c", script]).output().unwrap();
@@ -125,12 +128,13 @@ fn assert_runs_in_first_pane(rig: &Rig, tmux: &Tmux<'_>) {
 fn a_bare_install_and_uninstall_do_every_host() {
     let rig = Rig::new();
     let said = rig.ok(&["install", "--with", "trace,guard,handoff"]);
-    for host in Host::MAIN {
+    for host in Host::EVERY {
         assert!(said.contains(&format!("{}: installed", host.name())), "{said}");
     }
-    assert_eq!(rig.ok(&["uninstall"]).matches(": uninstalled").count(), 3);
+    let hosts = BTreeSet::from_iter(Host::EVERY.iter().map(|host| host.name())).len();
+    assert_eq!(rig.ok(&["uninstall"]).matches(": uninstalled").count(), hosts);
     assert_eq!(traces(&rig), "");
-    assert_eq!(rig.ok(&["uninstall"]).matches(": was not installed").count(), 3);
+    assert_eq!(rig.ok(&["uninstall"]).matches(": was not installed").count(), hosts);
 }
 
 #[test]

@@ -73,7 +73,8 @@ pub fn fill_context() -> Step {
     tool("glob", json!({"pattern": FULL_CONTEXT}))
 }
 
-pub(super) const FULL_CONTEXT: &str = "the-context-is-full";
+/// A call with this text reports a full context, to a host that speaks the chat API.
+pub const FULL_CONTEXT: &str = "the-context-is-full";
 
 /// Says this, which ends the turn.
 pub fn say(text: &str) -> Step {

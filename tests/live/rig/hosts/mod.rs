@@ -33,6 +33,7 @@ hosts! {
     Codex => codex,
     Opencode => opencode,
     Opencode2 => opencode2,
+    Pi => pi,
 }
 
 impl Host {
