@@ -82,7 +82,7 @@ impl History {
 
     /// The dashboard: a page that needs no other file.
     pub fn html(&self, filter: &Filter) -> Result<String> {
-        self.ask(filter, |survey| dashboard::Data::of(survey, &self.settings)?.page())
+        self.ask(filter, |survey| dashboard::Data::of(survey, None, &self.settings)?.page())
     }
 
     /// Deletes the sessions that `filter` selects and that lie wholly in its period, but none that

@@ -5,14 +5,10 @@ use std::cell::OnceCell;
 use serde::{Deserialize, Serialize};
 
 use crate::event::SessionId;
-use crate::host::Host;
-use crate::hosts;
-use crate::review::evidence_of;
-use crate::review::skill_steps::{Invoked, SkillSteps};
-use crate::rules::{Evidence, Setting, Tests, Verdicts};
+use crate::review::{evidence_of, verdicts_of};
+use crate::rules::{Evidence, Tests, Verdicts};
 use crate::settings::Settings;
 use crate::store::Store;
-use crate::store::rulebook::Rulebook;
 use crate::timeline::Timeline;
 
 /// The verdicts at one event.
@@ -98,25 +94,4 @@ impl<'s> Judge<'s> {
             tests: evidence.and_then(|it| it.testing.at_commit(index)),
         }
     }
-}
-
-/// All the verdicts on a session, for a caller that has its timeline.
-fn verdicts_of(
-    store: &Store,
-    id: &SessionId,
-    timeline: &Timeline,
-    settings: &Settings,
-) -> Verdicts {
-    let (mut rulebook, mut skills) = (Rulebook::of_session(store, id), SkillSteps::default());
-    let (cwd, mut verdicts) = (timeline.cwd(), Verdicts::default());
-    let setting = Setting {
-        project: &rulebook.project(cwd),
-        applying: &mut |edit| rulebook.applying(edit, cwd),
-        skill_steps: &mut |skill, entry| skills.of(skill, &Invoked::at(entry, timeline, settings)),
-        subagents_inherit: |host| {
-            Host::named(host).is_some_and(|it| hosts::profile(it).subagents_inherit)
-        },
-    };
-    verdicts.update(timeline, setting);
-    verdicts
 }

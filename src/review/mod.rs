@@ -181,6 +181,25 @@ pub fn evidence_of(
     })
 }
 
+/// All the verdicts on a session, for a caller that has its timeline.
+pub fn verdicts_of(
+    store: &Store,
+    id: &SessionId,
+    timeline: &Timeline,
+    settings: &Settings,
+) -> Verdicts {
+    let (mut rulebook, mut skills) = (Rulebook::of_session(store, id), SkillSteps::default());
+    let (cwd, mut verdicts) = (timeline.cwd(), Verdicts::default());
+    let setting = Setting {
+        project: &rulebook.project(cwd),
+        applying: &mut |edit| rulebook.applying(edit, cwd),
+        skill_steps: &mut |skill, entry| skills.of(skill, &Invoked::at(entry, timeline, settings)),
+        subagents_inherit,
+    };
+    verdicts.update(timeline, setting);
+    verdicts
+}
+
 /// Whether the subagents of the host with this name usually start with their parent's context.
 pub fn subagents_inherit(host: &str) -> bool {
     Host::named(host).is_some_and(|host| hosts::profile(host).subagents_inherit)

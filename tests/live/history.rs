@@ -6,6 +6,7 @@ mod dashboard;
 use serde_json::json;
 
 use crate::rig::*;
+use crate::support::planted::{STEP, plant};
 use crate::support::{BIN, Sandbox, succeeded};
 use crate::tmux::Tmux;
 
@@ -122,11 +123,38 @@ fn the_documented_queries_run_in_duckdb() {
             &format!("pool/{user}.ndjson"),
         ]);
     }
-    let manual = include_str!("../../docs/dashboard.md");
-    let query = manual.split_once("```sql").unwrap().1.split("```").next().unwrap();
-    let table = succeeded(sandbox.program("duckdb").args(["-csv", "-c", query]).output().unwrap());
+    let queries = crate::docs::blocks("docs/dashboard.md".as_ref(), "sql");
+    let table = |query: &str| {
+        succeeded(sandbox.program("duckdb").args(["-csv", "-c", query]).output().unwrap())
+    };
     assert_eq!(
-        table,
+        table(&queries[0]),
         "repository,skill,people,invocations,edits\nproj,(no skill),2,0,2\nproj,tdd,2,2,2\n"
     );
+
+    // The same sessions are in both files, and in the second a skill is invoked again within its use.
+    std::fs::remove_file(sandbox.log("s")).unwrap();
+    plant(&sandbox);
+    let export = |user: &str| {
+        sandbox.ok(&["export", "--format", "ndjson", "-o", &format!("pool/{user}.ndjson")])
+    };
+    export("ada");
+    let log = sandbox.read(sandbox.log("mig-00"));
+    let again =
+        log.lines().nth(1).unwrap().replace("\"prompt\"", "\"tool\"").replace("turn of", "next of");
+    sandbox.write(sandbox.log("mig-00"), format!("{log}{again}\n"));
+    export("bob");
+    assert_eq!(
+        table(&queries[1]),
+        format!("skill,step,kept,judged,percent\nmigrate,{STEP},15,24,63\n")
+    );
+    let pooled = sandbox.json(&[
+        "skills",
+        "migrate",
+        "--json",
+        "--from",
+        "pool/ada.ndjson",
+        "pool/bob.ndjson",
+    ]);
+    assert_eq!(pooled["total"]["steps"][0]["kept"], json!({"count": 15, "of": 24, "percent": 63}));
 }

@@ -9,6 +9,7 @@ use anyhow::{Context as _, Result};
 
 use super::Context;
 use super::query::{Exports, Query, write_to};
+use super::skills::directory;
 use crate::history::dashboard::{Data, usual_path};
 use crate::render::cells::escaped;
 use crate::store::files::create_private_dir;
@@ -29,7 +30,7 @@ pub struct Args {
 
 pub fn run(args: &Args, context: &Context) -> Result<()> {
     args.query.run_on(&args.exports, context, |survey| {
-        let data = Data::of(survey, &context.settings)?;
+        let data = Data::of(survey, directory(survey, context)?.as_deref(), &context.settings)?;
         if args.query.json {
             return write_to(args.output.as_deref(), context, |out| {
                 serde_json::to_writer(&mut *out, &data)?;

@@ -35,7 +35,7 @@ function causesOf({ causes }) {
 /** @param {Totals} totals @param {Place} place */
 function toActOn({ findings, sessions }, place) {
   const needle = (place.q ?? "").trim().toLowerCase();
-  const unused = data.reports.filter(({ status, name }) => status === "unused" && name.toLowerCase().includes(needle));
+  const unused = data.reports.filter(({ status, file, name }) => status === "unused" && file && name.toLowerCase().includes(needle));
   const shown = new Set(Array.from(sessions.keys(), ({ id }) => id));
   const damaged = Object.entries(data.damaged).filter(([id]) => shown.has(id) || !(needle || isFiltered(place)));
 
@@ -70,11 +70,12 @@ function toActOn({ findings, sessions }, place) {
     card.className = `card-${tone}`;
     return card;
   });
-  const clean = cards.slice(0, data.local ? 4 : 3).filter(({ number }) => number === 0);
+  const clean = cards.slice(0, data.folder ? 4 : 3).filter(({ number }) => number === 0);
   const notes = [
     clean.length > 0 ? `None found: ${clean.map(({ title }) => title.toLowerCase()).join(", ")}.` : "",
-    data.local ? "" : "Exports do not say which skills are installed, so unused ones are not known.",
-    unused.length > 0 && isFiltered(place) ? "A skill is unused if it ran in no session of this page, whatever the filters." : "",
+    data.folder
+      ? `A skill is unused if it is installed for ${data.folder} and ran in no session of this page${isFiltered(place) ? ", whatever the filters" : ""}.`
+      : "It is not known which skills are installed, and so which are unused.",
   ];
   const note = make("p", "dim small", notes.filter(Boolean).join(" "));
   const whole = make("div", "", make("h2", "over", "To act on"), make("div", "cards", ...found), note);

@@ -13,9 +13,9 @@ const projectOf = (session) => (session ? data.projects[session.project] : "");
 /** The skills that ran, and as in `skill-audit skills` the installed ones that did not. @param {Totals} totals @param {Place} place */
 function skillsTable({ skills }, place) {
   const rows = Array.from(skills, ([name, { sum, files }]) => ({ name: texts[name], sum, files: files.size, idle: "" }));
-  for (const { name, status } of isFiltered(place) || place.q ? [] : data.reports) {
+  for (const { name, status, file } of isFiltered(place) || place.q ? [] : data.reports) {
     const idle = status === "injected" ? "loaded by a hook" : "never";
-    if (status !== "used" && !rows.some((row) => row.name === name)) rows.push({ name, sum: new Sum(), files: 0, idle });
+    if (status !== "used" && file && !rows.some((row) => row.name === name)) rows.push({ name, sum: new Sum(), files: 0, idle });
   }
   const most = rows.reduce((top, { sum }) => Math.max(top, sum.invocations), 0);
   // Of rows with the same figure, a table shows the last first.

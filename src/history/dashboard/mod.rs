@@ -24,6 +24,7 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use super::repository::{Repository, is_named};
+use super::skill_report::{Catalog, Observations, Question};
 use super::survey::Survey;
 use crate::event::{Millis, SessionId, now};
 use crate::project::Project;
@@ -61,6 +62,8 @@ pub struct Data {
     filters: IndexMap<&'static str, String>,
     /// Whether the sessions are this user's own, and not from exports.
     local: bool,
+    /// The folder whose installed skills the reports cover, if any.
+    folder: Option<String>,
     /// Every distinct text of the rows, once; the first is empty.
     texts: Vec<String>,
     projects: Vec<String>,
@@ -73,9 +76,21 @@ pub struct Data {
 }
 
 impl Data {
-    pub fn of(survey: &Survey<'_>, settings: &Settings) -> Result<Self> {
-        let mut sessions = survey.map(Packed::of)?;
-        let mut reports = Value::Array(Vec::new());
+    /// The skills that could have fired are those of `dir`. With none, no skill is called unused.
+    pub fn of(survey: &Survey<'_>, dir: Option<&Path>, settings: &Settings) -> Result<Self> {
+        let catalog = &dir.map(|dir| Catalog::of(dir, settings)).unwrap_or_default();
+        let question = Question { catalog, filter: survey.filter, name: None };
+        let (mut sessions, seen) = survey.sum(
+            |(sessions, seen): &mut (Vec<Packed>, Observations), session| {
+                sessions.push(Packed::of(session));
+                seen.take(session, &question);
+            },
+            |(mut sessions, seen), (more, also_seen)| {
+                sessions.extend(more);
+                (sessions, seen.merge(also_seen))
+            },
+        )?;
+        let mut reports = serde_json::to_value(seen.reports(&question))?;
         make_visible(&mut reports);
         let mut texts = Texts::from_iter([String::new()]);
         sessions.iter_mut().for_each(|session| session.share(&mut texts));
@@ -85,6 +100,7 @@ impl Data {
             generated: now(),
             filters: filters.map(|(option, value)| (option, visible(&value))).collect(),
             local: survey.is_local(),
+            folder: dir.map(|dir| visible(&tilde(&dir.to_string_lossy(), &settings.home))),
             texts: texts.iter().map(|text| visible(text)).collect(),
             projects: sort_into_projects(&mut sessions, survey.is_local(), &settings.home),
             hosts: sessions

@@ -8,8 +8,8 @@
  * @typedef {{id: string, short: string, title: string, host: string, user: string, cwd: string,
  *   project: number, projects: number[], leftOut: number, start: number, rows: Row[]}} Session
  * @typedef {{session: Session, index: number, row: Row, at: number}} Item
- * @typedef {{generated: number, filters: Record<string, string | undefined>, local: boolean, texts: string[],
- *   projects: string[], hosts: string[], sessions: Session[], damaged: Record<string, number>,
+ * @typedef {{generated: number, filters: Record<string, string | undefined>, local: boolean, folder: string | null,
+ *   texts: string[], projects: string[], hosts: string[], sessions: Session[], damaged: Record<string, number>,
  *   reports: SkillReport[]}} Data
  * @typedef {Partial<Record<"q" | "project" | "host" | "user" | "since" | "before" | "skill" | "session"
  *   | "row" | "theme", string>>} Place

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use serde_json::{Value, json};
 
 use super::browser::{Browser, DESKTOP, PHONE};
+use crate::support::planted::{NEVER_FIRE, STEP, plant};
 use crate::support::{Sandbox, eventually, text};
 
 /// Each scenario is a test in Chromium. Firefox is slow to start, so one test plays them all there.
@@ -29,6 +30,7 @@ macro_rules! scenarios {
 }
 
 scenarios!(
+    the_planted_facts_and_no_others_are_found,
     markup_stays_text,
     findings_and_the_timeline_are_as_the_commands_show_them,
     the_figures_are_the_commands_under_each_filter,
@@ -139,6 +141,75 @@ fn history() -> Sandbox {
         );
     }
     sandbox
+}
+
+fn the_planted_facts_and_no_others_are_found(page: &mut Browser) {
+    let sandbox = Sandbox::new();
+    plant(&sandbox);
+    let file = written(&sandbox, &[]);
+    let report = |name| sandbox.json(&["skills", name, "--json"]);
+    let with_cause = |(name, kind)| {
+        let cause = report(name)["causes"][0].take();
+        assert_eq!(cause["kind"], kind);
+        format!("{name}{}", cause["text"].as_str().unwrap())
+    };
+    let mut unused = Vec::from(NEVER_FIRE.map(with_cause));
+    unused.push("quietNo cause was found.".into());
+    unused.sort();
+    let data = sandbox.json(&["dashboard", "--json"]);
+    assert_eq!(data["reports"][0], report("migrate"));
+    for (width, theme) in [(PHONE, "light"), (DESKTOP, "dark")] {
+        page.resize(width);
+        page.open(&file, &format!("#theme={theme}"));
+        page.screenshot(&format!("overview-{width}"));
+        assert_eq!(
+            page.texts("#act section h2"),
+            ["Broken steps9", "Untested commits1", "Unused skills9"]
+        );
+        assert_eq!(
+            page.texts("#steps summary"),
+            [format!("migrate: {STEP}|9 times in 9 sessions")]
+        );
+        page.click("#unused .more", "");
+        assert_eq!(page.texts("#unused li"), unused);
+        page.click("#skills .more", "");
+        assert!(
+            page.texts("#skills tr").contains(&"house-rules|0|0|0|0|0|loaded by a hook".into())
+        );
+        assert_fits(page);
+        assert_eq!(page.texts("#commits details a"), ["stray"]);
+
+        page.click("#steps a", "migrate");
+        assert_eq!(page.texts("#kept summary"), [format!("{STEP}|kept 15 of 24 (63%), 9 broken")]);
+        let versions = page.texts("#versions tbody tr");
+        let helped = format!("Kept: {STEP}|4 of 12 (33%)|11 of 12 (92%) better");
+        assert!(versions.contains(&helped), "{versions:?}");
+        assert_eq!(
+            page.texts("#fires > .line"),
+            ["Typed|6 of 25 (24%)", "Chosen by the model|19 of 25 (76%)"]
+        );
+        let reads = ["reference.md|read 12×", "scripts/check.py|ran 1×", "rollback.md|never read"];
+        assert_eq!(page.texts("#reads .line"), reads);
+        let missing = [
+            "Compactions that lost it|1 of 2",
+            "Compactions that cut it short|1 of 2",
+            "Subagents that started without it|2 of 3",
+        ];
+        assert_eq!(page.texts("#missing .line"), missing);
+        // The folder that belongs to it.
+        assert_eq!(page.texts("#files .count"), ["24"]);
+        assert!(page.texts("#files .path").iter().all(|path| path.starts_with("db/migrations/")));
+        assert_fits(page);
+        page.screenshot(&format!("report-{width}"));
+        page.click("#kept details a", "");
+        assert_eq!(page.texts(".about")[0].split(' ').next(), Some("mig-17"));
+        assert!(page.texts(".flagged")[0].starts_with(&format!("broken step|migrate: {STEP}")));
+
+        page.act("location.hash = 'skill=api-style'");
+        assert_eq!(page.texts("#missing .line"), ["Edits of its paths made without it|2 of 5"]);
+        page.act("location.hash = 'skill=house-rules'");
+        assert_eq!(page.texts("#causes h2"), ["Loaded by a hook"]);
+    }
 }
 
 fn markup_stays_text(page: &mut Browser) {
