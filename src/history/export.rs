@@ -118,6 +118,7 @@ struct Flat<'f> {
     /// How many events the session's log has, and how many lines of it cannot be read.
     events: usize,
     damaged: usize,
+    rule_errors: &'f [String],
     #[serde(flatten)]
     prompt: Option<Prompt<'f>>,
     /// What `--from` reads: this event, and those near it that have no row, as a JSON list of
@@ -270,6 +271,7 @@ fn flat<'f>(session: &'f Session<'f>, entry: &'f Entry, home: &'f str, prompts: 
         run: session.opener(entry).serial,
         events: session.logged_events(),
         damaged: timeline.damaged,
+        rule_errors: session.rule_errors(),
         host: session.host(entry),
         skill: timeline.run_of(entry).and_then(|run| text(run.name)),
         source: skill.map(|skill| skill.source),

@@ -45,7 +45,7 @@ pub(super) struct Judge<'s> {
     id: &'s SessionId,
     timeline: &'s Timeline,
     evidence: OnceCell<Option<Evidence>>,
-    verdicts: OnceCell<Verdicts>,
+    verdicts: OnceCell<(Verdicts, Vec<String>)>,
 }
 
 impl<'s> Judge<'s> {
@@ -69,14 +69,21 @@ impl<'s> Judge<'s> {
     pub fn evidence(&self) -> Option<&Evidence> {
         let alone = || evidence_of(self.store, self.id, self.timeline, self.settings);
         match self.verdicts.get() {
-            Some(verdicts) => verdicts.evidence(),
+            Some((verdicts, _)) => verdicts.evidence(),
             None => self.evidence.get_or_init(alone).as_ref(),
         }
     }
 
+    fn judged(&self) -> &(Verdicts, Vec<String>) {
+        self.verdicts.get_or_init(|| verdicts_of(self.store, self.id, self.timeline, self.settings))
+    }
+
+    pub fn rule_errors(&self) -> &[String] {
+        &self.judged().1
+    }
+
     pub fn findings(&self, index: u32) -> Findings {
-        let judge = || verdicts_of(self.store, self.id, self.timeline, self.settings);
-        let verdicts = self.verdicts.get_or_init(judge);
+        let (verdicts, _) = self.judged();
         let rules = (verdicts.broken_by(index).iter()).map(|breach| BrokenRule {
             skills: breach.rule.skills.clone(),
             needs: breach.wanted(),

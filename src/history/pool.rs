@@ -22,6 +22,7 @@ use crate::timeline::{Attribution, Timeline};
 /// The sessions of some exports.
 pub struct Pool(pub BTreeMap<SessionId, Exported>);
 
+#[derive(Default)]
 pub struct Exported {
     pub timeline: Timeline,
     pub user: String,
@@ -29,6 +30,7 @@ pub struct Exported {
     pub repo: String,
     /// How many events the whole log had, at least. A filter may have left some out.
     pub events: usize,
+    pub rule_errors: Vec<String>,
     /// Both by the event's place in its log.
     pub steps: HashMap<u32, Vec<JudgedStep>>,
     pub findings: HashMap<u32, Findings>,
@@ -52,6 +54,7 @@ struct Row {
     findings: Findings,
     events: usize,
     damaged: usize,
+    rule_errors: Vec<String>,
     trigger: Option<String>,
     log: String,
 }
@@ -118,14 +121,7 @@ fn damage(error: &serde_json::Error) -> String {
 /// the log was longest counts, because its verdicts are the latest.
 fn merge(mut rows: Vec<Placed<'_>>, idle: Millis) -> Result<Exported> {
     rows.sort_by_key(|(row, ..)| (row.events, row.trigger.is_some()));
-    let mut session = Exported {
-        timeline: Timeline::new(idle),
-        user: String::new(),
-        repo: String::new(),
-        events: 0,
-        steps: HashMap::default(),
-        findings: HashMap::default(),
-    };
+    let mut session = Exported::default();
     let mut events: BTreeMap<u32, (Event, Option<Attribution>)> = BTreeMap::new();
     for (row, file, number) in &rows {
         let logged: Vec<Logged> = serde_json::from_str(&row.log)
@@ -151,7 +147,7 @@ fn merge(mut rows: Vec<Placed<'_>>, idle: Millis) -> Result<Exported> {
     session.timeline = Timeline::attributed(events, idle);
     if let Some((latest, ..)) = rows.pop() {
         (session.user, session.repo, session.events) = (latest.user, latest.repo, latest.events);
-        session.timeline.damaged = latest.damaged;
+        (session.timeline.damaged, session.rule_errors) = (latest.damaged, latest.rule_errors);
     }
     Ok(session)
 }

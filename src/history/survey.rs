@@ -215,6 +215,14 @@ impl<'s> Session<'s> {
         }
     }
 
+    /// Mistakes in files of rules or steps. Such a file judged nothing.
+    pub fn rule_errors(&self) -> &[String] {
+        match &self.origin {
+            Origin::Store(judge) => judge.rule_errors(),
+            Origin::Export(exported) => &exported.rule_errors,
+        }
+    }
+
     /// Whether the filter selects one skill's work.
     pub fn is_of_one_skill(&self) -> bool {
         self.filter.skill.is_some()

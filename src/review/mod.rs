@@ -181,13 +181,14 @@ pub fn evidence_of(
     })
 }
 
-/// All the verdicts on a session, for a caller that has its timeline.
+/// All the verdicts on a session, for a caller that has its timeline, and the mistakes in the files
+/// of rules and steps.
 pub fn verdicts_of(
     store: &Store,
     id: &SessionId,
     timeline: &Timeline,
     settings: &Settings,
-) -> Verdicts {
+) -> (Verdicts, Vec<String>) {
     let (mut rulebook, mut skills) = (Rulebook::of_session(store, id), SkillSteps::default());
     let (cwd, mut verdicts) = (timeline.cwd(), Verdicts::default());
     let setting = Setting {
@@ -197,7 +198,8 @@ pub fn verdicts_of(
         subagents_inherit,
     };
     verdicts.update(timeline, setting);
-    verdicts
+    let of_skills = skills.problems.iter().map(|(_, problem)| &**problem);
+    (verdicts, rulebook.problems().chain(of_skills).map(str::to_owned).collect())
 }
 
 /// Whether the subagents of the host with this name usually start with their parent's context.

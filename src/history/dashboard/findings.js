@@ -27,15 +27,15 @@ function grouped(items) {
 
 /** @param {SkillReport} report */
 function causesOf({ causes }) {
-  const hosts = new Set(causes.map(({ host }) => host));
-  const lines = causes.map(({ host, text }) => (hosts.size > 1 ? `${host}: ${text}` : text));
-  return (lines.length > 0 ? lines : ["No cause was found."]).map((line) => make("div", "dim cause", line));
+  const lines = causes.map(({ text }) => text);
+  return (lines.length > 0 ? lines : ["No cause was found."]).map((line) => make("div", "dim", line));
 }
 
 /** @param {Totals} totals @param {Place} place */
 function toActOn({ findings, sessions }, place) {
   const needle = (place.q ?? "").trim().toLowerCase();
   const unused = data.reports.filter(({ status, file, name }) => status === "unused" && file && name.toLowerCase().includes(needle));
+  const mistakes = [...new Set([...sessions.keys()].flatMap(({ ruleErrors }) => ruleErrors))];
   const shown = new Set(Array.from(sessions.keys(), ({ id }) => id));
   const damaged = Object.entries(data.damaged).filter(([id]) => shown.has(id) || !(needle || isFiltered(place)));
 
@@ -55,6 +55,7 @@ function toActOn({ findings, sessions }, place) {
       number: unused.length,
       draw: () => list(unused, (report) => [skillLink(report.name), ...causesOf(report)], 4),
     },
+    { id: "mistakes", title: "Mistakes in rules and steps", tone: "bad", number: mistakes.length, draw: () => list(mistakes, (text) => [text]) },
     ofRole("refusals", "Refused calls", REFUSAL),
     ofRole("stops", "Stops with failing tests", FLAG),
     {

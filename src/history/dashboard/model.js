@@ -6,7 +6,8 @@
  * A row is as `Row` in rows.rs says. An item is a row with its place.
  * @typedef {number[]} Row
  * @typedef {{id: string, short: string, title: string, host: string, user: string, cwd: string,
- *   project: number, projects: number[], leftOut: number, start: number, rows: Row[]}} Session
+ *   project: number, projects: number[], leftOut: number, ruleErrors: string[],
+ *   start: number, rows: Row[]}} Session
  * @typedef {{session: Session, index: number, row: Row, at: number}} Item
  * @typedef {{generated: number, filters: Record<string, string | undefined>, local: boolean, folder: string | null,
  *   texts: string[], projects: string[], hosts: string[], sessions: Session[], damaged: Record<string, number>,

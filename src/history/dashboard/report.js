@@ -11,7 +11,7 @@
  *   editsWithout: Share | null, editedWithoutIn: string[]}} Figures
  * @typedef {Figures & {version: string | null, current: boolean, tokens: number | null}} Version
  * @typedef {{name: string, names: string[], status: "used" | "unused" | "injected", file: string | null,
- *   tokens: number | null, paths: string[], causes: {host: string, text: string}[], unread: string[] | null,
+ *   tokens: number | null, paths: string[], causes: {text: string}[], unread: string[] | null,
  *   total: Figures, versions: Version[]}} SkillReport
  */
 

@@ -37,6 +37,7 @@ pub struct Packed {
     pub projects: Vec<usize>,
     /// How many events of its log the filters of the page or of an export leave out.
     left_out: usize,
+    rule_errors: Vec<String>,
     /// In seconds since the Unix epoch.
     start: i64,
     rows: Vec<Row>,
@@ -95,6 +96,7 @@ impl Packed {
             user: visible(session.user()),
             cwd: visible(timeline.cwd()),
             left_out: session.logged_events().saturating_sub(session.with_context().count()),
+            rule_errors: session.rule_errors().iter().map(|error| visible(error)).collect(),
             start: session.with_context().next().map_or(0, |(_, it)| it.at.div_euclid(1000)),
             dir: timeline.cwd().into(),
             repo: session.repo(),

@@ -10,7 +10,7 @@ function eventLine({ row, at }) {
   const [subject, detail, key] = [SUBJECT, DETAIL, KEY].map((cell) => texts[row[cell]]);
   const words = [];
   if (role <= TYPED) words.push(make("b", "", skillLink(subject)), " ", dim(detail));
-  else if (role === STEP) words.push(`${detail || "project"}: ${key}`, make("div", "dim", subject));
+  else if (role === STEP) words.push(`${detail || "project"}: ${key}`, dim(` — ${subject}`));
   else if (role > STEP) words.push(key);
   else words.push(make("span", role <= OUTSIDE ? "path" : "", subject), " ", dim(detail));
   if (row[AGENT] && texts[row[TONE]] !== "agent") words.push(" ", make("span", "badge agent", texts[row[AGENT]]));

@@ -32,7 +32,40 @@ fn careless() -> Sandbox {
     let made = json!({"stdout": "[main 1a2b3c4] Tax each quokka\n 1 file changed", "stderr": ""});
     agent.call("Bash", json!({"command": "git commit -m 'Tax each quokka'"}), || made);
     agent.send("Stop", json!({}));
+    let ts = jiff::Timestamp::now();
+    let title = json!({"ts": ts, "kind": "title", "title": "Quokka and quokka"});
+    let subagent =
+        json!({"ts": ts, "kind": "subagent", "agent": "a", "description": "ask a quokka"});
+    let log = sandbox.log("careless");
+    sandbox.write(&log, format!("{}{title}\n{subagent}\n", sandbox.read(&log)));
     sandbox
+}
+
+#[test]
+fn a_commit_is_judged_by_the_tests_of_its_own_worktree() {
+    let sandbox = Sandbox::new();
+    let command = |kind, result, worktree| json!({"kind": "command", "command": kind, "result": result, "worktree": worktree});
+    let events = [
+        json!({"kind": "file", "path": "/app/a.py"}),
+        command("commit", "fail", ""),
+        command("commit", "pass", "/other"),
+        command("commit", "pass", ""),
+        command("test", "fail", ""),
+        command("commit", "pass", "/other"),
+        command("commit", "pass", ""),
+        command("test", "pass", ""),
+        command("commit", "pass", ""),
+    ];
+    let lines = (0..).zip(events).map(|(second, mut event)| {
+        (event["ts"], event["cwd"]) =
+            (json!(format!("2026-04-10T09:00:0{second}Z")), json!("/app"));
+        format!("{event}\n")
+    });
+    sandbox.write(sandbox.log("s"), lines.collect::<String>());
+    let exported = export(&sandbox, &[]);
+    let rows = exported.lines().map(|row| row.parse::<Value>().unwrap());
+    let tests = rows.filter(|row| row["command"] == "commit").map(|row| row["tests"].clone());
+    assert_eq!(tests.collect::<Value>(), json!([null, "none", "stale", "unknown", "fail", "pass"]));
 }
 
 #[test]
@@ -51,6 +84,7 @@ fn an_export_has_commands_and_verdicts_and_they_hold_where_the_rules_are_not() {
     elsewhere.write("plain", exported);
     drop(sandbox);
     assert_eq!(page(&elsewhere, &["--from", "all"])[0], here[0]);
+    assert!(here.to_string().contains("ask a quokka"));
     assert!(!page(&elsewhere, &["--from", "plain"]).to_string().contains("quokka"));
 }
 
@@ -123,4 +157,19 @@ fn a_file_from_windows_reads_like_a_clean_one_and_a_bad_one_is_named_with_its_li
         assert!(said.contains("bad: line ") && said.contains(fault), "{said}");
     }
     assert!(sandbox.fails(1, &["dashboard", "--from", "gone"]).contains("cannot read gone"));
+}
+
+#[test]
+fn the_report_on_a_skill_is_the_same_from_exports() {
+    let (sandbox, elsewhere) = (Sandbox::new(), Sandbox::new());
+    crate::support::planted::plant(&sandbox);
+    // The weeks overlap, as those of a weekly export do.
+    elsewhere.write("early", export(&sandbox, &["--prompts", "--before", "2026-03-15T09:00:25"]));
+    elsewhere.write("late", export(&sandbox, &["--prompts", "--since", "2026-03-10T09:00:25"]));
+    let own = sandbox.json(&["skills", "migrate", "--json"]);
+    let pooled = elsewhere.json(&["skills", "migrate", "--json", "--from", "late", "early"]);
+    for figure in ["runs", "typed", "prompts", "steps", "lost", "cut", "missingInSubagents"] {
+        assert_eq!(pooled["total"][figure], own["total"][figure], "{figure}");
+    }
+    assert_eq!(pooled["versions"][1]["steps"], own["versions"][1]["steps"]);
 }

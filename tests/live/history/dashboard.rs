@@ -268,8 +268,7 @@ fn findings_and_the_timeline_are_as_the_commands_show_them(page: &mut Browser) {
         page.click("#rules details a", "c0ffee42");
         assert_eq!(page.texts(".target"), ["broken rule|needs migrate"]);
         assert_eq!(page.texts(".notice"), ["Its log has 1 line that cannot be read."]);
-        let mut timeline = page.texts(".prompt .what, .event");
-        timeline.retain(|line| !line.starts_with("broken step|tdd: ") && !line.starts_with("flag"));
+        let timeline = page.texts(".prompt .what, .event");
         let expected = [
             "store the quokka rates",
             "created|db/rates.py +9 −0 · outside any skill",
@@ -286,6 +285,7 @@ fn findings_and_the_timeline_are_as_the_commands_show_them(page: &mut Browser) {
             "test|pytest 4 passed",
             "commit|5e6f7a8 Add the tax",
             "test|pytest 1 failed",
+            "broken step|tdd: tests pass at the end — ended with failing tests",
         ];
         assert_eq!(timeline, expected);
         assert_fits(page);
@@ -411,6 +411,7 @@ fn the_address_keeps_the_view_and_the_page_names_its_filters(page: &mut Browser)
 
 fn a_teams_exports_are_one_page(page: &mut Browser) {
     let (ada, bob, lead) = (history(), Sandbox::new(), Sandbox::new());
+    bob.write(".skill-audit.toml", "[[rule]]\npaths = 1\n");
     bob.claude("bobs").edit("db/rates.py");
     for (user, sandbox) in [("ada", &ada), ("bob", &bob)] {
         lead.write(user, sandbox.ok(&["export", "--format", "ndjson", "--user", user]));
@@ -419,6 +420,7 @@ fn a_teams_exports_are_one_page(page: &mut Browser) {
     page.open(&written(&lead, &["--from", "ada", "bob", "ada"]), "");
     assert_eq!(page.texts(".tile b"), ["6", "5", "4", "12", "6"]);
     assert_eq!(page.texts("#rules summary"), ["needs migrate|once"]);
+    assert!(matches!(&page.texts("#mistakes li")[..], [only] if only.contains("toml: line 2")));
     assert!(page.texts("#prompts tbody tr, #unused").is_empty());
     page.enter("project", "proj");
     assert!(page.texts("#files tbody tr")[0].starts_with("db/rates.py|proj|2|2|2|"));
