@@ -18,6 +18,7 @@ use crate::store::files;
 const HEADER: &str = "#!/bin/sh\n# Written by `skill-audit install git`.\n";
 /// The first one checks pushes. The others write the trailer.
 const HOOKS: [&str; 3] = ["pre-push", "prepare-commit-msg", "commit-msg"];
+const LEFTHOOK_SCRIPT: &str = ".lefthook/pre-push/skill-audit";
 
 /// The arguments that a hook gives us. `first` stands for its own: the remote, or the message's file.
 fn arguments(hook: &str, first: &str) -> String {
@@ -164,18 +165,23 @@ impl Manager {
                 (*name, hooks.iter().map(step).collect())
             }
             Manager::Lefthook(file) => {
-                let entry = |hook: &&str| {
-                    let stdin = if *hook == HOOKS[0] { "      use_stdin: true\n" } else { "" };
+                // Lefthook skips a pre-push command if HEAD has no files to push, even when another
+                // branch is pushed. It always runs a script.
+                let mut entries =
+                    "pre-push:\n  scripts:\n    skill-audit:\n      runner: sh\n      use_stdin: true\n"
+                        .to_owned();
+                for hook in &hooks[1..] {
                     let run = arguments(hook, "{1}");
-                    format!(
-                        "{hook}:\n  commands:\n    skill-audit:\n      run: skill-audit {run}\n{stdin}"
-                    )
-                };
-                let entries: String = hooks.iter().map(entry).collect();
-                (
-                    "lefthook",
-                    format!("Add to {}:\n{entries}Then run: lefthook install", file.display()),
-                )
+                    entries += &format!(
+                        "{hook}:\n  commands:\n    skill-audit:\n      run: skill-audit {run}\n"
+                    );
+                }
+                let (file, line) = (file.display(), shell_line(HOOKS[0]));
+                let steps = format!(
+                    "Add to {file}:\n{entries}Add to {LEFTHOOK_SCRIPT}:\n  {line}\n\
+                     Then run: lefthook install"
+                );
+                ("lefthook", steps)
             }
             Manager::PreCommit(file) => {
                 let shipped = include_str!("../../.pre-commit-hooks.yaml").split("\n\n");

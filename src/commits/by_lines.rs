@@ -39,17 +39,33 @@ pub fn owners(
     key: &Key,
 ) -> Result<BTreeMap<FileId, Owners>> {
     let (places, mut matches) = (places(&span.commits, edits, key), Vec::new());
-    for (index, edit) in edits.iter().enumerate() {
-        let Some(prints) = &edit.fingerprints else { continue };
-        let mut files = found(edit.path, prints, &span.commits, &places);
-        files.retain(|id, lines| {
+    let is_own = |edit: &Recorded<'_>, id: FileId| span.commits[id.0].files[id.1].is_at(edit.path);
+    let files_of = |edit: &Recorded<'_>| {
+        let prints = edit.fingerprints.as_ref();
+        let mut files =
+            prints.map(|it| found(edit.path, it, &span.commits, &places)).unwrap_or_default();
+        files.retain(|id, _| span.commits[id.0].committed / 1000 >= edit.at / 1000);
+        files
+    };
+    let all: Vec<_> = edits.iter().map(files_of).collect();
+    // The lines that an edit of their own file wrote.
+    let mut explained = HashSet::default();
+    for (edit, files) in edits.iter().zip(&all) {
+        for (&id, lines) in files.iter().filter(|(id, _)| is_own(edit, **id)) {
+            explained.extend(lines.iter().map(|&(side, line, _)| (id, side, line)));
+        }
+    }
+    for (index, (edit, mut files)) in edits.iter().zip(all).enumerate() {
+        files.retain(|&id, lines| {
             let (commit, file) = (&span.commits[id.0], &span.commits[id.0].files[id.1]);
-            commit.committed / 1000 >= edit.at / 1000
-                && (file.is_at(edit.path) || may_be_renamed(git, edit, commit, file, lines))
+            // Asking about a rename starts git, so it comes last.
+            let is_open = |&(side, line, _): &Found| !explained.contains(&(id, side, line));
+            is_own(edit, id)
+                || (lines.iter().any(is_open) && may_be_renamed(git, edit, commit, file, lines))
         });
         for (&id, lines) in &files {
             let mut lines = lines.clone();
-            if !span.commits[id.0].files[id.1].is_at(edit.path) {
+            if !is_own(edit, id) {
                 let before = span.ancestors(id.0);
                 lines.retain(|line| !is_committed(line.2, &before, &files, &places));
             }

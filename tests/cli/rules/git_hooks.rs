@@ -51,7 +51,7 @@ fn a_hook_that_the_user_wrote_or_changed_is_left_alone() {
 fn where_another_tool_manages_the_hooks_the_lines_to_add_are_printed() {
     for (setup, expected) in [
         ("mkdir .husky", ".husky/commit-msg:\n  skill-audit trailer commit-msg \"$1\" || true\n"),
-        ("touch lefthook.yml", "run: skill-audit check --pre-push {1}\n      use_stdin: true\n"),
+        ("touch lefthook.yml", ".lefthook/pre-push/skill-audit:\n  skill-audit check --pre-push"),
         ("touch .pre-commit-config.yaml", "\n      - id: skill-audit-commit-msg\n"),
         (
             "git config core.hooksPath ci",
