@@ -20,18 +20,14 @@ jobs:
       - uses: actions/download-artifact@v4
         with:
           name: zellij
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.12"
       - name: Build and pack
         run: |
-          binary=$(scripts/build-release)
+          binary=$(SKILL_AUDIT_EMBED_WASM=$PWD/skill-audit-zellij.wasm scripts/build-release)
           test "$("$binary" --version)" = "skill-audit ${GITHUB_REF_NAME#v}"
-          name=skill-audit-$GITHUB_REF_NAME-$(rustc --print host-tuple)
-          mkdir -p "$name/completions" dist
-          cp "$binary" skill-audit-zellij.wasm README.md CHANGELOG.md LICENSE "$name"
-          "$binary" man >"$name/skill-audit.1"
-          for shell in bash zsh fish; do
-            "$binary" completions "$shell" >"$name/completions/skill-audit.$shell"
-          done
-          tar -czf "dist/$name.tar.gz" "$name"
+          scripts/package dist "$(rustc --print host-tuple)" "$binary"
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.os }}
@@ -48,8 +44,18 @@ jobs:
           name: zellij
           path: dist/
 
+  launcher:
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v4
+      - run: scripts/package dist
+      - uses: actions/upload-artifact@v4
+        with:
+          name: launcher
+          path: dist/
+
   publish:
-    needs: [binary, zellij]
+    needs: [binary, zellij, launcher]
     runs-on: ubuntu-24.04
     permissions:
       contents: write
@@ -62,5 +68,5 @@ jobs:
           GH_TOKEN: ${{ github.token }}
           GH_REPO: ${{ github.repository }}
         run: |
-          sha256sum skill-audit* >SHA256SUMS
-          gh release create "$GITHUB_REF_NAME" --generate-notes skill-audit* SHA256SUMS
+          sha256sum skill[-_]audit* >SHA256SUMS
+          gh release create "$GITHUB_REF_NAME" --generate-notes skill[-_]audit* SHA256SUMS

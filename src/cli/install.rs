@@ -1,6 +1,6 @@
 //! `install` and `uninstall`.
 
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 use std::sync::LazyLock;
 
@@ -8,11 +8,11 @@ use anyhow::Result;
 use clap::ValueEnum;
 use clap::builder::PossibleValue;
 
-use super::{Context, git_hooks};
+use super::{Context, git_hooks, history};
 use crate::error::hinted;
 use crate::host::Host;
 use crate::hosts;
-use crate::hosts::install::{Feature, Problem, Setup};
+use crate::hosts::install::{Feature, Problem, Setup, binary};
 use crate::mux;
 use crate::project::Project;
 use crate::render::cells::escaped;
@@ -111,6 +111,7 @@ pub fn install(args: &Args, context: &Context) -> Result<ExitCode> {
             return Err(hinted(cause, "install an agent first, or try skill-audit demo"));
         }
     }
+    binary::make_copy(&context.settings)?;
     let mut installed = Vec::new();
     let code = each(&setups, |setup| {
         let mut features = setup.receipt().map_or_else(Vec::new, |receipt| receipt.features);
@@ -121,14 +122,22 @@ pub fn install(args: &Args, context: &Context) -> Result<ExitCode> {
         installed.push(setup.name());
         describe(setup, &features)
     });
-    if !installed.is_empty() {
-        explain(&installed, context)?;
-    }
     for (_, plugin) in mux::plugins().filter(|it| args.targets.contains(&Target::Plugin(it.0))) {
         write!(io::stdout(), "{}", (plugin.install)(&context.settings)?)?;
     }
     if args.targets.contains(&Target::Git) {
         git_hooks::install(args.trailer, context)?;
+    }
+    if !installed.is_empty() {
+        explain(context)?;
+        offer_scan(context)?;
+        let (hosts, settings) = (installed.join(", "), &context.settings);
+        say(&match mux::current(settings) {
+            Some(_) => format!("Next: restart {hosts}, and run `skill-audit pane` beside it."),
+            None => {
+                format!("Next: restart {hosts}, and run `skill-audit watch` in another terminal.")
+            }
+        })?;
     }
     Ok(code)
 }
@@ -166,6 +175,10 @@ pub fn uninstall(args: &Args, context: &Context) -> Result<ExitCode> {
         }
         let dir = context.settings.dir.display();
         say(&format!("Restart any agent that is running. The logs stay in {dir}."))?;
+        let copy = binary::copy(&context.settings);
+        if everything && copy.exists() {
+            say(&format!("Delete {} once no git hook calls it.", copy.display()))?;
+        }
     }
     Ok(code)
 }
@@ -201,7 +214,7 @@ fn describe(setup: &Setup<'_>, features: &[Feature]) -> Result<()> {
     Ok(())
 }
 
-fn explain(hosts: &[&str], context: &Context) -> Result<()> {
+fn explain(context: &Context) -> Result<()> {
     let settings = &context.settings;
     let (dir, file) = (settings.dir.display(), settings.file());
     say("")?;
@@ -213,11 +226,24 @@ fn explain(hosts: &[&str], context: &Context) -> Result<()> {
     } else {
         say("Prompt excerpts are turned off.")?;
     }
-    say("")?;
-    say(&format!("Next: restart {}. Then open the pane:", hosts.join(", ")))?;
-    say("  skill-audit pane     beside the agent, in tmux or zellij")?;
-    say("  skill-audit watch    in any other terminal")?;
-    say("If nothing shows, run skill-audit doctor.")
+    say("")
+}
+
+/// Earlier sessions keep the first pane and `skills` from being empty.
+fn offer_scan(context: &Context) -> Result<()> {
+    if io::stdin().is_terminal() && io::stdout().is_terminal() {
+        write!(io::stdout(), "Add your earlier sessions, from the agents' transcripts? [Y/n] ")?;
+        io::stdout().flush()?;
+        let mut answer = String::new();
+        if io::stdin().read_line(&mut answer)? == 0 {
+            say("")?;
+        } else if matches!(&*answer.trim().to_ascii_lowercase(), "" | "y" | "yes") {
+            history::scan::run(history::scan::Args::default(), context)?;
+            return say("");
+        }
+    }
+    say("`skill-audit scan` adds your earlier sessions.")?;
+    say("")
 }
 
 fn names(features: &[Feature]) -> String {

@@ -131,6 +131,8 @@ fn run(cli: Cli) -> Result<ExitCode> {
     let command =
         cli.command.unwrap_or(Command::Status(report::Session { id: None, json: cli.json }));
     let context = &Context::load();
+    // If this fails, hooks keep the earlier version, and `doctor` says so.
+    let _ = crate::hosts::install::binary::follow_upgrade(&context.settings);
     // A mistake in the settings must not keep anyone from finding it, or from turning things off.
     let is_revoke = matches!(&command, Command::Guard(args) if args.is_revoke());
     if !is_revoke && !matches!(command, Command::Doctor(_) | Command::Uninstall(_)) {

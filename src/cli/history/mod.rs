@@ -5,7 +5,7 @@ mod clear;
 mod dashboard;
 mod export;
 mod query;
-mod scan;
+pub(super) mod scan;
 mod show;
 mod skills;
 mod stats;

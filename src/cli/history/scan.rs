@@ -12,7 +12,7 @@ use crate::render::cells::escaped;
 use crate::render::{counted, tilde};
 use crate::when::Edge;
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 pub struct Args {
     /// Transcripts of any host, or an opencode export [default: all in the hosts' folders]
     files: Vec<PathBuf>,

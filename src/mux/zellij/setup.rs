@@ -16,6 +16,9 @@ use crate::settings::Settings;
 const LAYOUT: &str = include_str!("layout.kdl");
 const KEYS: &str = include_str!("keys.kdl");
 
+/// The plugin itself in a release binary, and otherwise empty. `build.rs` writes the file.
+static EMBEDDED: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/zellij.wasm"));
+
 /// The plugin's name as it is built and released.
 const BUILT: &str = "skill-audit-zellij.wasm";
 const VARIABLE: &str = "SKILL_AUDIT_ZELLIJ_WASM";
@@ -35,11 +38,7 @@ pub fn installed(settings: &Settings) -> Option<PathBuf> {
 
 /// Returns the text to print.
 pub fn install(settings: &Settings) -> Result<String> {
-    let source = source(settings)?;
-    let wasm = fs::read(&source).with_context(|| format!("cannot read {}", source.display()))?;
-    if !wasm.starts_with(b"\0asm") {
-        return Err(hinted(format!("{} is not a wasm file", source.display()), how_to_get_it()));
-    }
+    let wasm = wasm(settings)?;
     let (plugin, layout) = (plugin(settings), folder(settings).join("skill-audit.kdl"));
     let binary = binary(settings)?;
     let own_layout = LAYOUT
@@ -73,16 +72,27 @@ pub fn uninstall(settings: &Settings) -> Result<String> {
     }
 }
 
-/// The wasm file to install: the one that the variable names, or else the one that came with this
-/// program, or else the one that is installed already.
-fn source(settings: &Settings) -> Result<PathBuf> {
-    let program = std::env::current_exe().and_then(fs::canonicalize).unwrap_or_default();
+/// The plugin to install: the file that the variable names, or else the one that came in or with
+/// this program, or else the one that is installed already.
+fn wasm(settings: &Settings) -> Result<Vec<u8>> {
+    let named = settings.path_var(VARIABLE);
+    if named.is_none() && !EMBEDDED.is_empty() {
+        return Ok(EMBEDDED.to_vec());
+    }
+    let program = binary::running()?;
     let places =
         ["", "../share/skill-audit/"].map(|dir| program.with_file_name(dir.to_owned() + BUILT));
-    (settings.path_var(VARIABLE))
+    let source = named
         .or_else(|| places.into_iter().find(|wasm| wasm.is_file()))
         .or_else(|| installed(settings))
-        .ok_or_else(|| hinted(format!("there is no {BUILT} beside this program"), how_to_get_it()))
+        .ok_or_else(|| {
+            hinted(format!("there is no {BUILT} beside this program"), how_to_get_it())
+        })?;
+    let wasm = fs::read(&source).with_context(|| format!("cannot read {}", source.display()))?;
+    if !wasm.starts_with(b"\0asm") {
+        return Err(hinted(format!("{} is not a wasm file", source.display()), how_to_get_it()));
+    }
+    Ok(wasm)
 }
 
 fn how_to_get_it() -> String {

@@ -13,12 +13,11 @@ const UNPACKED: &str = "../.local/share/skill-audit";
 fn a_bare_install_does_the_hosts_that_it_finds_and_says_what_comes_next() {
     let sandbox = with_hosts(&["opencode"]);
     let said = sandbox.ok(&["install"]);
-    for words in
-        ["opencode: installed", "300 characters", "prompts = false", "restart opencode", "pane"]
-    {
+    for words in ["opencode: installed", "300 characters", "prompts = false", "skill-audit scan"] {
         assert!(said.contains(words), "{said}");
     }
-    assert!(!said.contains("codex"), "{said}");
+    assert!(!said.contains("codex") && !said.contains("[Y/n]"), "{said}");
+    assert!(said.lines().last().unwrap().starts_with("Next: restart opencode, and run"), "{said}");
 
     sandbox.claude("s1").edit("a.rs");
     assert!(sandbox.ok(&["uninstall"]).contains("opencode: uninstalled"));
@@ -131,4 +130,44 @@ fn hooks_name_the_link_on_path_which_survives_an_upgrade() {
     sandbox.ok(&["install"]);
     let hooks = sandbox.read(format!("{UNPACKED}/claude/plugin/hooks/hooks.json"));
     assert!(hooks.contains(&format!("exec {} hook claude", text(&link))), "{hooks}");
+}
+
+#[test]
+fn hooks_call_a_copy_of_a_packaged_binary_which_follows_its_upgrades() {
+    for folder in ["node_modules/native/bin", "venv/bin"] {
+        let sandbox = with_hosts(&["opencode"]);
+        // Bytes after the end of a program tell the versions apart.
+        let unpack = |version: &str| {
+            sandbox.write(format!("../{version}/venv/pyvenv.cfg"), "");
+            let script = r#"mkdir -p "${1%/*}" && cp "$0" "$1" && printf "$2" >>"$1""#;
+            let file = sandbox.home.join(version).join(folder).join("skill-audit");
+            let mut copy = sandbox.program("/bin/sh");
+            copy.env("PATH", "/usr/bin:/bin").args(["-c", script, BIN, text(&file), version]);
+            succeeded(copy.output().unwrap());
+            move |args: &[&str], sandbox: &crate::support::Sandbox| {
+                let output = sandbox.program(&file).args(args).output().unwrap();
+                String::from_utf8(output.stdout).unwrap()
+            }
+        };
+        let copy = sandbox.home.join(".local/share/skill-audit/bin/skill-audit");
+        let copy_is = |version: &str| fs::read(&copy).unwrap().ends_with(version.as_bytes());
+        let first = unpack("first");
+        first(&["install"], &sandbox);
+        assert!(sandbox.read(format!("{UNPACKED}/opencode/installed.json")).contains(text(&copy)));
+        assert!(copy_is("first") && !first(&["doctor"], &sandbox).contains("its hooks run"));
+
+        let second = unpack("second");
+        assert!(second(&["doctor"], &sandbox).contains("a copy of another binary"));
+        fs::remove_dir_all(sandbox.home.join("first")).unwrap();
+        succeeded(sandbox.program(&copy).arg("list").output().unwrap());
+        assert!(copy_is("first"));
+        assert!(!second(&["doctor"], &sandbox).contains("its hooks run") && copy_is("second"));
+
+        // An upgrade in place.
+        let long_ago = std::time::UNIX_EPOCH;
+        let file = fs::File::open(sandbox.home.join("second").join(folder).join("skill-audit"));
+        file.unwrap().set_modified(long_ago).unwrap();
+        second(&["list"], &sandbox);
+        assert_eq!(copy.metadata().unwrap().modified().unwrap(), long_ago);
+    }
 }

@@ -76,12 +76,13 @@ impl Setup<'_> {
 
     /// What is wrong with the binary that a registered plugin runs, or with the plugin's files.
     pub fn binary_problem(&self) -> Result<Option<Problem>> {
-        let ours = binary(self.settings)?;
-        let is_ours = |path: &Path| resolve(path) == resolve(Path::new(&ours));
+        let (for_hooks, running) = (binary(self.settings)?, binary::running()?);
+        let is_ours = |path: &Path| resolve(path) == running || path == Path::new(&for_hooks);
         let fixed_by_install = |cause: String| {
             // The `skill-audit` on PATH may be the very binary that the hooks wrongly run.
             let on_path = program::find("skill-audit", self.settings).is_some_and(|p| is_ours(&p));
-            let name = if on_path { "skill-audit".into() } else { quoted(&ours) };
+            let name =
+                if on_path { "skill-audit".into() } else { quoted(&running.to_string_lossy()) };
             Ok(Some(Problem::new(cause, self.install_command().replacen("skill-audit", &name, 1))))
         };
         if !self.is_registered()? {
@@ -99,6 +100,9 @@ impl Setup<'_> {
         }
         if !is_ours(Path::new(&theirs)) {
             return fixed_by_install(format!("its hooks run {theirs}, not this binary"));
+        }
+        if theirs == for_hooks && binary::is_copy_due(self.settings)? {
+            return fixed_by_install(format!("its hooks run {theirs}, a copy of another binary"));
         }
         let bundle = Bundle::new(self, receipt);
         let copied = self.installer.running_copies(self).iter().any(|copy| bundle.matches(copy));

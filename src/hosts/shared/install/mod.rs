@@ -1,21 +1,22 @@
 //! Sets a host up to call our hook, and undoes that.
 
+pub mod binary;
 pub mod bundle;
 mod health;
 pub mod program;
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::profile::Profile;
 use crate::event::Millis;
-use crate::project::resolve;
 use crate::settings::Settings;
 use crate::store;
 use crate::store::files;
+pub use binary::binary;
 use bundle::{Bundle, Receipt};
 pub use health::{Problem, has_our_name};
 
@@ -145,13 +146,4 @@ impl Setup<'_> {
         let dirs = dirs.filter(|dir| dir.file_name().to_string_lossy().starts_with(&prefix));
         dirs.filter_map(|dir| Receipt::read(&dir.path())?.project).collect()
     }
-}
-
-/// This binary's absolute path. A link to it on `PATH` is preferred, because package managers keep
-/// the link across upgrades and remove the versioned folder that it points to.
-pub fn binary(settings: &Settings) -> Result<String> {
-    let real = resolve(&std::env::current_exe().context("cannot tell where this binary is")?);
-    let linked = program::find("skill-audit", settings).filter(|link| resolve(link) == real);
-    let path = linked.unwrap_or(real).into_os_string().into_string();
-    path.ok().context("the path of this binary is not UTF-8, so no host's settings can hold it")
 }
