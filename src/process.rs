@@ -134,6 +134,13 @@ pub fn command_line(pid: u32) -> Option<Vec<String>> {
     })
 }
 
+pub fn environment(pid: u32) -> Option<Vec<(OsString, OsString)>> {
+    inspect(pid, basics().with_environ(UpdateKind::Always), |process| {
+        let pairs = process.environ().iter().filter_map(|it| it.to_str()?.split_once('='));
+        pairs.map(|(name, value)| (name.into(), value.into())).collect()
+    })
+}
+
 /// A variable of the environment that the process started with. See [`Processes::with_details`].
 pub fn variable<'p>(process: &'p Process, name: &str) -> Option<&'p str> {
     let mut variables = process.environ().iter().filter_map(|variable| variable.to_str());

@@ -44,6 +44,12 @@ pub trait Adapter: Installer {
         false
     }
 
+    /// For a step that a daemon ran: the process in whose terminal the user sees the session, if
+    /// that is certain. `known` is the last answer.
+    fn client(&self, _step: &Step, _known: Option<u32>, _settings: &Settings) -> Option<u32> {
+        None
+    }
+
     /// Corrects `live.status` where the host's own files tell what no hook has, and lists those
     /// files in `live.host_files`.
     fn status(&self, _live: &mut Live, _settings: &Settings) {}

@@ -169,6 +169,11 @@ pub fn live_sessions(store: &Store, settings: &Settings) -> Vec<Live> {
     sessions
 }
 
+/// See [`Adapter::client`].
+pub fn client(step: &Step, known: Option<u32>, settings: &Settings) -> Option<u32> {
+    adapter(step.host)?.client(step, known, settings)
+}
+
 /// See [`Adapter::status`].
 pub fn correct_status(live: &mut Live, settings: &Settings) {
     if let Some(adapter) = live.state.host.and_then(adapter) {

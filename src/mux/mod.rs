@@ -49,6 +49,11 @@ pub fn own_pane(settings: &Settings) -> Option<TerminalPane> {
     panes.reduce(TerminalPane::merged)
 }
 
+/// The pane that another process runs in.
+pub fn pane_of(pid: u32) -> Option<TerminalPane> {
+    own_pane(&Settings::from_environment(crate::process::environment(pid)?))
+}
+
 /// For the value of `watch --side-pane`.
 pub fn side_pane(option: &str, settings: &Settings) -> Option<Box<dyn SidePane>> {
     let (name, argument) = option.split_once(':')?;
@@ -126,10 +131,11 @@ pub fn redraw_status(settings: &Settings) {
     }
 }
 
-/// See [`Multiplexer::terminals_without_bell`].
-pub fn terminals_without_bell(pane: &TerminalPane) -> Vec<PathBuf> {
-    let of = |(name, server, id)| named(name)?.terminals_without_bell(server, id).ok();
-    pane.ids().filter_map(of).flatten().collect()
+/// See [`Multiplexer::bell_terminals`].
+pub fn bell_terminals(pane: &TerminalPane, settings: &Settings) -> Vec<PathBuf> {
+    let of = |(name, server, id)| named(name)?.bell_terminals(server, id, settings).ok();
+    // Where one multiplexer runs in another, ringing in both would ring twice.
+    pane.ids().filter_map(of).find(|terminals| !terminals.is_empty()).unwrap_or_default()
 }
 
 /// The multiplexers that have something to install, by name.

@@ -56,10 +56,8 @@ pub trait Multiplexer: Sync {
         Ok(())
     }
 
-    /// The attached terminals to which it would not pass on a bell in this pane.
-    fn terminals_without_bell(&self, _server: &str, _id: &str) -> Result<Vec<PathBuf>> {
-        Ok(Vec::new())
-    }
+    /// The terminal devices to ring, so that the user hears one bell for this pane wherever they are.
+    fn bell_terminals(&self, server: &str, id: &str, settings: &Settings) -> Result<Vec<PathBuf>>;
 
     /// What `skill-audit install NAME` puts in place, if there is anything to install.
     fn plugin(&self) -> Option<Plugin> {

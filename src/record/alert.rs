@@ -101,7 +101,7 @@ fn notify(store: &Store, live: &Live, settings: &Settings) -> Result<()> {
     if !is_new || pane.is_some_and(|pane| mux::is_in_view(pane, settings)) {
         return Ok(());
     }
-    let Notify::Command(program, args) = &settings.notify else { return ring(live) };
+    let Notify::Command(program, args) = &settings.notify else { return ring(live, settings) };
     let host = hosts::profile(live.state.host.unwrap_or(hosts::DEFAULT)).title;
     // It starts with `/` or `~`, so no program takes it for an option.
     let folder = tilde(&live.state.cwd, &settings.home);
@@ -120,10 +120,12 @@ fn notify(store: &Store, live: &Live, settings: &Settings) -> Result<()> {
     Ok(())
 }
 
-fn ring(live: &Live) -> Result<()> {
-    let own = live.presence.pid.and_then(|pid| process::terminal_path(pid).ok());
-    let others = live.presence.pane.iter().flat_map(mux::terminals_without_bell);
-    for terminal in own.into_iter().chain(others) {
+fn ring(live: &Live, settings: &Settings) -> Result<()> {
+    let terminals = match &live.presence.pane {
+        Some(pane) => mux::bell_terminals(pane, settings),
+        None => Vec::from_iter(live.presence.pid.and_then(|pid| process::terminal_path(pid).ok())),
+    };
+    for terminal in terminals {
         // A host in an editor has no terminal.
         if let Ok(mut terminal) = process::open_terminal(&terminal) {
             terminal.write_all(b"\x07").context("notify: cannot ring the bell")?;

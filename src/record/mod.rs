@@ -180,6 +180,9 @@ impl<'r> Recording<'r> {
             let pane = visible.then(|| mux::own_pane(self.settings)).flatten();
             let pid = process.pid.filter(|_| !process.shared);
             let server = process.pid.filter(|_| process.shared);
+            let known = state.presence.as_ref().and_then(|presence| presence.pid);
+            let client = server.and_then(|_| hosts::client(self.step, known, self.settings));
+            let (pid, pane) = (pid.or(client), pane.or_else(|| mux::pane_of(client?)));
             let transcript = self.step.transcript.clone();
             state.presence = Some(Presence { pid, server, pane, transcript, seen: now() });
             state.unattended = !process.attended && !process.background;

@@ -78,7 +78,7 @@ pub struct Enforced {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Presence {
     pub pid: Option<u32>,
-    /// In place of `pid`, a daemon that runs this session among others.
+    /// A daemon that runs this session among others. `pid` is then its client, if that is known.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub server: Option<u32>,
     pub pane: Option<TerminalPane>,

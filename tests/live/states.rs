@@ -30,7 +30,7 @@ fn start(rig: &Rig, host: Host) -> Tmux<'_> {
     tmux
 }
 
-fn held(host: Host) -> Step {
+pub fn held(host: Host) -> Step {
     if host != Host::Codex {
         return shell(HELD);
     }
@@ -46,15 +46,17 @@ fn becomes(sandbox: &Sandbox, state: &str) {
     eventually(|| sandbox.json(&["list", "--json"]), |list| list[0]["state"] == state);
 }
 
-/// Presses `key` once the host shows `text`. A host may ignore keys just after it opens a dialog.
-fn answer(tmux: &Tmux<'_>, text: &str, key: &str) {
-    tmux.sees("%0", text);
-    let press = || {
-        tmux.keys("%0", &[key]);
-        std::thread::sleep(std::time::Duration::from_millis(700));
-        tmux.screen("%0")
-    };
-    eventually(press, |screen| !screen.contains(text));
+/// A host may ignore a key just after it has drawn something, so callers repeat this.
+fn press(tmux: &Tmux<'_>, pane: &str, key: &str) -> String {
+    tmux.keys(pane, &[key]);
+    std::thread::sleep(std::time::Duration::from_millis(700));
+    tmux.screen(pane)
+}
+
+/// Presses `key` in the dialog that shows `text`.
+fn answer(tmux: &Tmux<'_>, pane: &str, text: &str, key: &str) {
+    tmux.sees(pane, text);
+    eventually(|| press(tmux, pane, key), |screen| !screen.contains(text));
 }
 
 fn dialog(host: Host) -> &'static str {
@@ -63,6 +65,13 @@ fn dialog(host: Host) -> &'static str {
         Host::Codex => "Yes, proceed",
         _ => "Permission required",
     }
+}
+
+pub fn gets_its_permission(rig: &Rig, tmux: &Tmux<'_>, pane: &str, host: Host) {
+    becomes(rig, "waiting");
+    answer(tmux, pane, dialog(host), "Enter");
+    // The command is still running, so no hook has come since the permission.
+    becomes(rig, "working");
 }
 
 fn goes_through_every_state(host: Host) {
@@ -76,16 +85,13 @@ fn goes_through_every_state(host: Host) {
     submit(&tmux, "%0", "GO");
     becomes(&rig, "working");
     rig.write("go", "");
-    becomes(&rig, "waiting");
-    answer(&tmux, dialog(host), "Enter");
-    // The command is still running, so no hook has come since the permission.
-    becomes(&rig, "working");
+    gets_its_permission(&rig, &tmux, "%0", host);
     std::fs::remove_file(rig.project.join("hold")).unwrap();
     becomes(&rig, "done");
 
     submit(&tmux, "%0", "REFUSED");
     becomes(&rig, "waiting");
-    answer(&tmux, dialog(host), "Escape");
+    answer(&tmux, "%0", dialog(host), "Escape");
     becomes(&rig, "done");
 
     submit(&tmux, "%0", "BROKEN");
@@ -105,17 +111,13 @@ fn waits_for_a_subagent_and_is_interrupted(host: Host) {
     rig.script("HELP", [held(host)]);
     let tmux = start(&rig, host);
     submit(&tmux, "%0", "GO");
-    becomes(&rig, "waiting");
-    answer(&tmux, dialog(host), "Enter");
-    becomes(&rig, "working");
-    // opencode takes two presses.
-    let interrupt = || {
-        tmux.keys("%0", &["Escape"]);
-        std::thread::sleep(std::time::Duration::from_millis(700));
-        rig.json(&["list", "--json"])
-    };
-    eventually(interrupt, |list| list[0]["state"] == "done");
+    gets_its_permission(&rig, &tmux, "%0", host);
     std::fs::remove_file(rig.project.join("hold")).unwrap();
+    // Each agent has asked the model twice by the time that the subagent is done.
+    eventually(|| rig.requests().len(), |requests| *requests >= 4);
+    // opencode takes two presses.
+    let interrupt = || press(&tmux, "%0", "Escape") + &rig.ok(&["list"]);
+    eventually(interrupt, |seen| seen.contains("~/proj  done\n"));
 }
 
 fn waits_for_an_answer(host: Host) {
@@ -134,12 +136,11 @@ fn waits_for_an_answer(host: Host) {
     let tmux = start(&rig, host);
     if host == Host::Codex {
         // It asks only in Plan mode.
-        tmux.keys("%0", &["BTab"]);
-        tmux.sees("%0", "Plan mode");
+        eventually(|| press(&tmux, "%0", "BTab"), |screen| screen.contains("Plan"));
     }
     submit(&tmux, "%0", "GO");
     becomes(&rig, "waiting");
-    answer(&tmux, "a way", "Enter");
+    answer(&tmux, "%0", "a way", "Enter");
     becomes(&rig, "working");
 }
 

@@ -1,5 +1,6 @@
 //! Codex CLI.
 
+mod daemon;
 mod follow;
 mod install;
 mod payload;
@@ -69,6 +70,10 @@ impl Adapter for Codex {
 
     fn unreported(&self, step: &mut Step, notes: &mut Value, settings: &Settings) -> Vec<Step> {
         follow::unreported(step, notes, settings)
+    }
+
+    fn client(&self, step: &Step, known: Option<u32>, settings: &Settings) -> Option<u32> {
+        daemon::client(step, known, settings)
     }
 
     fn status(&self, live: &mut Live, settings: &Settings) {

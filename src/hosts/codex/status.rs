@@ -84,7 +84,7 @@ pub fn correct(live: &mut Live, settings: &Settings) {
         {
             return false;
         }
-        let host = presence.pid.or(presence.server);
+        let host = presence.server.or(presence.pid);
         let (Need::Permission, Some(call), Some(host)) = (wait.need, &wait.id, host) else {
             return true;
         };

@@ -19,10 +19,12 @@ pub fn redraw_status(server: &str) -> Result<()> {
     })
 }
 
-/// tmux passes a pane's bell on only to the terminals that show a session with that pane.
-pub fn without_bell(server: &str, id: &str) -> Result<Vec<PathBuf>> {
+/// A bell in the pane marks its window. But tmux passes it on only to the terminals that show a
+/// session with that pane, so the others are rung directly.
+pub fn bell_terminals(server: &str, id: &str) -> Result<Vec<PathBuf>> {
     let list = ["list-clients", "-F", "#{client_tty} #{W:#{P:#{pane_id} }}"];
-    let listed = run(&mut tmux_at(socket(server), &[&list]))?;
+    let own = ["display-message", "-p", "-t", id, "#{pane_tty} -"];
+    let listed = run(&mut tmux_at(socket(server), &[&own, &list]))?;
     let others = listed.lines().filter(|line| line.split(' ').all(|pane| pane != id));
     Ok(others.filter_map(|line| Some(line.split_once(' ')?.0.into())).collect())
 }

@@ -108,8 +108,8 @@ impl Multiplexer for Tmux {
         self.server(settings).map_or(Ok(()), clients::redraw_status)
     }
 
-    fn terminals_without_bell(&self, server: &str, id: &str) -> Result<Vec<PathBuf>> {
-        clients::without_bell(server, id)
+    fn bell_terminals(&self, server: &str, id: &str, _: &Settings) -> Result<Vec<PathBuf>> {
+        clients::bell_terminals(server, id)
     }
 }
 

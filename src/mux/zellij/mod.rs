@@ -9,6 +9,7 @@ mod tabs;
 mod terminals;
 
 use std::io::{self, Write};
+use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::{Context, Result};
@@ -105,6 +106,12 @@ impl Multiplexer for Zellij {
 
     fn locate(&self, session: &str, settings: &Settings) -> Result<Vec<Location>> {
         Tabs::of(session, settings).map_or(Ok(Vec::new()), |tabs| tabs.locate())
+    }
+
+    /// zellij passes on no bell from a tab that is not shown, so its clients are rung directly.
+    fn bell_terminals(&self, session: &str, _: &str, settings: &Settings) -> Result<Vec<PathBuf>> {
+        let clients = Terminals::of(session, settings).map(|it| it.clients()).unwrap_or_default();
+        Ok(clients.into_iter().filter_map(|pid| crate::process::terminal_path(pid).ok()).collect())
     }
 
     fn plugin(&self) -> Option<Plugin> {

@@ -48,6 +48,17 @@ impl Terminals {
         Some(Terminals { processes, server, folder, notes, session: session.into() })
     }
 
+    /// The user's zellij clients. Nothing tells which session each shows.
+    pub fn clients(&self) -> Vec<u32> {
+        let home = self.processes.get(self.server).and_then(|server| variable(server, "HOME"));
+        let is_client = |it: &&Process| {
+            // One that runs in a pane only sends an action.
+            let is_outside = variable(it, PANE_VARIABLE).is_none();
+            it.name() == NAME && socket(it).is_none() && is_outside && variable(it, "HOME") == home
+        };
+        self.processes.all().filter(is_client).map(|it| it.pid().as_u32()).collect()
+    }
+
     pub fn refresh(&mut self) {
         (self.processes, self.notes) = (read_processes(), notes_in(&self.folder));
     }

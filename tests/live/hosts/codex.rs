@@ -22,7 +22,7 @@ impl Drop for Daemon<'_> {
 }
 
 #[test]
-fn hooks_run_once_the_user_trusts_them_and_claim_no_pane_under_the_daemon() {
+fn hooks_run_once_the_user_trusts_them_and_find_their_pane_under_the_daemon() {
     let rig = Rig::new();
     let config = rig.read("../.codex/config.toml");
     rig.write("../.codex/config.toml", config.replace("daemon_auto_start = false\n", ""));
@@ -55,13 +55,34 @@ fn hooks_run_once_the_user_trusts_them_and_claim_no_pane_under_the_daemon() {
     tmux.sees("%0", "All finished.");
     let session = rig.session();
     assert_eq!(rig.story(&session), ["-: a.txt"]);
-    let state = rig.read(rig.logs.join(format!("state/sessions/{session}.json")));
-    assert!(state.contains(r#""pid":null,"pane":null"#), "{state}");
+    let presence = |session: &str| {
+        let state = rig.read(rig.logs.join(format!("state/sessions/{session}.json")));
+        serde_json::from_str::<serde_json::Value>(&state).unwrap()["presence"].take()
+    };
+    assert_eq!(presence(&session)["pane"]["tmux"][1], "%0");
 
     let asked = rig.requests().len();
     submit(&tmux, "%0", "$skill-audit ");
     tmux.sees("%0", "no skill active");
     assert_eq!(rig.requests().len(), asked);
+
+    // The daemon's environment names the first pane. A second Codex in the same folder cannot be
+    // told from the first, but one that is alone there can.
+    tmux.run(&["new-window", "env", "codex"]);
+    await_ready(&tmux, "%1", Host::Codex);
+    rig.script("SECOND", [write("b.txt", "x\n"), say("Second finished.")]);
+    submit(&tmux, "%1", "SECOND");
+    tmux.sees("%1", "Second finished.");
+    let second = rig.session();
+    assert!(second != session && presence(&second)["pane"].is_null());
+    tmux.run(&["kill-pane", "-t", "%0"]);
+    eventually(|| rig.json(&["list", "--json"]), |list| list[1]["state"] == "ended");
+    rig.write("hold", "");
+    rig.script("ASKS", [crate::states::held(Host::Codex)]);
+    submit(&tmux, "%1", "ASKS");
+    crate::states::gets_its_permission(&rig, &tmux, "%1", Host::Codex);
+    assert_eq!(presence(&second)["pane"]["tmux"][1], "%1");
+    std::fs::remove_file(rig.project.join("hold")).unwrap();
     drop((tmux, daemon));
 
     // The definitions are the same, so they stay trusted.

@@ -69,7 +69,7 @@ fn the_glyph_follows_a_permission(host: Host) {
     terminal.sees("%0", "0[◆]");
     // By then, the redraws that follow the last hook are over.
     std::thread::sleep(std::time::Duration::from_secs(3));
-    answer(&tmux, dialog(host), "Enter");
+    answer(&tmux, "%0", dialog(host), "Enter");
     terminal.sees("%0", "0[●]");
     std::fs::remove_file(rig.project.join("hold")).unwrap();
     terminal.sees("%0", "0[✓]");
