@@ -199,6 +199,24 @@ mod tests {
     use super::*;
 
     #[test]
+    fn the_exit_of_a_host_is_reported() {
+        let scratch = tempfile::tempdir().unwrap();
+        let (store, id) = (Store::new(scratch.path()), SessionId::new("s"));
+        let mut host = std::process::Command::new("sleep").arg("600").spawn().unwrap();
+        let presence = serde_json::json!({"pid": host.id(), "seen": crate::event::now()});
+        let mut locked = store.lock_state(&id);
+        locked.state.presence = serde_json::from_value(presence).unwrap();
+        locked.save().1.and_then(|()| Ok(store.mark_live(&id)?)).unwrap();
+
+        let (sender, changes) = std::sync::mpsc::channel();
+        let mut watcher = Watcher::new(&store, move |changed| drop(sender.send(changed))).unwrap();
+        watcher.follow_hosts(&store.live(0));
+        host.kill().and_then(|()| host.wait()).unwrap();
+        assert_eq!(changes.recv_timeout(std::time::Duration::from_secs(60)), Ok(Changed::Other));
+        assert!(store.live(0).is_empty());
+    }
+
+    #[test]
     fn the_home_folder_is_never_watched_nor_a_project_where_watches_are_recursive() {
         let scratch = tempfile::tempdir().unwrap();
         let home = resolve(scratch.path());

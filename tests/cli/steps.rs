@@ -186,6 +186,7 @@ fn an_agent_is_sent_back_once_in_a_turn() {
     sandbox.write(".skill-audit.toml", "[skills.tdd]\nsteps = 'enforce'\n");
     let (mut agent, reply) = skips_the_test(&sandbox);
     assert!(reply.contains("\"block\"") && reply.contains("saw a test fail"), "{reply}");
+    assert_eq!(sandbox.json(&["list", "--json"])[0]["state"], "working");
     assert_eq!(stops(&agent, "Done."), "");
 
     agent.prompt("go on");
