@@ -95,7 +95,7 @@ fn notify(store: &Store, live: &Live, settings: &Settings) -> Result<()> {
     let status = if is_working && reported.waits.is_empty() { reported.main } else { live.status };
     let Some(news) = news(status).filter(|_| settings.notify != Notify::Off) else { return Ok(()) };
     let mut locked = store.lock_state(&live.id);
-    let is_new = std::mem::replace(&mut locked.state.notified, status.since) != status.since;
+    let is_new = locked.state.notified.replace(status.since) != Some(status.since);
     locked.save().1?;
     let pane = live.presence.pane.as_ref();
     if !is_new || pane.is_some_and(|pane| mux::is_in_view(pane, settings)) {

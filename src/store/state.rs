@@ -27,19 +27,24 @@ pub struct State {
     /// The latest human prompt.
     pub turn: Turn,
     /// The turn that each running subagent started under.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub agents: BTreeMap<String, Turn>,
     /// The skills that each agent holds. `None` until they have been read from the log.
     pub holdings: Option<Holdings>,
     /// By agent, the skills that a compaction dropped and that it has not been reminded of.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub lost: BTreeMap<String, Vec<String>>,
     /// The agents that were kept from stopping in this turn.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub sent_back: BTreeSet<String>,
     /// By folder, the rules files that enforce rules in this session.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub enforced: BTreeMap<String, Enforced>,
     /// What `enforced` held before a person accepted the agent's change, in case they undo that.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub released: BTreeMap<String, Enforced>,
     /// What the host's adapter remembers between hooks.
+    #[serde(skip_serializing_if = "serde_json::Value::is_null")]
     pub host_notes: serde_json::Value,
     /// `None` once the session has ended.
     pub presence: Option<Presence>,
@@ -49,8 +54,10 @@ pub struct State {
     pub unattended: bool,
     pub reported: Reported,
     /// When the status began that the user was last notified of.
-    pub notified: Millis,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub notified: Option<Millis>,
     /// The mistake in a rules file that the user was last told of.
+    #[serde(skip_serializing_if = "String::is_empty")]
     pub told: String,
 }
 
