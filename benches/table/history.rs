@@ -6,6 +6,7 @@ use std::fs;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
+use crate::logs::work_log;
 use crate::measure::{limit_row, peak_mb, percentile, ratio_row, side_by_side, time};
 use crate::support::{Sandbox, text};
 
@@ -19,6 +20,7 @@ pub fn run() {
     scans("200 MB of small rows", 200, 7, 0);
     for (events, runs) in [(100_000, 7), (1_000_000, 3)] {
         questions(events, runs);
+        skill_reports(events, runs);
     }
 }
 
@@ -191,5 +193,25 @@ fn questions(events: usize, runs: usize) {
     for (index, (args, target)) in commands.into_iter().enumerate() {
         let took = percentile(rounds.iter().map(|round| round[index]).collect(), 50);
         ratio_row(&format!("`{}`, {events} events", args[0]), "`jq -c .`", (took, floor), target);
+    }
+}
+
+/// Sessions of 200 events with prompts, commands and stops. It is the worst case for `tdd`, which has
+/// steps to judge in every session, and for `skill-3`, whose `paths` match every edit.
+fn skill_reports(events: usize, runs: usize) {
+    let sandbox = Sandbox::new();
+    sandbox.write(".claude/skills/skill-3/SKILL.md", "---\npaths: src/**\n---\n");
+    let log = work_log(200, &sandbox.project);
+    let logs: Vec<_> =
+        (0..events / 200).map(|n| sandbox.write(sandbox.log(&format!("{n:08}")), &log)).collect();
+    let total = |name| sandbox.json(&["skills", name, "--json"])["total"].take();
+    assert_eq!(total("tdd")["sessions"], logs.len());
+    assert!(total("tdd")["steps"][0]["kept"]["of"].as_u64() > Some(0));
+    assert!(total("skill-3")["editsWithout"]["of"].as_u64() > Some(events as u64 / 2));
+    for (name, with) in [("tdd", "steps"), ("skill-3", "paths")] {
+        let ours = || time(&mut sandbox.command(&["skills", name]));
+        let jq = || time(sandbox.program("jq").args(["-c", "."]).args(&logs));
+        let work = format!("`skills NAME` with {with}, {events} events");
+        ratio_row(&work, "`jq -c .`", side_by_side(runs, ours, jq), Some(0.12));
     }
 }

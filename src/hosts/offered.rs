@@ -33,10 +33,12 @@ impl Offered {
                 // People link or copy a skill into the folder of each host. That hides nothing.
                 Some(first) if is_same_text(&first.file, &skill.file) => {}
                 Some(first) => {
-                    let text = format!(
-                        "it is hidden by {}, which has the same name",
-                        first.file.display()
-                    );
+                    let other = first.file.display();
+                    let text = if profile(host).picks_any_namesake {
+                        format!("{other} has the same name, and either may be the one that is used")
+                    } else {
+                        format!("it is hidden by {other}, which has the same name")
+                    };
                     obstacles.retain(|it| it.skill != skill);
                     obstacles.push(Obstacle::new(skill, Cause::Hidden, text));
                 }
@@ -66,7 +68,7 @@ impl Loaded {
         let only_one = || {
             let mut named = adapter.skills(dir, settings).into_iter().filter(|it| it.name == name);
             let first = named.next()?;
-            let is_in_doubt = profile(host).offers_namesakes
+            let is_in_doubt = (profile(host).offers_namesakes || profile(host).picks_any_namesake)
                 && named.any(|other| !is_same_text(&first.file, &other.file));
             (!is_in_doubt).then_some(first)
         };

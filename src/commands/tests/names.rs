@@ -115,7 +115,7 @@ fn a_label_names_a_script_only_if_it_exists() {
 
 #[test]
 fn a_project_adds_commands_of_its_own() {
-    let toml = "test = ['./qa.sh', 'uv run inv all']\nlint = ['make style']";
+    let toml = "test = ['./qa.sh', 'uv run inv all', 'cargo test']\nlint = ['make style']";
     let patterns: CommandPatterns = toml::from_str(toml).unwrap();
     for (text, kind) in [
         ("./qa.sh --fast", CommandKind::Test),
@@ -124,6 +124,8 @@ fn a_project_adds_commands_of_its_own() {
         ("make style", CommandKind::Lint),
         ("uv run inv docs all", CommandKind::Other),
         ("chmod +x ./qa.sh", CommandKind::Other),
+        ("cargo test", CommandKind::Test),
+        ("cargo test --no-run", CommandKind::Build),
     ] {
         assert_eq!(Call::parse(text, Path::new("/"), &patterns).planned()[0].kind, kind, "{text}");
         assert!(may_matter(text, &patterns), "{text}");

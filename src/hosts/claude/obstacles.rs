@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::plugins::Plugin;
 use super::{home, setting, settings_layers, skills};
-use crate::hosts::shared::front_matter::Dialect;
+use crate::hosts::shared::front_matter::{Dialect, unindented_quote};
 use crate::hosts::shared::obstacles::{Cause, Listing, Obstacle};
 use crate::hosts::shared::skills::{InstalledSkill, read, text_in};
 use crate::hosts::shared::start_hooks;
@@ -50,7 +50,7 @@ pub fn all(dir: &Path, settings: &Settings) -> Vec<Obstacle> {
 
 fn in_front_matter(text: &str) -> Option<(Cause, String)> {
     let instead = "so the model is given the first line of its text instead";
-    if let Some(problem) = DIALECT.problem(text) {
+    if let Some(problem) = DIALECT.problem(text).or_else(|| unindented_quote(text)) {
         Some((Cause::Rejected, format!("{problem}, {instead}")))
     } else if skills::is_user_only(text) {
         Some((Cause::UserOnly, "it has disable-model-invocation, so it can only be typed".into()))

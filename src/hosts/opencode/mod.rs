@@ -53,6 +53,7 @@ static PROFILE: Profile = Profile {
     session_variable: Some("OPENCODE_SESSION_ID"),
     reports_every_end: true,
     takes_handoffs: true,
+    picks_any_namesake: true,
     search_tools: &["grep"],
     patch_tools: &["patch", "apply_patch"],
     // An MCP tool is `<server>_<tool>`, and a plugin's tool has no prefix.

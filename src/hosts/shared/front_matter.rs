@@ -4,6 +4,9 @@ use saphyr_parser::Parser;
 
 use super::skills::split_front_matter;
 
+/// A quoted text goes on in a line that is not indented. Most hosts accept that.
+const UNINDENTED_QUOTE: &str = "invalid indentation in quoted scalar";
+
 /// The ways in which a host is more lenient than YAML.
 pub struct Dialect {
     /// Whether it puts this value in quotes and tries again, when the text does not parse.
@@ -24,6 +27,7 @@ impl Dialect {
             return text.trim_start().starts_with("---").then(|| problem.into());
         };
         let mistake = syntax_error(front).and_then(|_| syntax_error(&self.repaired(front)));
+        let mistake = mistake.filter(|(_, mistake)| mistake != UNINDENTED_QUOTE);
         let (line, mistake) = mistake.or_else(|| self.repeated_key(front))?;
         Some(format!("its front matter is not valid YAML (line {}: {mistake})", line + 1))
     }
@@ -45,6 +49,13 @@ impl Dialect {
         let (line, key) = keys.find(|(_, key)| !self.takes_repeated_keys && !seen.insert(*key))?;
         Some((line, format!("{key} is given twice")))
     }
+}
+
+/// The problem, for a host that does not accept [`UNINDENTED_QUOTE`].
+pub fn unindented_quote(text: &str) -> Option<String> {
+    let (line, mistake) = syntax_error(split_front_matter(text)?.0)?;
+    let problem = format!("line {} of its front matter is in quotes but not indented", line + 1);
+    (mistake == UNINDENTED_QUOTE).then_some(problem)
 }
 
 /// The key and the value of a line that is not indented.

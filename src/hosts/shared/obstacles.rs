@@ -92,7 +92,9 @@ impl Listing {
             let (_, listed) = self.on_one_line.split_once(&format!("{entry}: "))?;
             let same = listed.chars().zip(description.chars()).take_while(|(a, b)| a == b);
             let (shown, rest) = listed.split_at(same.map(|(it, _)| it.len_utf8()).sum());
-            ends.iter().any(|end| rest.trim_start().starts_with(end)).then_some(shown)?
+            ends.iter()
+                .any(|end| rest.trim_start_matches([' ', '.']).starts_with(end))
+                .then_some(shown)?
         };
         let [shown, whole] = [shown.trim_end(), &description].map(|text| text.chars().count());
         let part = match shown {

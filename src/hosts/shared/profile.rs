@@ -41,6 +41,8 @@ pub struct Profile {
     pub how_to_invoke: &'static str,
     /// Whether it offers both of two skills that have one name.
     pub offers_namesakes: bool,
+    /// Whether it offers only one of them, and not always the same.
+    pub picks_any_namesake: bool,
     /// Whether it offers a skill with `paths` only once the agent works on a file that they match.
     pub waits_for_paths: bool,
 
@@ -88,6 +90,7 @@ impl Profile {
         mcp_tool_name: |tool| Some(tool.strip_prefix("mcp__")?.split_once("__")?.1),
         how_to_invoke: "Read the SKILL.md of {skill}",
         offers_namesakes: false,
+        picks_any_namesake: false,
         waits_for_paths: false,
         transcripts: &[],
         busy_in_home: &[],

@@ -7,6 +7,7 @@ mod claude_skills;
 mod claude_steps;
 mod codex;
 mod doctor;
+mod obstacles;
 mod opencode;
 mod pi;
 

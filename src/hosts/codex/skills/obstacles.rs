@@ -34,7 +34,7 @@ pub fn obstacles(dir: &Path, settings: &Settings) -> Vec<Obstacle> {
             let why = "agents/openai.yaml has allow_implicit_invocation: false";
             Some((Cause::UserOnly, format!("{why}, so it can only be typed")))
         } else {
-            let shortened = listing.as_ref()?.shortened(skill, &["(file: ", "... (file: "])?;
+            let shortened = listing.as_ref()?.shortened(skill, &["(file: "])?;
             let limits =
                 "features.omit_skill_descriptions and skills.max_context_tokens decide that";
             Some((Cause::DescriptionCut, format!("{shortened}; {limits}")))
