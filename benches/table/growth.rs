@@ -41,7 +41,7 @@ pub fn run() {
     for (work, command) in [
         ("`segment`", "segment"),
         ("a frame", "frame --width 40 --height 50"),
-        ("the picker", r#"frame --width 40 --height 50 --input {"key":"s"}"#),
+        ("the board", r#"frame --width 40 --height 50 --input {"key":"s"}"#),
         ("`check --branch`", "check --branch"),
     ] {
         row(work, 101, TARGET, &|sandbox| time(sandbox, command));

@@ -36,6 +36,7 @@ fn main() {
         ("host", host::run),
         ("viewers", record::viewers),
         ("watch", pane::watch),
+        ("board", pane::board),
         ("million", pane::million),
         ("focus", pane::focus),
         ("zellij", zellij::run),

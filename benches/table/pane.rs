@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{Read, Write};
+use std::os::unix::fs::FileExt;
 use std::process::Child;
 use std::time::{Duration, Instant};
 
@@ -166,6 +167,51 @@ pub fn watch() {
             Some(10.0),
         );
     }
+}
+
+/// A change of state is the hook's write of the session's state, so that is what is timed.
+pub fn board() {
+    let mut sandbox = Sandbox::new();
+    let old = log(5, &sandbox.project);
+    (0..10_000).for_each(|n| drop(sandbox.write(sandbox.log(&format!("old{n}")), &old)));
+    sandbox.set("CLAUDE_PID", &std::process::id().to_string());
+    for n in 0..30 {
+        let id = format!("live{n}");
+        sandbox.write(sandbox.log(&id), work_log(1000, &sandbox.project));
+        sandbox.claude(&id).prompt("go");
+    }
+    let path = sandbox.logs.join("state/sessions/live0.json");
+    let mut state: serde_json::Value = serde_json::from_str(&sandbox.read(&path)).unwrap();
+    let file = File::options().write(true).open(path).unwrap();
+    let mut pane = Watched::start(&sandbox);
+    for place in ["last rows", "board"] {
+        let change = |n: usize| {
+            let (need, words) =
+                [("permission", "needs permission"), ("answer", "needs an answer")][n % 2];
+            let since = jiff::Timestamp::now().as_millisecond();
+            state["reported"]["waits"] = json!([{"need": need, "since": since}]);
+            let bytes = format!("{:4096}", state.to_string());
+            pane.settle();
+            let start = Instant::now();
+            file.write_all_at(bytes.as_bytes(), 0).unwrap();
+            pane.until(|screen| screen.contents().contains(words));
+            start.elapsed()
+        };
+        let times = (0..100).map(change).collect();
+        let what =
+            format!("change of state to the {place}, 30 live and 10,000 ended, 99th percentile");
+        limit_row(&what, ms(percentile(times, 99)), "ms", Some(20.0));
+        if place != "board" {
+            limit_row("opening that board for the first time", ms(pane.press("s")), "ms", None);
+        }
+    }
+    pane.settle();
+    let before = wake_ups(pane.child.id());
+    // The youngest age changes once in this time.
+    std::thread::sleep(Duration::from_secs(65));
+    let woke = wake_ups(pane.child.id()) - before;
+    pane.until(|screen| screen.contents().contains("needs an answer 1m"));
+    limit_row("that board, idle for 65 s", woke, "wake-ups", Some(1.0));
 }
 
 pub fn million() {

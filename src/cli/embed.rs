@@ -23,6 +23,9 @@ pub struct FrameArgs {
     /// The height, in rows [default: all of them]
     #[arg(long, value_parser = value_parser!(u16).range(1..))]
     height: Option<u16>,
+    /// Start on the board of all sessions, unless there is a state
+    #[arg(long, conflicts_with = "bare")]
+    all: bool,
     /// For a surface that takes no keys: no hints, no selection, no blank rows
     #[arg(long)]
     bare: bool,
@@ -56,6 +59,9 @@ pub fn frame(args: FrameArgs, context: &Context) -> Result<ExitCode> {
             let mut state = State::default();
             if !args.input.iter().any(|input| matches!(input, Input::Focus(_))) {
                 (state.pinned, state.focus) = (context.enclosing_session(), context.focus());
+            }
+            if args.all {
+                state.start_on_board();
             }
             state
         }

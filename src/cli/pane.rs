@@ -20,6 +20,9 @@ pub struct Args {
     /// Which side of the window [default: right]
     #[arg(long, ignore_case = true)]
     side: Option<Side>,
+    /// Start on the board of all sessions
+    #[arg(long)]
+    all: bool,
     /// Only if tmux's @skill-audit-auto-open is on; the hook runs this
     #[arg(long, hide = true)]
     auto: bool,
@@ -46,7 +49,8 @@ pub fn run(args: &Args, context: &Context) -> Result<ExitCode> {
             return Ok(if open { ExitCode::SUCCESS } else { ExitCode::FAILURE });
         }
     };
-    let placement = Placement { width: args.width, side: args.side, auto: args.auto };
+    let placement =
+        Placement { width: args.width, side: args.side, all: args.all, auto: args.auto };
     let hint = "run skill-audit watch in a terminal of its own";
     mux.ok_or_else(|| hinted(mux::not_in_one(), hint))?.switch(switch, placement, settings)?;
     Ok(ExitCode::SUCCESS)

@@ -16,6 +16,9 @@ use crate::store::Store;
 pub struct Args {
     /// A session's id, or any unique start of it [default: follow this project's latest]
     id: Option<String>,
+    /// Start on the board of all sessions
+    #[arg(long)]
+    all: bool,
     /// Be the side pane of a multiplexer; `pane` passes this
     #[arg(long, hide = true)]
     side_pane: Option<String>,
@@ -25,6 +28,9 @@ pub fn run(args: &Args, context: &Context) -> Result<ExitCode> {
     let mut state = State::default();
     state.pinned = args.id.as_deref().map(|id| context.store.find(id)).transpose()?;
     state.focus = context.focus();
+    if args.all {
+        state.start_on_board();
+    }
     let side = args.side_pane.as_deref().and_then(|side| mux::side_pane(side, &context.settings));
     watch::run(
         Pane::new(state, context.settings.clone(), context.clock()),
@@ -40,6 +46,7 @@ pub fn demo(context: &Context) -> Result<ExitCode> {
     let store = Store::new(&settings.dir);
     let mut state = State::default();
     state.focus.dir = Some(project.to_string_lossy().into_owned());
+    state.locations = demo::locations();
     let pane = Pane::new(state, settings, context.clock());
     let (playing, stop) = mpsc::channel();
     // The thread is joined before the folder is removed, or its next event would create it again.

@@ -4,6 +4,8 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 
+use super::multiplexer::SIDE_PANE_OPTION;
+use super::placement::Placement;
 use crate::hosts;
 use crate::settings::Settings;
 
@@ -38,6 +40,16 @@ pub fn own_command(args: &[&str], settings: &Settings) -> Result<Vec<String>> {
     let variables = own.chain(passed).map(|(name, value)| format!("{name}={value}"));
     let args = args.iter().map(|&arg| arg.to_owned());
     Ok(std::iter::once("env".into()).chain(variables).chain([program]).chain(args).collect())
+}
+
+/// [`own_command`] for a side pane. `argument` is the value of [`SIDE_PANE_OPTION`], and comes last.
+pub fn watch_command(
+    argument: &str,
+    placement: Placement,
+    settings: &Settings,
+) -> Result<Vec<String>> {
+    let all: &[&str] = if placement.all { &["--all"] } else { &[] };
+    own_command(&[&["watch"], all, &[SIDE_PANE_OPTION, argument]].concat(), settings)
 }
 
 /// Runs a multiplexer's client, and returns what it printed.

@@ -8,6 +8,8 @@ use std::str::FromStr;
 pub struct Placement {
     pub width: Option<Width>,
     pub side: Option<Side>,
+    /// Whether it starts on the board of all sessions.
+    pub all: bool,
     /// Whether the pane is opened because a session started, not because the user asked.
     pub auto: bool,
 }

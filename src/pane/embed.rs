@@ -15,13 +15,16 @@ use serde::{Deserialize, Serialize};
 
 use super::Pane;
 use super::input::{Effect, Input};
-use super::loader::{Loader, RECENT, until};
-use super::state::{Overlay, State, View};
+use super::loader::{Loader, until};
+use super::sessions::{RECENT, is_wanted};
+use super::state::{State, View};
 use crate::event::{Millis, SessionId};
+use crate::hosts;
 use crate::render::clock::Clock;
 use crate::render::row::Row;
 use crate::settings::Settings;
 use crate::store::files::stamp;
+use crate::store::live::Live;
 use crate::store::watch::Watcher;
 
 #[derive(Serialize)]
@@ -55,14 +58,15 @@ pub fn frame(mut pane: Pane, inputs: Vec<Input>, gives_way: bool) -> Result<Fram
     let mut effects = Vec::new();
     for input in inputs {
         // A key or click applies to the session that was on screen, so load that first.
-        if !matches!(input, Input::Focus(_)) {
+        if input.is_users() {
             pane.refresh();
         }
         effects.extend(pane.input(input));
     }
     let mut asked = State::default();
     (asked.pinned, asked.focus) = (pane.state.pinned.clone(), pane.state.focus.clone());
-    (asked.view, asked.overlay) = (pane.state.view, pane.state.overlay.clone());
+    (asked.view, asked.size.bare) = (pane.state.view, pane.state.size.bare);
+    asked.board.is_open = pane.state.board.is_open;
 
     // The digest comes before the reading, so a change in between wakes the next wait. Reading can
     // turn up more files to depend on, and then both are done again.
@@ -71,18 +75,20 @@ pub fn frame(mut pane: Pane, inputs: Vec<Input>, gives_way: bool) -> Result<Fram
     let files_of = |loader: &Loader| Vec::from_iter(loader.files().into_iter().chain(mark.clone()));
     let mut files = files_of(&pane.loader);
     let digest = loop {
-        let digest = digest(&mut pane.loader, &asked, &files);
+        let (digest, _) = digest(&mut pane.loader, &asked, &files);
         pane.refresh();
         let read = files_of(&pane.loader);
         if read == std::mem::replace(&mut files, read.clone()) {
             break digest;
         }
     };
-    let effects = effects.into_iter().map(|effect| match effect {
-        Effect::Quit => Ok(EffectJson::Quit),
+    pane.mark_focused();
+    let effects = effects.into_iter().filter_map(|effect| match effect {
+        Effect::Quit => Some(Ok(EffectJson::Quit)),
         Effect::Open(opening) => {
-            Ok(EffectJson::Open { argv: opening.argv(&pane.loader.settings)? })
+            Some(opening.argv(&pane.loader.settings).map(|argv| EffectJson::Open { argv }))
         }
+        Effect::GoTo(_) | Effect::Show(_) => None,
     });
     let is_hidden = session.is_some_and(|id| pane.loader.store.is_in_side_pane(id));
     Ok(Frame {
@@ -90,7 +96,12 @@ pub fn frame(mut pane: Pane, inputs: Vec<Input>, gives_way: bool) -> Result<Fram
         rows: if is_hidden { Vec::new() } else { pane.rows() },
         session: pane.state.shown.clone(),
         state: encode(&pane.state)?,
-        cursor: encode(&Cursor { asked, files, deadline: pane.loader.deadline(), digest })?,
+        cursor: encode(&Cursor {
+            asked,
+            files,
+            deadline: pane.loader.deadline(&pane.state),
+            digest,
+        })?,
     })
 }
 
@@ -117,9 +128,11 @@ pub fn wait(
     loop {
         watcher.watch(&watched)?;
         let cancelled = wait_file.as_ref().is_some_and(|wait_file| !wait_file.exists());
-        if cancelled || digest(&mut loader, &asked, &files) != before {
+        let (digest, live) = digest(&mut loader, &asked, &files);
+        if cancelled || digest != before {
             return Ok(());
         }
+        watcher.follow_hosts(&live);
         match changes.recv_timeout(until(deadline)) {
             Ok(first) => {
                 for changed in std::iter::once(first).chain(changes.try_iter()) {
@@ -153,7 +166,8 @@ fn exit_with_caller() {
     std::thread::spawn(|| await_hangup().map(|()| std::process::exit(0)));
 }
 
-fn digest(loader: &mut Loader, asked: &State, files: &[PathBuf]) -> u64 {
+/// Also returns the running sessions, if the pane shows their state.
+fn digest(loader: &mut Loader, asked: &State, files: &[PathBuf]) -> (u64, Vec<Live>) {
     let chosen = loader.choose(asked).map_err(|error| error.to_string());
     let store = &loader.store;
     let own = chosen
@@ -162,14 +176,20 @@ fn digest(loader: &mut Loader, asked: &State, files: &[PathBuf]) -> u64 {
         .map(|id| (stamp(&store.log_path(id)), store.state(id).map(|state| state.cwd)));
     let own: Vec<_> = own.collect();
     let stamps: Vec<_> = files.iter().map(|file| stamp(file)).collect();
-    let everything =
-        asked.view == View::Branch || matches!(asked.overlay, Some(Overlay::Picker(_)));
-    let others = everything.then(|| {
-        let live: Vec<_> = store.live(loader.settings.idle).into_iter().map(|it| it.id).collect();
-        let logs = store.newest_logs(RECENT + live.len()).unwrap_or_default();
-        (logs.into_iter().map(|log| (log.id, log.modified, log.size)).collect::<Vec<_>>(), live)
+    let live =
+        if asked.size.bare { Vec::new() } else { hosts::live_sessions(store, &loader.settings) };
+    let shown = chosen.iter().flatten().next();
+    let wanted = live.iter().filter(|live| is_wanted(live, asked, shown)).map(|it| {
+        let state = (it.status.activity.rank(), it.status.since, &it.state.turn.trigger);
+        (&it.id, state, store.is_unseen(it), stamp(&store.log_path(&it.id)))
     });
-    hash((&chosen, loader.waiting(), own, stamps, others))
+    let wanted: Vec<_> = wanted.collect();
+    // Whichever log changes, it is then among the newest.
+    let everything = (asked.view == View::Branch || asked.board.is_open).then(|| {
+        let logs = store.newest_logs(RECENT + live.len()).unwrap_or_default().into_iter();
+        logs.map(|log| (log.id, log.modified, log.size)).collect::<Vec<_>>()
+    });
+    (hash((&chosen, loader.waiting(), own, stamps, wanted, everything)), live)
 }
 
 fn hash(value: impl Hash) -> u64 {

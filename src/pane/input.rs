@@ -3,7 +3,8 @@
 use anyhow::Context;
 use serde::Deserialize;
 
-use crate::event::Millis;
+use crate::event::{Millis, SessionId};
+use crate::mux::Location;
 use crate::store::focus::Focus;
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -15,6 +16,14 @@ pub enum Input {
     /// By this many rows; negative is up.
     Wheel(isize),
     Focus(Focus),
+    Locations(Vec<Location>),
+}
+
+impl Input {
+    /// Whether it comes from the user, and so applies to what is on screen.
+    pub fn is_users(&self) -> bool {
+        !matches!(self, Input::Focus(_) | Input::Locations(_))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -39,6 +48,10 @@ pub enum Key {
 pub enum Effect {
     Quit,
     Open(Opening),
+    /// To the session's terminal pane, or else as [`Effect::Show`].
+    GoTo(SessionId),
+    /// The session's timeline.
+    Show(SessionId),
 }
 
 /// Something to show outside the pane.

@@ -4,32 +4,29 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-use foldhash::HashMap;
 
 use super::diff;
 use super::earlier::earlier;
 use super::scene::{Scene, Summary, Waiting};
-use super::state::{Overlay, State, View};
+use super::sessions::Sessions;
+use super::state::{State, View};
 use crate::commits::branch::{Branch, BranchReview};
 use crate::event::{Millis, SessionId, now};
 use crate::guard::{self, GrantStatus};
 use crate::project::Project;
-use crate::render::cells::{file_name, one_line};
 use crate::render::clock::Clock;
 use crate::render::diff::Diff;
 use crate::render::icons::Icons;
 use crate::review::Review;
 use crate::settings::Settings;
+use crate::store::Store;
 use crate::store::catalog::Catalog;
 use crate::store::focus::Focus;
 use crate::store::watch::Changed;
-use crate::store::{Log, Store};
 use crate::{hosts, mux};
 
 /// How many sessions stay loaded, so that switching back to one reads nothing.
 const REVIEWS_KEPT: usize = 8;
-/// How many sessions that have ended the picker offers.
-pub const RECENT: usize = 30;
 
 pub struct Loader {
     pub settings: Settings,
@@ -47,9 +44,9 @@ pub struct Loader {
     /// changes, which becomes [`Scene::edition`].
     source: (Option<(SessionId, u32, u32)>, u64),
     branch: Option<Result<BranchReview, String>>,
-    sessions: Vec<Summary>,
-    /// The picker's summaries, each with the log that it was made from.
-    summaries: HashMap<SessionId, (Option<Log>, Summary)>,
+    /// A counter of the changes of `branch`.
+    branch_edition: u64,
+    pub sessions: Sessions,
     waiting: Waiting,
     /// The focus that was last looked up in its multiplexer, and what was found.
     located: Option<(Focus, Focus)>,
@@ -72,8 +69,8 @@ impl Loader {
             preview: (Vec::new(), Ok(Vec::new())),
             source: (None, 0),
             branch: None,
-            sessions: Vec::new(),
-            summaries: HashMap::default(),
+            branch_edition: 0,
+            sessions: Sessions::default(),
             waiting: Waiting::default(),
             located: None,
             grant: None,
@@ -82,9 +79,14 @@ impl Loader {
     }
 
     pub fn note_change(&mut self, changed: &Changed) {
-        if let Changed::Log(id) = changed {
-            // The writer may be another program, which does not tell the index.
-            self.store.mark_changed(id);
+        match changed {
+            Changed::Log(id) => {
+                // The writer may be another program, which does not tell the index.
+                self.store.mark_changed(id);
+                self.sessions.note_change(Some(id));
+            }
+            Changed::Everything => self.sessions.note_change(None),
+            Changed::Other => {}
         }
         self.located = None;
     }
@@ -155,33 +157,41 @@ impl Loader {
                 let review = kept.map(|index| self.earlier.remove(index));
                 let review =
                     review.unwrap_or_else(|| Review::open(&self.store, id, &self.settings));
-                let summary = self.summarise(&review);
+                let summary = Summary::of(&review, &self.store);
                 (review, summary)
             });
             self.earlier.drain(..self.earlier.len().saturating_sub(REVIEWS_KEPT));
             self.branch = None;
             self.before = self.shown.as_ref().and_then(|(review, _)| {
                 let id = earlier(&self.store, &review.id, &review.timeline)?;
-                Some(self.summarise(&Review::load(&self.store, id, &self.settings).ok()?))
+                Some(Summary::of(&Review::load(&self.store, id, &self.settings).ok()?, &self.store))
             });
         }
-        self.read_new_events();
+        self.read_new_events(state);
         self.grant = self.start_dir().and_then(|dir| guard::grant_status(dir, &self.settings));
         let kept = self.branch.take().and_then(Result::ok);
+        self.branch_edition += u64::from(kept.is_none() || state.view != View::Branch);
         if state.view == View::Branch {
             self.branch = Some(self.read_branch(kept).map_err(|error| format!("{error:#}")));
         }
-        if matches!(state.overlay, Some(Overlay::Picker(_))) {
-            self.list_sessions();
-        }
+        let dir = self.project_dir(state);
+        let places = (&self.store, &self.catalog);
+        self.sessions.read_ended(state, dir.as_deref(), places, &self.settings);
     }
 
-    /// Reads only the new events of the shown session, which is the quickest way to draw them.
-    pub fn read_new_events(&mut self) {
+    /// A directory of the project whose ended sessions the board lists first.
+    fn project_dir(&self, state: &State) -> Option<PathBuf> {
+        let followed = state.focus.dir.as_ref().map(PathBuf::from);
+        followed.or_else(|| self.start_dir().map(Path::to_owned))
+    }
+
+    /// Reads only the shown session's new events and the state of the running ones, which is the
+    /// quickest way to draw them.
+    pub fn read_new_events(&mut self, state: &State) {
         self.problems[1] = None;
         if let Some((mut review, _)) = self.shown.take() {
             self.problems[1] = review.refresh(&self.store).err().map(|error| format!("{error:#}"));
-            let summary = self.summarise(&review);
+            let summary = Summary::of(&review, &self.store);
             self.shown = Some((review, summary));
         }
         let source =
@@ -189,6 +199,8 @@ impl Loader {
         if source != self.source.0 {
             self.source = (source, self.source.1 + 1);
         }
+        let shown = self.shown.as_ref().map(|(_, summary)| summary);
+        self.sessions.read_live(state, shown, &self.store, &self.settings);
     }
 
     /// Reads the diffs of the shown session's edits with these serials, unless it has them.
@@ -209,23 +221,27 @@ impl Loader {
         rules.chain(self.start_dir().map(|dir| guard::grant_file(dir, &self.settings))).collect()
     }
 
-    /// When the picture next changes with no event: at the end of a grant.
-    pub fn deadline(&self) -> Option<Millis> {
-        let Some(GrantStatus::Granted { ends: Some(ends), .. }) = self.grant else { return None };
-        (ends >= now()).then_some(ends + 1)
+    /// When the picture next changes with no event: at the end of a grant, or when an age does.
+    pub fn deadline(&self, state: &State) -> Option<Millis> {
+        let grant = match self.grant {
+            Some(GrantStatus::Granted { ends: Some(ends), .. }) if ends >= now() => Some(ends + 1),
+            _ => None,
+        };
+        grant.into_iter().chain(self.scene().next_minute(state)).min()
     }
 
     pub fn scene(&self) -> Scene<'_> {
         Scene {
             session: self.shown.as_ref().map(|(review, summary)| (review.audit(), summary)),
             edition: self.source.1,
+            branch_edition: self.branch_edition,
             branch: self.branch.as_ref().map(|branch| match branch {
                 Ok(review) => Ok((review.audits(), review.counts)),
                 Err(problem) => Err(problem.as_str()),
             }),
             earlier: self.before.as_ref(),
             preview: self.preview.1.as_deref().map_err(String::as_str),
-            sessions: &self.sessions,
+            sessions: &self.sessions.listed,
             waiting: &self.waiting,
             grant: self.grant.as_ref(),
             problems: self.problems.iter().flatten().map(String::as_str).collect(),
@@ -258,66 +274,8 @@ impl Loader {
         let is_new = kept.is_none();
         let mut review =
             kept.unwrap_or_else(|| BranchReview::new(branch, Millis::MIN, &self.settings));
-        self.source.1 += u64::from(review.refresh(&self.store)? || is_new);
+        self.branch_edition += u64::from(review.refresh(&self.store)? || is_new);
         Ok(review)
-    }
-
-    fn list_sessions(&mut self) {
-        let live: Vec<SessionId> =
-            self.store.live(self.settings.idle).into_iter().map(|live| live.id).collect();
-        let logs = self.store.newest_logs(RECENT + live.len()).unwrap_or_default();
-        let logs = logs.iter().map(|log| &log.id);
-        let ended: Vec<SessionId> =
-            logs.filter(|id| !live.contains(id)).take(RECENT).cloned().collect();
-        let mut known = std::mem::take(&mut self.summaries);
-        self.sessions.clear();
-        for id in live.iter().chain(&ended) {
-            let log = self.store.log(id);
-            let summary = match (known.remove(id), &self.shown) {
-                (_, Some((_, shown))) if shown.id == *id => shown.clone(),
-                (Some((then, summary)), _) if then == log => summary,
-                _ => {
-                    let mut review = Review::open(&self.store, id.clone(), &self.settings);
-                    // A log that cannot be read is listed empty, and says why when it is picked.
-                    let _ = review.refresh(&self.store);
-                    self.summarise(&review)
-                }
-            };
-            self.sessions.push(Summary { live: live.contains(id), ..summary.clone() });
-            self.summaries.insert(id.clone(), (log, summary));
-        }
-    }
-
-    fn summarise(&self, review: &Review) -> Summary {
-        let (timeline, cwd) = (&review.timeline, review.cwd());
-        let project = Project::of(Path::new(cwd));
-        let (first, last) = (timeline.entries().first(), timeline.entries().last());
-        let host = first.map(|first| timeline[first.host].to_owned());
-        let host = host.or_else(|| Some(self.store.state(&review.id)?.host?.name().to_owned()));
-        let repo = project.repo();
-        let mut recent = timeline.entries().iter().rev().take(100).filter(|entry| {
-            entry.branch.is_some()
-                && entry.edit().is_none_or(|edit| {
-                    Path::new(timeline.folder(edit.place.repo)) == repo
-                        || !edit.place.repo.is_some()
-                })
-        });
-        let branch = match recent.next() {
-            Some(entry) => timeline[entry.branch].to_owned(),
-            None if last.is_none() && !cwd.is_empty() => project.branch().unwrap_or_default(),
-            None => String::new(),
-        };
-        let audit = review.audit();
-        Summary {
-            id: review.id.clone(),
-            host: host.unwrap_or_default(),
-            project: file_name(&repo.to_string_lossy()).to_owned(),
-            branch,
-            title: one_line(if timeline.has_turns() { timeline.title() } else { "" }),
-            counts: audit.for_title(audit.counts()),
-            active: last.map(|last| last.at),
-            live: false,
-        }
     }
 }
 

@@ -1,5 +1,6 @@
 //! The order of a view's rows, without their text, so that only the visible ones are laid out.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
@@ -11,9 +12,27 @@ use super::state::{Anchor, Filter, Fold, Level, State, View};
 use super::view::Columns;
 use crate::event::What;
 use crate::render::Audit;
-use crate::render::files::{FileTotals, by_file};
+use crate::render::files::{FileTally, FileTotals};
 use crate::render::layout::{GroupKind, Layout};
 use crate::timeline::Entry;
+
+/// An outline for each view, and one for the filtered timeline. Each catches up when it is next
+/// shown, so going back to a view costs only what has happened since.
+#[derive(Default)]
+pub struct Outlines([Outline; 4]);
+
+impl Outlines {
+    /// The outline of what `state` shows, brought up to date.
+    pub fn sync(&mut self, state: &State, scene: &Scene<'_>) -> &Outline {
+        let outline = &mut self.0[match state.view {
+            View::Timeline => usize::from(state.filter.is_on()),
+            View::Files => 2,
+            View::Branch => 3,
+        }];
+        outline.sync(state, scene);
+        outline
+    }
+}
 
 #[derive(Default)]
 pub struct Outline {
@@ -21,12 +40,13 @@ pub struct Outline {
     pub layout: Layout,
     /// Every file of a by-file view, filtered out or not.
     pub files: Vec<FileTotals>,
+    tally: FileTally,
     /// By section and group, the lines that pass the filter, folded away or not.
     groups: HashMap<(usize, usize), Lines>,
     /// The flags that have lines and may be taken back, by entry, each with its group.
     flags: BTreeMap<u32, ((usize, usize), Vec<String>)>,
     /// What the lines were made from. If it changes, they are all made again.
-    source: Option<(View, u64, bool, bool)>,
+    source: Option<(View, [u64; 2], [bool; 3])>,
     /// How many entries had been read.
     read: usize,
     /// The revision of the evidence then.
@@ -40,7 +60,10 @@ impl Outline {
     pub fn sync(&mut self, state: &State, scene: &Scene<'_>) {
         let entries = scene.audit().map_or(&[][..], |audit| audit.timeline.entries());
         let has_turns = scene.audit().is_some_and(|audit| audit.timeline.has_turns());
-        let source = Some((state.view, scene.edition, has_turns, scene.earlier.is_some()));
+        let has_rules = scene.audit().is_some_and(|audit| audit.has_rules);
+        let editions =
+            [scene.edition, if state.view == View::Branch { scene.branch_edition } else { 0 }];
+        let source = Some((state.view, editions, [has_turns, has_rules, scene.earlier.is_some()]));
         let shape = (state.filter.clone(), state.size.width);
         let is_new = self.source != source;
         if is_new {
@@ -54,8 +77,12 @@ impl Outline {
         }
         (self.shape, self.folds) = (shape, state.place.folds.clone());
         let (View::Timeline, Some(audit)) = (state.view, scene.audit()) else {
+            // A rewind takes back edits that have been added up.
+            if new.iter().any(|entry| matches!(entry.what, What::Rewind(_))) {
+                self.tally = FileTally::default();
+            }
             if is_new || !new.is_empty() {
-                self.files = by_file(scene.audits(state.view == View::Branch));
+                self.files = self.tally.update(scene.audits(state.view == View::Branch));
             }
             return self.list_files(&state.filter);
         };
@@ -77,8 +104,21 @@ impl Outline {
         let columns = Columns::new(state.size.width, audit, scene.icons);
         let from = self.update_groups(audit, changed, &mut filter, columns);
         if let Some(from) = (reshaped || refolded).then_some(Anchor::FIRST).or(from) {
-            self.list_from(from, audit, &mut filter, scene.earlier.is_some());
+            let mut lines = std::mem::take(&mut self.lines);
+            self.list_from(&mut lines, from, &self.folds, scene, &mut filter);
+            self.lines = lines;
         }
+    }
+
+    /// The lines that there would be with nothing folded.
+    pub fn unfolded(&self, state: &State, scene: &Scene<'_>) -> Cow<'_, [Line]> {
+        let is_folded = state.view == View::Timeline && !self.folds.is_empty();
+        let Some(audit) = scene.audit().filter(|_| is_folded) else {
+            return Cow::from(&self.lines);
+        };
+        let (mut lines, mut filter) = (Vec::new(), RowFilter::new(audit, &state.filter));
+        self.list_from(&mut lines, Anchor::FIRST, &BTreeSet::new(), scene, &mut filter);
+        lines.into()
     }
 
     /// The row at `anchor`, or the last one before it.
@@ -164,27 +204,30 @@ impl Outline {
 
     /// Lists the headings, and the lines that are not folded away, from `from` on.
     fn list_from(
-        &mut self,
+        &self,
+        lines: &mut Vec<Line>,
         from: Anchor,
-        audit: &Audit<'_>,
+        folds: &BTreeSet<Fold>,
+        scene: &Scene<'_>,
         filter: &mut RowFilter<'_>,
-        has_earlier: bool,
     ) {
-        let mut lines = std::mem::take(&mut self.lines);
+        let Some(audit) = scene.audit() else { return };
         lines.truncate(lines.partition_point(|line| line.at < from));
         let heading = |at: Anchor| (at >= from).then_some(Line { at, count: 0 });
-        lines.extend(heading(Anchor::FIRST).filter(|_| has_earlier && !self.shape.0.is_on()));
+        lines.extend(
+            heading(Anchor::FIRST).filter(|_| scene.earlier.is_some() && !self.shape.0.is_on()),
+        );
         let (first_section, first_group) = from.place().unwrap_or_default();
         for (index, section) in self.layout.sections.iter().enumerate().skip(first_section) {
             if !self.has_section(index, audit, filter) {
                 continue;
             }
             lines.extend(heading(Anchor::of_section(index)));
-            if self.folds.contains(&Fold::of_section(audit, section)) {
+            if folds.contains(&Fold::of_section(audit, section)) {
                 continue;
             }
             let is_folded =
-                |group| Fold::of_group(audit, group).is_some_and(|it| self.folds.contains(&it));
+                |group| Fold::of_group(audit, group).is_some_and(|it| folds.contains(&it));
             let skipped = if index == first_section { first_group } else { 0 };
             for (number, group) in section.groups.iter().enumerate().skip(skipped) {
                 let (at, head) = ((index, number), group.head as usize);
@@ -200,7 +243,6 @@ impl Outline {
                 }
             }
         }
-        self.lines = lines;
     }
 
     fn list_files(&mut self, filter: &Filter) {

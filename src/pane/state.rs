@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::accept::Accepting;
 use crate::event::SessionId;
+use crate::mux::Location;
 use crate::render::Audit;
 use crate::render::layout::{Group, GroupKind, Section};
 use crate::store::focus::Focus;
@@ -23,9 +24,12 @@ pub struct State {
     pub focus: Focus,
     pub size: Size,
     pub view: View,
+    pub board: BoardState,
+    /// Where the terminal panes were when their multiplexers last told.
+    pub locations: Vec<Location>,
     pub overlay: Option<Overlay>,
     pub filter: Filter,
-    /// Whether keys go into the filter's text.
+    /// Whether keys go into the text of the board's filter if that is open, else of the view's.
     pub typing: bool,
     /// The flags that keys type a reason for.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -59,7 +63,7 @@ pub enum View {
     Branch,
 }
 
-/// What covers the view. Each holds how far it is scrolled, or what is selected.
+/// What covers the view. Each holds how far it is scrolled.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Overlay {
     Help(usize),
@@ -67,8 +71,22 @@ pub enum Overlay {
     Detail(usize),
     /// The project's own steps.
     Steps(usize),
-    /// `None` selects "follow".
-    Picker(Option<SessionId>),
+}
+
+/// The list of all sessions, which takes the place of the view while it is open.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct BoardState {
+    pub is_open: bool,
+    /// Whether the pane started on the board. It then stays there when the user goes to an agent.
+    pub is_home: bool,
+    /// Whether the pinned session was chosen on the board, so that Esc leads back there.
+    pub led_away: bool,
+    /// `None` selects whichever is first.
+    pub selected: Option<SessionId>,
+    /// The index of the first session in sight.
+    pub top: usize,
+    pub filter: String,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -165,6 +183,19 @@ impl Filter {
 }
 
 impl State {
+    pub fn start_on_board(&mut self) {
+        (self.board.is_open, self.board.is_home) = (true, true);
+    }
+
+    /// Leaves the board for the timeline of a session.
+    pub fn pin_from_board(&mut self, session: SessionId) {
+        let was = self.pinned.replace(session);
+        self.came_from.push(was);
+        self.came_from.truncate(1);
+        self.board.led_away = std::mem::take(&mut self.board.is_open);
+        (self.view, self.overlay) = (View::Timeline, None);
+    }
+
     /// Saves the folds and scroll position of the session that was shown, and restores this one's.
     pub fn show(&mut self, session: Option<&SessionId>) {
         if self.shown.as_ref() == session {

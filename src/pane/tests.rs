@@ -6,16 +6,18 @@ use proptest::prelude::*;
 use proptest::sample::select;
 
 use super::input::{Input, Key};
-use super::outline::Outline;
-use super::scene::{Scene, Summary, Waiting};
+use super::outline::{Outline, Outlines};
+use super::scene::{Listed, Scene, Summary, Waiting};
 use super::state::{Size, State};
 use super::{update::update, view::view};
 use crate::event::{Edit, SessionId};
 use crate::render::clock::Clock;
+use crate::render::evidence::standing;
 use crate::render::icons::Icons;
 use crate::render::{Audit, cells};
 use crate::rules::{Rules, Setting, Verdicts};
 use crate::settings::IconSet;
+use crate::status::{Activity, Need, Status};
 use crate::store::tests::{spliced, splices};
 use crate::timeline::Timeline;
 use crate::timeline::tests::{event, scripts, seeded};
@@ -63,15 +65,31 @@ fn play(script: &[String], icons: IconSet, mut look: impl FnMut(&Scene<'_>)) {
             title: AWKWARD.into(),
             counts: audit().counts(),
             active: Some(0),
-            live: true,
+            skill: AWKWARD.into(),
+            tests: standing(&audit()),
         };
+        let listed = |(name, activity)| Listed {
+            summary: Summary { id: SessionId::new(name), ..summary.clone() },
+            status: Status { activity, since: -90_000 },
+            pane: None,
+            is_new: true,
+        };
+        let sessions = [
+            ("waits", Activity::Waiting(Need::Permission)),
+            ("failed", Activity::Error),
+            ("done", Activity::Done),
+            ("session", Activity::Working),
+            ("old", Activity::Ended),
+        ]
+        .map(listed);
         look(&Scene {
             session: Some((audit(), &summary)),
             edition: timeline.generation().into(),
+            branch_edition: timeline.entries().len() as u64,
             branch: Some(Ok((vec![audit()], summary.counts))),
             earlier: Some(&summary).filter(|_| script.len() % 3 == 2),
             preview: Err(AWKWARD),
-            sessions: std::slice::from_ref(&summary),
+            sessions: &sessions[..if script.len() > 1 { 5 } else { 0 }],
             waiting: &Waiting::default(),
             grant: None,
             problems: if timeline.counts().denied == 2 { vec![AWKWARD] } else { vec![] },
@@ -129,19 +147,19 @@ proptest! {
         if in_order {
             script.sort_by_key(|line| event(line).at);
         }
-        let (mut state, mut outline, mut inputs) = (State::default(), Outline::default(), inputs.into_iter());
+        let (mut state, mut outlines, mut inputs) = (State::default(), Outlines::default(), inputs.into_iter());
         state.size = Size { width, height, bare: false };
         play(&script, icons, |scene| {
             for input in inputs.by_ref().take(2) {
-                outline.sync(&state, scene);
-                update(&mut state, &outline, scene, input);
-                outline.sync(&state, scene);
-                let rows = view(&state, &outline, scene);
+                let outline = outlines.sync(&state, scene);
+                update(&mut state, outline, scene, input);
+                let outline = outlines.sync(&state, scene);
+                let rows = view(&state, outline, scene);
                 assert!(rows.len() <= height.unwrap_or(usize::MAX));
                 rows.iter().for_each(|row| assert!(cells::width(&row.text()) <= width, "{row:?}"));
                 let mut fresh = Outline::default();
                 fresh.sync(&state, scene);
-                assert_eq!(outline.lines, fresh.lines);
+                assert_eq!((&outline.lines, &outline.files), (&fresh.lines, &fresh.files));
             }
         });
     }

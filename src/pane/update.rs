@@ -5,11 +5,10 @@ use super::input::{Effect, Input, Key};
 use super::lines::Line;
 use super::outline::Outline;
 use super::scene::Scene;
-use super::state::{Anchor, Filter, Fold, Level, Overlay, Scroll, State, View};
+use super::state::{Anchor, BoardState, Filter, Fold, Level, Overlay, Scroll, State, View};
 use super::subject::Subject;
-use super::view::{self, picker};
 use super::window::Window;
-use crate::event::SessionId;
+use super::{board, view};
 use crate::render::layout::GroupKind;
 use crate::review::accept::{Decision, LONGEST_REASON};
 
@@ -22,8 +21,12 @@ pub fn update(
     scene: &Scene<'_>,
     input: Input,
 ) -> Option<Effect> {
-    if let Input::Focus(focus) = input {
-        state.focus = focus;
+    if !input.is_users() {
+        match input {
+            Input::Focus(focus) => state.focus = focus,
+            Input::Locations(locations) => state.locations = locations,
+            _ => {}
+        }
         return None;
     }
     let frame = view::Frame::new(state, scene);
@@ -35,16 +38,50 @@ pub fn update(
         Input::Click(0) if update.state.overlay.is_none() => update.state.collapsed ^= true,
         Input::Key(Key::Char('q')) if update.state.collapsed => return Some(Effect::Quit),
         _ if update.state.collapsed => update.state.collapsed = false,
+        _ if update.state.board.is_open && update.state.overlay.is_none() => {
+            return board::update(state, scene, &frame, input);
+        }
+        Input::Click(row) if frame.other_at(row).is_some() => match frame.other_at(row)? {
+            (_, Some(session)) => return Some(Effect::GoTo(session.clone())),
+            (_, None) => update.open_board(),
+        },
         Input::Key(key) if update.state.accepting.is_some() => update.type_reason(key),
-        Input::Key(key) if update.state.typing => update.type_filter(key),
+        Input::Key(key) if update.state.typing => {
+            state.typing = type_into(&mut state.filter.text, key);
+        }
         Input::Key(key) if update.state.overlay.is_some() => return update.overlay_key(key),
         Input::Key(key) => return update.key(key),
         Input::Click(row) => update.click(row),
         Input::Wheel(rows) if update.state.overlay.is_some() => update.move_overlay(rows),
         Input::Wheel(rows) => update.scroll_by(rows),
-        Input::Focus(_) => {}
+        Input::Focus(_) | Input::Locations(_) => {}
     }
     None
+}
+
+/// By how many rows a key moves, if it does.
+pub fn motion(key: Key, page: usize) -> Option<isize> {
+    let page = page.saturating_sub(1).clamp(1, 1 << 20).cast_signed();
+    Some(match key {
+        Key::Up | Key::Char('k') => -1,
+        Key::Down | Key::Char('j') => 1,
+        Key::PageUp => -page,
+        Key::PageDown => page,
+        Key::Home | Key::Char('g') => isize::MIN,
+        Key::End | Key::Char('G') => isize::MAX,
+        _ => return None,
+    })
+}
+
+/// Applies a key to the text of a filter. Returns whether the user is still typing.
+pub fn type_into(text: &mut String, key: Key) -> bool {
+    match key {
+        Key::Char(c) if text.len() < LONGEST_FILTER => text.push(c),
+        Key::Backspace => return text.pop().is_some(),
+        Key::Esc => text.clear(),
+        _ => {}
+    }
+    !matches!(key, Key::Esc | Key::Enter)
 }
 
 struct Update<'s> {
@@ -64,7 +101,7 @@ impl<'s> Update<'s> {
             Key::Char(key @ ('d' | 'D' | 'e')) => return self.open(key),
             Key::Char('?') => self.state.overlay = Some(Overlay::Help(0)),
             Key::Char('p') => self.state.overlay = Some(Overlay::Steps(0)),
-            Key::Char('s') => self.state.overlay = Some(Overlay::Picker(self.state.pinned.clone())),
+            Key::Char('s') => self.open_board(),
             Key::Char('/') => self.state.typing = true,
             Key::Char('f' | '!') => self.state.filter.flagged ^= true,
             Key::Char('v') if self.state.view == View::Timeline => self.switch(View::Files),
@@ -83,23 +120,16 @@ impl<'s> Update<'s> {
             Key::Right | Key::Char('l')
                 if self.fold().is_some_and(|fold| !self.is_folded(fold)) => {}
             Key::Right | Key::Char('l') => self.activate(),
-            Key::PageUp | Key::PageDown => self.scroll_by(self.motion(key)?),
-            _ => self.move_cursor(self.motion(key)?),
+            Key::PageUp | Key::PageDown => self.scroll_by(motion(key, self.page)?),
+            _ => self.move_cursor(motion(key, self.page)?),
         }
         None
     }
 
-    fn motion(&self, key: Key) -> Option<isize> {
-        let page = self.page.saturating_sub(1).clamp(1, 1 << 20).cast_signed();
-        Some(match key {
-            Key::Up | Key::Char('k') => -1,
-            Key::Down | Key::Char('j') => 1,
-            Key::PageUp => -page,
-            Key::PageDown => page,
-            Key::Home | Key::Char('g') => isize::MIN,
-            Key::End | Key::Char('G') => isize::MAX,
-            _ => return None,
-        })
+    fn open_board(&mut self) {
+        let is_home = self.state.board.is_home;
+        self.state.board = BoardState { is_open: true, is_home, ..BoardState::default() };
+        (self.state.overlay, self.state.accepting, self.state.typing) = Default::default();
     }
 
     fn place(&mut self, window: Window<'s>) {
@@ -167,18 +197,15 @@ impl<'s> Update<'s> {
         }
     }
 
-    /// To the newest row, and from there to the session that led to this one.
+    /// To the newest row, and from there to the session or the board that led to this one.
     fn go_back(&mut self) {
         if self.state.place.timeline.take().is_none()
             && let Some(pinned) = self.state.came_from.pop()
         {
             self.state.pinned = pinned;
+            let State { board, came_from, .. } = self.state;
+            board.is_open = came_from.is_empty() && std::mem::take(&mut board.led_away);
         }
-    }
-
-    fn pick(&mut self, choice: Option<SessionId>) {
-        (self.state.pinned, self.state.overlay) = (choice, None);
-        self.state.came_from.clear();
     }
 
     /// Folds the nearest open heading at or above the selected row.
@@ -218,14 +245,6 @@ impl<'s> Update<'s> {
     /// On another row the first click selects, and the second shows the detail.
     fn click(&mut self, row: usize) {
         let row = row.checked_sub(self.head).filter(|&row| row < self.page);
-        if let Some(Overlay::Picker(selected)) = &self.state.overlay {
-            if let Some(choice) =
-                row.and_then(|row| picker::choice_at(selected.as_ref(), self.scene, self.page, row))
-            {
-                self.pick(choice.cloned());
-            }
-            return;
-        }
         if self.state.overlay.take().is_some() {
             return;
         }
@@ -272,23 +291,9 @@ impl<'s> Update<'s> {
         }
     }
 
-    fn type_filter(&mut self, key: Key) {
-        let State { filter, typing, .. } = self.state;
-        match key {
-            Key::Char(c) if filter.text.len() < LONGEST_FILTER => filter.text.push(c),
-            Key::Backspace => *typing = filter.text.pop().is_some(),
-            Key::Esc => (filter.text, *typing) = Default::default(),
-            Key::Enter => *typing = false,
-            _ => {}
-        }
-    }
-
     fn overlay_key(&mut self, key: Key) -> Option<Effect> {
         match (key, self.state.overlay.as_ref()?) {
             (Key::Char('a' | 'u' | 'd' | 'D' | 'e'), Overlay::Detail(_)) => return self.key(key),
-            (Key::Enter | Key::Char(' ' | 'l') | Key::Right, Overlay::Picker(choice)) => {
-                self.pick(choice.clone());
-            }
             (
                 Key::Esc
                 | Key::Enter
@@ -298,7 +303,7 @@ impl<'s> Update<'s> {
             ) => {
                 self.state.overlay = None;
             }
-            _ => self.move_overlay(self.motion(key)?),
+            _ => self.move_overlay(motion(key, self.page)?),
         }
         None
     }
@@ -307,9 +312,6 @@ impl<'s> Update<'s> {
         let length =
             view::overlay_rows(self.state, self.subject(), self.scene).map_or(0, |rows| rows.len());
         match &mut self.state.overlay {
-            Some(Overlay::Picker(choice)) => {
-                *choice = picker::moved(choice.as_ref(), self.scene, rows).cloned()
-            }
             Some(Overlay::Help(top) | Overlay::Detail(top) | Overlay::Steps(top)) => {
                 *top = top.saturating_add_signed(rows).min(length.saturating_sub(self.page));
             }
@@ -319,33 +321,26 @@ impl<'s> Update<'s> {
 
     /// Selects the next or the previous flagged row, going round, and unfolds what hides it.
     fn jump_to_flag(&mut self, forward: bool) {
-        let mut unfolded = self.state.clone();
-        let mut whole = Outline::default();
-        let outline = if std::mem::take(&mut unfolded.place.folds).is_empty() {
-            self.outline
-        } else {
-            whole.sync(&unfolded, self.scene);
-            &whole
-        };
-        let flagged = |line: &&Line| match Subject::of(**line, unfolded.view, outline, self.scene) {
+        let (outline, view) = (self.outline, self.state.view);
+        let lines = outline.unfolded(self.state, self.scene);
+        let flagged = |line: &&Line| match Subject::of(**line, view, outline, self.scene) {
             _ if line.at.level != Level::Item => false,
             Some(Subject::Items(audit, _, items)) => audit.needs_a_look(items[0]),
             Some(Subject::File(_, file)) => file.is_flagged(),
             _ => false,
         };
-        let cursor = self.state.scroll().and(self.line()).map(|line| outline.find(line.at));
-        let (before, after) =
-            outline.lines.split_at(cursor.map_or(0, |row| row + usize::from(forward)));
+        let cursor = self.state.scroll().and(self.line());
+        let is_before =
+            |line: &Line| cursor.is_some_and(|it| line.at < it.at || (forward && line.at == it.at));
+        let (before, after) = lines.split_at(lines.partition_point(is_before));
         let mut round = after.iter().chain(before);
         let found = if forward { round.find(flagged) } else { round.rfind(flagged) };
         let (Some(found), Some(window)) = (found, self.window) else {
             self.state.message = "nothing is flagged".into();
             return;
         };
-        for at in
-            self.headings_above(found.at).into_iter().filter(|_| unfolded.view == View::Timeline)
-        {
-            let heading = Subject::of(Line { at, count: 0 }, unfolded.view, outline, self.scene);
+        for at in self.headings_above(found.at).into_iter().filter(|_| view == View::Timeline) {
+            let heading = Subject::of(Line { at, count: 0 }, view, outline, self.scene);
             heading.and_then(|it| it.fold()).map(|fold| self.state.place.folds.remove(&fold));
         }
         self.state.set_scroll(Some(Scroll { cursor: found.at, ..window.scroll() }));

@@ -16,9 +16,10 @@ use signal_hook::low_level::emulate_default_handler;
 use super::Pane;
 use super::input::{Effect, Input, Opening};
 use super::loader::until;
+use super::locator::Locator;
 use super::terminal::{Request, Terminal, request};
 use crate::error::hinted;
-use crate::mux::{self, Neighbour, SidePane};
+use crate::mux::{self, Location, Neighbour, SidePane};
 use crate::store::side_pane::SidePaneMark;
 use crate::store::watch::{Changed, Watcher};
 
@@ -32,6 +33,9 @@ enum Wake {
     Signal(Request),
     Store(Changed),
     Neighbour(Neighbour),
+    /// The multiplexer says that the focus has moved.
+    FocusMoved,
+    Located(Vec<Location>),
     Message(String),
 }
 
@@ -42,6 +46,7 @@ struct Watch {
     watcher: Result<Watcher>,
     /// Makes the side pane's thread ask the multiplexer for the focus again.
     recheck: SyncSender<()>,
+    locator: Locator,
     /// Whether another program has the terminal.
     child_running: Arc<AtomicBool>,
     /// Whether this is a side pane that has yet to get ready for changes of focus.
@@ -82,7 +87,12 @@ pub fn run(mut pane: Pane, side: Option<Box<dyn SidePane>>, colour: bool) -> Res
     let sender = wake.clone();
     let watcher =
         Watcher::new(&pane.loader.store, move |changed| drop(sender.send(Wake::Store(changed))));
+    let sender = wake.clone();
+    let locator = Locator::new(pane.loader.settings.clone(), move |found| {
+        drop(sender.send(Wake::Located(found)))
+    });
     Watch {
+        locator,
         pane,
         terminal,
         wake,
@@ -102,21 +112,27 @@ impl Watch {
             let watching = self.catch_up();
             self.paint()?;
             self.mark_shown();
+            self.locator.update(&self.pane.loader.sessions.listed, self.pane.state.board.is_open);
             if std::mem::take(&mut self.unprepared) {
                 self.pane.loader.prepare();
             }
-            let timeout = if watching { until(self.pane.loader.deadline()) } else { FALLBACK_POLL };
+            let timeout = if watching {
+                until(self.pane.loader.deadline(&self.pane.state))
+            } else {
+                FALLBACK_POLL
+            };
             let Ok(first) = wakes.recv_timeout(timeout) else { continue };
             let mut recheck = false;
             // Bounded, so that a flood of events cannot keep the screen from being painted.
             for wake in std::iter::once(first).chain(wakes.try_iter().take(1000)) {
-                recheck |= !matches!(wake, Wake::Neighbour(_));
+                recheck |=
+                    !matches!(wake, Wake::Neighbour(_) | Wake::FocusMoved | Wake::Located(_));
                 if !self.handle(wake)? {
                     return Ok(());
                 }
             }
             // Paint the key or the event first; choosing among sessions can take longer.
-            self.pane.loader.read_new_events();
+            self.pane.loader.read_new_events(&self.pane.state);
             self.paint()?;
             if recheck {
                 // No event reports a `cd`, so ask now. A full channel means that it is asked already.
@@ -140,6 +156,7 @@ impl Watch {
             let watching = problem.is_none();
             self.pane.loader.set_watch_problem(problem);
             self.pane.refresh();
+            self.watcher.iter_mut().for_each(|it| it.follow_hosts(&self.pane.loader.sessions.live));
             if self.pane.loader.files() == files {
                 return watching;
             }
@@ -172,6 +189,11 @@ impl Watch {
             }
             Wake::Neighbour(Neighbour::Pane(focus)) => drop(self.pane.input(Input::Focus(focus))),
             Wake::Neighbour(Neighbour::Gone) => return Ok(false),
+            Wake::FocusMoved => self.locator.ask_again(),
+            Wake::Located(locations) => {
+                self.pane.state.locations = locations;
+                self.pane.mark_focused();
+            }
             Wake::Message(message) => self.pane.state.message = message,
         }
         Ok(true)
@@ -190,7 +212,7 @@ impl Watch {
                         self.pane.state.message = format!("{error:#}");
                     }
                 }
-                None => {}
+                Some(Effect::GoTo(_) | Effect::Show(_)) | None => {}
             },
         }
         Ok(true)
@@ -232,7 +254,7 @@ fn forward_signals(
         for signal in &mut signals {
             // The keys that make these signals were meant for the program that has the terminal.
             match (signal, child_running.load(Ordering::SeqCst)) {
-                (SIGUSR1, _) => drop(recheck.try_send(())),
+                (SIGUSR1, _) => drop((recheck.try_send(()), wake.send(Wake::FocusMoved))),
                 (SIGINT | SIGQUIT, true) => {}
                 (SIGTSTP, true) => drop(stop()),
                 (SIGTSTP, false) => drop(wake.send(Wake::Signal(Request::Suspend))),

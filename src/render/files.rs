@@ -5,7 +5,7 @@ use foldhash::{HashMap, HashSet};
 use super::Audit;
 use crate::event::{Change, Edit, Millis, Place, Seen};
 use crate::rules::relative;
-use crate::timeline::{Counts, Sym, Timeline};
+use crate::timeline::{Counts, Entry, Sym, Timeline};
 
 /// One file's edits, summed.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -38,49 +38,73 @@ impl FileTotals {
     pub fn is_flagged(&self) -> bool {
         self.warns || !self.missing.is_empty()
     }
+
+    fn add(&mut self, audit: &Audit<'_>, at: (usize, u32), entry: &Entry, edit: &Edit<Sym>) {
+        let (earlier, (session, index)) = (self.latest, at);
+        self.latest = earlier.max(at);
+        self.since = if self.edits == 0 { entry.at } else { self.since.min(entry.at) };
+        self.edits += 1;
+        self.lines = add_lines(self.lines, edit.lines());
+        self.outside += u32::from(entry.outside);
+        self.warns |= entry.outside && audit.warns_of_outside() && audit.is_flagged(index);
+        self.possible += u32::from(edit.seen == Seen::Possible);
+        self.scratch = edit.scratch;
+        if self.latest == at {
+            self.deleted = edit.change == Some(Change::Delete);
+        }
+        add_once(&mut self.skills, audit.timeline.skill_over(entry));
+        if self.edits == 1 || earlier.0 != session || !audit.verdicts.agree(earlier.1, index) {
+            add_once(&mut self.missing, &audit.verdicts.missing(index));
+        }
+    }
 }
 
 /// Each file once, in the order of paths. With several sessions, which are of one repository,
 /// the same path in two worktrees is one file.
 pub fn by_file(audits: &[Audit<'_>]) -> Vec<FileTotals> {
-    let mut files: Vec<FileTotals> = Vec::new();
-    let mut by_name: HashMap<&str, usize> = HashMap::default();
-    for (session, audit) in audits.iter().enumerate() {
-        let timeline = audit.timeline;
-        let mut by_sym: HashMap<Sym, usize> = HashMap::default();
-        for (index, entry, edit) in timeline.edits() {
-            let slot = *by_sym.entry(edit.place.path).or_insert_with(|| {
-                let whole = &timeline[edit.place.path];
-                let inside = in_any_worktree(timeline, &edit.place, audits.len());
-                let path = inside.unwrap_or_else(|| timeline.short_path(&edit.place));
-                *by_name.entry(inside.unwrap_or(whole)).or_insert_with(|| {
-                    files.push(FileTotals { path: path.to_owned(), ..FileTotals::default() });
-                    files.len() - 1
-                })
-            });
-            let file = &mut files[slot];
-            let earlier = file.latest;
-            file.latest = file.latest.max((session, index));
-            file.since = if file.edits == 0 { entry.at } else { file.since.min(entry.at) };
-            file.edits += 1;
-            file.lines = add_lines(file.lines, edit.lines());
-            file.outside += u32::from(entry.outside);
-            file.warns |= entry.outside && audit.warns_of_outside() && audit.is_flagged(index);
-            file.possible += u32::from(edit.seen == Seen::Possible);
-            file.scratch = edit.scratch;
-            if file.latest == (session, index) {
-                file.deleted = edit.change == Some(Change::Delete);
-                let evidence = audit.verdicts.evidence();
-                file.untested = evidence.is_some_and(|it| it.testing.is_untested(edit.place.path));
-            }
-            add_once(&mut file.skills, timeline.skill_over(entry));
-            if file.edits == 1 || earlier.0 != session || !audit.verdicts.agree(earlier.1, index) {
-                add_once(&mut file.missing, &audit.verdicts.missing(index));
+    FileTally::default().update(audits)
+}
+
+/// [`by_file`] for timelines that grow: each edit is added once.
+#[derive(Default)]
+pub struct FileTally {
+    files: Vec<FileTotals>,
+    /// The index of each file in `files`.
+    by_name: HashMap<String, usize>,
+    /// For each session, how many of its entries have been added, and the index of each path.
+    sessions: Vec<(usize, HashMap<Sym, usize>)>,
+}
+
+impl FileTally {
+    pub fn update(&mut self, audits: &[Audit<'_>]) -> Vec<FileTotals> {
+        let FileTally { files, by_name, sessions } = self;
+        sessions.resize_with(audits.len(), Default::default);
+        for ((session, audit), (read, by_sym)) in audits.iter().enumerate().zip(sessions) {
+            let timeline = audit.timeline;
+            let from = std::mem::replace(read, timeline.entries().len());
+            for (index, entry, edit) in timeline.edits().skip_while(|it| (it.0 as usize) < from) {
+                let slot = *by_sym.entry(edit.place.path).or_insert_with(|| {
+                    let whole = &timeline[edit.place.path];
+                    let inside = in_any_worktree(timeline, &edit.place, audits.len());
+                    let path = inside.unwrap_or_else(|| timeline.short_path(&edit.place));
+                    *by_name.entry(inside.unwrap_or(whole).to_owned()).or_insert_with(|| {
+                        files.push(FileTotals { path: path.to_owned(), ..FileTotals::default() });
+                        files.len() - 1
+                    })
+                });
+                files[slot].add(audit, (session, index), entry, edit);
             }
         }
+        let mut files = files.clone();
+        // A test run changes this with no edit.
+        for file in &mut files {
+            let audit = &audits[file.latest.0];
+            let both = audit.verdicts.evidence().zip(audit.timeline.entry(file.latest.1).edit());
+            file.untested = both.is_some_and(|(it, edit)| it.testing.is_untested(edit.place.path));
+        }
+        files.sort_unstable_by(|a, b| a.path.cmp(&b.path));
+        files
     }
-    files.sort_unstable_by(|a, b| a.path.cmp(&b.path));
-    files
 }
 
 /// The path within its worktree, if there are several sessions.

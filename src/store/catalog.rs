@@ -55,49 +55,23 @@ impl Catalog {
         host: Option<Host>,
         live: Vec<Live>,
     ) -> Result<Vec<Candidate>> {
-        let is_here =
-            |cwd: &str| !cwd.is_empty() && Project::of(Path::new(cwd)).root == project.root;
-        // An agent can move into a linked worktree, from anywhere in the repository.
-        let repo = project.repo();
-        let is_linked = repo != project.root;
-        let belongs = |id: &SessionId, cwd: &str| {
-            let moved_here = || {
-                Project::of(Path::new(cwd)).repo() == repo
-                    && read::names_worktree(&self.store.log_path(id), &project.root)
-            };
-            is_here(cwd) || (is_linked && !cwd.is_empty() && moved_here())
-        };
         let mut found = Vec::new();
         for Live { id, state, active, .. } in
-            live.into_iter().filter(|it| belongs(&it.id, &it.state.cwd))
+            live.into_iter().filter(|it| self.belongs(&it.id, &it.state.cwd, project))
         {
             let preference = (host.is_some() && state.host == host, !state.unattended);
             found.push(Candidate { id, active, live: true, preference });
         }
-        let indexed = self.store.ask_index(|index| {
-            let root = project.root.to_string_lossy();
-            let mut logs = index.started_in(&root)?;
-            // Outside git, every directory is a project of its own.
-            if project.git_dir.is_some() {
-                for dir in index.start_dirs_below(&root)?.iter().filter(|dir| is_here(dir)) {
-                    logs.extend(index.started_in(dir)?);
-                }
-            }
-            if is_linked {
-                let repo = repo.to_string_lossy();
-                for dir in index.start_dirs_below(&repo)?.into_iter().chain([repo.to_string()]) {
-                    logs.extend(index.started_in(&dir)?);
-                }
-            }
-            Ok(logs)
-        });
         let mut newest = found.iter().map(|candidate| candidate.active).max();
-        for Log { id, modified, .. } in self.store.as_they_are(indexed)? {
+        for Log { id, modified, .. } in self.logs_around(project)? {
             if newest.is_some_and(|newest| newest - modified > self.idle) {
                 break;
             }
             let origin = read::origin(&self.store.log_path(&id));
-            let Some((_, its_host)) = origin.filter(|(cwd, _)| belongs(&id, cwd)) else { continue };
+            let Some((_, its_host)) = origin.filter(|(cwd, _)| self.belongs(&id, cwd, project))
+            else {
+                continue;
+            };
             newest = newest.max(Some(modified));
             let attended = self.store.state(&id).is_none_or(|state| !state.unattended);
             let preference = (host.is_some_and(|host| host.name() == its_host), attended);
@@ -105,6 +79,52 @@ impl Catalog {
         }
         Ok(found)
     }
+
+    /// The newest logs of the project that `dir` is in, newest first.
+    pub fn newest_of(&self, dir: &Path, count: usize) -> Result<Vec<Log>> {
+        let project = Project::of(dir);
+        let belongs = |log: &Log| {
+            let origin = read::origin(&self.store.log_path(&log.id));
+            origin.is_some_and(|(cwd, _)| self.belongs(&log.id, &cwd, &project))
+        };
+        Ok(self.logs_around(&project)?.into_iter().filter(belongs).take(count).collect())
+    }
+
+    /// Whether a session that started in `cwd` is the project's.
+    fn belongs(&self, id: &SessionId, cwd: &str, project: &Project) -> bool {
+        // An agent can move into a linked worktree, from anywhere in the repository.
+        let moved_here = || {
+            Project::of(Path::new(cwd)).repo() == project.repo()
+                && read::names_worktree(&self.store.log_path(id), &project.root)
+        };
+        is_in(cwd, project) || (project.repo() != project.root && !cwd.is_empty() && moved_here())
+    }
+
+    /// Newest first: the project's recent logs, and perhaps others.
+    fn logs_around(&self, project: &Project) -> Result<Vec<Log>> {
+        let indexed = self.store.ask_index(|index| {
+            let root = project.root.to_string_lossy();
+            let mut logs = index.started_in(&root)?;
+            // Outside git, every directory is a project of its own.
+            if project.git_dir.is_some() {
+                for dir in index.start_dirs_below(&root)?.iter().filter(|dir| is_in(dir, project)) {
+                    logs.extend(index.started_in(dir)?);
+                }
+            }
+            if project.repo() != project.root {
+                let repo = project.repo().to_string_lossy().into_owned();
+                for dir in index.start_dirs_below(&repo)?.into_iter().chain([repo.clone()]) {
+                    logs.extend(index.started_in(&dir)?);
+                }
+            }
+            Ok(logs)
+        });
+        self.store.as_they_are(indexed)
+    }
+}
+
+fn is_in(dir: &str, project: &Project) -> bool {
+    !dir.is_empty() && Project::of(Path::new(dir)).root == project.root
 }
 
 impl Store {

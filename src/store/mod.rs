@@ -9,6 +9,7 @@ pub mod files;
 pub mod focus;
 mod index;
 pub mod live;
+mod looked;
 mod read;
 pub mod records;
 pub mod rulebook;

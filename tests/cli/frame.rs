@@ -1,5 +1,6 @@
 //! The pane through `frame` and `wait`: its pinned looks, its keys, and which session it follows.
 
+mod board;
 mod evidence;
 
 use std::process::{Child, Stdio};
@@ -112,7 +113,6 @@ fn each_view_is_pinned() {
     for (name, keys) in [
         ("newest", ""),
         ("help", "?"),
-        ("picker", "s j"),
         ("skill-detail", "g j j j j i"),
         ("edit-detail", "n enter"),
         ("flagged", "f"),
@@ -242,9 +242,9 @@ fn it_follows_the_live_session_of_the_focused_pane_then_its_directory() {
     pane.focus(at("%1", &below));
     assert!(pane.keys("").contains("▶ left"));
 
-    assert!(pane.keys("s j enter").contains("pinned"));
+    assert!(pane.keys("s / r i g enter t").contains("pinned"));
     assert_eq!(pane.focus(at("%1", &below)), "right");
-    pane.keys("s g enter");
+    pane.keys("s f");
     assert_eq!(pane.frame["session"], "left");
     host.kill().and(host.wait()).unwrap();
     assert_eq!(pane.focus(at("%1", &sandbox.home)), Value::Null);

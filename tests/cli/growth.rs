@@ -115,8 +115,8 @@ fn questions_about_one_project_read_no_log_of_another() {
     // Whoever reads this log, or only looks at its time, takes it for this project's newest.
     sandbox.write(sandbox.log("other70"), edit(&sandbox.project, &sandbox.project));
     assert_eq!((chosen(&sandbox), on_branch(&sandbox)), (json!("mine"), "mine".into()));
-    let picker = sandbox.ok(&["frame", "--width", "60", "--input", r#"{"key":"s"}"#]);
-    assert!(picker.contains("other28") && !picker.contains("other70"), "{picker}");
+    let board = sandbox.ok(&["frame", "--width", "60", "--input", r#"{"key":"s"}"#]);
+    assert!(board.contains("other28") && !board.contains("other70"), "{board}");
 
     // Nor must a new session.
     sandbox.claude("next").edit("b.rs");

@@ -9,6 +9,7 @@ mod support;
 #[path = "../support/tmux.rs"]
 mod tmux;
 
+mod board;
 mod evidence;
 mod guard;
 mod guide;

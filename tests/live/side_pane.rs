@@ -93,7 +93,7 @@ fn it_follows_the_focus_and_each_session_keeps_its_folds() {
     tmux.keys(side, &["G"]);
     tmux.sees(side, "three-file");
     tmux.keys(side, &["s"]);
-    tmux.sees(side, "● other #1");
+    tmux.sees(side, "  other #1");
     from_pane(&sandbox, &tmux, "%0", &["pane", "close"]);
     eventually(own_hooks, |now| *now == before);
 }

@@ -201,6 +201,11 @@ fn the_demo_plays_and_leaves_nothing() {
     tmux.keys("%0", &["g", "j", "j", "i"]);
     tmux.sees("%0", "+# Tax");
     tmux.keys("%0", &["i"]);
+    tmux.sees("%0", "2:api needs permission 4m");
+    tmux.keys("%0", &["s"]);
+    tmux.sees("%0", "done 12m new");
+    tmux.keys("%0", &["Enter"]);
+    tmux.sees("%0", "src/limit.go");
     tmux.keys("%0", &["q"]);
     tmux.sees("%0", "ended 0");
     assert_eq!(fs::read_dir(sandbox.home.join("../tmp")).unwrap().count(), 0);

@@ -9,6 +9,8 @@ use std::path::PathBuf;
 use serde_json::json;
 use zellij_tile::prelude::PluginIds;
 
+use crate::tab::Tab;
+
 /// A plugin's `/tmp` is zellij's temporary folder.
 const ROOT: &str = "/tmp/skill-audit";
 
@@ -34,9 +36,10 @@ impl Folder {
         self.name.is_some()
     }
 
-    /// Says whether the permissions were refused, and which terminals share the plugin's tab.
-    pub fn publish(&mut self, refused: bool, terminals: &[u32]) {
-        let tab = json!({"refused": refused, "terminals": terminals}).to_string();
+    /// Says whether the permissions were refused, and which terminals are in which tab.
+    pub fn publish(&mut self, refused: bool, tab: &Tab) {
+        let tab = json!({"refused": refused, "terminals": tab.terminals(), "tabs": tab.all_tabs()});
+        let tab = tab.to_string();
         if tab != self.written {
             self.written = tab;
             self.write_tab();

@@ -42,8 +42,9 @@ struct Plugin {
     state: String,
     /// The inputs for the next frame.
     queue: Vec<Value>,
-    /// The focus that a frame was last given.
+    /// The focus and the locations of the terminals that a frame was last given.
     focus: Value,
+    locations: Value,
     /// Whether the rows may be out of date.
     stale: bool,
     frame_in_flight: bool,
@@ -59,7 +60,7 @@ impl ZellijPlugin for Plugin {
         let ids = get_plugin_ids();
         self.program = Program::new(&configuration);
         self.folder = Folder::new(&ids);
-        self.folder.publish(false, &[]);
+        self.folder.publish(false, &self.tab);
         self.tab = Tab::new(ids.plugin_id, configuration.get("beside"));
         self.theme.colour = !configuration.contains_key("NO_COLOR");
         self.dir = ids.initial_cwd.to_string_lossy().into_owned();
@@ -75,6 +76,7 @@ impl ZellijPlugin for Plugin {
             EventType::RunCommandResult,
             EventType::TabUpdate,
             EventType::Timer,
+            EventType::Visible,
         ]);
         request_permission(&[PermissionType::RunCommands, PermissionType::ReadApplicationState]);
     }
@@ -129,6 +131,7 @@ impl Plugin {
             Event::PaneUpdate(_)
             | Event::TabUpdate(_)
             | Event::PaneClosed(_)
+            | Event::Visible(_)
             | Event::ListClients(_) => {
                 self.tab.handle(event);
                 if self.tab.take_unsure() {
@@ -149,7 +152,7 @@ impl Plugin {
     }
 
     fn publish_tab(&mut self) {
-        self.folder.publish(!self.granted, self.tab.terminals());
+        self.folder.publish(!self.granted, &self.tab);
     }
 
     fn ask_for_frame(&mut self) {
@@ -161,10 +164,16 @@ impl Plugin {
             None if self.tab.is_known() => json!({"dir": self.dir}),
             None => return,
         };
-        // A first frame has no state to remember the focus in.
-        if focus != self.focus || (self.stale && self.state.is_empty()) {
-            self.queue.push(json!({"focus": focus}));
-            self.focus = focus;
+        // A first frame has no state to remember these in.
+        let is_first = self.stale && self.state.is_empty();
+        let locations = self.tab.locations(&self.session);
+        for (name, now, given) in
+            [("focus", focus, &mut self.focus), ("locations", locations, &mut self.locations)]
+        {
+            if now != *given || is_first {
+                self.queue.push(json!({name: now}));
+                *given = now;
+            }
         }
         if std::mem::take(&mut self.stale) || !self.queue.is_empty() {
             self.frame_in_flight = true;

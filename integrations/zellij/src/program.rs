@@ -16,6 +16,8 @@ type Map = BTreeMap<String, String>;
 pub struct Program {
     binary: String,
     variables: Map,
+    /// Whether the pane starts on the board.
+    all: bool,
 }
 
 #[derive(Deserialize)]
@@ -80,6 +82,7 @@ impl Program {
         let variables = configuration.iter().filter(|(key, _)| !key.contains(char::is_lowercase));
         Program {
             binary: configuration.get("binary").map_or("skill-audit".into(), decoded),
+            all: configuration.get("all").is_some_and(|all| all == "true"),
             variables: variables.map(|(key, value)| (key.clone(), decoded(value))).collect(),
         }
     }
@@ -89,6 +92,7 @@ impl Program {
         let inputs: Vec<String> = inputs.iter().map(|input| format!("--input={input}")).collect();
         let mut argv = vec![&self.binary, "frame", "--json", "--state", state];
         argv.extend(["--width", &width, "--height", &height]);
+        argv.extend(self.all.then_some("--all"));
         argv.extend(inputs.iter().map(String::as_str));
         self.run(&argv, Purpose::Frame);
     }

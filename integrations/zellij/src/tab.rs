@@ -2,7 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use zellij_tile::prelude::{Event, PaneId, PaneInfo, PaneManifest};
+use serde_json::{Value, json};
+use zellij_tile::prelude::{Event, PaneId, PaneInfo, PaneManifest, TabInfo};
 
 /// The name of the panes that skill-audit opens, which are never followed.
 pub const OWN_TITLE: &str = "skill-audit";
@@ -14,8 +15,9 @@ const CLOSE_TOGETHER: Duration = Duration::from_millis(20);
 pub struct Tab {
     plugin: u32,
     panes: PaneManifest,
-    /// The positions of the tabs whose floating panes are showing.
-    floating: Vec<usize>,
+    tabs: Vec<TabInfo>,
+    /// Whether its tab is in the background, where zellij may tell it nothing of the others.
+    is_hidden: bool,
     /// `None` until zellij has listed the plugin's pane.
     terminals: Option<Vec<u32>>,
     had_terminals: bool,
@@ -46,10 +48,8 @@ impl Tab {
                     self.correct_focus(id);
                 }
             }
-            Event::TabUpdate(tabs) => {
-                let floating = tabs.iter().filter(|tab| tab.are_floating_panes_visible);
-                self.floating = floating.map(|tab| tab.position).collect();
-            }
+            Event::TabUpdate(tabs) => (self.tabs, self.is_hidden) = (tabs, false),
+            Event::Visible(is_visible) => self.is_hidden = !is_visible,
             // From 0.44 on, this is all that a tab in the background receives.
             Event::PaneClosed(PaneId::Terminal(id)) => {
                 for panes in self.panes.panes.values_mut() {
@@ -84,7 +84,8 @@ impl Tab {
         let terminals = || panes.iter().filter(|pane| !pane.is_plugin);
         let users = || terminals().filter(|pane| pane.title != OWN_TITLE);
         // The tiled panes and the floating ones each keep a focus.
-        let floating = self.floating.contains(position);
+        let floating =
+            self.tabs.iter().any(|it| it.position == *position && it.are_floating_panes_visible);
         let focused: Vec<u32> = users()
             .filter(|pane| pane.is_focused && !pane.is_suppressed && pane.is_floating == floating)
             .map(|pane| pane.id)
@@ -95,6 +96,39 @@ impl Tab {
         self.focused = focused;
         self.had_terminals |= terminals().next().is_some();
         self.terminals = Some(terminals().map(|pane| pane.id).collect());
+    }
+
+    /// Each tab of the session, with its name such as `2:api` and its terminals.
+    fn named(&self) -> impl Iterator<Item = (&TabInfo, String, Vec<&PaneInfo>)> {
+        self.tabs.iter().map(|tab| {
+            let panes = self.panes.panes.get(&tab.position).into_iter().flatten();
+            let terminals = panes.filter(|pane| !pane.is_plugin).collect();
+            (tab, format!("{}:{}", tab.position + 1, tab.name), terminals)
+        })
+    }
+
+    /// For `tab.json`.
+    pub fn all_tabs(&self) -> Value {
+        let tab = |(_, name, terminals): (_, _, Vec<&PaneInfo>)| json!({"name": name, "terminals": Value::from_iter(terminals.iter().map(|it| it.id))});
+        self.named().map(tab).collect()
+    }
+
+    /// For the input `locations` of `skill-audit frame`.
+    pub fn locations(&self, session: &str) -> Value {
+        let mut all = Vec::new();
+        for (tab, name, terminals) in self.named() {
+            all.extend(terminals.iter().map(|pane| {
+                let is_on_top = pane.is_floating == tab.are_floating_panes_visible;
+                let sight = match tab.active && !self.is_hidden && !pane.is_suppressed {
+                    true if pane.is_focused && is_on_top => "focused",
+                    true => "visible",
+                    false => "hidden",
+                };
+                let pane = json!({"zellij": [session, pane.id.to_string()]});
+                json!({"pane": pane, "window": name, "sight": sight})
+            }));
+        }
+        all.into()
     }
 
     pub fn is_known(&self) -> bool {

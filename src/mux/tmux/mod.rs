@@ -13,8 +13,8 @@ use std::process::Command;
 use anyhow::{Context, Result, anyhow};
 use clap::ValueEnum;
 
-use super::command::{own_command, run};
-use super::multiplexer::{Location, Multiplexer, Program, SIDE_PANE_OPTION, SidePane, Switch};
+use super::command::{run, watch_command};
+use super::multiplexer::{Location, Multiplexer, Program, SidePane, Switch};
 use super::placement::{Placement, Side, Width};
 use crate::process;
 use crate::settings::Settings;
@@ -158,7 +158,7 @@ fn open(beside: &Listed, placement: Placement, settings: &Settings) -> Result<()
         "--",
     ];
     // Given as separate arguments, the command runs without the user's shell.
-    let watch = own_command(&["watch", SIDE_PANE_OPTION, &format!("{NAME}:{width}")], settings)?;
+    let watch = watch_command(&format!("{NAME}:{width}"), placement, settings)?;
     let split: Vec<&str> = split.into_iter().chain(watch.iter().map(String::as_str)).collect();
     let opened = run(&mut tmux(&[&split]))?;
     let (id, layout) = opened.trim().split_once(' ').context("tmux names no new pane")?;

@@ -10,7 +10,8 @@ use crate::mux::multiplexer::{Neighbour, SidePane};
 use crate::mux::placement::Width;
 
 /// The tmux hooks that wake the side pane. Each is an array, and our entry's index is our pid.
-const EVENTS: [&str; 2] = ["window-pane-changed", "window-layout-changed"];
+const EVENTS: [&str; 3] =
+    ["window-pane-changed", "window-layout-changed", "session-window-changed"];
 
 /// What the thread that talks to tmux shares with the one that exits.
 #[derive(Default)]
@@ -27,7 +28,7 @@ pub struct TmuxPane {
     own: String,
     shared: Arc<Mutex<Shared>>,
     /// For each hook, where it is set (`-g` or `-w`) and the name of our entry.
-    hooks: [(&'static str, String); 2],
+    hooks: [(&'static str, String); 3],
     width: Width,
     /// The pane that was last followed.
     followed: Option<String>,
@@ -90,11 +91,11 @@ impl SidePane for TmuxPane {
             let mut shared = self.shared.lock().ok().filter(|shared| !shared.exiting)?;
             // Set every time: reloading a config that sets these hooks erases ours.
             let command = self.hook_command();
-            let [first, second] = self
+            let hooks = self
                 .hooks
                 .each_ref()
                 .map(|(level, name)| ["set-hook", level, "-t", &self.own, name, &command]);
-            let listed = panes(&[&first, &second], &self.own).ok()?;
+            let listed = panes(&hooks.each_ref().map(|hook| &hook[..]), &self.own).ok()?;
             shared.own = listed.iter().find(|pane| pane.id == self.own).cloned();
             listed
         };

@@ -15,8 +15,8 @@ use super::retry::{TIMEOUT, within};
 use super::setup;
 use super::terminals::{Terminals, is_this_process};
 use crate::error::hinted;
-use crate::mux::command::own_command;
-use crate::mux::multiplexer::{SIDE_PANE_OPTION, Switch};
+use crate::mux::command::{own_command, watch_command};
+use crate::mux::multiplexer::Switch;
 use crate::mux::placement::{Placement, Side, Width};
 use crate::process;
 use crate::settings::Settings;
@@ -85,8 +85,7 @@ impl<'s> Session<'s> {
         }
         // Its directory can be asked for only while it has the focus.
         self.terminals.describe(beside);
-        let watch =
-            own_command(&["watch", SIDE_PANE_OPTION, &format!("{NAME}:{beside}")], self.settings)?;
+        let watch = watch_command(&format!("{NAME}:{beside}"), placement, self.settings)?;
         let split = ["run", "--close-on-exit", "--direction", "right", "--name", TITLE, "--"];
         client::run(zellij(&split).args(watch))?;
         within(TIMEOUT, || {
@@ -112,7 +111,7 @@ impl<'s> Session<'s> {
         };
         let place = PaneId::Terminal(self.terminals.id(command_pane).context("a pane has no id")?);
         let earlier: Vec<u32> = self.plugins.all().iter().map(|folder| folder.plugin).collect();
-        self.launch_plugin(&wasm, beside)?;
+        self.launch_plugin(&wasm, beside, placement.all)?;
         // If the user refuses the permissions, the command pane stays, underneath the plugin.
         if self.stack_plugin(place, &earlier)? {
             action(&["move-focus", inward])?;
@@ -123,10 +122,10 @@ impl<'s> Session<'s> {
 
     /// Starts the plugin among the hidden floating panes. The other ways to launch one also start
     /// an instance for the short-lived client, and the two then race for the permissions.
-    fn launch_plugin(&self, wasm: &Path, beside: u32) -> Result<()> {
+    fn launch_plugin(&self, wasm: &Path, beside: u32, all: bool) -> Result<()> {
         let command = own_command(&[], self.settings)?;
         let [_env, variables @ .., binary] = command.as_slice() else { bail!("no program to run") };
-        let own = [format!("binary={binary}"), format!("beside={beside}")];
+        let own = [format!("binary={binary}"), format!("beside={beside}"), format!("all={all}")];
         let settings: Vec<_> = variables.iter().chain(&own).map(|it| setup::encoded(it)).collect();
         let mut launcher = zellij(&["action", "pipe", "--force-launch-plugin"]);
         launcher.args(["--floating-plugin", "true", "--plugin-title", TITLE]);

@@ -1,4 +1,6 @@
-//! Plays a made-up session into a store, as a hook would write it.
+//! Plays a made-up session into a store, as a hook would write it, with others for the board.
+
+mod others;
 
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
@@ -7,16 +9,21 @@ use std::time::Duration;
 use anyhow::Result;
 use include_dir::{Dir, include_dir};
 
+use super::scene::MINUTE;
 use crate::event::{Edit, Event, Note, SessionId, What, now};
 use crate::hosts;
 use crate::rules::FILE_NAME;
 use crate::settings::Settings;
+use crate::status::{Activity, Status};
 use crate::store::{Stamp, Store};
+
+pub use others::locations;
 
 const LOG: &str = include_str!("log.ndjson");
 /// The project's files, and the parts of the host's transcript that diffs are read from.
 static FILES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/src/pane/demo/home");
 const RULES: &str = include_str!("rules.toml");
+const WINDOW: &str = "1:shop";
 const PACE: Duration = Duration::from_millis(400);
 
 pub fn session() -> SessionId {
@@ -41,6 +48,9 @@ pub fn prepare(home: PathBuf, settings: &Settings) -> Result<(PathBuf, Settings)
 pub fn play(store: &Store, project: &Path, stop: &Receiver<()>) -> Result<()> {
     let events = LOG.lines().map(serde_json::from_str).collect::<Result<Vec<Event>, _>>()?;
     let shift = now() - events.last().map_or(0, |last| last.at);
+    others::write(store, project)?;
+    let working = Status { activity: Activity::Working, since: now() - 2 * MINUTE };
+    others::run_in(store, &session(), project, WINDOW, working)?;
     for mut event in events {
         event.at += shift;
         (event.cwd, event.host, event.branch) =

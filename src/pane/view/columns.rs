@@ -74,11 +74,30 @@ impl Columns {
             }
             None => {}
         }
-        for reason in audit.flags_at(index) {
+        for reason in brief_flags(audit, index) {
             add(self.icons.broken, &reason, Tone::Error);
         }
         rows
     }
+}
+
+/// The reasons for an entry's flags. Where several steps of one skill break at once, only the last
+/// one's: the skill's row has a mark for each, and the detail has every reason.
+fn brief_flags(audit: &Audit<'_>, index: u32) -> Vec<String> {
+    let mut reasons = audit.flags_at(index);
+    let Some(evidence) = audit.verdicts.evidence().filter(|_| reasons.len() > 1) else {
+        return reasons;
+    };
+    let steps: Vec<_> = evidence.broken_at(index).collect();
+    let has_later = |at: usize| {
+        steps[at].skill.is_some() && steps[at + 1..].iter().any(|it| it.skill == steps[at].skill)
+    };
+    reasons.retain(|reason| {
+        let mut giving =
+            (0..steps.len()).filter(|&at| steps[at].judgement.reason == *reason).peekable();
+        giving.peek().is_none() || !giving.all(has_later)
+    });
+    reasons
 }
 
 /// Whether an item has a row with something at its right edge.

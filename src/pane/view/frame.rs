@@ -2,6 +2,7 @@
 
 use super::header;
 use super::paragraph::paragraph;
+use super::status::{self, SessionRow};
 use crate::guard::GrantStatus;
 use crate::pane::scene::Scene;
 use crate::pane::state::{Overlay, State, View};
@@ -10,10 +11,15 @@ use crate::render::row::{Row, Tone};
 use crate::render::{cells, counted};
 use crate::review::accept::Decision;
 
+/// How many rows may name other sessions.
+const MOST_OTHERS: usize = 4;
+
 pub struct Frame {
     pub head: Vec<Row>,
     /// How many rows the body may take.
     pub body: usize,
+    /// Below the body, the rows that name other sessions.
+    pub others: Vec<SessionRow>,
     pub has_foot: bool,
 }
 
@@ -23,27 +29,36 @@ impl Frame {
         let compact = state.size.bare && state.size.height.is_some_and(|height| height <= 4);
         let mut head = vec![header::title(state, scene, compact || state.collapsed)];
         if state.collapsed {
-            return Frame { head, body: 0, has_foot: false };
+            return Frame { head, body: 0, others: Vec::new(), has_foot: false };
         }
         head.extend(header::about(state, scene).into_iter().filter(|_| !compact));
-        head.extend(notices(state.size.width, scene));
+        head.extend(notices(state, scene));
+        let others =
+            |room| status::others(state, scene, if state.board.is_open { 0 } else { room });
         let Some(height) = state.size.height else {
-            return Frame { head, body: usize::MAX, has_foot: false };
+            return Frame { head, body: usize::MAX, others: others(MOST_OTHERS), has_foot: false };
         };
         head.truncate(height.div_ceil(2));
         let has_foot = !state.size.bare && (height >= 6 || (typed(state).is_some() && height > 1));
-        Frame { body: height - head.len() - usize::from(has_foot), head, has_foot }
+        let others = others(if has_foot { MOST_OTHERS.min(height / 6) } else { 0 });
+        let body = height - head.len() - others.len() - usize::from(has_foot);
+        Frame { body, head, others, has_foot }
+    }
+
+    /// The one of `others` that is on this row of the pane.
+    pub fn other_at(&self, row: usize) -> Option<&SessionRow> {
+        self.others.get(row.checked_sub(self.head.len())?.checked_sub(self.body)?)
     }
 }
 
-fn notices(width: usize, scene: &Scene<'_>) -> Vec<Row> {
-    let icons = scene.icons;
+fn notices(state: &State, scene: &Scene<'_>) -> Vec<Row> {
+    let (icons, width, of_session) = (scene.icons, state.size.width, !state.board.is_open);
     let mut notices = Vec::new();
-    notices.extend(scene.grant.map(|grant| describe_grant(grant, scene)));
+    notices.extend(scene.grant.filter(|_| of_session).map(|grant| describe_grant(grant, scene)));
     notices.extend(
         scene.problems.iter().map(|problem| (format!("{} {problem}", icons.broken), Tone::Error)),
     );
-    if let Some(audit) = scene.audit() {
+    if let Some(audit) = scene.audit().filter(|_| of_session) {
         for problem in &audit.rule_problems {
             let problem = problem
                 .strip_prefix(audit.cwd)
@@ -81,8 +96,12 @@ fn describe_grant(grant: &GrantStatus, scene: &Scene<'_>) -> (String, Tone) {
 fn typed(state: &State) -> Option<(&'static str, &str)> {
     match state.accepting.as_ref().map(|it| &it.decision) {
         Some(Decision::Accept(reason)) => Some(("accept, why? ", reason)),
-        Some(Decision::Withdraw) | None => state.typing.then_some(("/", &state.filter.text)),
+        Some(Decision::Withdraw) | None => state.typing.then_some(("/", filter(state))),
     }
+}
+
+fn filter(state: &State) -> &str {
+    if state.board.is_open { &state.board.filter } else { &state.filter.text }
 }
 
 /// The filter if there is one, and as many of the keys that matter now as fit.
@@ -105,16 +124,30 @@ pub fn foot(state: &State, selected: Option<Subject<'_>>, scene: &Scene<'_>) -> 
         scene.session.as_ref().is_some_and(|(_, it)| it.counts.outside + it.counts.flags > 0);
     let stuck = state.view == View::Timeline && state.scroll().is_none();
     let keys: &[&str] = match &state.overlay {
-        Some(Overlay::Picker(_)) => &["enter pick", "esc back"],
         Some(Overlay::Detail(_)) if on_file => &["d diff", "D file diff", "e edit", "esc back"],
         Some(Overlay::Detail(_)) if on_heading => &["d diff", "j/k scroll", "esc back"],
         Some(_) => &["j/k scroll", "esc back"],
+        None if state.board.is_open && !filter(state).is_empty() => {
+            &["enter go", "t timeline", "esc clear"]
+        }
+        None if state.board.is_open && state.pinned.is_some() => {
+            &["enter go", "t timeline", "f follow", "/ filter", "? help"]
+        }
+        None if state.board.is_home && state.board.is_open => {
+            &["enter go", "t timeline", "/ filter", "q quit", "? help"]
+        }
+        None if state.board.is_open => {
+            &["enter go", "t timeline", "/ filter", "esc back", "? help"]
+        }
         None if state.filter.is_on() => &["esc clear", "? help"],
         None if scene.session.is_none() => &["s sessions", "q quit", "? help"],
         None if matches!(selected, Some(Subject::Earlier(_))) => {
             &["enter open", "s sessions", "? help"]
         }
         None if stuck && !state.came_from.is_empty() => &["esc back", "v files", "? help"],
+        None if stuck && scene.others_in_need().next().is_some() => {
+            &["s sessions", "v files", "/ filter", "q quit", "? help"]
+        }
         None if stuck && raised => {
             &["n flagged", "v files", "s sessions", "/ filter", "q quit", "? help"]
         }
@@ -132,11 +165,11 @@ pub fn foot(state: &State, selected: Option<Subject<'_>>, scene: &Scene<'_>) -> 
         None => &["i detail", "G live", "? help"],
     };
     let mut row = Row::default();
-    if state.overlay.is_none() && state.filter.flagged {
+    if state.overlay.is_none() && state.filter.flagged && !state.board.is_open {
         row = row.with("flagged  ", Tone::Warn);
     }
-    if state.overlay.is_none() && !state.filter.text.is_empty() {
-        row = row.with(&format!("/{}  ", state.filter.text), Tone::Skill);
+    if state.overlay.is_none() && !filter(state).is_empty() {
+        row = row.with(&format!("/{}  ", filter(state)), Tone::Skill);
     }
     // The last one, which is the way out or to all the others, always has its place.
     let (last, others) = (keys[keys.len() - 1], &keys[..keys.len() - 1]);

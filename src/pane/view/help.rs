@@ -1,8 +1,10 @@
 //! The keys, and what the marks mean.
 
+use crate::pane::state::State;
 use crate::render::evidence::verdict_mark;
 use crate::render::icons::Icons;
 use crate::render::row::{Row, Tone};
+use crate::status::{Activity, Need};
 use crate::steps::Verdict;
 
 const KEYS: [(&str, &str); 19] = [
@@ -22,9 +24,26 @@ const KEYS: [(&str, &str); 19] = [
     ("/", "filter by any text"),
     ("v", "by file, or timeline"),
     ("b", "by file, whole branch"),
-    ("s", "pick a session"),
+    ("s", "all sessions"),
     ("esc", "back"),
     ("q", "quit"),
+];
+
+const BOARD_KEYS: [(&str, &str); 6] = [
+    ("j k", "down, up (or arrows)"),
+    ("enter", "go to its terminal"),
+    ("t", "its timeline, here"),
+    ("/", "filter by any text"),
+    ("f", "follow the focus again"),
+    ("esc", "back"),
+];
+
+const STATES: [(Activity, &str); 5] = [
+    (Activity::Waiting(Need::Permission), "waits for you"),
+    (Activity::Error, "its turn failed"),
+    (Activity::Done, "ended its turn"),
+    (Activity::Working, "working"),
+    (Activity::Idle, "no task, or stopped"),
 ];
 
 const STEPS: [(Verdict, &str); 5] = [
@@ -35,11 +54,20 @@ const STEPS: [(Verdict, &str); 5] = [
     (Verdict::Accepted, "flag accepted"),
 ];
 
-pub fn rows(width: usize, icons: &Icons) -> Vec<Row> {
-    let column = if width >= 30 { 8 } else { 0 };
+pub fn rows(state: &State, icons: &Icons) -> Vec<Row> {
+    let column = if state.size.width >= 30 { 8 } else { 0 };
     let row = |key: &str, tone, meaning: &str| {
         Row::of(key, tone).with(" ", Tone::Plain).padded(column).with(meaning, Tone::Plain)
     };
+    if state.board.is_open {
+        let keys = BOARD_KEYS.map(|(key, meaning)| row(key, Tone::Title, meaning));
+        let states = STATES.map(|(activity, meaning)| {
+            let (mark, tone) = icons.activity(activity);
+            row(mark, tone, meaning)
+        });
+        let (gap, new) = ([Row::default()], [row("new", Tone::Title, "since you last looked")]);
+        return [&gap[..], &keys, &gap, &states, &new].concat();
+    }
     let marks = [
         (icons.skill, Tone::Skill, "skill runs"),
         (icons.edit, Tone::Plain, "direct edit; files"),

@@ -1,5 +1,6 @@
 //! Lays the pane out as rows: a head, the visible part of a body, and a foot.
 
+pub mod board;
 mod columns;
 mod detail;
 mod frame;
@@ -7,9 +8,9 @@ mod header;
 mod headings;
 mod help;
 mod paragraph;
-pub mod picker;
 mod rows;
 mod sheet;
+mod status;
 
 pub use columns::Columns;
 pub use frame::Frame;
@@ -25,14 +26,17 @@ use paragraph::paragraph;
 
 /// No row is wider than the pane, and there are no more than it is high.
 pub fn view(state: &State, outline: &Outline, scene: &Scene<'_>) -> Vec<Row> {
-    let Frame { mut head, body: height, has_foot } = Frame::new(state, scene);
+    let Frame { mut head, body: height, others, has_foot } = Frame::new(state, scene);
     let window = Window::new(state, outline, height);
     let subject = |row: usize| Subject::of(outline.lines[row], state.view, outline, scene);
     let selected = || window.and_then(|window| subject(window.cursor));
     let width = state.size.width;
 
     let mut body = match (&state.overlay, window) {
-        (Some(Overlay::Picker(choice)), _) => picker::rows(choice.as_ref(), state, scene, height),
+        (None, _) if state.board.is_open => {
+            let rows = board::Board::new(state, scene, height).rows(height);
+            rows.into_iter().map(|(row, _)| row).collect()
+        }
         (Some(Overlay::Help(top) | Overlay::Detail(top) | Overlay::Steps(top)), _) => {
             overlay_rows(state, selected(), scene).into_iter().flatten().skip(*top).collect()
         }
@@ -51,8 +55,11 @@ pub fn view(state: &State, outline: &Outline, scene: &Scene<'_>) -> Vec<Row> {
     body.truncate(height);
     if has_foot {
         body.resize(height, Row::default());
-        body.push(frame::foot(state, selected(), scene));
+    } else if !others.is_empty() {
+        body.push(Row::default());
     }
+    body.extend(others.into_iter().map(|(row, _)| row));
+    body.extend(has_foot.then(|| frame::foot(state, selected(), scene)));
     head.append(&mut body);
     head.into_iter().map(|row| row.cut(width, scene.icons.ellipsis)).collect()
 }
@@ -64,10 +71,9 @@ pub fn overlay_rows(
     scene: &Scene<'_>,
 ) -> Option<Vec<Row>> {
     match state.overlay.as_ref()? {
-        Overlay::Help(_) => Some(help::rows(state.size.width, scene.icons)),
+        Overlay::Help(_) => Some(help::rows(state, scene.icons)),
         Overlay::Detail(_) => Some(detail::rows(subject?, state.size.width, scene)),
         Overlay::Steps(_) => Some(detail::project_steps(state.size.width, scene)),
-        Overlay::Picker(_) => None,
     }
 }
 
@@ -92,7 +98,7 @@ fn waiting(waiting: &Waiting, state: &State, scene: &Scene<'_>) -> Vec<Row> {
     let advice = if waiting.needs_install {
         "No hook has fired yet. Run `skill-audit install`, then restart your agent."
     } else {
-        "Start an agent here. One that was running before `install` needs a restart. Or press s to pick another session."
+        "Start an agent here. One that was running before `install` needs a restart. Or press s for all sessions."
     };
     [
         say(&format!("Waiting for a session in {place}"), Tone::Plain),

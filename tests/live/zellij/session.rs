@@ -24,6 +24,11 @@ static WASM: LazyLock<String> = LazyLock::new(|| {
 /// A sandbox for zellij, with `skill-audit` on its PATH and no plugin.
 pub fn sandbox() -> Sandbox {
     let mut sandbox = Sandbox::new();
+    prepare(&mut sandbox);
+    sandbox
+}
+
+pub fn prepare(sandbox: &mut Sandbox) {
     let bin = sandbox.home.join("my bin#1");
     std::fs::create_dir(&bin).unwrap();
     std::os::unix::fs::symlink(BIN, bin.join("skill-audit")).unwrap();
@@ -33,9 +38,8 @@ pub fn sandbox() -> Sandbox {
     let config = "show_startup_tips false\nshow_release_notes false\nsession_serialization false\n";
     sandbox.write("../.config/zellij/config.kdl", config);
     // Newer zellijs draw only titles by default.
-    configure(&sandbox, "pane_frame_style \"full\"\n");
-    configure(&sandbox, include_str!("../../../integrations/zellij/keys.kdl"));
-    sandbox
+    configure(sandbox, "pane_frame_style \"full\"\n");
+    configure(sandbox, include_str!("../../../integrations/zellij/keys.kdl"));
 }
 
 pub fn configure(sandbox: &Sandbox, lines: &str) {
@@ -52,10 +56,14 @@ pub fn install(sandbox: &Sandbox) -> String {
 /// A [`sandbox`] with the plugin installed, and its permissions given earlier.
 pub fn sandbox_with_plugin() -> Sandbox {
     let sandbox = sandbox();
-    install(&sandbox);
-    let granted = format!("{:?} {{\nRunCommands\nReadApplicationState\n}}\n", wasm(&sandbox));
-    sandbox.write("../.cache/zellij/permissions.kdl", granted);
+    add_plugin(&sandbox);
     sandbox
+}
+
+pub fn add_plugin(sandbox: &Sandbox) {
+    install(sandbox);
+    let granted = format!("{:?} {{\nRunCommands\nReadApplicationState\n}}\n", wasm(sandbox));
+    sandbox.write("../.cache/zellij/permissions.kdl", granted);
 }
 
 fn wasm(sandbox: &Sandbox) -> String {
