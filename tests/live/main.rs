@@ -25,5 +25,6 @@ mod shell;
 mod side_pane;
 mod states;
 mod stress;
+mod upgrade;
 mod watch;
 mod zellij;
