@@ -28,7 +28,11 @@ binary=${binary//#/##}
 # A run-shell that prints or fails would put the user's pane into view mode.
 tmux bind-key "$(option @skill-audit-key a)" run-shell -b \
     "said=\$(TMUX_PANE=#{pane_id} $binary pane toggle 2>&1) || tmux display-message \"\$said\""
-tmux bind-key "$(option @skill-audit-next-key A)" run-shell -b \
+# The default key is taken only if it is free, or ours from an earlier load.
+next_key=$(option @skill-audit-next-key)
+bound=$(tmux list-keys -T prefix A 2>/dev/null || true)
+[[ -n $bound && $bound != *' next 2>&1'* ]] || next_key=${next_key:-A}
+[ -z "$next_key" ] || tmux bind-key "$next_key" run-shell -b \
     "said=\$(TMUX_PANE=#{pane_id} $binary next 2>&1); [ -z \"\$said\" ] || tmux display-message \"\$said\""
 
 shows_state=off
