@@ -14,17 +14,21 @@ use crate::settings::Settings;
 const DIALECT: Dialect =
     Dialect { quotes: |value| value.contains(':'), takes_tabs: true, takes_repeated_keys: false };
 
+const USER_ONLY: &str = "disable-model-invocation";
+
 pub fn all(dir: &Path, settings: &Settings) -> Vec<Obstacle> {
     let configs = config::parsed(dir, settings);
-    let needs_name = !transcript::was_used_by_version_2(settings);
+    let is_version_2 = transcript::was_used_by_version_2(settings);
     let obstacle = |file: std::path::PathBuf| {
         let (text, name) = (read(&file)?, declared_name(&file));
         let (cause, why) = if let Some(problem) = DIALECT.problem(&text) {
             (Cause::Rejected, format!("{problem}, so it is not loaded"))
-        } else if needs_name && name_in(&text).is_none() {
+        } else if !is_version_2 && name_in(&text).is_none() {
             (Cause::Rejected, "its front matter has no name, so it is not loaded".into())
         } else if is_denied(&name, &configs) {
             (Cause::Off, "permission.skill in the configuration denies it".into())
+        } else if is_version_2 && text_in(&text, USER_ONLY).is_some_and(|it| it == "true") {
+            (Cause::UserOnly, format!("it has {USER_ONLY}, so only you can invoke it"))
         } else if text_in(&text, "description").is_none() {
             (Cause::NoDescription, "it has no description, so the model is not told of it".into())
         } else {

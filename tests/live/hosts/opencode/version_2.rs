@@ -70,9 +70,9 @@ fn a_subagent_a_fork_and_a_compaction_give_true_verdicts_live_and_in_a_scan() {
     let verdicts = ["src/before.rs kept", "src/compacted.rs broken", "src/reloaded.rs kept"];
     assert_eq!(rig.true_verdicts(&session, "tdd"), verdicts);
     assert!(rig.model_saw("the compaction dropped tdd from your context"));
-    rig.write(".agents/skills/nameless/SKILL.md", "---\ndescription: x\n---\n");
+    rig.write(".agents/skills/nameless/SKILL.md", "---\ndisable-model-invocation: true\n---\n");
     let skills = rig.ok(&["skills", "nameless", "--host", "opencode", "--json"]);
-    assert!(skills.contains("nameless/SKILL.md") && !skills.contains("rejected"), "{skills}");
+    assert!(skills.contains("userOnly") && !skills.contains("rejected"), "{skills}");
     let counts = || ["prompt", "stop", "command"].map(|kind| of_kind(&rig, &session, kind).len());
     let hooked = counts();
     rig.assert_scan_agrees();
