@@ -39,11 +39,13 @@ pub struct Conversation<'c> {
     steps: Vec<PastStep>,
     /// By the id of the call.
     pub diffs: HashMap<String, String>,
+    /// How many responses and calls had a shape that we do not understand.
+    pub unreadable: usize,
 }
 
 impl<'c> Conversation<'c> {
     pub fn new(wanted: Wanted, skills: skills::Known, settings: &'c Settings) -> Self {
-        let (tree, origin, open, read, stop, steps, diffs) = Default::default();
+        let (tree, origin, open, read, stop, steps, diffs, unreadable) = Default::default();
         let start = PastStep::new(HOST, "", "", 0);
         let has_copies = false;
         Self {
@@ -59,6 +61,7 @@ impl<'c> Conversation<'c> {
             stop,
             steps,
             diffs,
+            unreadable,
         }
     }
 
@@ -147,7 +150,9 @@ impl<'c> Conversation<'c> {
         // Pi asks again after some errors.
         let is_error = |stop: &PastStep| matches!(stop.step.actions[..], [_, Action::Signal(_)]);
         self.steps.extend(self.stop.take().filter(|stop| !is_error(stop)));
-        let calls = message.blocks().into_iter().filter(|block| &*block.r#type == "toolCall");
+        let blocks = message.blocks();
+        self.unreadable += usize::from(blocks.is_none());
+        let calls = blocks.into_iter().flatten().filter(|block| &*block.r#type == "toolCall");
         let calls = calls.map(|call| Block {
             id: call.id.into_owned(),
             name: call.name.into_owned(),
@@ -195,8 +200,10 @@ impl<'c> Conversation<'c> {
                 let mut past = PastStep { until: at, ..self.start.at_time(self.open.2) };
                 let with_tokens = || PastStep { tokens: tokens(&result.text()), ..past.clone() };
                 self.read.extend(read.map(|read| with_tokens().with(read)));
-                // A call whose arguments cannot be read did not run.
-                past.step.actions = tool.ended(result).unwrap_or_default();
+                let ended = tool.ended(result);
+                // Pi itself refuses a call with wrong arguments.
+                self.unreadable += usize::from(ended.is_err() && !result.is_error);
+                past.step.actions = ended.unwrap_or_default();
                 self.steps.push(past);
             }
             Wanted::Diffs => {

@@ -2,6 +2,7 @@
 
 mod conversation;
 mod install;
+mod obstacles;
 mod payload;
 mod rows;
 mod skills;
@@ -18,6 +19,7 @@ use include_dir::include_dir;
 use serde_json::json;
 
 use super::adapter::Adapter;
+use super::shared::obstacles::Obstacle;
 use super::shared::profile::Profile;
 use super::shared::protocol::PayloadKeys;
 use super::shared::skills::InstalledSkill;
@@ -92,6 +94,10 @@ impl Adapter for Pi {
 
     fn skills(&self, dir: &Path, settings: &Settings) -> Vec<InstalledSkill> {
         skills::installed(dir, settings)
+    }
+
+    fn obstacles(&self, dir: &Path, settings: &Settings) -> Vec<Obstacle> {
+        obstacles::all(dir, settings)
     }
 
     /// Its settings can turn an extension off.

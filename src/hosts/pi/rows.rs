@@ -83,12 +83,12 @@ pub fn or_default<'a, T: Deserialize<'a> + Default>(value: Option<&'a RawValue>)
 }
 
 impl<'a> Message<'a> {
-    pub fn blocks(&self) -> Vec<Block<'a>> {
+    pub fn blocks(&self) -> Option<Vec<Block<'a>>> {
         or_default(self.content)
     }
 
     pub fn text(&self) -> String {
-        let texts = self.blocks().into_iter().filter_map(|block| block.text.present());
+        let texts = self.blocks().into_iter().flatten().filter_map(|block| block.text.present());
         let joined = texts.reduce(|all, next| all + "\n" + &next);
         joined.unwrap_or_else(|| or_default::<Text>(self.content).to_string())
     }

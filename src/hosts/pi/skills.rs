@@ -7,40 +7,35 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::home;
+use super::obstacles::rejection;
 use super::rows::{Message, or_default};
 use super::tools::Tool;
 use crate::action::Action;
 use crate::event::Source;
 use crate::hosts::shared::config::read_json;
 use crate::hosts::shared::skills::{
-    FILE_NAME, InstalledSkill, declared_name, files_under, project_folders, text_in,
+    FILE_NAME, InstalledSkill, declared_name, files_under, project_folders, read,
 };
 use crate::hosts::shared::transcript::tagged;
 use crate::project::resolve;
-use crate::settings::{Settings, expand_tilde, read_typed};
+use crate::settings::{Settings, expand_tilde};
 use crate::text::Text;
 
 /// Deeper than anyone nests skills.
 const DEEPEST: usize = 7;
 
-/// In Pi's order: the project's, the user's, and then those of packages.
 pub fn installed(dir: &Path, settings: &Settings) -> Vec<InstalledSkill> {
-    let described = files(dir, settings).into_iter().filter(|file| has_description(file));
-    described.map(|file| InstalledSkill { name: declared_name(&file), file }).collect()
+    let is_loaded = |file: &PathBuf| read(file).is_some_and(|text| rejection(&text).is_none());
+    let loaded = files(Some(dir), settings).into_iter().filter(is_loaded);
+    loaded.map(|file| InstalledSkill { name: declared_name(&file), file }).collect()
 }
 
-/// Pi skips a skill that has none.
-fn has_description(file: &Path) -> bool {
-    read_typed(file).ok().flatten().is_some_and(|text| text_in(&text, "description").is_some())
-}
-
-fn files(dir: &Path, settings: &Settings) -> Vec<PathBuf> {
-    let scopes = [
-        (dir.join(".pi"), project_folders(dir, &[".agents/skills"])),
-        (home(settings), vec![settings.home.join(".agents/skills")]),
-    ];
+/// In Pi's order: those of the project in `dir`, the user's, and then those of packages.
+pub fn files(dir: Option<&Path>, settings: &Settings) -> Vec<PathBuf> {
+    let project = dir.map(|dir| (dir.join(".pi"), project_folders(dir, &[".agents/skills"])));
+    let user = (home(settings), vec![settings.home.join(".agents/skills")]);
     let (mut files, mut packaged) = (Vec::new(), Vec::new());
-    for (base, shared) in scopes {
+    for (base, shared) in project.into_iter().chain([user]) {
         let config = read_json(&base.join("settings.json")).unwrap_or_default();
         let own = paths(&config["skills"], &base, settings).chain([base.join("skills")]);
         files.extend(own.flat_map(|path| below(&path, true)));

@@ -5,11 +5,12 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::conversation::{Conversation, Wanted};
-use super::{payload, skills};
+use super::{payload, skills, transcript};
 use crate::action::{Action, Intent, Outcome};
 use crate::commands::Exit;
-use crate::event::Change;
+use crate::event::{Change, Stop};
 use crate::hosts::shared::samples::{Samples, write};
+use crate::hosts::shared::transcript::Reading;
 use crate::settings::Settings;
 
 pub const SAMPLES: Samples = Samples {
@@ -91,6 +92,40 @@ fn only_a_read_of_all_of_a_skill_loads_it() {
     assert!(!loads(json!({"path": "/s/SKILL.md", "limit": 1}), start));
     assert!(!loads(json!({"path": "/s/SKILL.md", "offset": 9}), "end"));
     assert!(!loads(json!({"path": "/other/SKILL.md"}), "all"));
+}
+
+fn scanned(text: &str) -> Reading {
+    let (home, mut reading) = (tempfile::tempdir().unwrap(), Reading::default());
+    write(&home.path().join("s.jsonl"), text);
+    (transcript::FORMAT.read)(
+        &[&home.path().join("s.jsonl")],
+        &settings(home.path()),
+        &mut reading,
+    );
+    reading
+}
+
+#[test]
+fn a_response_or_a_call_of_another_shape_is_reported() {
+    assert_eq!(scanned(TRANSCRIPT).problems, []);
+    for (old, new) in [("\"path\"", "\"file\""), ("\"content\":[", "\"parts\":[")] {
+        assert_eq!(scanned(&TRANSCRIPT.replace(old, new)).problems[0].1, "skipped 1 damaged row");
+    }
+}
+
+#[test]
+fn an_error_that_pi_retries_is_no_stop() {
+    let response = |reason| {
+        let message = json!({"role": "assistant", "content": [], "stopReason": reason});
+        format!("{}\n", json!({"type": "message", "message": message}))
+    };
+    let stops = |reasons: [&'static str; 2]| {
+        let steps = scanned(&(TRANSCRIPT.to_owned() + &reasons.map(response).concat())).steps;
+        let stop = |action| if let Action::TurnEnd(stop) = action { Some(stop) } else { None };
+        Vec::from_iter(steps.into_iter().flat_map(|past| past.step.actions).filter_map(stop))
+    };
+    assert_eq!(stops(["error", "stop"]), [Stop::Done]);
+    assert_eq!(stops(["stop", "error"]), [Stop::Done, Stop::Interrupted]);
 }
 
 /// Each row is `ID PARENT KIND ARGUMENT`. Returns the changes of the context.

@@ -4,6 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::conversation::{Conversation, Wanted};
+use super::rows::Row;
 use super::{SESSIONS_VARIABLE, home, skills};
 use crate::event::{Event, SessionId};
 use crate::hosts::shared::config::read_json;
@@ -25,8 +26,9 @@ pub static FORMAT: Format = Format {
     read: |files, settings, reading| {
         reading.each(files, |path, steps| {
             let (conversation, damaged) = read(path, Wanted::Calls, settings)?;
+            let unreadable = conversation.unreadable;
             steps.extend(conversation.into_steps());
-            Ok(damaged)
+            Ok(damaged + unreadable)
         });
     },
     ..Format::DEFAULT
@@ -57,7 +59,7 @@ fn read<'s>(
     let mut has_header = false;
     let damaged = lines::each(file, |row| {
         let text = lines::text(row);
-        let Ok(row) = serde_json::from_str::<super::rows::Row>(&text) else { return false };
+        let Ok(row) = serde_json::from_str::<Row>(&text) else { return false };
         // Without the first row, the others belong to no session.
         has_header |= &*row.r#type == "session" && !row.id.is_empty();
         if has_header {

@@ -85,6 +85,44 @@ fn the_widget_and_the_state_follow_a_dialog_an_interrupt_a_rewind_and_an_error()
 }
 
 #[test]
+fn recording_goes_on_through_its_own_commands() {
+    let rig = installed();
+    let tmux = rig.tui(Host::Pi, 100, 60);
+    let enter = |typed: &str, shown: &str| {
+        submit(&tmux, "%0", typed);
+        tmux.sees("%0", shown)
+    };
+    rig.script(
+        "FIRST",
+        [write("src/a.rs", "x\n"), say("The first turn is over, and it was long enough to keep.")],
+    );
+    enter("/skill:tdd FIRST", "first turn is over");
+    enter("/name Tax", "name set");
+    enter("/reload", "Reloaded");
+    let parent = rig.session();
+    enter("/clone", "Cloned");
+    rig.script(
+        "COPY",
+        [write("src/b.rs", "x\n"), say("The copy's turn is over, and it was long enough to keep.")],
+    );
+    enter("COPY", "copy's turn is over");
+    enter("/compact", "compacted: tdd is lost");
+    assert_eq!(rig.story(&rig.session()), ["tdd(carried): src/b.rs"]);
+    assert_eq!(told(&rig, "fork", "from"), json!([parent]));
+    rig.assert_scan_agrees();
+
+    enter("/new", "Skill audit  ·0 ✎0");
+    let listed = rig.json(&["list", "--json"]);
+    let first = listed.as_array().unwrap().iter().find(|it| it["session"] == parent).unwrap();
+    assert_eq!([&first["title"], &first["state"]], ["Tax", "ended"]);
+    // The widgets of the earlier sessions have left no process behind.
+    let mut children = rig.program("ps");
+    children.args(["-o", "args=", "--ppid", &tmux.show("%0", "#{pane_pid}")]);
+    let running = || String::from_utf8(children.output().unwrap().stdout).unwrap();
+    eventually(running, |it| it.lines().count() == 1 && it.contains(" wait "));
+}
+
+#[test]
 fn a_fork_keeps_a_skill_and_a_compaction_loses_it() {
     let rig = installed();
     let both = [
