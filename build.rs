@@ -5,8 +5,8 @@
 #![allow(clippy::print_stdout)]
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    for path in ["integrations/claude-code", "integrations/codex", "integrations/opencode"] {
-        println!("cargo::rerun-if-changed={path}");
+    for host in ["claude-code", "codex", "opencode", "pi"] {
+        println!("cargo::rerun-if-changed=integrations/{host}");
     }
     let var = |name| std::env::var(name).unwrap_or_default();
     let all_static = var("CARGO_CFG_TARGET_FEATURE").contains("crt-static");

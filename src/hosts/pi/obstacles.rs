@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::{home, skills};
 use crate::hosts::shared::config::read_json;
-use crate::hosts::shared::front_matter::Dialect;
+use crate::hosts::shared::front_matter::{Dialect, unindented_quote};
 use crate::hosts::shared::obstacles::{Cause, Obstacle};
 use crate::hosts::shared::skills::{FILE_NAME, InstalledSkill, declared_name, read, text_in};
 use crate::project::resolve;
@@ -15,7 +15,7 @@ const STRICT: Dialect =
 
 /// Why Pi does not load a skill with this text.
 pub fn rejection(text: &str) -> Option<(Cause, String)> {
-    let (cause, why) = match STRICT.problem(text) {
+    let (cause, why) = match STRICT.problem(text).or_else(|| unindented_quote(text)) {
         Some(problem) => (Cause::Rejected, problem),
         None if text_in(text, "description").is_some() => return None,
         None => (Cause::NoDescription, "it has no description".into()),

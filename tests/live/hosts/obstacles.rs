@@ -177,6 +177,22 @@ fn opencode_withholds_just_the_skills_that_have_a_cause() {
 }
 
 #[test]
+fn pi_withholds_just_the_skills_that_have_a_cause() {
+    let rig = Rig::on(Host::Pi);
+    add(&rig, ".pi", "plain", SKILLS[0].1);
+    rig.run(Host::Pi, "hello");
+    assert!(!rig.model_saw(&description("plain")));
+    assert_eq!(causes(&rig, Host::Pi, "plain"), ["off"]);
+
+    rig.write("../.pi/agent/trust.json", json!({text(&rig.home): true}).to_string());
+    assert_has(
+        &compare(&rig, Host::Pi, ".agents", ".claude"),
+        "manual userOnly, undescribed noDescription, colon rejected, twin hidden, \
+         elsewhere folderNotRead",
+    );
+}
+
+#[test]
 fn each_host_logs_the_version_of_the_skill_that_it_loads() {
     for host in Host::MAIN {
         let rig = Rig::on(host);
