@@ -36,15 +36,16 @@ pub fn run(host: Option<&OsStr>) -> ! {
         let store = store.clone();
         Box::new(move |panic| drop(store.note_failure(&panic.to_string())))
     });
-    let host = host.and_then(|name| Host::named(name.to_str()?));
+    let mut host = host.and_then(|name| Host::named(name.to_str()?));
     let (mut payload, mut failures) = (Vec::with_capacity(8192), settings.problems.clone());
     let answered = caught(|| {
         read_payload(&mut payload)?;
-        let host = host.with_context(|| {
+        let named = host.with_context(|| {
             let names: Vec<&str> = Host::all().map(Host::name).collect();
             format!("usage: skill-audit hook {}", names.join("|"))
         })?;
-        answer(host, &payload, &settings, &mut failures)
+        host = hosts::sender(named, &payload, &settings);
+        host.map_or(Ok(None), |host| answer(host, &payload, &settings, &mut failures))
     });
     let reply = answered.or_else(|failure| {
         let cause = format!("{failure:#}");

@@ -21,6 +21,11 @@ pub trait Adapter: Installer {
     /// Reads one hook payload. Returns `None` for an event that we ignore.
     fn parse(&self, payload: &[u8], settings: &Settings) -> Result<Option<Step>>;
 
+    /// Whether this host sent a payload that came to another host's hook.
+    fn has_sent(&self, _payload: &[u8], _settings: &Settings) -> bool {
+        false
+    }
+
     /// For a payload that [`parse`](Self::parse) ignores: a call that is about to run before the
     /// host says in which session, and its directory. Only the guard judges it.
     fn call_without_session(&self, _payload: &[u8]) -> Option<(Call, PathBuf)> {

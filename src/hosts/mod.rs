@@ -6,6 +6,7 @@
 mod adapter;
 mod claude;
 mod codex;
+mod copilot;
 mod offered;
 /// Public only for `handoff`, which gives tasks to this host.
 pub mod opencode;
@@ -50,6 +51,7 @@ const REGISTRY: &[&dyn Adapter] = &[
     &claude::Claude,
     &codex::Codex,
     &opencode::Opencode,
+    &copilot::Copilot,
     &pi::Pi,
     #[cfg(test)]
     &testhost::TestHost,
@@ -114,6 +116,16 @@ pub fn setups(settings: &Settings) -> impl Iterator<Item = Setup<'_>> {
 /// Reads one hook payload. Returns `None` for an event that we ignore.
 pub fn parse(host: Host, payload: &[u8], settings: &Settings) -> Result<Option<Step>> {
     adapter(host).context("the host is not known")?.parse(payload, settings)
+}
+
+/// The host that sent a payload to the hook of the host `named`. A host may run another's plugin.
+/// Returns `None` if it runs our plugin for itself too, which then gets the same payload.
+pub fn sender(named: Host, payload: &[u8], settings: &Settings) -> Option<Host> {
+    let has_sent = |host| adapter(host).is_some_and(|it| it.has_sent(payload, settings));
+    match setups(settings).find(|it| it.profile.host != named && has_sent(it.profile.host)) {
+        Some(setup) => (!setup.is_registered().unwrap_or(false)).then_some(setup.profile.host),
+        None => Some(named),
+    }
 }
 
 /// The session and directory of a payload that [`parse`] rejects, as far as they can be read.

@@ -16,6 +16,7 @@ macro_rules! scenario {
 scenario! {
     claude: Claude, chosen by "tool";
     codex: Codex, chosen by "read";
+    copilot: Copilot, chosen by "tool";
     opencode: Opencode, chosen by "tool";
     opencode_version_2: Opencode2, chosen by "tool";
     pi: Pi, chosen by "read";
@@ -36,7 +37,7 @@ enforce = true
 /// The pane's rows without their spacing. The session's title and id differ by host, and are left out.
 const PANE: &str = "▼ Skill audit ·2 ✎3 ✗1
 tests pass · project steps [✓] HOST
-▼ plan typed
+▼ outline typed
 ▼ PROMPT
 ✎ plan.md +2
 ✗ denied: early.py needs careful
@@ -50,7 +51,7 @@ $ made.txt new
 
 fn play(host: Host, source: &str) {
     let rig = Rig::on(host);
-    rig.add_skill("plan");
+    rig.add_skill("outline");
     rig.add_skill("careful");
     rig.write(".skill-audit.toml", RULES);
     rig.write("test_cart.py", SUITE);
@@ -67,14 +68,14 @@ fn play(host: Host, source: &str) {
     ];
     rig.script("GO", until_sent_back);
     rig.script("GO", [edit("cart.py", WRONG, RIGHT), shell(RUN_TESTS)]);
-    rig.run(host, &typed(host, "plan", "GO"));
+    rig.run(host, &typed(host, "outline", "GO"));
 
     assert!(rig.model_saw("editing early.py needs the skill careful"));
     assert!(!rig.project.join("early.py").exists());
     assert!(rig.model_saw("you are not done"));
     let session = rig.session();
     let chosen = format!("careful({source}): cart.py made.txt$ cart.py");
-    assert_eq!(rig.story(&session), ["plan(prompt): plan.md", &chosen]);
+    assert_eq!(rig.story(&session), ["outline(prompt): plan.md", &chosen]);
     let is_recorded = |rig: &Rig| {
         let told = |kind: &str, field: &str| -> Value {
             let lines = rig.lines(&session).into_iter().filter(|line| line["kind"] == kind);
@@ -85,7 +86,7 @@ fn play(host: Host, source: &str) {
         // The first command is the one that made a file.
         assert_eq!(told("command", "result"), json!(["pass", "fail", "pass"]));
         assert_eq!(told("stop", "why"), json!(["done", "done"]));
-        let expected = PANE.replace("PROMPT", &typed(host, "plan", "GO"));
+        let expected = PANE.replace("PROMPT", &typed(host, "outline", "GO"));
         assert_eq!(pane(rig, &session), expected.replace("HOST", host.name()));
     };
     is_recorded(&rig);

@@ -6,6 +6,7 @@ mod claude_record;
 mod claude_skills;
 mod claude_steps;
 mod codex;
+mod copilot;
 mod doctor;
 mod obstacles;
 mod opencode;
@@ -23,7 +24,7 @@ use crate::tmux::Tmux;
 /// and that `uninstall` leaves nothing behind.
 fn story(host: Host) {
     let rig = Rig::on(host);
-    ["plan", "tdd", "review"].into_iter().for_each(|name| rig.add_skill(name));
+    ["outline", "tdd", "review"].into_iter().for_each(|name| rig.add_skill(name));
     rig.write("old.txt", "old\n");
     rig.ok(&["install", host.name()]);
 
@@ -38,13 +39,13 @@ fn story(host: Host) {
     ];
     rig.script("GO", work);
     rig.script("HELP", [skill("review"), write("sub.txt", "x\n")]);
-    rig.run(host, &typed(host, "plan", "GO"));
+    rig.run(host, &typed(host, "outline", "GO"));
 
     let session = rig.session();
     let called = if host == Host::Codex { "read" } else { "tool" };
     let tdd = format!("tdd({called}): a.txt made.txt$ old.txt$");
     let review = format!("review({called}): sub.txt");
-    assert_eq!(rig.story(&session), ["plan(prompt): a.txt", &tdd, &review]);
+    assert_eq!(rig.story(&session), ["outline(prompt): a.txt", &tdd, &review]);
     let events = rig.events(&session);
     let files: Vec<_> = events.iter().filter(|event| event["kind"] == "file").collect();
     let changes: Vec<_> = files.iter().map(|file| file["change"].as_str().unwrap()).collect();
@@ -52,7 +53,7 @@ fn story(host: Host) {
     assert_eq!([&files[1]["added"], &files[1]["removed"], &files[1]["line"]], [1, 1, 2]);
     assert!(files[4]["agent"].is_string() && files[3]["agent"].is_null());
     assert_eq!(events.iter().filter(|it| it["kind"] != "command").count(), 8, "{events:#?}");
-    assert_eq!(events[0]["trigger"], typed(host, "plan", "GO"));
+    assert_eq!(events[0]["trigger"], typed(host, "outline", "GO"));
     // The hosts themselves are kept in a folder of that name.
     let sent = Value::from(rig.requests()).to_string().replace("skill-audit-tools", "");
     assert!(!sent.contains("skill-audit") && !sent.contains("which files changed"));
@@ -72,6 +73,7 @@ fn story(host: Host) {
 pub fn traces(rig: &Rig) -> String {
     let script = r#"
         for dir in .claude/plugins .claude/settings.json .codex/plugins .codex/config.toml \
+                   .copilot/hooks .copilot/skills .copilot/settings.json \
                    .config .pi/agent/extensions .local/share/skill-audit proj/.claude; do
             [ -e "$dir" ] && { find "$dir" -path '*skill-audit*'; grep -rl skill-audit "$dir"; }
         done"#;

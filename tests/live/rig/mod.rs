@@ -44,6 +44,8 @@ impl Rig {
         let model = Model::start(&sandbox);
         // opencode takes its directory from this, not from the process.
         sandbox.set("PWD", text(&sandbox.project.clone()));
+        // Otherwise Copilot unpacks over 200 MB into each home folder, even for `--version`.
+        sandbox.set("COPILOT_PKG_CACHE_HOME", concat!(env!("CARGO_TARGET_TMPDIR"), "/copilot"));
         let mut rig = Rig { model, sandbox };
         Host::MAIN.into_iter().for_each(|host| rig.configure(host));
         rig
@@ -96,6 +98,14 @@ impl Rig {
     /// Runs a new session to its end, which must be a success, and returns its stdout.
     #[track_caller]
     pub fn run(&self, host: Host, prompt: &str) -> String {
+        if host == Host::Copilot && prompt.starts_with('/') {
+            // Only its own interface loads a typed skill.
+            let tmux = self.tui(host, 120, 100);
+            submit(&tmux, "%0", prompt);
+            let screen = tmux.sees("%0", "● Done.");
+            eventually(|| self.json(&["list", "--json"]), |list| list[0]["state"] == "done");
+            return screen;
+        }
         succeeded(self.headless(host, prompt).output().unwrap())
     }
 

@@ -141,7 +141,7 @@ impl Rig {
 }
 
 fn add_names(tool: &Value, prefix: &str, names: &mut BTreeSet<String>) {
-    let name = [&tool["name"], &tool["function"]["name"], &tool["type"]];
+    let name = [&tool["name"], &tool["function"]["name"], &tool["custom"]["name"], &tool["type"]];
     let name = name.into_iter().find_map(Value::as_str).unwrap();
     if tool["type"] == "namespace" {
         let prefix = if name == "functions" { String::new() } else { format!("{name}.") };

@@ -31,6 +31,7 @@ macro_rules! hosts {
 hosts! {
     Claude => claude,
     Codex => codex,
+    Copilot => copilot,
     Opencode => opencode,
     Opencode2 => opencode2,
     Pi => pi,
