@@ -36,16 +36,15 @@ pub fn run(host: Option<&OsStr>) -> ! {
         let store = store.clone();
         Box::new(move |panic| drop(store.note_failure(&panic.to_string())))
     });
-    let mut host = host.and_then(|name| Host::named(name.to_str()?));
+    let host = host.and_then(|name| Host::named(name.to_str()?));
     let (mut payload, mut failures) = (Vec::with_capacity(8192), settings.problems.clone());
     let answered = caught(|| {
         read_payload(&mut payload)?;
-        let named = host.with_context(|| {
+        let host = host.with_context(|| {
             let names: Vec<&str> = Host::all().map(Host::name).collect();
             format!("usage: skill-audit hook {}", names.join("|"))
         })?;
-        host = hosts::sender(named, &payload, &settings);
-        host.map_or(Ok(None), |host| answer(host, &payload, &settings, &mut failures))
+        answer(host, &payload, &settings, &mut failures)
     });
     let reply = answered.or_else(|failure| {
         let cause = format!("{failure:#}");
@@ -69,23 +68,28 @@ fn caught<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
 
 /// Under a grant, a call on which the hook failed may not run.
 fn refusal(host: Host, payload: &[u8], cause: &str, settings: &Settings) -> Option<String> {
+    let host = hosts::sender(host, payload, settings)?;
     let (session, dir) = hosts::locate_unparsed(host, payload, settings)?;
     let dir = dir.unwrap_or_else(|| ".".into());
     let deny = guard::refuse_unjudged(session.as_ref(), &dir, cause, settings);
     hosts::reply(host, &Reply { deny, ..Reply::default() }, payload)
 }
 
+/// `named` is the host whose plugin called us.
 fn answer(
-    host: Host,
+    named: Host,
     payload: &[u8],
     settings: &Settings,
     failures: &mut Vec<String>,
 ) -> Result<Option<String>> {
+    let Some(host) = hosts::sender(named, payload, settings) else { return Ok(None) };
     let Some(mut step) = hosts::parse(host, payload, settings)? else {
+        failures.extend(hosts::unexpected(host, payload).filter(|_| host == named));
         let call = hosts::call_without_session(host, payload);
         let deny = call.and_then(|(call, dir)| guard::check_early(host, &call, &dir, settings));
         return Ok(hosts::reply(host, &Reply { deny, ..Reply::default() }, payload));
     };
+    hosts::silence::note(&step, settings);
     handoff::adopt(&mut step, settings);
 
     let mut recording = Recording::begin(&mut step, settings);

@@ -204,7 +204,8 @@ fn describe(setup: &Setup<'_>, features: &[Feature]) -> Result<()> {
     say(&format!("{host}: installed the plugin in {}{place}{with}", dir.display()))?;
     let here = setup.project.as_ref().unwrap_or(&setup.settings.home);
     let unchecked = |error| vec![Problem::of(&error, "skill-audit doctor")];
-    let problems = setup.installer.problems(setup, here).unwrap_or_else(unchecked);
+    let mut problems = setup.installer.problems(setup, here).unwrap_or_else(unchecked);
+    problems.extend(setup.version().and_then(|version| setup.untried(&version)));
     for Problem { cause, fix } in
         problems.into_iter().chain(setup.installer.duplicate_loggers(setup))
     {

@@ -12,6 +12,7 @@ mod offered;
 pub mod opencode;
 mod pi;
 mod shared;
+pub mod silence;
 #[cfg(test)]
 mod testhost;
 #[cfg(test)]
@@ -125,6 +126,22 @@ pub fn sender(named: Host, payload: &[u8], settings: &Settings) -> Option<Host> 
     match setups(settings).find(|it| it.profile.host != named && has_sent(it.profile.host)) {
         Some(setup) => (!setup.is_registered().unwrap_or(false)).then_some(setup.profile.host),
         None => Some(named),
+    }
+}
+
+/// Why a payload that [`parse`] ignores is not understood. A host sends only the events that our
+/// plugin asks for, so any other means that it has changed its payloads.
+pub fn unexpected(host: Host, payload: &[u8]) -> Option<String> {
+    fn mentions(dir: &include_dir::Dir<'_>, word: &str) -> bool {
+        dir.files().any(|file| file.contents_utf8().is_some_and(|text| text.contains(word)))
+            || dir.dirs().any(|dir| mentions(dir, word))
+    }
+    let Profile { payload_keys, plugin, title, .. } = profile(host);
+    let fields: HashMap<String, &RawValue> = serde_json::from_slice(payload).unwrap_or_default();
+    match fields.get(payload_keys.event).map(|event| event.get()) {
+        Some(event) if mentions(plugin, event) => None,
+        Some(event) => Some(format!("{title} sent an event that we do not know: {event}")),
+        None => Some(format!("{title} sent a payload without {}", payload_keys.event)),
     }
 }
 

@@ -4,7 +4,7 @@ use heck::ToSnakeCase;
 use std::fs;
 
 use proptest::prelude::*;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::shared::install::bundle::{Bundle, Receipt};
 use super::shared::samples::{Samples, damage, damaged, write};
@@ -45,6 +45,27 @@ fn each_host_has_a_name_of_its_own_and_a_title() {
         assert_eq!(Host::all().filter(|other| other == host).count(), 1, "{host:?}");
         assert!([host.name(), title, full_title].iter().all(|text| !text.is_empty()), "{host:?}");
     }
+}
+
+#[test]
+fn the_versions_that_we_call_tried_are_those_that_the_live_tests_fetch() {
+    let script = Path::new(env!("CARGO_MANIFEST_DIR")).join(".ci/fetch-tools");
+    let script = fs::read_to_string(script).unwrap();
+    for Profile { host, tried_versions, .. } in profiles().filter(|it| it.title != "Test Host") {
+        let pinned = script.lines().filter(|line| line.contains(&format!(" {}", host.name())));
+        let pinned = pinned.filter_map(|it| Some(it.split_once("$(pin ")?.1.split_once(')')?.0));
+        assert_eq!(Vec::from_iter(pinned), *tried_versions, "{host:?}");
+    }
+}
+
+#[test]
+fn an_event_that_we_did_not_ask_for_is_reported() {
+    for_each_host(|host, _, _| {
+        let payload = json!({profile(host).payload_keys.event: "ToolWasUsed"}).to_string();
+        assert!(unexpected(host, payload.as_bytes()).unwrap().contains("\"ToolWasUsed\""));
+        assert!(unexpected(host, b"{}").unwrap().contains("without"), "{host:?}");
+    });
+    assert_eq!(unexpected(DEFAULT, br#"{"hook_event_name":"SubagentStop"}"#), None);
 }
 
 #[test]

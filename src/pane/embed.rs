@@ -127,6 +127,7 @@ pub fn wait(
     let watched: Vec<PathBuf> = files.iter().chain(&wait_file).cloned().collect();
     loop {
         watcher.watch(&watched)?;
+        hosts::silence::look_soon(&loader.settings);
         let cancelled = wait_file.as_ref().is_some_and(|wait_file| !wait_file.exists());
         let (digest, live) = digest(&mut loader, &asked, &files);
         if cancelled || digest != before {
@@ -189,7 +190,8 @@ fn digest(loader: &mut Loader, asked: &State, files: &[PathBuf]) -> (u64, Vec<Li
         let logs = store.newest_logs(RECENT + live.len()).unwrap_or_default().into_iter();
         logs.map(|log| (log.id, log.modified, log.size)).collect::<Vec<_>>()
     });
-    (hash((&chosen, loader.waiting(), own, stamps, wanted, everything)), live)
+    let silent = hosts::silence::warning(store, &loader.settings);
+    (hash((&chosen, silent, loader.waiting(), own, stamps, wanted, everything)), live)
 }
 
 fn hash(value: impl Hash) -> u64 {

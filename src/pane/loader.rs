@@ -148,7 +148,9 @@ impl Loader {
     pub fn refresh(&mut self, state: &State) {
         let chosen = self.choose(state);
         let failure = chosen.as_ref().err().map(|error| format!("{error:#}"));
-        self.problems[0] = failure.or_else(|| self.store.trouble());
+        self.problems[0] = failure
+            .or_else(|| self.store.trouble())
+            .or_else(|| hosts::silence::warning(&self.store, &self.settings));
         let chosen = chosen.unwrap_or_default();
         if self.shown.as_ref().map(|(review, _)| &review.id) != chosen.as_ref() {
             self.earlier.extend(self.shown.take().map(|(review, _)| review));

@@ -113,6 +113,7 @@ impl Watch {
             self.paint()?;
             self.mark_shown();
             self.locator.update(&self.pane.loader.sessions.listed, self.pane.state.board.is_open);
+            crate::hosts::silence::look_soon(&self.pane.loader.settings);
             if std::mem::take(&mut self.unprepared) {
                 self.pane.loader.prepare();
             }

@@ -7,6 +7,7 @@ mod checkpoint;
 pub mod failures;
 pub mod files;
 pub mod focus;
+pub mod host_marks;
 mod index;
 pub mod live;
 mod looked;

@@ -87,6 +87,6 @@ fn since(context: &Context) -> Millis {
     installs.flatten().fold(now() - RECENT, Millis::max) / 1000 * 1000
 }
 
-fn ago(at: Millis) -> String {
+pub fn ago(at: Millis) -> String {
     format!("{} ago", span((now() - at).max(0)))
 }

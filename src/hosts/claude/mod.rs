@@ -44,6 +44,7 @@ static PROFILE: Profile = Profile {
     host: HOST,
     title: "Claude Code",
     full_title: "Claude Code",
+    tried_versions: &["2.1.358"],
     payload_keys: PayloadKeys { start_dir_variable: Some(START_DIR_VARIABLE), ..protocol::KEYS },
     session_variable: Some("CLAUDE_CODE_SESSION_ID"),
     reports_every_end: true,

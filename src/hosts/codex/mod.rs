@@ -39,6 +39,7 @@ static PROFILE: Profile = Profile {
     host: HOST,
     title: "Codex",
     full_title: "Codex CLI",
+    tried_versions: &["0.177.4"],
     session_variable: Some("CODEX_SESSION_ID"),
     patch_tools: &["apply_patch"],
     patch_commands: &["apply_patch"],

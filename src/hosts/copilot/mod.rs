@@ -37,6 +37,7 @@ static PROFILE: Profile = Profile {
     host: HOST,
     title: "Copilot CLI",
     full_title: "GitHub Copilot CLI",
+    tried_versions: &["1.0.102"],
     session_variable: Some("COPILOT_AGENT_SESSION_ID"),
     reports_every_end: true,
     search_tools: &["grep", "rg"],

@@ -42,6 +42,7 @@ static PROFILE: Profile = Profile {
     host: HOST,
     title: "opencode",
     full_title: "opencode",
+    tried_versions: &["1.19.5", "2.2.5"],
     payload_keys: PayloadKeys {
         event: "event",
         before_call: &["before"],

@@ -36,6 +36,7 @@ static PROFILE: Profile = Profile {
     host: HOST,
     title: "Pi",
     full_title: "Pi",
+    tried_versions: &["1.11.0"],
     payload_keys: PayloadKeys {
         event: "event",
         before_call: &["before"],

@@ -12,6 +12,8 @@ pub struct Profile {
     pub title: &'static str,
     /// Its name in `--help`.
     pub full_title: &'static str,
+    /// The versions that the live tests run, one of each major version.
+    pub tried_versions: &'static [&'static str],
 
     pub payload_keys: PayloadKeys,
     /// The environment variable that gives the agent's commands their session's id.
@@ -76,6 +78,7 @@ impl Profile {
         host: Host::new(""),
         title: "",
         full_title: "",
+        tried_versions: &[],
         payload_keys: protocol::KEYS,
         session_variable: None,
         reports_every_end: false,

@@ -29,6 +29,7 @@ static PROFILE: Profile = Profile {
     host: Host::new("testhost"),
     title: "Test Host",
     full_title: "Test Host",
+    tried_versions: &["1.0"],
     transcripts: &[&TRANSCRIPT],
     plugin: Dir::new("", &[DirEntry::File(File::new("hook.md", b"{{skill-audit}} hook testhost"))]),
     ..Profile::DEFAULT

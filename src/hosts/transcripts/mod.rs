@@ -16,6 +16,7 @@ use jiff::Timestamp;
 use rayon::prelude::*;
 
 use super::shared::lines;
+use super::shared::profile::Profile;
 use super::shared::transcript::{Format, Skipped, time};
 pub use super::shared::transcript::{PastStep, Reading};
 use crate::error::hinted;
@@ -72,8 +73,22 @@ fn formats() -> impl Iterator<Item = &'static Format> {
 
 /// Every transcript in the hosts' usual places. A folder that cannot be listed is a problem.
 pub fn find(settings: &Settings, problems: &mut Vec<Skipped>) -> Vec<Transcript> {
+    find_among(formats(), settings, problems)
+}
+
+/// The transcripts that this host itself writes, as far as they can be listed.
+pub fn written_by(host: &Profile, settings: &Settings) -> Vec<Transcript> {
+    let own = host.transcripts.iter().copied().filter(|format| !format.is_third_party);
+    find_among(own, settings, &mut Vec::new())
+}
+
+fn find_among(
+    formats: impl Iterator<Item = &'static Format>,
+    settings: &Settings,
+    problems: &mut Vec<Skipped>,
+) -> Vec<Transcript> {
     let mut walk = Walk { found: Vec::new(), problems };
-    for format in formats() {
+    for format in formats {
         for dir in (format.folders)(settings, walk.problems) {
             match fs::metadata(&dir) {
                 Ok(file) if file.is_file() => walk.found.push(Transcript::new(dir, format, &file)),

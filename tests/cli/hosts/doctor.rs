@@ -56,6 +56,94 @@ fn it_tells_when_a_host_last_recorded() {
     assert!(sandbox.ok(&["doctor"]).contains("runs this binary; last recorded"));
 }
 
+/// Writes a Copilot transcript whose rows are from `seconds` from now, and gives it a later time.
+fn use_copilot(sandbox: &Sandbox, seconds: i64, rows: &[(&str, Value)]) {
+    let at = |seconds| jiff::Timestamp::now() + jiff::SignedDuration::from_secs(seconds);
+    let row = |(kind, data): &(&str, Value)| {
+        format!("{}\n", json!({"type": kind, "data": data, "timestamp": at(seconds)}))
+    };
+    let path = "../.copilot/session-state/s1/events.jsonl";
+    sandbox.write(path, rows.iter().map(row).collect::<String>());
+    let file = fs::File::options().write(true).open(sandbox.project.join(path)).unwrap();
+    file.set_modified(at(10).into()).unwrap();
+}
+
+fn with_copilot() -> Sandbox {
+    let sandbox = with_hosts(&["copilot"]);
+    sandbox.ok(&["install", "copilot"]);
+    sandbox
+}
+
+fn a_turn() -> [(&'static str, Value); 2] {
+    [("user.message", json!({"content": "go"})), ("assistant.message", json!({"content": "Ok."}))]
+}
+
+#[test]
+fn a_host_that_works_without_our_hooks_is_noticed_until_they_run() {
+    let sandbox = with_copilot();
+    // A transcript from before the install that was written again, and one with no work in it.
+    for (seconds, rows) in [(-60, &a_turn()[..]), (5, &a_turn()[..1])] {
+        use_copilot(&sandbox, seconds, rows);
+        sandbox.ok(&["doctor"]);
+    }
+    use_copilot(&sandbox, 5, &a_turn());
+    assert!(problem(&sandbox, "our hooks recorded nothing").contains("restart copilot"));
+    // A scan fills the log, but the hooks still do not run.
+    sandbox.ok(&["scan"]);
+    problem(&sandbox, "our hooks recorded nothing");
+    let prompt = json!({"hook_event_name": "UserPromptSubmit", "session_id": "s1", "prompt": "go"});
+    sandbox.hook("copilot", prompt);
+    sandbox.ok(&["doctor"]);
+}
+
+#[test]
+fn the_pane_tells_of_a_silent_host_until_it_is_uninstalled() {
+    let sandbox = with_copilot();
+    use_copilot(&sandbox, 5, &a_turn());
+    let frame = sandbox.json(&["frame", "--width", "80", "--json"]);
+    sandbox.ok(&["wait", "--since", frame["cursor"].as_str().unwrap()]);
+    let warns =
+        || sandbox.ok(&["frame", "--width", "80"]).contains("Copilot CLI was used, but not");
+    assert!(warns());
+    sandbox.ok(&["uninstall"]);
+    assert!(!warns());
+}
+
+#[test]
+fn rows_and_payloads_that_have_changed_are_counted() {
+    let sandbox = with_copilot();
+    let renamed = ("tool.execution_start", json!({"tool": "edit"}));
+    use_copilot(&sandbox, 5, &[renamed.clone(), ("new.kind", json!({})), renamed]);
+    problem(&sandbox, "events.jsonl: skipped 2 ");
+    use_copilot(&sandbox, 5, &[("new.kind", json!("x".repeat(300_000)))]);
+    assert!(sandbox.fails(1, &["doctor"]).contains("no row is understood"));
+
+    use_copilot(&sandbox, 5, &[]);
+    for _ in 0..2 {
+        sandbox.hook("copilot", json!({"hook_event_name": "ToolWasUsed", "session_id": "s1"}));
+    }
+    problem(&sandbox, "sent an event that we do not know: \"ToolWasUsed\"");
+    assert!(sandbox.fails(1, &["doctor"]).contains("2 recent failures"));
+}
+
+#[test]
+fn an_untried_major_version_is_named_and_is_a_problem_until_our_hooks_run_in_it() {
+    let sandbox = with_hosts(&[]);
+    let install = |version: &str| {
+        let script =
+            format!("printf '#!/bin/sh\\necho Copilot {version}.' >\"$0\"; /bin/chmod +x \"$0\"");
+        let mut sh = sandbox.program("/bin/sh");
+        succeeded(sh.args(["-c", &script]).arg(sandbox.home.join("bin/copilot")).output().unwrap());
+        sandbox.ok(&["install", "copilot"])
+    };
+    assert!(!install("1.99.0").contains("not tried"));
+    assert!(sandbox.ok(&["doctor"]).contains("found 1.99.0, installed"));
+    assert!(install("10.0.1").contains("10.0.1 is a major version that we have not tried"));
+    problem(&sandbox, "10.0.1 is a major version that we have not tried (only 1.0.102)");
+    sandbox.hook("copilot", json!({"hook_event_name": "Stop", "session_id": "s1"}));
+    assert!(sandbox.ok(&["doctor"]).contains("10.0.1 (a major version that we have not tried)"));
+}
+
 #[test]
 fn a_plugin_from_before_an_upgrade_is_renewed_by_install() {
     let sandbox = healthy();

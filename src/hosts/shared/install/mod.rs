@@ -4,6 +4,7 @@ pub mod binary;
 pub mod bundle;
 mod health;
 pub mod program;
+mod version;
 
 use std::path::{Path, PathBuf};
 
@@ -14,8 +15,8 @@ use sha2::{Digest, Sha256};
 use super::profile::Profile;
 use crate::event::Millis;
 use crate::settings::Settings;
-use crate::store;
-use crate::store::files;
+use crate::store::host_marks::Mark;
+use crate::store::{self, Store, files};
 pub use binary::binary;
 use bundle::{Bundle, Receipt};
 pub use health::{Problem, has_our_name};
@@ -127,7 +128,9 @@ impl Setup<'_> {
         let project = self.project.as_ref().map(|dir| dir.to_string_lossy().into_owned());
         let bundle =
             Bundle::new(self, Receipt { binary: binary(self.settings)?, features, project });
-        self.installer.install(self, &bundle)
+        self.installer.install(self, &bundle)?;
+        Store::new(&self.settings.dir).mark_host(self.profile.host, Mark::Expected);
+        Ok(())
     }
 
     /// Removes all that `install` made, and returns whether there was anything.
