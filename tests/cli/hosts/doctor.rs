@@ -65,7 +65,7 @@ fn use_copilot(sandbox: &Sandbox, seconds: i64, rows: &[(&str, Value)]) {
     let path = "../.copilot/session-state/s1/events.jsonl";
     sandbox.write(path, rows.iter().map(row).collect::<String>());
     let file = fs::File::options().write(true).open(sandbox.project.join(path)).unwrap();
-    file.set_modified(at(10).into()).unwrap();
+    file.set_modified(std::time::SystemTime::now() + std::time::Duration::from_secs(10)).unwrap();
 }
 
 fn with_copilot() -> Sandbox {
