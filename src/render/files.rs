@@ -82,7 +82,10 @@ impl FileTally {
         for ((session, audit), (read, by_sym)) in audits.iter().enumerate().zip(sessions) {
             let timeline = audit.timeline;
             let from = std::mem::replace(read, timeline.entries().len());
-            for (index, entry, edit) in timeline.edits().skip_while(|it| (it.0 as usize) < from) {
+            // They come run by run, and the runs of different agents overlap.
+            let mut new = Vec::from_iter(timeline.edits().filter(|it| it.0 as usize >= from));
+            new.sort_by_key(|it| it.0);
+            for (index, entry, edit) in new {
                 let slot = *by_sym.entry(edit.place.path).or_insert_with(|| {
                     let whole = &timeline[edit.place.path];
                     let inside = in_any_worktree(timeline, &edit.place, audits.len());
