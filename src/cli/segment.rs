@@ -18,7 +18,7 @@ use crate::{hosts, mux};
 pub struct Args {
     #[command(flatten)]
     session: super::report::Session,
-    /// Take the session from Claude Code's status-line JSON on stdin
+    /// Take the session from a host's status-line JSON on stdin
     #[arg(long, conflicts_with = "id")]
     stdin: bool,
     /// Take the session from this tmux pane, such as %3; with --state, several may be given

@@ -124,8 +124,9 @@ fn each_view_is_pinned() {
         if name == "branch" {
             // This view shows only the edits that git still has as changes.
             sandbox.git(&["checkout", "-qb", "auth-tokens"]);
-            for edit in sandbox.events("f3a91c2e").iter().filter(|it| it["kind"] == "file") {
-                sandbox.write(edit["path"].as_str().unwrap(), "");
+            let wrote = |it: &&Value| it["kind"] == "file" && it["change"] != "delete";
+            for edit in sandbox.events("f3a91c2e").iter().filter(wrote) {
+                sandbox.write(edit["path"].as_str().unwrap(), "a line\n");
             }
         }
         let shown = [30, 60].map(|width| Embedder::new(&sandbox, width, 20).keys(keys));

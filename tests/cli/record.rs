@@ -166,7 +166,9 @@ fn a_session_that_recorded_nothing_leaves_nothing() {
     assert!(sandbox.logs.join("state/sessions/s.json").exists());
     claude.send("SessionEnd", json!({}));
     let files = sandbox.program("find").arg(&sandbox.logs).args(["-type", "f"]).output().unwrap();
-    assert_eq!(succeeded(files), "");
+    // This empty file is the host's, and not the session's.
+    let heard = sandbox.logs.join("state/hosts/claude.heard");
+    assert_eq!(succeeded(files), format!("{}\n", heard.display()));
 }
 
 #[test]

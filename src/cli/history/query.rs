@@ -52,7 +52,7 @@ pub struct Query {
     pub json: bool,
 }
 
-/// For the commands that can answer for a team.
+// For the commands that can answer for a team. A doc comment would replace their own help.
 #[derive(Default, clap::Args)]
 pub struct Exports {
     /// Read these files of `export --format ndjson`, and not your own logs

@@ -154,6 +154,7 @@ fn a_plugin_from_before_an_upgrade_is_renewed_by_install() {
 #[test]
 fn the_folder_must_be_writable_and_private() {
     let sandbox = healthy();
+    fs::remove_dir_all(&sandbox.logs).unwrap();
     sandbox.write(&sandbox.logs, "");
     apply(&sandbox, &problem(&sandbox, "cannot write in"));
     sandbox.claude("s1").edit("a.rs");

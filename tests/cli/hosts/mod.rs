@@ -29,8 +29,9 @@ fn with_hosts(hosts: &[&str]) -> Sandbox {
     let mut sandbox = Sandbox::new();
     let bin = sandbox.home.join("bin");
     std::fs::create_dir(&bin).unwrap();
+    let stand_in = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/hosts/does-nothing");
     for host in hosts {
-        std::os::unix::fs::symlink("/usr/bin/true", bin.join(host)).unwrap();
+        std::os::unix::fs::symlink(stand_in, bin.join(host)).unwrap();
     }
     sandbox.set("PATH", text(&bin));
     sandbox
