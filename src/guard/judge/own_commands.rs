@@ -1,7 +1,7 @@
 //! What our own commands need. One that is not listed here needs `code.edit`, like any program.
 
 use super::Need;
-use crate::guard::scope::EDIT;
+use crate::guard::scope::{COMMIT, EDIT};
 use crate::hosts;
 use crate::shell::options::{Options, listed};
 use crate::shell::{Command, Script, Word};
@@ -38,6 +38,8 @@ pub fn needs(command: &Command, script: &Script, asks_help: bool) -> Vec<Need> {
         }
         ["install" | "uninstall", ..] => return refuse("change the hook registration"),
         ["clear" | "scan", ..] => return refuse("change the logs"),
+        ["rules", "init", ..] => return refuse("change the rules"),
+        ["trailer", "accept", ..] => return vec![Need::scope(COMMIT)],
         // A variable could point the scan at made-up transcripts.
         _ if sets_environment && options.has("--scan") => return refuse("change the logs"),
         ["handoff", "run", ..] if variables.any(hides_hooks) => {

@@ -75,3 +75,12 @@ fn a_readonly_grant_refuses_the_commands_that_write() {
     assert_has(asks_shell(&sandbox.claude("s"), forged), "may not change the logs");
     assert_eq!(asks_shell(&sandbox.claude("s"), "COLUMNS=80 skill-audit skills --scan"), "");
 }
+
+#[test]
+fn our_own_commands_do_not_commit_or_write_the_rules_for_an_agent_that_may_only_edit() {
+    let sandbox = granted("code.edit");
+    let asks = |text| asks_shell(&sandbox.claude("s"), text);
+    assert_has(asks("skill-audit trailer accept"), "requires git.commit");
+    assert_has(asks("skill-audit rules init --yes"), "may not change the rules");
+    assert_has(asks("echo y | skill-audit rules init"), "may not change the rules");
+}
