@@ -1,6 +1,5 @@
 //! A repository's grant: where it is kept, what it holds, and how the user changes it.
 
-use std::fs;
 use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
@@ -16,7 +15,7 @@ use crate::event::{Millis, now};
 use crate::project::Project;
 use crate::settings::{Settings, read_typed};
 use crate::store::Store;
-use crate::store::files::remove;
+use crate::store::files::{paths_in, remove};
 
 pub const DEFAULT_NAME: &str = "claude-code";
 const SESSION_TOKEN: &str = "session-token";
@@ -216,10 +215,10 @@ impl<'s> RepoGrant<'s> {
 pub fn unadopted_token(settings: &Settings) -> Option<PathBuf> {
     let file = keys::folder(settings).join(SESSION_TOKEN);
     let text = read_typed(&file).ok()?.filter(|text| !text.trim().is_empty())?;
-    let grants = fs::read_dir(grants(settings)).into_iter().flatten();
+
     let token = Token::decode(&text).ok();
     let adopted =
-        token.is_some_and(|token| grants.flatten().any(|g| same_token(&g.path(), &token)));
+        token.is_some_and(|token| paths_in(grants(settings)).any(|it| same_token(&it, &token)));
     (!adopted).then_some(file)
 }
 

@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use super::opencode::run::{self, Refusal, StreamLine, Usage, Work};
+use super::opencode::Usage;
+use super::opencode::run::{self, Refusal, StreamLine, Work};
 use super::process::LONGEST_LINE;
 use crate::mask::masked;
 use crate::render::row::{Row, Tone};

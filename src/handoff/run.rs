@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::caller::{Caller, VARIABLE};
 use super::checks::{self, Syntax};
-use super::opencode::{self, Program, run::Usage};
+use super::opencode::{self, Program, Usage};
 use super::process::{self, Ending, Interrupt, Stream, Supervision};
 use super::progress::Progress;
 use super::summary::{self, FileChange, Outcome, Summary};

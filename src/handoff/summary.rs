@@ -6,15 +6,15 @@ use std::time::Duration;
 use serde::Serialize;
 
 use super::checks::Syntax;
-use super::opencode::run::Usage;
+use super::opencode::Usage;
 use super::progress::{Progress, labelled};
 use super::task::Task;
 use crate::event::Change;
 use crate::render::files::add_lines;
 use crate::render::row::{Row, Tone};
 use crate::render::{counted, dollars, tilde};
-use crate::rules::relative;
-use crate::text::Text;
+
+use crate::text::{Text, relative};
 
 /// How many files, commits or syntax errors the text lists. `--json` has them all.
 const MOST_LISTED: usize = 20;

@@ -9,8 +9,7 @@ use serde::{Serialize, Serializer};
 
 use super::run_log::Entry;
 use super::summary::rounded;
-use crate::event::Millis;
-use crate::event::in_seconds;
+use crate::event::{Millis, in_seconds};
 use crate::render::cells::file_name;
 
 /// What the calling model would have charged, in dollars per million tokens.

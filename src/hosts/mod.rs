@@ -120,7 +120,7 @@ pub fn parse(host: Host, payload: &[u8], settings: &Settings) -> Result<Option<S
 }
 
 /// The host that sent a payload to the hook of the host `named`. A host may run another's plugin.
-/// Returns `None` if it runs our plugin for itself too, which then gets the same payload.
+/// Returns `None` if the sender also has our plugin for itself, which gets the same payload.
 pub fn sender(named: Host, payload: &[u8], settings: &Settings) -> Option<Host> {
     let has_sent = |host| adapter(host).is_some_and(|it| it.has_sent(payload, settings));
     match setups(settings).find(|it| it.profile.host != named && has_sent(it.profile.host)) {

@@ -62,7 +62,8 @@ pub struct Loaded {
 }
 
 impl Loaded {
-    /// `name` may be either name. A call of the past loaded a text that may have changed since.
+    /// `name` may be either name. Unless the call `is_live`, the text is left out: it may have
+    /// changed since.
     pub fn by(host: Host, name: &str, dir: &Path, is_live: bool, settings: &Settings) -> Loaded {
         let Some(adapter) = adapter(host) else { return Loaded::default() };
         let only_one = || {

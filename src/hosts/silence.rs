@@ -26,7 +26,7 @@ const LONGEST_HOOKS: Millis = 60_000;
 const MOST_READ: usize = 3;
 /// A session's transcript of this size must have something in it that we understand.
 const SURELY_USED: u64 = 256 * 1024;
-/// The shortest time between two looks of the panes.
+/// The shortest time between two checks by the panes.
 const PAUSE: Millis = 15_000;
 const KEY: &str = "silent hosts";
 
@@ -64,7 +64,7 @@ impl<'w> Watched<'w> {
         self.setup.profile.host
     }
 
-    /// Up to when all is known to be well.
+    /// The time of the last install or hook. Only later use of the host can have gone unrecorded.
     fn since(&self) -> Option<Millis> {
         let marked = |mark| self.store.host_marked(self.host(), mark);
         Some(marked(Mark::Expected).max(marked(Mark::Heard))? + SLACK)
@@ -89,7 +89,7 @@ impl<'w> Watched<'w> {
         let since = self.since()?;
         files.iter().find_map(|file| {
             let reading = transcripts::read(&[file], self.setup.settings);
-            if self.projects.is_none() && is_foreign(file, &reading) {
+            if self.projects.is_none() && is_not_understood(file, &reading) {
                 return Some(file.modified);
             }
             let recent = &reading.steps[reading.steps.partition_point(|past| past.at <= since)..];
@@ -118,14 +118,14 @@ impl<'w> Watched<'w> {
         let since = self.store.host_marked(self.host(), Mark::Expected);
         let file = self.newest(since.or(self.setup.installed_at())).into_iter().next()?;
         let mut reading = transcripts::read(&[&file], self.setup.settings);
-        let nothing = is_foreign(&file, &reading).then(|| "no row is understood".into());
+        let nothing = is_not_understood(&file, &reading).then(|| "no row is understood".into());
         reading.problems.pop().or(nothing.map(|why| (file.path, why)))
     }
 }
 
 /// Whether a transcript that holds a session's work gives us none of it. A database is large
 /// before its first session.
-fn is_foreign(file: &Transcript, reading: &Reading) -> bool {
+fn is_not_understood(file: &Transcript, reading: &Reading) -> bool {
     let is_database = (file.format.journal)(&file.path).is_some();
     reading.steps.is_empty() && !is_database && file.size >= SURELY_USED
 }
@@ -140,7 +140,7 @@ fn is_work_on(prompt: &PastStep, later: &PastStep) -> bool {
     later.step.session == prompt.step.session && later.step.actions.iter().any(is_work)
 }
 
-/// What the panes' last look found of one host.
+/// What the panes' last check found out about one host.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 struct Found {
     host: Host,
@@ -149,7 +149,7 @@ struct Found {
     used: Option<Millis>,
 }
 
-/// The panes' warning, from their last look. It ends as soon as a hook runs.
+/// The panes' warning, from their last check. It ends as soon as a hook runs.
 pub fn warning(store: &Store, settings: &Settings) -> Option<String> {
     let (_, found) = store.recall::<(Millis, Vec<Found>)>(KEY)?;
     let is_silent = |setup: &Setup<'_>| {
@@ -160,8 +160,8 @@ pub fn warning(store: &Store, settings: &Settings) -> Option<String> {
     Some(format!("{} was used, but not recorded; run skill-audit doctor", setup.profile.title))
 }
 
-/// Has another thread take a look, unless one was taken just now. A pane calls this when it is
-/// awake anyway, and is woken again only if there is something new to say.
+/// Starts a check in another thread, unless there was one just now. A pane calls this when it
+/// is awake anyway, and is woken again only if the warning changes.
 pub fn look_soon(settings: &Settings) {
     static LAST: AtomicI64 = AtomicI64::new(0);
     if now() - LAST.load(Ordering::Relaxed) >= PAUSE {
@@ -188,7 +188,7 @@ fn look(settings: &Settings) {
         if known.is_some_and(|known| known.used > since) {
             return known.cloned();
         }
-        // Its transcripts keep changing, and its hooks are plainly at work.
+        // A session is running and its hooks work, so its changing transcript need not be read.
         if live.iter().any(|it| it.state.host == Some(host) && it.presence.pid.is_some()) {
             return None;
         }

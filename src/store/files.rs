@@ -3,7 +3,7 @@
 use std::fs::{self, DirBuilder, File, Metadata, OpenOptions, TryLockError};
 use std::io::{self, ErrorKind, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
@@ -21,6 +21,11 @@ pub fn create_private_dir(dir: &Path) -> io::Result<()> {
 /// Opens a regular file to read. A FIFO or a folder is an error, not a wait.
 pub fn open_to_read(path: &Path) -> io::Result<(File, Metadata)> {
     open_regular(path, File::options().read(true))
+}
+
+/// What is in a folder, in no order. One that cannot be listed is empty.
+pub fn paths_in(dir: impl AsRef<Path>) -> impl Iterator<Item = PathBuf> {
+    fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
 /// All of a regular file.

@@ -84,12 +84,21 @@ fn a_hand_off_writes_no_secret_of_its_task_or_of_its_failure() {
 }
 
 #[test]
-fn a_hook_failure_that_quotes_its_payload_writes_no_secret() {
+fn a_hook_failure_quotes_nothing_of_its_payload() {
     let sandbox = Sandbox::new();
-    for prompt in prompts() {
-        sandbox.hook("claude", json!(prompt));
-        assert_no_file_has_the_secret(&sandbox, "failures.log");
+    let command = format!("echo \"{SECRET}\" > notes");
+    let call = json!({
+        "hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": command,
+        "event": "before", "tool": "bash", "args": command,
+        "call": {"name": "bash", "arguments": command},
+    });
+    for host in ["claude", "codex", "opencode", "copilot", "pi"] {
+        sandbox.hook(host, json!(command));
+        sandbox.hook(host, &call);
     }
+    let failures = sandbox.read(sandbox.logs.join("state/failures.log"));
+    assert_eq!(failures.matches("invalid type: string, expected").count(), 10, "{failures}");
+    assert_eq!(files_with(SECRET, sandbox.home.parent().unwrap()), [""; 0]);
 }
 
 #[test]

@@ -1,5 +1,5 @@
 // Keeps a session's rows up to date through `skill-audit frame` and `skill-audit wait`.
-// The Claude Code pane and the opencode sidebar share this file, so it uses neither's API.
+// Several hosts' plugins share this file through symlinks, so it uses no host's API.
 
 export const BINARY = "skill-audit"
 

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 
 use crate::project::resolve;
-use crate::store::files::{create_private_dir, read_whole, replace_with};
+use crate::store::files::{create_private_dir, paths_in, read_whole, replace_with};
 
 /// The size at which the log is rotated.
 pub const FULL: u64 = 1 << 20;
@@ -43,9 +43,8 @@ pub fn compress_older(log: &Path) -> io::Result<()> {
 
 /// The rotated files, newest first, each by the name that it had before it was compressed.
 pub fn rotated(log: &Path) -> Vec<PathBuf> {
-    let paths = fs::read_dir(folder(log)).into_iter().flatten().flatten().map(|entry| entry.path());
     let has_extension = |path: &Path, wanted| path.extension().is_some_and(|found| found == wanted);
-    let mut files: Vec<PathBuf> = paths
+    let mut files: Vec<PathBuf> = paths_in(folder(log))
         .map(|path| if has_extension(&path, "zst") { path.with_extension("") } else { path })
         .filter(|path| has_extension(path, "log"))
         .collect();

@@ -2,6 +2,7 @@
 
 mod command;
 mod git;
+mod git_state;
 mod label;
 mod own;
 mod own_commands;
@@ -22,6 +23,7 @@ use crate::hosts::{self, install::bundle};
 use crate::project::Project;
 use crate::settings::{Settings, expand_tilde};
 use crate::shell::{self, Unreadable, Word};
+use git_state::GitState;
 pub use own::{ACCEPT, text_accepts_flag};
 use protected::{Depth, Protected};
 
@@ -73,7 +75,7 @@ pub struct Judge<'j> {
     start: (&'j Path, OnceCell<PathBuf>),
     settings: &'j Settings,
     protected: Protected<'j>,
-    git: git::GitState,
+    git: GitState,
     inner_texts: usize,
     deadline: Instant,
 }
@@ -118,7 +120,7 @@ impl<'j> Judge<'j> {
     /// For a call made in `cwd`, by a session that started in `start`.
     pub fn new(host: Host, cwd: &'j Path, start: &'j Path, settings: &'j Settings) -> Self {
         let protected = Protected::new([start, cwd], settings);
-        let (git, deadline) = (git::GitState::default(), Instant::now() + TIME_LIMIT);
+        let (git, deadline) = (GitState::default(), Instant::now() + TIME_LIMIT);
         let start = (start, OnceCell::new());
         Judge { host, cwd, start, settings, protected, git, inner_texts: 0, deadline }
     }

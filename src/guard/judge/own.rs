@@ -50,7 +50,7 @@ pub fn needs(command: &Command, script: &Script) -> Option<Vec<Need>> {
             ["mcp" | "plugin", "list" | "validate", ..] | ["models", ..] => None,
             _ => refuse("start another agent, but through skill-audit handoff run"),
         },
-        ("tmux", _) if tmux(command).is_some_and(|(own, typing, _)| typing && !own) => {
+        ("tmux", _) if tmux(command).is_some_and(|it| it.types && !it.has_own_server) => {
             refuse("type into the user's terminals")
         }
         ("zellij" | "screen" | "wezterm" | "kitty" | "kitten" | "xdotool", words)
@@ -99,7 +99,7 @@ fn starts_host(program: &str, spelled: &Word) -> bool {
 pub fn typed_into_terminals(command: &Command) -> Vec<Word> {
     match command.program() {
         Some("tmux") => {
-            tmux(command).map_or(Vec::new(), |(.., texts)| texts.into_iter().map(as_text).collect())
+            tmux(command).map_or(Vec::new(), |it| it.texts.into_iter().map(as_text).collect())
         }
         Some("zellij") => {
             Vec::from_iter(command.args().splitn(2, |arg| arg == "--").nth(1).map(as_text))
@@ -109,8 +109,15 @@ pub fn typed_into_terminals(command: &Command) -> Vec<Word> {
     }
 }
 
-/// Whether it talks to a server of its own, whether it types, and what it starts or types.
-fn tmux(command: &Command) -> Option<(bool, bool, Vec<&[Word]>)> {
+struct TmuxCall<'c> {
+    /// Whether it names a server other than the user's default one.
+    has_own_server: bool,
+    types: bool,
+    /// What it starts or types.
+    texts: Vec<&'c [Word]>,
+}
+
+fn tmux(command: &Command) -> Option<TmuxCall<'_>> {
     let (globals, rest) = Options::leading(command.args(), "-L -S -f -c -T");
     let server = globals.values("-L -S").last().and_then(Word::program);
     let (mut typing, mut texts) = (false, Vec::new());
@@ -125,5 +132,6 @@ fn tmux(command: &Command) -> Option<(bool, bool, Vec<&[Word]>)> {
             texts.extend(words.chunks(1).filter(|key| key[0].text.contains("git ")));
         }
     }
-    Some((server.is_some_and(|name| name != "default"), typing, texts))
+    let has_own_server = server.is_some_and(|name| name != "default");
+    Some(TmuxCall { has_own_server, types: typing, texts })
 }

@@ -58,10 +58,10 @@ impl Ending {
             return Some(Ending::Background { task, file });
         }
         let stdout = details.stdout?;
-        let exit = match () {
-            () if details.interrupted == Some(true) => Exit::Interrupted,
-            () if !details.return_code_interpretation.is_empty() => Exit::NonZero,
-            () => Exit::Code(0),
+        let exit = match (details.interrupted, &*details.return_code_interpretation) {
+            (Some(true), _) => Exit::Interrupted,
+            (_, "") => Exit::Code(0),
+            _ => Exit::NonZero,
         };
         if !wants_output {
             return Some(Ending::without_output(exit));

@@ -1,4 +1,4 @@
-//! The changed lines of an edit, and whether it adds a test, from its call's result or else from its input.
+//! What an edit changed, from its call's result or else from its input.
 
 use std::path::Path;
 
@@ -10,6 +10,8 @@ use crate::action::FileEdit;
 use crate::commands::adds_inline_test;
 use crate::event::Change;
 use crate::fingerprint::Lines;
+use crate::hosts::shared::json::or_default;
+use crate::hosts::shared::patch;
 use crate::settings::read_typed;
 use crate::text::Text;
 
@@ -32,25 +34,20 @@ pub struct Hunk<'a> {
 
 /// For an edit that has yet to be made.
 pub fn will_add_test(file: &Path, input: &RawValue) -> bool {
-    let input: Input = serde_json::from_str(input.get()).unwrap_or_default();
+    let input: Input = or_default(Some(input));
     let new = input.content.as_ref().unwrap_or(&input.new_string);
     adds_inline_test(new.lines()) && {
         let on_disk = input.content.as_ref().and_then(|_| read_typed(file).ok().flatten());
         let old = on_disk.as_deref().unwrap_or(&input.old_string);
-        // A second `#[test]` is a new line too, so the lines are counted.
-        let tests = |text: &str| text.lines().filter(|line| adds_inline_test([*line])).count();
-        tests(new) > tests(old)
+        patch::adds_test(old.lines(), new.lines())
     }
 }
 
 /// A file that is new, with this content.
 pub fn measure_new(edit: &mut FileEdit, content: Option<&RawValue>) {
     let content = content.and_then(|raw| serde_json::from_str::<Text>(raw.get()).ok());
-    edit.change = Some(Change::Create);
-    edit.added = content.as_ref().map(|content| content.lines().count() as u32);
-    edit.lines.added = content.as_deref().unwrap_or_default().to_owned();
-    edit.adds_test = adds_inline_test(edit.lines.added.lines());
-    (edit.removed, edit.line) = (Some(0), Some(1));
+    let new = content.as_deref().map_or(patch::created(None), patch::created_with);
+    *edit = FileEdit { path: std::mem::take(&mut edit.path), ..new };
 }
 
 pub fn measure_patch(edit: &mut FileEdit, hunks: &[Hunk<'_>]) {
@@ -66,27 +63,27 @@ pub fn measure_patch(edit: &mut FileEdit, hunks: &[Hunk<'_>]) {
     for line in lines(b'+').chain(lines(b'-')) {
         edit.lines.take_diff_line(&serde_json::from_str::<Text>(line.get()).unwrap_or_default());
     }
-    edit.adds_test = adds_inline_test(edit.lines.added.lines());
+    edit.adds_test = patch::adds_test(edit.lines.removed.lines(), edit.lines.added.lines());
 }
 
 /// For a call whose result has no details, as in a subagent's transcript.
 pub fn measure_input(edit: &mut FileEdit, input: &RawValue, created: bool) {
-    #[derive(Deserialize)]
+    #[derive(Default, Deserialize)]
     struct Content<'a> {
         #[serde(borrow)]
         content: Option<&'a RawValue>,
     }
     if created {
-        let content = serde_json::from_str::<Content>(input.get()).ok().and_then(|it| it.content);
+        let content = or_default::<Content>(Some(input)).content;
         if content.is_some() {
             measure_new(edit, content);
         }
         return;
     }
-    let input: Input = serde_json::from_str(input.get()).unwrap_or_default();
+    let input: Input = or_default(Some(input));
     let changes = changed_lines(&input.old_string, &input.new_string);
     let lines = |wanted| changes.iter().filter(move |(sign, _)| *sign == wanted).map(|it| it.1);
-    edit.adds_test = adds_inline_test(lines('+'));
+    edit.adds_test = patch::adds_test(lines('-'), lines('+'));
     // The first and last line of the text may be only a part of a line in the file.
     let whole = |sign, text: &str| -> String {
         let ends =

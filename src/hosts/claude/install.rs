@@ -8,6 +8,7 @@ use super::{Claude, home, plugins, settings_files, user_settings};
 use crate::hosts::shared::config::read_json;
 use crate::hosts::shared::install::bundle::{Bundle, quoted};
 use crate::hosts::shared::install::{Installer, Problem, Setup, has_our_name};
+use crate::hosts::shared::transcript::stem;
 use crate::project::Project;
 use crate::store::files;
 
@@ -73,13 +74,10 @@ impl Installer for Claude {
         }
         files::remove(&plugins.join("cache").join(&marketplace))?;
         // Where the in-app pane remembers that it was toggled: `<plugin>_<marketplace>-<hash>.json`.
-        for file in plugins.join("store").read_dir().into_iter().flatten().flatten() {
-            let name = file.file_name().to_string_lossy().into_owned();
-            if name
-                .rsplit_once('-')
-                .is_some_and(|(id, _)| id == format!("skill-audit_{marketplace}"))
-            {
-                files::remove(&file.path())?;
+        let ours = format!("skill-audit_{marketplace}");
+        for file in files::paths_in(plugins.join("store")) {
+            if stem(&file).rsplit_once('-').is_some_and(|(id, _)| id == ours) {
+                files::remove(&file)?;
             }
         }
         Ok(known || enabled)

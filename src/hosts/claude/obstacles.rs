@@ -5,12 +5,15 @@ use std::path::Path;
 
 use super::plugins::Plugin;
 use super::{home, setting, settings_layers, skills};
-use crate::hosts::shared::front_matter::{Dialect, unindented_quote};
-use crate::hosts::shared::obstacles::{Cause, Listing, Obstacle};
-use crate::hosts::shared::skills::{InstalledSkill, read, text_in};
+use crate::hosts::shared::dialect::{Dialect, unindented_quote};
+use crate::hosts::shared::front_matter::text_in;
+use crate::hosts::shared::listing::Listing;
+use crate::hosts::shared::obstacles::{Cause, Obstacle};
+use crate::hosts::shared::skills::{InstalledSkill, read};
 use crate::hosts::shared::start_hooks;
 use crate::project::{Project, resolve};
 use crate::settings::Settings;
+use crate::store::files::paths_in;
 
 const DIALECT: Dialect = Dialect {
     quotes: |value| value.contains(": ") || value.contains(|c| "{}[]*&#!|>%@`".contains(c)),
@@ -64,8 +67,7 @@ fn in_front_matter(text: &str) -> Option<(Cause, String)> {
 /// The list of skills in the latest session that started in `dir`.
 fn listing(dir: &Path, settings: &Settings) -> Option<Listing> {
     let folder = resolve(dir).to_string_lossy().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
-    let entries = home(settings).join("projects").join(folder).read_dir().ok()?.flatten();
-    let mut files: Vec<_> = entries.map(|entry| entry.path()).collect();
+    let mut files = Vec::from_iter(paths_in(home(settings).join("projects").join(folder)));
     files.sort_by_cached_key(|file| Reverse(file.metadata().and_then(|it| it.modified()).ok()));
     Listing::first_in(files.into_iter().take(20), "\"skill_listing\"", |row| {
         row["attachment"]["content"].as_str()

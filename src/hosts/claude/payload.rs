@@ -11,6 +11,8 @@ use super::{HOST, START_DIR_VARIABLE, edits, skills, tools};
 use crate::action::{Action, Call, Compacted, Forked, Intent, Outcome, Process, Started, Step};
 use crate::commands::Exit;
 use crate::event::{SessionId, Source, Stop};
+use crate::hosts::shared::json::parse_payload;
+use crate::hosts::shared::skills::load;
 use crate::settings::Settings;
 use crate::shell::options::listed;
 use crate::status::{Need, Signal};
@@ -77,7 +79,8 @@ impl Payload<'_> {
             }),
             Intent::Shell { command, .. } if call.tool == "Bash" => {
                 self.ending(failed).and_then(|ending| match ending {
-                    // This is for `unreported`, which takes it out again.
+                    // Nothing was viewed. This carries the output file to `unreported`, which removes
+                    // the action again.
                     Ending::Background { file, .. } => Some(Action::Viewed(None, vec![file])),
                     over => over
                         .finished(call.id.clone(), command.clone(), outcome.duration_ms())
@@ -112,7 +115,7 @@ impl Payload<'_> {
 }
 
 pub fn parse(payload: &[u8], settings: &Settings) -> Result<Option<Step>> {
-    let payload: Payload = serde_json::from_slice(payload).context("the payload is not valid")?;
+    let payload: Payload = parse_payload(payload)?;
     let cwd = PathBuf::from(payload.cwd.present().unwrap_or_else(|| ".".into()));
     let start_dir = settings.path_var(START_DIR_VARIABLE);
     let prompt = || Action::Prompt { text: payload.prompt.to_string() };
@@ -196,7 +199,7 @@ pub fn parse(payload: &[u8], settings: &Settings) -> Result<Option<Step>> {
 
 /// A skill that a subagent starts with. There is no call, so the agent's id serves as the event's.
 pub fn preload(name: String, agent: &str) -> Action {
-    Action::Skill { name, args: String::new(), source: Source::Read, id: Some(agent.to_owned()) }
+    load(name, Source::Read, Some(agent.into()))
 }
 
 /// The host also submits prompts of its own: when a background task ends, and for a message from

@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::{home, setting, settings_layers};
 use crate::hosts::shared::config::read_json;
+use crate::hosts::shared::json::items;
 use crate::hosts::shared::skills::{FILE_NAME, InstalledSkill, declared_name};
 use crate::hosts::shared::start_hooks;
 use crate::settings::Settings;
@@ -56,8 +57,10 @@ impl Plugin {
             let location = Path::new(known[market]["installLocation"].as_str().unwrap_or("/"));
             let catalog = (catalogs.entry(market))
                 .or_insert_with(|| read(&location.join(".claude-plugin/marketplace.json")));
-            let mut entries = catalog["plugins"].as_array().into_iter().flatten();
-            let entry = entries.find(|entry| entry["name"] == name).cloned().unwrap_or_default();
+            let entry = items(&catalog["plugins"])
+                .find(|entry| entry["name"] == name)
+                .cloned()
+                .unwrap_or_default();
             // A plugin of a local marketplace runs from there, and not from its copy in the cache.
             let is_local = known[market]["source"]["source"] == "directory";
             let source = entry["source"].as_str().filter(|_| is_local).map(|it| location.join(it));

@@ -6,12 +6,13 @@ use std::path::{Path, PathBuf};
 use super::plugins::Plugin;
 use super::{home, setting, settings_layers};
 use crate::event::{bare_name, same_skill};
+use crate::hosts::shared::front_matter::{name_in, names_in, text_in};
 use crate::hosts::shared::skills::{
-    FILE_NAME, InstalledSkill, files_under, folder_name, name_in, names_in, project_folders, read,
-    text_in,
+    FILE_NAME, InstalledSkill, files_under, folder_name, project_folders, read,
 };
 use crate::project::Project;
 use crate::settings::Settings;
+use crate::store::files::paths_in;
 
 /// The skills that are part of the program. A live test compares this with the host's own list.
 const BUNDLED: &str = "batch claude-api code-review dataviz debug deep-research doctor \
@@ -27,7 +28,7 @@ fn own_roots(dir: &Path, settings: &Settings) -> Vec<PathBuf> {
 pub fn plugins(dir: &Path, settings: &Settings) -> Vec<Plugin> {
     let mut plugins = Plugin::all(&Project::of(dir).root, true, settings);
     let folders =
-        own_roots(dir, settings).into_iter().flat_map(|root| subfolders(&root.join("skills")));
+        own_roots(dir, settings).into_iter().flat_map(|root| paths_in(root.join("skills")));
     plugins.extend(folders.filter_map(Plugin::in_folder));
     plugins
 }
@@ -59,14 +60,12 @@ pub fn installed(dir: &Path, settings: &Settings) -> Vec<InstalledSkill> {
     found
 }
 
-fn subfolders(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path())
-}
-
 /// The skills in a folder of skills. Each is named for its own folder, whatever its front matter
 /// says.
 pub fn in_folder(folder: &Path) -> impl Iterator<Item = InstalledSkill> + use<> {
-    let files = subfolders(folder).map(|skill| skill.join(FILE_NAME)).filter(|file| file.is_file());
+    let files = paths_in(folder.to_owned())
+        .map(|skill| skill.join(FILE_NAME))
+        .filter(|file| file.is_file());
     files.map(|file| InstalledSkill { name: folder_name(&file), file })
 }
 

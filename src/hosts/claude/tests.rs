@@ -42,6 +42,20 @@ fn before_an_edit_only_a_test_that_is_not_there_yet_counts() {
 }
 
 #[test]
+fn an_edit_that_only_changes_how_a_test_is_declared_adds_none() {
+    let raw = |value: Value| serde_json::value::to_raw_value(&value).unwrap();
+    for (old, adds_test) in [("#[test]", false), ("// later", true)] {
+        let [mut patched, mut typed] = [(); 2].map(|()| crate::action::FileEdit::default());
+        let hunks = raw(json!([{"newStart": 1, "lines": [format!("-{old}"), "+#[tokio::test]"]}]));
+        let hunks: Vec<_> = serde_json::from_str(hunks.get()).unwrap();
+        super::edits::measure_patch(&mut patched, &hunks);
+        let input = raw(json!({"old_string": old, "new_string": "#[tokio::test]"}));
+        super::edits::measure_input(&mut typed, &input, false);
+        assert_eq!([patched.adds_test, typed.adds_test], [adds_test; 2], "{old}");
+    }
+}
+
+#[test]
 fn an_edits_diff_comes_from_its_result_or_else_from_its_input() {
     let home = tempfile::tempdir().unwrap();
     let rows = |calls: &[(&str, Value, Value)]| -> String {

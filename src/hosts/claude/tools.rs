@@ -7,6 +7,7 @@ use serde_json::value::RawValue;
 use super::edits::{self, Hunk};
 use crate::action::{Action, Call, FileEdit, Intent};
 use crate::event::Change;
+use crate::hosts::shared::json::{arguments, or_default};
 use crate::shell::options::listed;
 use crate::text::Text;
 
@@ -49,10 +50,7 @@ const HARMLESS: &str = "AskUserQuestion EnterPlanMode ExitPlanMode TodoWrite Tod
     ListMcpResourcesTool ReadMcpResourceTool ReadMcpResourceDirTool WaitForMcpServers";
 
 pub fn call(tool: &str, id: Option<String>, input: Option<&RawValue>) -> Result<Call> {
-    let input = || -> Result<Input> {
-        serde_json::from_str(input.map_or("{}", RawValue::get))
-            .with_context(|| format!("the input of {tool} is not valid"))
-    };
+    let input = || arguments::<Input>(tool, input);
     let intent = match tool {
         "Skill" => {
             let Input { skill, args, .. } = input()?;
@@ -95,8 +93,7 @@ pub fn complete(call: &mut Call, response: Option<&RawValue>) -> bool {
         return true;
     }
     // If the result has an unexpected shape, the event is still recorded, without the details.
-    let response = response.and_then(|response| serde_json::from_str(response.get()).ok());
-    let response: Response = response.unwrap_or_default();
+    let response: Response = or_default(response);
     match &mut call.intent {
         Intent::Edit(edits) => edits.iter_mut().for_each(|edit| measure(edit, &response)),
         Intent::Shell { background, .. } => *background |= !response.background_task_id.is_empty(),
@@ -133,5 +130,5 @@ pub fn is_inline_command(call: &Call) -> bool {
 
 /// The subagent that a skill call started, if the skill runs in one.
 pub fn fork_of(response: Option<&RawValue>) -> Option<String> {
-    serde_json::from_str::<Response>(response?.get()).ok()?.agent_id.present()
+    or_default::<Response>(response).agent_id.present()
 }

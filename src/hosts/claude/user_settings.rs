@@ -7,11 +7,10 @@ use std::fs;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use jsonc_parser::ParseOptions;
-use jsonc_parser::cst::{CstInputValue, CstRootNode};
+use jsonc_parser::cst::CstInputValue;
 use serde_json::Value;
 
-use crate::hosts::shared::config::read_json;
+use crate::hosts::shared::config::{edited, read_json};
 use crate::hosts::shared::install::bundle::replace;
 
 /// One key of an object at the top of the settings, such as a plugin's id in `enabledPlugins`.
@@ -37,24 +36,24 @@ pub fn keeping(
 
 /// The text `before`, with these entries as they are in `after`.
 fn with_entries(before: &str, after: &Value, entries: &[Entry<'_>]) -> Result<String> {
-    let plain = before.trim_start_matches('\u{feff}');
-    let root = CstRootNode::parse(plain, &ParseOptions::default())?;
-    let top = root.object_value_or_set();
-    for &(section, key) in entries {
-        let old = top.object_value(section).and_then(|section| section.get(key));
-        match (old, after[section].get(key)) {
-            (None, None) => {}
-            (None, Some(value)) => drop(top.object_value_or_set(section).append(key, input(value))),
-            (Some(old), Some(value)) => old.set_value(input(value)),
-            (Some(old), None) => {
-                old.remove();
-                let is_empty =
-                    top.object_value(section).is_some_and(|it| it.properties().is_empty());
-                top.get(section).filter(|_| is_empty).into_iter().for_each(|it| it.remove());
+    edited(before, |top| {
+        for &(section, key) in entries {
+            let old = top.object_value(section).and_then(|section| section.get(key));
+            match (old, after[section].get(key)) {
+                (None, None) => {}
+                (None, Some(value)) => {
+                    drop(top.object_value_or_set(section).append(key, input(value)))
+                }
+                (Some(old), Some(value)) => old.set_value(input(value)),
+                (Some(old), None) => {
+                    old.remove();
+                    let is_empty =
+                        top.object_value(section).is_some_and(|it| it.properties().is_empty());
+                    top.get(section).filter(|_| is_empty).into_iter().for_each(|it| it.remove());
+                }
             }
         }
-    }
-    Ok(format!("{}{root}", &before[..before.len() - plain.len()]))
+    })
 }
 
 fn input(value: &Value) -> CstInputValue {

@@ -11,8 +11,8 @@ use crate::project::resolve;
 use crate::store::files;
 
 fn cached(setup: &Setup<'_>, marketplace: &str) -> Vec<PathBuf> {
-    let dir = home(setup.settings).join("plugins/cache").join(marketplace).join("skill-audit");
-    dir.read_dir().into_iter().flatten().flatten().map(|version| version.path()).collect()
+    let cache = home(setup.settings).join("plugins/cache");
+    files::paths_in(cache.join(marketplace).join("skill-audit")).collect()
 }
 
 /// The ids and folders of other enabled plugins of our name, such as the older shell tool's.

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
@@ -11,9 +11,10 @@ use super::transcript::output::{self, Output};
 use super::{HOST, skills, status};
 use crate::action::{Action, Call, Compacted, Intent, Outcome, Started, Step};
 use crate::event::{SessionId, Source, Stop};
+use crate::hosts::shared::json::{arguments, or_default, parse_payload};
 use crate::hosts::shared::patch;
 use crate::hosts::shared::process::Modes;
-use crate::hosts::shared::skills::REPORT_SKILL;
+use crate::hosts::shared::skills::{REPORT_SKILL, load};
 use crate::settings::Settings;
 use crate::status::{Need, Signal};
 use crate::text::Text;
@@ -94,7 +95,7 @@ const HARMLESS: &[&str] = &[
 ];
 
 pub fn parse(payload: &[u8], settings: &Settings) -> Result<Option<Step>> {
-    let payload: Payload = serde_json::from_slice(payload).context("the payload is not valid")?;
+    let payload: Payload = parse_payload(payload)?;
     let cwd = PathBuf::from(payload.cwd.present().unwrap_or_else(|| ".".into()));
     let transcript = payload.agent_transcript_path.present().or(payload.transcript_path.present());
     let transcript = transcript.map(PathBuf::from);
@@ -169,11 +170,8 @@ fn prompt(text: &str, has_rollout: bool, cwd: &Path, settings: &Settings) -> Vec
             .filter(|n| n != REPORT_SKILL)
             .collect(),
     };
-    let typed =
-        |name| Action::Skill { name, args: String::new(), source: Source::Prompt, id: None };
-    std::iter::once(Action::Prompt { text: text.into() })
-        .chain(names.into_iter().map(typed))
-        .collect()
+    let typed = names.into_iter().map(|name| load(name, Source::Prompt, None));
+    [Action::Prompt { text: text.into() }].into_iter().chain(typed).collect()
 }
 
 impl Payload<'_> {
@@ -186,12 +184,7 @@ impl Payload<'_> {
     ) -> Vec<Action> {
         // The payload has no exit code, but a file that is missing was not read.
         let read = skills::read_by(command, cwd, false, settings);
-        let skill = |name| Action::Skill {
-            name,
-            args: String::new(),
-            source: Source::Read,
-            id: id.clone(),
-        };
+        let skill = |name| load(name, Source::Read, id.clone());
         let output = Output::plain(None, output::texts(self.tool_response).concat());
         let finished =
             Action::Finished(Box::new(output.finished(id.clone(), command.into(), None)));
@@ -202,10 +195,7 @@ impl Payload<'_> {
     /// The call; once it has run, `ran_in` is its directory.
     fn call(&self, ran_in: Option<&Path>) -> Result<Call> {
         let tool = &*self.tool_name;
-        let input = || -> Result<Input> {
-            serde_json::from_str(self.tool_input.map_or("{}", RawValue::get))
-                .with_context(|| format!("the input of {tool} is not valid"))
-        };
+        let input = || arguments::<Input>(tool, self.tool_input);
         // In a hook, the namespace is joined to the tool's name with no separator.
         let namespaces = ["collaboration", "multi_agent_v1", "clock", "goals", "message_user"];
         let intent = match namespaces.iter().find_map(|n| tool.strip_prefix(n)).unwrap_or(tool) {
@@ -225,8 +215,7 @@ impl Payload<'_> {
     }
 
     fn patch_applied(&self) -> bool {
-        let response = self.tool_response.and_then(|raw| serde_json::from_str(raw.get()).ok());
-        let response: serde_json::Value = response.unwrap_or_default();
+        let response: serde_json::Value = or_default(self.tool_response);
         let code = response.as_str().and_then(|text| text.strip_prefix("Exit code: "));
         response["success"] != false && code.is_none_or(|code| code.starts_with('0'))
     }

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::transcript::meta::locate;
-use super::transcript::row;
+use super::transcript::peek;
 use crate::event::Millis;
 use crate::hosts::shared::lines;
 use crate::hosts::shared::transcript::time;
@@ -45,11 +45,11 @@ struct TurnEnd {
 impl Tail {
     fn of(rollout: &Path) -> Tail {
         let (mut tail, mut rows) = (Tail::default(), 0..200);
-        let text = |row: &[u8], key: &str| String::from_utf8(row::string(row, key)?.to_vec()).ok();
+        let text = |row: &[u8], key: &str| String::from_utf8(peek::string(row, key)?.to_vec()).ok();
         lines::backwards(rollout, |_, row| {
             let failed =
                 || serde_json::from_slice::<Row>(row).is_ok_and(|it| it.payload.error.is_some());
-            tail.end = match row::kind(row).unwrap_or_default() {
+            tail.end = match peek::kind(row).unwrap_or_default() {
                 "task_complete" if failed() => Some(Activity::Error),
                 "task_complete" => Some(Activity::Done),
                 "turn_aborted" => Some(Activity::Idle),
@@ -115,9 +115,9 @@ pub fn correct(live: &mut Live, settings: &Settings) {
 
 /// Whether this turn's requests for permission go to the user. A model may review them instead.
 pub fn asks_user(rollout: &Path) -> bool {
-    let reviewer = lines::backwards(rollout, |_, row| match row::kind(row) {
+    let reviewer = lines::backwards(rollout, |_, row| match peek::kind(row) {
         Some("turn_context") => {
-            Break(row::string(row, "\"approvals_reviewer\"").map(<[u8]>::to_vec))
+            Break(peek::string(row, "\"approvals_reviewer\"").map(<[u8]>::to_vec))
         }
         _ => Continue(()),
     });

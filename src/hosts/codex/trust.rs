@@ -11,6 +11,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
 use crate::hosts::shared::install::{Problem, Setup};
+use crate::hosts::shared::json::items;
 
 const TRUST_STEP: &str =
     "start codex and trust the skill-audit hooks when it asks, or under /hooks";
@@ -18,7 +19,7 @@ const TIMEOUT: Duration = Duration::from_secs(20);
 
 pub fn problems(setup: &Setup<'_>, dir: &Path) -> Result<Vec<Problem>> {
     let listed = ask(setup, "hooks/list", json!({"cwds": [dir.to_string_lossy()]}))?;
-    let hooks = listed["data"][0]["hooks"].as_array().into_iter().flatten();
+    let hooks = items(&listed["data"][0]["hooks"]);
     let is_ours = |hook: &&Value| {
         hook["command"].as_str().is_some_and(|command| command.contains(" hook codex"))
     };

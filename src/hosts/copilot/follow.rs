@@ -63,8 +63,8 @@ pub fn unreported(step: &mut Step, saved: &mut Value, settings: &Settings) -> Ve
 }
 
 impl Notes {
-    /// Gives a command the same number at its end as at its start. Without one, a command that
-    /// was refused and is tried again would get the changes of all the time in between.
+    /// Gives a call the same number at its end as at its start, to serve as its id. Without an id, a
+    /// command that is refused and tried again would be blamed for all changes between the tries.
     fn number(&mut self, call: &Call, agent: &Option<String>, has_ended: bool) -> Option<u32> {
         let text = match &call.intent {
             Intent::Shell { command, .. } => command,

@@ -3,11 +3,12 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
-use jsonc_parser::cst::{CstObject, CstRootNode};
+use anyhow::Result;
+use jsonc_parser::cst::CstObject;
 use jsonc_parser::json;
 
-use super::{Copilot, home, read_config, settings_files, user_settings};
+use super::{Copilot, home, settings_files, user_settings};
+use crate::hosts::shared::config::{edited, read_jsonc, unusable};
 use crate::hosts::shared::install::bundle::{Bundle, PLUGIN, quoted, replace};
 use crate::hosts::shared::install::{Installer, Problem, Setup, binary};
 use crate::project::Project;
@@ -23,7 +24,7 @@ const OUR_STATUS_LINE: &str = " segment --stdin; cat >/dev/null";
 impl Installer for Copilot {
     fn install(&self, setup: &Setup<'_>, bundle: &Bundle) -> Result<()> {
         let (settings, file) = (setup.settings, user_settings(setup.settings));
-        let has_own_line = !read_config(&file)?[STATUS_LINE].is_null() && !has_our_line(&file)?;
+        let has_own_line = !read_jsonc(&file)?[STATUS_LINE].is_null() && !has_our_line(&file)?;
         setup.program()?;
         bundle.unpack()?;
         for name in [HOOKS, SKILL] {
@@ -63,7 +64,7 @@ impl Installer for Copilot {
     fn problems(&self, setup: &Setup<'_>, dir: &Path) -> Result<Vec<Problem>> {
         let mut hooks_off = None;
         for file in settings_files(&Project::of(dir).root, setup.settings) {
-            if let Some(off) = read_config(&file)?["disableAllHooks"].as_bool() {
+            if let Some(off) = read_jsonc(&file)?["disableAllHooks"].as_bool() {
                 let fix = format!("remove \"disableAllHooks\" from {}", file.display());
                 hooks_off = off.then(|| Problem::new("all hooks are turned off", fix));
             }
@@ -82,16 +83,11 @@ impl Installer for Copilot {
 }
 
 fn has_our_line(file: &Path) -> Result<bool> {
-    let command = read_config(file)?[STATUS_LINE]["command"].clone();
+    let command = read_jsonc(file)?[STATUS_LINE]["command"].clone();
     Ok(command.as_str().is_some_and(|it| it.starts_with("[ -x ") && it.ends_with(OUR_STATUS_LINE)))
 }
 
-/// Changes the object at the top of a settings file, and keeps its comments and layout.
-fn change(file: &Path, edit: impl FnOnce(CstObject)) -> Result<()> {
+fn change(file: &Path, edit: impl FnOnce(&CstObject)) -> Result<()> {
     let before = if file.exists() { fs::read_to_string(file)? } else { String::new() };
-    let plain = before.trim_start_matches('\u{feff}');
-    let root = CstRootNode::parse(plain, &Default::default())?;
-    let top = root.object_value_or_create();
-    edit(top.with_context(|| format!("{} does not hold an object", file.display()))?);
-    replace(file, format!("{}{root}", &before[..before.len() - plain.len()]))
+    replace(file, edited(&before, edit).map_err(|error| unusable(file, error))?)
 }

@@ -19,7 +19,6 @@ use include_dir::include_dir;
 use serde_json::{Value, json};
 
 use super::adapter::Adapter;
-use super::shared::config::unusable;
 use super::shared::obstacles::Obstacle;
 use super::shared::profile::Profile;
 use super::shared::skills::InstalledSkill;
@@ -27,7 +26,7 @@ use crate::action::{Action, Reply, Step};
 use crate::event::{Event, SessionId};
 use crate::host::Host;
 use crate::project::resolve;
-use crate::settings::{Settings, read_typed};
+use crate::settings::Settings;
 use crate::store::live::Live;
 
 const HOST: Host = Host::new("copilot");
@@ -149,10 +148,4 @@ fn user_settings(settings: &Settings) -> PathBuf {
 fn settings_files(root: &Path, settings: &Settings) -> [PathBuf; 3] {
     let project = root.join(".github/copilot");
     [user_settings(settings), project.join("settings.json"), project.join("settings.local.json")]
-}
-
-/// One of its JSON files, which may have comments; `null` if there is none.
-fn read_config(file: &Path) -> Result<Value> {
-    let text = read_typed(file).map_err(|error| unusable(file, error))?.unwrap_or_default();
-    jsonc_parser::parse_to_serde_value(&text, &Default::default()).map_err(|it| unusable(file, it))
 }

@@ -14,6 +14,7 @@ use super::transcript::{self, recent};
 use super::{HOST, prompt, shell, tools};
 use crate::action::{Action, Call, Outcome, Started, Step};
 use crate::event::{Millis, SessionId, Stop};
+use crate::hosts::shared::json::parse_payload;
 use crate::hosts::shared::process::Modes;
 use crate::hosts::shared::transcript::time;
 use crate::settings::Settings;
@@ -67,7 +68,7 @@ pub fn is_ours(payload: &[u8], settings: &Settings) -> bool {
 }
 
 pub fn parse(payload: &[u8], settings: &Settings) -> Result<Option<Step>> {
-    let payload: Payload = serde_json::from_slice(payload).context("the payload is not valid")?;
+    let payload: Payload = parse_payload(payload)?;
     let (event, agent) = (&*payload.hook_event_name, payload.agent_id.present());
     // A subagent's `SubagentStop` follows its `Stop`, and only that can send it back.
     if event.is_empty() || (event == "Stop" && agent.is_some()) {

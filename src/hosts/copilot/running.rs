@@ -3,8 +3,9 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::shell::STILL_RUNNING;
 use crate::action::{Action, Call, Finished, Intent, Step};
-use crate::commands::{CommandPatterns, Exit, may_matter};
+use crate::commands::{CommandPatterns, may_matter};
 use crate::event::Stop;
 
 /// Older ones are forgotten, such as servers that never end.
@@ -78,12 +79,12 @@ impl Running {
     fn start_shell(&mut self, result: &mut Finished, call: Option<String>, is_main: bool) -> bool {
         let id = std::mem::replace(&mut result.id, call.clone()).unwrap_or_default();
         self.shells.retain(|shell| shell.id != id);
-        if result.exit == Exit::TimedOut {
+        if result.exit == STILL_RUNNING {
             let is_awaited = is_main && may_matter(&result.command, &CommandPatterns::default());
             let was_read = !result.output.trim().is_empty();
             self.shells.push(Shell { id, call, is_awaited, was_read });
         }
-        result.exit != Exit::TimedOut
+        result.exit != STILL_RUNNING
     }
 
     /// Takes later news of a command, and returns whether it is the first to tell of its end.
@@ -95,7 +96,7 @@ impl Running {
         let Some(at) = self.shells.iter().position(|it| Some(&it.id) == news.id.as_ref()) else {
             return false;
         };
-        if news.exit == Exit::TimedOut {
+        if news.exit == STILL_RUNNING {
             self.shells[at].was_read |= !news.output.trim().is_empty();
             return false;
         }

@@ -1,14 +1,17 @@
 //! How a command ended, read from the text that Copilot gives to the model.
 //!
-//! Each `Finished` from here has the id of its shell as its id, and no command if a later call or
-//! a notice tells of it. [`Running`](super::running::Running) puts both right.
+//! A `Finished` from here is incomplete. Its id is that of the shell, and it has no command if it
+//! comes from a later call or a notice. [`Running`](super::running::Running) fills in the call's id
+//! and the command.
 
 use crate::action::{Action, Finished};
 use crate::commands::Exit;
 use crate::hosts::shared::calls::saved;
 
-/// The output ends with a note such as `<shellId: 0 completed with exit code 1>`. A command that
-/// goes on has `Exit::TimedOut`.
+/// When a call's time is up, Copilot leaves the command running.
+pub const STILL_RUNNING: Exit = Exit::TimedOut;
+
+/// The output ends with a note such as `<shellId: 0 completed with exit code 1>`.
 pub fn ending(command: &str, text: &str) -> Box<Finished> {
     let noted = text.rmatch_indices('<').find_map(|(at, _)| {
         let note = note(&text[at + 1..]).filter(|_| at == 0 || text[..at].ends_with('\n'))?;
@@ -36,7 +39,7 @@ fn note(text: &str) -> Option<(&str, Exit)> {
         return Some((rest.strip_suffix(" stopped")?, Exit::Interrupted));
     }
     let rest = note.strip_prefix("command ")?.split_once("with shellId: ")?.1;
-    Some((rest.split_once(" is still running").map_or(rest, |(id, _)| id), Exit::TimedOut))
+    Some((rest.split_once(" is still running").map_or(rest, |(id, _)| id), STILL_RUNNING))
 }
 
 /// The commands in the background that a notice says have ended. It has none of their output.

@@ -4,11 +4,13 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::{home, read_config, user_settings};
+use super::{home, user_settings};
+use crate::hosts::shared::config::read_jsonc;
+use crate::hosts::shared::front_matter::{split_front_matter, text_in};
+use crate::hosts::shared::json::strings;
 use crate::hosts::shared::obstacles::{Cause, Obstacle};
 use crate::hosts::shared::skills::{
     FILE_NAME, InstalledSkill, declared_name, files_under, nested, project_folders, read,
-    split_front_matter, text_in,
 };
 use crate::settings::Settings;
 
@@ -32,8 +34,8 @@ type Reason = (Cause, &'static str);
 /// Each skill, with what keeps the model from choosing it. Of two with one name, Copilot takes the
 /// first in this order.
 fn found(dir: &Path, settings: &Settings) -> Vec<(InstalledSkill, Option<Reason>)> {
-    let config = read_config(&user_settings(settings)).unwrap_or_default();
-    let listed = |key: &str| config[key].as_array().into_iter().flatten().filter_map(Value::as_str);
+    let config = read_jsonc(&user_settings(settings)).unwrap_or_default();
+    let listed = |key: &str| strings(&config[key]);
     let mut folders = project_folders(dir, &[".github/skills", ".agents/skills", ".claude/skills"]);
     folders.extend([home(settings).join("skills"), settings.home.join(".agents/skills")]);
     folders.extend(plugins(&config, settings).map(|plugin| plugin.join("skills")));
@@ -77,7 +79,7 @@ fn plugins(config: &Value, settings: &Settings) -> impl Iterator<Item = PathBuf>
         let local = config["extraKnownMarketplaces"][market]["source"]["path"].as_str();
         let in_place = local.map(Path::new).and_then(|market| {
             let mut lists = [".github/plugin", ".claude-plugin"].into_iter();
-            let list = |dir| read_config(&market.join(dir).join("marketplace.json")).ok();
+            let list = |dir| read_jsonc(&market.join(dir).join("marketplace.json")).ok();
             let plugins = lists.find_map(|dir| list(dir)?["plugins"].as_array().cloned())?;
             Some(market.join(plugins.iter().find(|it| it["name"] == name)?["source"].as_str()?))
         });

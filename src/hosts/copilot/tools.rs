@@ -5,12 +5,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde::Deserialize;
 use serde_json::value::RawValue;
-use similar::TextDiff;
 
 use super::shell;
 use crate::action::{Action, Call, FileEdit, Intent, Outcome};
-use crate::commands::{Exit, adds_inline_test};
 use crate::event::Change;
+use crate::hosts::shared::json::arguments;
 use crate::hosts::shared::patch;
 use crate::settings::read_typed;
 use crate::text::Text;
@@ -51,9 +50,7 @@ const HARMLESS: &[&str] = &[
 /// A call of a tool, by Copilot's own name for it. If it has just succeeded, `ran_in` is its
 /// directory, and an edit is looked up in its file.
 pub fn call(tool: &str, args: Option<&RawValue>, ran_in: Option<&Path>) -> Result<Call> {
-    let (args, invalid) =
-        (args.map_or("{}", RawValue::get), || format!("the arguments of {tool} are not valid"));
-    let read = || serde_json::from_str::<Args>(args).with_context(invalid);
+    let read = || arguments::<Args>(tool, args);
     let intent = match tool {
         "skill" => Intent::Skill { name: read()?.skill.to_string(), args: String::new() },
         "create" | "edit" => {
@@ -61,7 +58,8 @@ pub fn call(tool: &str, args: Option<&RawValue>, ran_in: Option<&Path>) -> Resul
             let path = path.present();
             let path = path.with_context(|| format!("the arguments of {tool} name no file"))?;
             let edit = if tool == "create" {
-                created(&file_text)
+                // The tool refuses a file that exists.
+                patch::created_with(&file_text)
             } else {
                 let now = ran_in.and_then(|dir| read_typed(&dir.join(&path)).ok()?);
                 replaced(&old_str, &new_str, &now.unwrap_or_default())
@@ -69,12 +67,12 @@ pub fn call(tool: &str, args: Option<&RawValue>, ran_in: Option<&Path>) -> Resul
             Intent::Edit(vec![FileEdit { path: path.into(), ..edit }])
         }
         "apply_patch" => {
-            let text: Text = serde_json::from_str(args).with_context(invalid)?;
+            let text: Text = arguments(tool, args)?;
             let applied = ran_in.map(|dir| patch::applied_edits(&text, dir));
             Intent::Edit(applied.unwrap_or_else(|| patch::edits(&text)))
         }
         "bash" => Intent::Shell { command: read()?.command.to_string(), background: false },
-        "view" | "grep" | "rg" | "glob" => Intent::Read(read()?.searched().with_context(invalid)?),
+        "view" | "grep" | "rg" | "glob" => Intent::Read(read()?.searched(tool)?),
         "task" => Intent::Agent { launched: None },
         _ if HARMLESS.contains(&tool) => Intent::Harmless,
         _ => Intent::Unknown,
@@ -83,22 +81,15 @@ pub fn call(tool: &str, args: Option<&RawValue>, ran_in: Option<&Path>) -> Resul
 }
 
 impl Args<'_> {
-    fn searched(&self) -> serde_json::Result<Vec<PathBuf>> {
+    fn searched(&self, tool: &str) -> Result<Vec<PathBuf>> {
         let mut paths: Vec<PathBuf> = match self.paths.map(RawValue::get) {
-            Some(list) if list.starts_with('[') => serde_json::from_str(list)?,
-            Some(one) => vec![serde_json::from_str(one)?],
+            Some(list) if list.starts_with('[') => arguments(tool, self.paths)?,
+            Some(_) => vec![arguments(tool, self.paths)?],
             None => Vec::new(),
         };
         paths.extend(self.path.present().map(PathBuf::from));
         Ok(if paths.is_empty() { vec![".".into()] } else { paths })
     }
-}
-
-/// The tool refuses a file that exists.
-fn created(text: &str) -> FileEdit {
-    let mut edit = patch::created(Some(text.lines().count() as u32));
-    (edit.lines.added, edit.adds_test) = (text.into(), adds_inline_test(text.lines()));
-    edit
 }
 
 /// `old` and `new` may start and end within a line. The whole lines are known only if `new` is in
@@ -110,7 +101,7 @@ fn replaced(old: &str, new: &str, now: &str) -> FileEdit {
     let end = after.split_inclusive('\n').next().unwrap_or_default();
     let [old, new] = [old, new].map(|text| [start, text, end].concat());
     let mut edit = FileEdit { change: Some(Change::Modify), ..FileEdit::default() };
-    patch::measure(&mut edit, &TextDiff::from_lines(&old, &new).unified_diff().to_string());
+    patch::measure(&mut edit, &patch::diff(&old, &new));
     let above = place.map(|_| before.matches('\n').count() as u32);
     edit.line = edit.line.zip(above).map(|(line, above)| line + above);
     if place.is_none() {
@@ -124,7 +115,7 @@ pub fn succeeded(mut call: Call, text: &str) -> Vec<Action> {
     let more = match (&mut call.intent, &*call.tool) {
         (Intent::Shell { command, background }, _) => {
             let finished = shell::ending(command, text);
-            *background = finished.exit == Exit::TimedOut;
+            *background = finished.exit == shell::STILL_RUNNING;
             Some(Action::Finished(finished))
         }
         (_, "read_bash" | "stop_bash") => Some(Action::Finished(shell::ending("", text))),

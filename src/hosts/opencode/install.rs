@@ -11,9 +11,9 @@ use serde_json::json;
 
 use super::tui_config::Document;
 use super::{Opencode, home, plugin_file};
-use crate::error::hinted;
 use crate::hosts::shared::config::unusable;
-use crate::hosts::shared::install::bundle::{self, Bundle, PLUGIN, quoted};
+use crate::hosts::shared::install::bundle::{self, Bundle, PLUGIN};
+use crate::hosts::shared::install::loader::{check_is_free, starts_with};
 use crate::hosts::shared::install::{Installer, Problem, Setup};
 use crate::settings::Settings;
 use crate::store::files;
@@ -51,10 +51,6 @@ fn sidebar_folder(settings: &Settings) -> PathBuf {
 
 fn sidebar_file(settings: &Settings) -> PathBuf {
     sidebar_folder(settings).join("tui.ts")
-}
-
-fn starts_with(file: &Path, start: &str) -> bool {
-    fs::read_to_string(file).is_ok_and(|text| text.starts_with(start))
 }
 
 fn sidebar(setup: &Setup<'_>) -> String {
@@ -99,11 +95,8 @@ fn documents(name: &str, settings: &Settings) -> Result<Vec<(PathBuf, Document)>
 impl Installer for Opencode {
     fn install(&self, setup: &Setup<'_>, bundle: &Bundle) -> Result<()> {
         let (settings, plugin) = (setup.settings, plugin_file(setup.settings));
-        let ours = [plugin.clone(), sidebar_file(settings)];
-        if let Some(file) = ours.iter().find(|file| file.exists() && !starts_with(file, MARK)) {
-            let cause = format!("{} is another plugin of the same name", file.display());
-            return Err(hinted(cause, "move it out of that folder, then install again"));
-        }
+        check_is_free(&plugin, MARK, "plugin")?;
+        check_is_free(&sidebar_file(settings), MARK, "plugin")?;
         let found = documents("tui", settings)?.pop();
         let note = if found.is_none() || made_tui(settings) { MADE_TUI } else { "" };
         let (file, mut document) = match found {
@@ -177,17 +170,12 @@ impl Installer for Opencode {
     fn duplicate_loggers(&self, setup: &Setup<'_>) -> Vec<Problem> {
         let settings = setup.settings;
         let folders = ["plugins", "plugin"].map(|folder| home(settings).join(folder));
-        let files =
-            folders.iter().flat_map(fs::read_dir).flatten().flatten().map(|file| file.path());
-        let files = files.filter(|file| {
+        let files = folders.iter().flat_map(files::paths_in).filter(|file| {
             file.file_name().is_some_and(|name| name.to_string_lossy().contains("skill-audit"))
                 && !(*file == plugin_file(settings) && is_installed(settings))
                 && *file != sidebar_folder(settings)
         });
-        let mut loggers: Vec<Problem> = files
-            .map(|file| file.to_string_lossy().into_owned())
-            .map(|file| Problem::duplicate_logger(&file, format!("rm {}", quoted(&file))))
-            .collect();
+        let mut loggers: Vec<Problem> = files.map(|file| Problem::duplicate_file(&file)).collect();
         for (file, document) in documents("opencode", settings).unwrap_or_default() {
             for name in document.plugins().iter().filter(|name| name.contains("skill-audit")) {
                 let fix = format!("remove it from \"plugin\" in {}", file.display());

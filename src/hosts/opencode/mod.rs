@@ -14,6 +14,7 @@ mod tests;
 mod tools;
 mod transcript;
 pub(super) mod tui_config;
+mod usage;
 
 use std::path::{Path, PathBuf};
 
@@ -21,12 +22,13 @@ use anyhow::Result;
 use include_dir::include_dir;
 pub use install::is_installed;
 pub use program::Program;
-use serde_json::{Value, json};
+use serde_json::Value;
+pub use usage::Usage;
 
 use super::adapter::Adapter;
 use super::shared::obstacles::Obstacle;
 use super::shared::profile::Profile;
-use super::shared::protocol::PayloadKeys;
+use super::shared::protocol::{self, PayloadKeys};
 use super::shared::skills::InstalledSkill;
 use crate::action::{Action, Call, Reply, Step};
 use crate::event::{Event, SessionId};
@@ -43,13 +45,7 @@ static PROFILE: Profile = Profile {
     title: "opencode",
     full_title: "opencode",
     tried_versions: &["1.19.5", "2.2.5"],
-    payload_keys: PayloadKeys {
-        event: "event",
-        before_call: &["before"],
-        session: "session",
-        dir: "directory",
-        start_dir_variable: None,
-    },
+    payload_keys: PayloadKeys { dir: "directory", ..protocol::PLUGIN_KEYS },
     // Our plugin sets it.
     session_variable: Some("OPENCODE_SESSION_ID"),
     reports_every_end: true,
@@ -92,12 +88,7 @@ impl Adapter for Opencode {
     }
 
     fn reply(&self, reply: &Reply, _payload: &[u8]) -> String {
-        let Reply { deny, notice, context, answer, send_back } = reply;
-        let reply = json!({
-            "deny": deny, "notice": notice, "context": context, "answer": answer,
-            "send_back": send_back,
-        });
-        reply.to_string()
+        protocol::plugin_reply(reply)
     }
 
     fn unreported(&self, step: &mut Step, notes: &mut Value, _: &Settings) -> Vec<Step> {

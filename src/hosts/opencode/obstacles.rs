@@ -6,9 +6,10 @@ use serde_json::Value;
 
 use super::{config, skills, transcript};
 use crate::globs::Globs;
-use crate::hosts::shared::front_matter::Dialect;
+use crate::hosts::shared::dialect::Dialect;
+use crate::hosts::shared::front_matter::{name_in, text_in};
 use crate::hosts::shared::obstacles::{Cause, Obstacle};
-use crate::hosts::shared::skills::{InstalledSkill, declared_name, name_in, read, text_in};
+use crate::hosts::shared::skills::{InstalledSkill, declared_name, read};
 use crate::settings::Settings;
 
 const DIALECT: Dialect =

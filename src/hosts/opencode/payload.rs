@@ -5,7 +5,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -16,6 +16,8 @@ use super::transcript::{self, Export};
 use super::{HOST, plugin_skills, skills, tools};
 use crate::action::{Action, Call, Intent, Outcome, Process, Rewound, Step};
 use crate::event::{SessionId, Source, Stop, What};
+use crate::hosts::shared::calls::call_id;
+use crate::hosts::shared::json::parse_payload;
 use crate::hosts::shared::process::Modes;
 use crate::hosts::shared::skills::REPORT_SKILL;
 use crate::process::{ancestors, command_line};
@@ -75,7 +77,7 @@ pub const MODES: Modes = Modes {
 };
 
 pub fn parse(payload: &[u8], settings: &Settings) -> Result<Option<Step>> {
-    let payload: Payload = serde_json::from_slice(payload).context("the payload is not valid")?;
+    let payload: Payload = parse_payload(payload)?;
     let directory = payload.directory();
     let (mut cwd, in_subagent) = (directory.clone(), !payload.agent.is_empty());
     if let Some(paths) = &payload.skill_paths {
@@ -183,7 +185,7 @@ impl Payload<'_> {
     }
 
     fn call(&self) -> Result<Call> {
-        tools::call(&self.tool, tools::call_id(&self.id, &self.response), self.args)
+        tools::call(&self.tool, call_id(&self.id, &self.response), self.args)
     }
 
     fn call_actions(&self, mut call: Call, cwd: &Path, settings: &Settings) -> Vec<Action> {
@@ -232,7 +234,7 @@ impl Payload<'_> {
 
     /// The latest compaction; or if the message names a call, the pruning of that call's output.
     fn compaction(&self, history: History) -> Option<Vec<Action>> {
-        let pruned = tools::call_id(&self.id, &self.response);
+        let pruned = call_id(&self.id, &self.response);
         let is_meant = |action: &Action| matches!(action, Action::Compacted(it) if pruned.is_none() || it.id == pruned);
         let mut steps = history.steps.into_iter().map(|past| past.step.actions);
         steps.rfind(|actions| actions.iter().any(is_meant))

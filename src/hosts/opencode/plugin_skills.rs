@@ -5,10 +5,10 @@
 use std::path::{Path, PathBuf};
 
 use super::config;
-use crate::project::{Project, resolve};
+use crate::project::Project;
 use crate::settings::Settings;
 use crate::store::Store;
-use crate::store::files::{create_private_dir, read_whole, replace};
+use crate::store::files::{read_whole, replace};
 
 const MOST_PROJECTS: usize = 32;
 
@@ -25,7 +25,7 @@ fn read(settings: &Settings) -> Remembered {
 }
 
 fn root(dir: &Path) -> PathBuf {
-    Project::of_resolved(&resolve(dir)).root
+    Project::of(dir).root
 }
 
 /// Takes `skills.paths` as the running opencode has it.
@@ -43,7 +43,7 @@ pub fn remember(paths: &[String], dir: &Path, settings: &Settings) -> std::io::R
     remembered.retain(|(root, _)| *root != latest.0);
     remembered.insert(0, latest);
     remembered.truncate(MOST_PROJECTS);
-    create_private_dir(&Store::new(&settings.dir).state_dir())?;
+
     replace(&file(settings), &serde_json::to_vec(&remembered)?)
 }
 

@@ -1,8 +1,9 @@
 //! How opencode is started for a hand-off.
 
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 
+use crate::hosts::shared::install::version::printed_by;
 use crate::settings::Settings;
 use crate::store::{Store, files};
 
@@ -18,10 +19,9 @@ impl Program {
         let key = format!("{:?} ", files::stamp(&path));
         let kept = files::read_whole(&version_file(settings)).unwrap_or_default();
         let version = kept.strip_prefix(key.as_bytes()).map(<[u8]>::to_vec).unwrap_or_else(|| {
-            let asked = Command::new(&path).arg("--version").stdin(Stdio::null()).output();
-            let version = asked.map(|output| output.stdout).unwrap_or_default();
+            let version = printed_by(Command::new(&path)).unwrap_or_default().into_bytes();
             // If this fails, we ask again next time.
-            let _ = files::create_private_dir(&Store::new(&settings.dir).state_dir());
+
             let _ = files::replace(&version_file(settings), &[key.as_bytes(), &version].concat());
             version
         });

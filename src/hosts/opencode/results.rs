@@ -7,8 +7,8 @@ use serde_json::value::RawValue;
 
 use crate::action::{Action, Call, Finished, Intent};
 use crate::commands::Exit;
-pub use crate::hosts::shared::calls::only_reads;
-use crate::hosts::shared::calls::saved;
+use crate::hosts::shared::calls::{only_reads, saved};
+use crate::hosts::shared::json::or_default;
 use crate::text::Text;
 
 const NOTES_START: &str = "\n\n<shell_metadata>\n";
@@ -42,15 +42,9 @@ struct Shell<'a> {
     shell_id: Text<'a>,
 }
 
-impl<'a> Shell<'a> {
-    fn of(metadata: Option<&'a RawValue>) -> Self {
-        metadata.and_then(|metadata| serde_json::from_str(metadata.get()).ok()).unwrap_or_default()
-    }
-}
-
 /// Ties a command in the background to the message that tells of its end.
 pub fn shell_id(metadata: Option<&RawValue>) -> Option<String> {
-    Shell::of(metadata).shell_id.present()
+    or_default::<Shell>(metadata).shell_id.present()
 }
 
 /// The action that follows the call's `After`.
@@ -65,17 +59,13 @@ pub fn of(call: &Call, ended: &Ended<'_>, cwd: &Path) -> Option<Action> {
     }
 }
 
-pub fn decoded(text: Option<&RawValue>) -> Text<'_> {
-    text.and_then(|text| serde_json::from_str(text.get()).ok()).unwrap_or_default()
-}
-
 fn finished(call: &Call, command: &str, ended: &Ended<'_>, cwd: &Path) -> Option<Action> {
-    let shell = Shell::of(ended.metadata);
+    let shell: Shell = or_default(ended.metadata);
     if !ended.completed && shell.output.is_none() && shell.shell_id.is_empty() {
         // The call failed before it started its command.
         return None;
     }
-    let shown = decoded(if ended.completed { ended.output } else { shell.output });
+    let shown: Text = or_default(if ended.completed { ended.output } else { shell.output });
     // opencode adds notes only to a command that it ended itself.
     let noted = shell.exit.is_none().then(|| shown.rsplit_once(NOTES_START)).flatten();
     let (shown, notes) = noted.unwrap_or((&shown, ""));

@@ -1,27 +1,11 @@
 //! What the lines that `opencode run` prints mean.
 
-use anyhow::Result;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::transcript::{Database, database_file};
-use crate::settings::Settings;
+use super::Usage;
+use crate::hosts::shared::json::or_default;
 use crate::text::Text;
-
-/// The tokens and money that model steps used. `input` excludes cache reads, and `output` excludes
-/// reasoning.
-#[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize)]
-pub struct Usage {
-    pub input: u64,
-    pub output: u64,
-    pub reasoning: u64,
-    pub cache_read: u64,
-    pub cache_write: u64,
-    pub total: u64,
-    /// In US dollars.
-    #[serde(skip)]
-    pub cost: f64,
-}
 
 /// One line of the stream.
 #[derive(Debug, PartialEq)]
@@ -160,13 +144,9 @@ pub fn read(line: &[u8]) -> StreamLine<'_> {
     }
 }
 
-fn lenient<'a, T: Deserialize<'a> + Default>(raw: Option<&'a RawValue>) -> T {
-    raw.and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default()
-}
-
 fn tool<'l>(name: Text<'l>, state: State<'l>) -> StreamLine<'l> {
-    let (input, result): (Details, Details) = (lenient(state.input), lenient(state.metadata));
-    let result = result.metadata.map_or(result, |inner| lenient(Some(inner)));
+    let (input, result): (Details, Details) = (or_default(state.input), or_default(state.metadata));
+    let result = result.metadata.map_or(result, |inner| or_default(Some(inner)));
     let Details { file_path, pattern, path, command, name: skill, id, description, url, .. } =
         &input;
     let subject = [file_path, pattern, path, command, skill, id, url, description].into_iter();
@@ -174,7 +154,7 @@ fn tool<'l>(name: Text<'l>, state: State<'l>) -> StreamLine<'l> {
         result.files.iter().map(|file| &*file.relative_path).collect::<Vec<_>>().join(", ")
     });
     if &*state.status == "error" {
-        let error = if state.error.is_empty() { lenient(state.output) } else { state.error };
+        let error = if state.error.is_empty() { or_default(state.output) } else { state.error };
         let signs = [
             ("rejected permission", Refusal::Stops),
             ("cannot ask the user for permission", Refusal::Skips),
@@ -197,47 +177,4 @@ fn tool<'l>(name: Text<'l>, state: State<'l>) -> StreamLine<'l> {
         _ => Work::Other,
     };
     StreamLine::Tool { name, work, subject }
-}
-
-impl Usage {
-    fn of(tokens: &serde_json::Value, cost: f64) -> Self {
-        let count = |pointer| tokens.pointer(pointer).and_then(serde_json::Value::as_u64);
-        let parts = ["/input", "/output", "/reasoning", "/cache/read", "/cache/write"];
-        let usage = Usage::from_parts(parts.map(|part| count(part).unwrap_or(0)), cost);
-        Usage { total: count("/total").unwrap_or(usage.total), ..usage }
-    }
-
-    fn from_parts(parts: [u64; 5], cost: f64) -> Self {
-        let [input, output, reasoning, cache_read, cache_write] = parts;
-        let total = parts.into_iter().fold(0, u64::saturating_add);
-        Usage { input, output, reasoning, cache_read, cache_write, total, cost }
-    }
-
-    pub fn add(&mut self, more: Usage) {
-        self.input = self.input.saturating_add(more.input);
-        self.output = self.output.saturating_add(more.output);
-        self.reasoning = self.reasoning.saturating_add(more.reasoning);
-        self.cache_read = self.cache_read.saturating_add(more.cache_read);
-        self.cache_write = self.cache_write.saturating_add(more.cache_write);
-        self.total = self.total.saturating_add(more.total);
-        self.cost += more.cost;
-    }
-
-    /// What a subagent's session and those below it used, which the stream leaves out.
-    pub fn of_subagent(session: &str, settings: &Settings) -> Result<Self> {
-        let database = Database::open(&database_file(settings))?;
-        let table = database.table_of(session);
-        let query = format!(
-            "WITH RECURSIVE tree(id) AS (
-                SELECT ?1 UNION SELECT {table}.id FROM {table} JOIN tree ON parent_id = tree.id)
-            SELECT sum(tokens_input), sum(tokens_output), sum(tokens_reasoning),
-                sum(tokens_cache_read), sum(tokens_cache_write), sum(cost)
-            FROM {table} WHERE id IN tree"
-        );
-        Ok(database.connection.query_row(&query, [session], |row| {
-            let count = |column: usize| row.get(column).map(i64::unsigned_abs);
-            let parts = [count(0)?, count(1)?, count(2)?, count(3)?, count(4)?];
-            Ok(Usage::from_parts(parts, row.get(5)?))
-        })?)
-    }
 }

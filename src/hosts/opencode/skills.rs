@@ -8,9 +8,8 @@ use serde_json::value::RawValue;
 use super::{config, plugin_skills, tools, transcript};
 use crate::action::{Action, Call, Intent};
 use crate::event::Source;
-use crate::hosts::shared::skills::{
-    FILE_NAME, InstalledSkill, declared_name, folder_name, name_in,
-};
+use crate::hosts::shared::front_matter::name_in;
+use crate::hosts::shared::skills::{FILE_NAME, InstalledSkill, declared_name, folder_name, load};
 use crate::project::resolve;
 use crate::settings::{Settings, read_typed};
 
@@ -103,6 +102,5 @@ pub fn read_by(
     let lines = read_typed(&file).ok()??.lines().count();
     tools::reads_all(lines, args).then_some(())?;
     let skill = installed(dir, settings).into_iter().find(|skill| resolve(&skill.file) == file)?;
-    let id = call.id.clone();
-    Some(Action::Skill { name: skill.name, args: String::new(), source: Source::Read, id })
+    Some(load(skill.name, Source::Read, call.id.clone()))
 }

@@ -8,7 +8,8 @@ use serde_json::value::RawValue;
 
 use crate::action::{Action, Call, FileEdit, Intent, Started};
 use crate::event::Change;
-pub use crate::hosts::shared::calls::call_id;
+use crate::hosts::shared::json::{arguments, or_default};
+
 use crate::hosts::shared::patch;
 use crate::settings::read_typed;
 use crate::text::Text;
@@ -98,8 +99,7 @@ pub fn is_shell(tool: &str) -> bool {
 }
 
 fn read<'a>(tool: &str, args: Option<&'a RawValue>) -> Result<Args<'a>> {
-    serde_json::from_str(args.map_or("{}", RawValue::get))
-        .with_context(|| format!("the arguments of {tool} are not valid"))
+    arguments(tool, args)
 }
 
 /// The start of a subagent, whose session has the title `DESCRIPTION (@NAME subagent)`.
@@ -126,7 +126,7 @@ pub fn reads_all(lines: usize, args: Option<&RawValue>) -> bool {
         offset: Option<usize>,
         limit: Option<usize>,
     }
-    serde_json::from_str(args.map_or("{}", RawValue::get)).is_ok_and(|Range { offset, limit }| {
+    arguments("read", args).is_ok_and(|Range { offset, limit }| {
         offset.unwrap_or(1) <= 1 && limit.is_none_or(|limit| limit >= lines)
     })
 }
@@ -176,7 +176,7 @@ pub fn workdir(call: &Call, args: Option<&RawValue>) -> Option<PathBuf> {
 
 /// Adds what the metadata of a call that succeeded in `dir` tells.
 pub fn complete(call: &mut Call, metadata: Option<&RawValue>, dir: &Path) {
-    let Metadata { name: declared, status, diff, exists, files } = details(metadata);
+    let Metadata { name: declared, status, diff, exists, files } = or_default(metadata);
     let edits = match &mut call.intent {
         Intent::Edit(edits) => edits,
         Intent::Shell { background, .. } => return *background = &*status == "running",
@@ -222,7 +222,7 @@ pub fn diffs(
 ) -> Vec<(String, String)> {
     let args = read(tool, args).unwrap_or_default();
     let (file_path, content) = (Text::from(args.file()), args.content);
-    let Metadata { diff, exists, files, .. } = details(metadata);
+    let Metadata { diff, exists, files, .. } = or_default(metadata);
     if tool == "write" && exists == Some(false) {
         let added: String = content.lines().flat_map(|line| ["+", line, "\n"]).collect();
         let header = format!("@@ -0,0 +1,{} @@\n", content.lines().count());
@@ -233,15 +233,9 @@ pub fn diffs(
         (paths.find(|path| !path.is_empty()).unwrap_or(&file.file), &file.patch)
     });
     let hunks = |(file, diff): (&Text<'_>, &Text<'_>)| {
-        let start = if diff.starts_with("@@") { 0 } else { diff.find("\n@@")? + 1 };
-        Some((file.present()?, diff[start..].to_owned()))
+        Some((file.present()?, patch::hunks(diff)?.to_owned()))
     };
     patched.chain([(&file_path, &diff)]).filter_map(hunks).collect()
-}
-
-/// If the metadata has an unexpected shape, the event is still recorded, without the details.
-fn details(metadata: Option<&RawValue>) -> Metadata<'_> {
-    metadata.and_then(|metadata| serde_json::from_str(metadata.get()).ok()).unwrap_or_default()
 }
 
 fn patched(file: &Patched<'_>) -> Vec<FileEdit> {

@@ -9,6 +9,7 @@ use super::tree::Tree;
 use super::{HOST, skills};
 use crate::action::{Action, Compacted, Forked, Rewound, Step};
 use crate::event::{Millis, Source};
+use crate::hosts::shared::skills::load;
 use crate::hosts::shared::transcript::{PastStep, time, tokens};
 use crate::settings::Settings;
 
@@ -30,9 +31,8 @@ pub struct Conversation<'c> {
     /// The session that this one was copied from, until the fork has been reported.
     origin: Option<String>,
     has_copies: bool,
-    /// The calls of the latest response, when that began, and when it ended.
-    open: (Vec<Block<'static>>, Option<Millis>, Millis),
-    /// The skills that those calls read. They count from the next response on.
+    latest: Response,
+    /// The skills that its calls have read. They count from the next response on.
     read: Vec<PastStep>,
     /// The stop after the latest response, unless the next rows show that the agent went on.
     stop: Option<PastStep>,
@@ -43,9 +43,17 @@ pub struct Conversation<'c> {
     pub unreadable: usize,
 }
 
+/// A response of the model.
+#[derive(Default)]
+struct Response {
+    open_calls: Vec<Block<'static>>,
+    began: Option<Millis>,
+    ended: Millis,
+}
+
 impl<'c> Conversation<'c> {
     pub fn new(wanted: Wanted, skills: skills::Known, settings: &'c Settings) -> Self {
-        let (tree, origin, open, read, stop, steps, diffs, unreadable) = Default::default();
+        let (tree, origin, latest, read, stop, steps, diffs, unreadable) = Default::default();
         let start = PastStep::new(HOST, "", "", 0);
         let has_copies = false;
         Self {
@@ -56,7 +64,7 @@ impl<'c> Conversation<'c> {
             start,
             origin,
             has_copies,
-            open,
+            latest,
             read,
             stop,
             steps,
@@ -114,9 +122,8 @@ impl<'c> Conversation<'c> {
     fn moves(&mut self) -> Vec<Action> {
         let (rewind, fork) = (self.tree.take_rewind(), self.origin.take());
         let held = || {
-            let load =
-                |name| Action::Skill { name, args: "".into(), source: Source::Prompt, id: None };
-            let actions = self.tree.held_before().into_iter().map(load).collect();
+            let skills = self.tree.held_before().into_iter();
+            let actions = skills.map(|name| load(name, Source::Prompt, None)).collect();
             vec![Step { actions, ..self.start.step.clone() }]
         };
         match (fork.filter(|_| self.has_copies), rewind) {
@@ -159,9 +166,9 @@ impl<'c> Conversation<'c> {
             arguments: call.arguments,
             ..Block::default()
         });
-        self.open = (calls.collect(), message.timestamp, at);
+        self.latest = Response { open_calls: calls.collect(), began: message.timestamp, ended: at };
         let is_broken_off = matches!(&*message.stop_reason, "aborted" | "error");
-        if !is_copy && (self.open.0.is_empty() || is_broken_off) {
+        if !is_copy && (self.latest.open_calls.is_empty() || is_broken_off) {
             let mut stop = self.start.at_time(at);
             stop.step.actions = message.stop();
             self.stop = Some(stop);
@@ -174,30 +181,28 @@ impl<'c> Conversation<'c> {
             if call.arguments.is_some() {
                 let (is_error, duration_ms) = (&*call.status != "ok", call.duration_ms);
                 let duration_ms = duration_ms.filter(|_| !is_error);
-                self.call(
-                    call,
-                    &Message { is_error, duration_ms, ..Message::default() },
-                    at,
-                    is_copy,
-                );
+                let result = Message { is_error, duration_ms, ..Message::default() };
+                self.call(call, &result, at, is_copy);
             }
         }
-        if let Some(index) = self.open.0.iter().position(|call| call.id == result.tool_call_id) {
-            let call = self.open.0.remove(index);
+        if let Some(index) =
+            self.latest.open_calls.iter().position(|call| call.id == result.tool_call_id)
+        {
+            let call = self.latest.open_calls.remove(index);
             self.call(&call, result, at, is_copy);
         }
     }
 
     fn call(&mut self, block: &Block<'_>, result: &Message<'_>, at: Millis, is_copy: bool) {
         let (cwd, home) = (&*self.start.step.cwd, &*self.settings.home);
-        let tool = Tool { block, response: self.open.1, previous: None, cwd, home };
+        let tool = Tool { block, response: self.latest.began, previous: None, cwd, home };
         let read = self.skills.read_by(&tool, result, self.settings);
         if let Some(Action::Skill { name, .. }) = &read {
             self.tree.load(name);
         }
         match self.wanted {
             Wanted::Calls if !is_copy => {
-                let mut past = PastStep { until: at, ..self.start.at_time(self.open.2) };
+                let mut past = PastStep { until: at, ..self.start.at_time(self.latest.ended) };
                 let with_tokens = || PastStep { tokens: tokens(&result.text()), ..past.clone() };
                 self.read.extend(read.map(|read| with_tokens().with(read)));
                 let ended = tool.ended(result);

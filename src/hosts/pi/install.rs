@@ -4,15 +4,17 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{Pi, home};
-use crate::error::hinted;
+
 use crate::hosts::shared::config::read_json;
-use crate::hosts::shared::install::bundle::{self, Bundle, PLUGIN, quoted};
+use crate::hosts::shared::install::bundle::{self, Bundle, PLUGIN};
+use crate::hosts::shared::install::loader::{check_is_free, starts_with};
 use crate::hosts::shared::install::{Installer, Problem, Setup};
+use crate::hosts::shared::json::strings;
 use crate::settings::Settings;
-use crate::store::files;
+use crate::store::files::{self, paths_in};
 
 const MARK: &str = "// Written by `skill-audit install pi`.";
 const LOADER: &str = "extensions/skill-audit.ts";
@@ -33,10 +35,7 @@ fn loader(setup: &Setup<'_>) -> String {
 impl Installer for Pi {
     fn install(&self, setup: &Setup<'_>, bundle: &Bundle) -> Result<()> {
         let file = loader_file(setup.settings);
-        if file.exists() && !self.is_registered(setup)? {
-            let cause = format!("{} is another extension of the same name", file.display());
-            return Err(hinted(cause, "move it out of that folder, then install again"));
-        }
+        check_is_free(&file, MARK, "extension")?;
         bundle.unpack()?;
         bundle::replace(&file, loader(setup))
     }
@@ -46,7 +45,7 @@ impl Installer for Pi {
     }
 
     fn is_registered(&self, setup: &Setup<'_>) -> Result<bool> {
-        Ok(fs::read_to_string(loader_file(setup.settings)).is_ok_and(|it| it.starts_with(MARK)))
+        Ok(starts_with(&loader_file(setup.settings), MARK))
     }
 
     fn problems(&self, setup: &Setup<'_>, _: &Path) -> Result<Vec<Problem>> {
@@ -56,8 +55,7 @@ impl Installer for Pi {
         }
         let file = home(setup.settings).join("settings.json");
         let config = read_json(&file)?;
-        let entries =
-            config["extensions"].as_array().into_iter().flatten().filter_map(Value::as_str);
+        let entries = strings(&config["extensions"]);
         let turned_off =
             entries.filter(|it| it.starts_with(['-', '!']) && it.contains("skill-audit"));
         problems.extend(turned_off.map(|entry| {
@@ -69,13 +67,11 @@ impl Installer for Pi {
 
     fn duplicate_loggers(&self, setup: &Setup<'_>) -> Vec<Problem> {
         let ours = loader_file(setup.settings);
-        let found = fs::read_dir(home(setup.settings).join("extensions")).into_iter().flatten();
-        let copies = found.flatten().map(|entry| entry.path()).filter(|file| {
+        let copies = paths_in(home(setup.settings).join("extensions")).filter(|file| {
             *file != ours
                 && file.extension().is_some_and(|it| it == "ts" || it == "js")
-                && fs::read_to_string(file).is_ok_and(|text| text.starts_with(MARK))
+                && starts_with(file, MARK)
         });
-        let copies = copies.map(|file| file.to_string_lossy().into_owned());
-        copies.map(|it| Problem::duplicate_logger(&it, format!("rm {}", quoted(&it)))).collect()
+        copies.map(|file| Problem::duplicate_file(&file)).collect()
     }
 }

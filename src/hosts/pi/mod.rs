@@ -16,12 +16,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use include_dir::include_dir;
-use serde_json::json;
 
 use super::adapter::Adapter;
 use super::shared::obstacles::Obstacle;
 use super::shared::profile::Profile;
-use super::shared::protocol::PayloadKeys;
+use super::shared::protocol;
 use super::shared::skills::InstalledSkill;
 use crate::action::{Reply, Step};
 use crate::event::{Event, SessionId};
@@ -37,13 +36,7 @@ static PROFILE: Profile = Profile {
     title: "Pi",
     full_title: "Pi",
     tried_versions: &["1.11.0"],
-    payload_keys: PayloadKeys {
-        event: "event",
-        before_call: &["before"],
-        session: "session",
-        dir: "cwd",
-        start_dir_variable: None,
-    },
+    payload_keys: protocol::PLUGIN_KEYS,
     session_variable: Some("PI_SESSION_ID"),
     reports_every_end: true,
     search_tools: &["grep"],
@@ -75,9 +68,7 @@ impl Adapter for Pi {
     }
 
     fn reply(&self, reply: &Reply, _payload: &[u8]) -> String {
-        let Reply { deny, send_back, notice, context, answer } = reply;
-        json!({"deny": deny, "send_back": send_back, "notice": notice, "context": context, "answer": answer})
-            .to_string()
+        protocol::plugin_reply(reply)
     }
 
     fn diffs(

@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 
 use super::{home, skills};
 use crate::hosts::shared::config::read_json;
-use crate::hosts::shared::front_matter::{Dialect, unindented_quote};
+use crate::hosts::shared::dialect::{Dialect, unindented_quote};
+use crate::hosts::shared::front_matter::text_in;
 use crate::hosts::shared::obstacles::{Cause, Obstacle};
-use crate::hosts::shared::skills::{FILE_NAME, InstalledSkill, declared_name, read, text_in};
+use crate::hosts::shared::skills::{FILE_NAME, InstalledSkill, declared_name, read};
 use crate::project::resolve;
 use crate::settings::Settings;
 

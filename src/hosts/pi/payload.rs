@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde::Deserialize;
 
 use super::conversation::{Conversation, Wanted};
@@ -11,7 +11,8 @@ use super::tools::Tool;
 use super::{HOST, skills};
 use crate::action::{Action, Process, Step};
 use crate::event::{Millis, SessionId, Source};
-use crate::hosts::shared::skills::{InstalledSkill, REPORT_SKILL};
+use crate::hosts::shared::json::parse_payload;
+use crate::hosts::shared::skills::{InstalledSkill, REPORT_SKILL, load};
 use crate::settings::Settings;
 use crate::status::{Need, Signal};
 use crate::text::Text;
@@ -42,7 +43,7 @@ struct Listed {
 }
 
 pub fn parse(payload: &[u8], settings: &Settings) -> Result<Option<Step>> {
-    let payload: Payload = serde_json::from_slice(payload).context("the payload is not valid")?;
+    let payload: Payload = parse_payload(payload)?;
     let cwd = Path::new(if payload.cwd.is_empty() { "." } else { &payload.cwd });
     let (previous, home) = (payload.previous.as_deref(), &*settings.home);
     let tool = Tool { block: &payload.call, response: payload.response, previous, cwd, home };
@@ -73,10 +74,7 @@ pub fn parse(payload: &[u8], settings: &Settings) -> Result<Option<Step>> {
         "permission" => waiting(Need::Permission),
         "question" => waiting(Need::Answer),
         "answered" => vec![Action::Signal(Signal::Resumed(None))],
-        "report" => {
-            let (name, args) = (REPORT_SKILL.into(), String::new());
-            vec![Action::Skill { name, args, source: Source::Prompt, id: None }]
-        }
+        "report" => vec![load(REPORT_SKILL, Source::Prompt, None)],
         _ => return Ok(None),
     };
     // In `rpc` mode another program, such as an editor, shows the session.

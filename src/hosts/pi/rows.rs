@@ -5,6 +5,7 @@ use serde_json::value::RawValue;
 
 use crate::action::Action;
 use crate::event::{Millis, Stop};
+use crate::hosts::shared::json::or_default;
 use crate::status::Signal;
 use crate::text::Text;
 
@@ -75,11 +76,6 @@ pub struct Details<'a> {
     pub truncation: Option<&'a RawValue>,
     /// Whether a write replaced a file. Our extension adds this.
     pub replaced: Option<bool>,
-}
-
-/// The value, or the default if it is absent or has another shape.
-pub fn or_default<'a, T: Deserialize<'a> + Default>(value: Option<&'a RawValue>) -> T {
-    value.and_then(|value| serde_json::from_str(value.get()).ok()).unwrap_or_default()
 }
 
 impl<'a> Message<'a> {

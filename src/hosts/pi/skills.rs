@@ -8,13 +8,14 @@ use serde_json::value::RawValue;
 
 use super::home;
 use super::obstacles::rejection;
-use super::rows::{Message, or_default};
+use super::rows::Message;
 use super::tools::Tool;
 use crate::action::Action;
 use crate::event::Source;
 use crate::hosts::shared::config::read_json;
+use crate::hosts::shared::json::{items, or_default, strings};
 use crate::hosts::shared::skills::{
-    FILE_NAME, InstalledSkill, declared_name, files_under, project_folders, read,
+    FILE_NAME, InstalledSkill, declared_name, files_under, load, project_folders, read,
 };
 use crate::hosts::shared::transcript::tagged;
 use crate::project::resolve;
@@ -40,7 +41,7 @@ pub fn files(dir: Option<&Path>, settings: &Settings) -> Vec<PathBuf> {
         let own = paths(&config["skills"], &base, settings).chain([base.join("skills")]);
         files.extend(own.flat_map(|path| below(&path, true)));
         files.extend(shared.iter().flat_map(|path| below(path, false)));
-        for source in config["packages"].as_array().into_iter().flatten() {
+        for source in items(&config["packages"]) {
             let Some(source) = source.as_str().or(source["source"].as_str()) else { continue };
             let root = package_folder(source, &base, settings);
             let manifest = read_json(&root.join("package.json")).unwrap_or_default();
@@ -53,8 +54,7 @@ pub fn files(dir: Option<&Path>, settings: &Settings) -> Vec<PathBuf> {
 }
 
 fn paths(list: &Value, base: &Path, settings: &Settings) -> impl Iterator<Item = PathBuf> {
-    let texts = list.as_array().into_iter().flatten().filter_map(Value::as_str);
-    texts.map(|path| base.join(expand_tilde(Path::new(path), &settings.home)))
+    strings(list).map(|path| base.join(expand_tilde(Path::new(path), &settings.home)))
 }
 
 /// Where Pi keeps `npm:NAME@VERSION`, `git:HOST/PATH@REF`, a URL, or a folder.
@@ -140,7 +140,6 @@ impl Known {
             file.ends_with(FILE_NAME).then_some(())?;
             find(self.installed.get_or_insert_with(|| installed(tool.cwd, settings)))
         })?;
-        let id = tool.call().ok()?.id;
-        Some(Action::Skill { name, args: String::new(), source: Source::Read, id })
+        Some(load(name, Source::Read, tool.call().ok()?.id))
     }
 }

@@ -1,24 +1,20 @@
 //! What Pi's tools do, read from their arguments and results.
 
 use std::path::{Component, Path, PathBuf};
-use std::time::Duration;
 
 use anyhow::{Context, Result};
 use percent_encoding::percent_decode_str;
 use serde::Deserialize;
-use similar::TextDiff;
 
-use super::rows::{Block, Message, or_default};
+use super::rows::{Block, Message};
 use crate::action::{Action, Call, FileEdit, Finished, Intent, Outcome};
 use crate::commands::Exit;
 use crate::event::{Change, Millis};
 use crate::hosts::shared::calls::{call_id, only_reads, saved};
+use crate::hosts::shared::json::{arguments, or_default};
 use crate::hosts::shared::patch;
 use crate::settings::expand_tilde;
 use crate::text::Text;
-
-/// After this long, the diff of a write is approximate and its counts may be too high.
-const DIFF_TIMEOUT: Duration = Duration::from_millis(50);
 
 /// `codemode` runs a script that can only call other tools, and each of those calls is judged itself.
 const HARMLESS: &[&str] = &[
@@ -58,8 +54,7 @@ pub struct Tool<'t> {
 
 impl Tool<'_> {
     fn arguments(&self) -> Result<Arguments<'_>> {
-        serde_json::from_str(self.block.arguments.as_ref().map_or("{}", |raw| raw.get()))
-            .with_context(|| format!("the arguments of {} are not valid", &*self.block.name))
+        arguments(&self.block.name, self.block.arguments.as_deref())
     }
 
     /// The file that Pi takes a path to mean. It removes `..` before it follows any link.
@@ -147,12 +142,10 @@ impl Tool<'_> {
     pub fn diff(&self, result: &Message<'_>) -> Option<String> {
         let details = result.details();
         if &*self.block.name != "write" {
-            return Some(details.patch[details.patch.find("\n@@")? + 1..].to_owned());
+            return patch::hunks(&details.patch).map(Into::into);
         }
-        let (old, new) =
-            (if details.replaced? { self.previous? } else { "" }, self.arguments().ok()?);
-        let diff = TextDiff::configure().timeout(DIFF_TIMEOUT).diff_lines(old, &*new.content);
-        Some(diff.unified_diff().to_string())
+        let old = if details.replaced? { self.previous? } else { "" };
+        Some(patch::diff(old, &self.arguments().ok()?.content))
     }
 
     /// A session file has a command's status only as the last paragraph of its output. `None` if

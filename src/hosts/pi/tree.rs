@@ -52,7 +52,9 @@ impl Tree {
 
     /// Notes that the last row holds this skill.
     pub fn load(&mut self, skill: &str) {
-        self.nodes.last_mut().into_iter().for_each(|node| node.skills.push(skill.into()));
+        if let Some(node) = self.nodes.last_mut() {
+            node.skills.push(skill.into());
+        }
     }
 
     fn last(&self) -> Option<usize> {

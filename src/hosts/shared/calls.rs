@@ -13,11 +13,14 @@ const LONGEST_OUTPUT: u64 = 64 << 20;
 /// Some models number their calls from 1 in each response, so such an id is joined to the
 /// response's own.
 pub fn call_id(id: &str, response: &str) -> Option<String> {
-    match () {
-        () if id.is_empty() => None,
-        () if response.is_empty() || is_unique_id(id) => Some(id.into()),
-        () => Some(format!("{id}@{response}")),
+    if id.is_empty() {
+        return None;
     }
+    Some(if response.is_empty() || is_unique_id(id) {
+        id.into()
+    } else {
+        format!("{id}@{response}")
+    })
 }
 
 /// Whether a command only reads, so that its output is of no use.

@@ -1,71 +1,91 @@
-//! Finds the mistake for which a host rejects a skill's front matter.
+//! Reads the values in a skill's or an agent's front matter, as leniently as the hosts do.
 
-use saphyr_parser::Parser;
-
-use super::skills::split_front_matter;
-
-/// A quoted text goes on in a line that is not indented. Most hosts accept that.
-const UNINDENTED_QUOTE: &str = "invalid indentation in quoted scalar";
-
-/// The ways in which a host is more lenient than YAML.
-pub struct Dialect {
-    /// Whether it puts this value in quotes and tries again, when the text does not parse.
-    pub quotes: fn(&str) -> bool,
-    pub takes_tabs: bool,
-    pub takes_repeated_keys: bool,
-}
-
-impl Dialect {
-    /// Why the host cannot read the front matter of this file. `None` also if it has none.
-    pub fn problem(&self, text: &str) -> Option<String> {
-        let Some((front, _)) = split_front_matter(text) else {
-            let problem = if text.starts_with("---") {
-                "its front matter has no closing ---"
-            } else {
-                "its front matter does not start on the first line"
-            };
-            return text.trim_start().starts_with("---").then(|| problem.into());
-        };
-        let mistake = syntax_error(front).and_then(|_| syntax_error(&self.repaired(front)));
-        let mistake = mistake.filter(|(_, mistake)| mistake != UNINDENTED_QUOTE);
-        let (line, mistake) = mistake.or_else(|| self.repeated_key(front))?;
-        Some(format!("its front matter is not valid YAML (line {}: {mistake})", line + 1))
+/// What stands between the `---` on the first line and the next, and what follows that.
+pub fn split_front_matter(text: &str) -> Option<(&str, &str)> {
+    let (opening, rest) = text.split_once('\n')?;
+    let mut length = 0;
+    for line in rest.split_inclusive('\n').take_while(|_| opening.trim_end() == "---") {
+        if line.trim_end() == "---" {
+            return Some((&rest[..length], &rest[length + line.len()..]));
+        }
+        length += line.len();
     }
+    None
+}
 
-    fn repaired(&self, front: &str) -> String {
-        let repaired = |line: &str| match field(line) {
-            Some((key, value)) if !value.starts_with(['|', '>']) && (self.quotes)(value) => {
-                format!("{key}: quoted\n")
-            }
-            _ if self.takes_tabs => line.replace('\t', "  ") + "\n",
-            _ => format!("{line}\n"),
-        };
-        front.lines().map(repaired).collect()
+pub fn name_in(text: &str) -> Option<String> {
+    text_in(text, "name")
+}
+
+/// A text value of a front matter, as one line. It may be quoted, follow `>-` or `|`, or start on
+/// the next line. Returns `None` if it is absent or empty.
+pub fn text_in(text: &str, key: &str) -> Option<String> {
+    let joined = value_lines(text, key).collect::<Vec<_>>().join(" ");
+    let value = match joined.chars().next()? {
+        quote @ ('"' | '\'') => joined[1..].rsplit_once(quote).map_or(&*joined, |(it, _)| it),
+        _ => &joined,
+    };
+    Some(value.trim().to_owned()).filter(|value| !value.is_empty())
+}
+
+/// The names that a value of a front matter lists, in any of YAML's forms or with commas between.
+pub fn names_in<'t>(text: &'t str, key: &str) -> impl Iterator<Item = &'t str> {
+    let lines = value_lines(text, key);
+    let words = lines.flat_map(|line| line.split([' ', '\t', ',', '[', ']', '"', '\'']));
+    words.filter(|word| !matches!(*word, "" | "-"))
+}
+
+/// The same for patterns of paths, which may hold spaces, `[ab]` and `{a,b}`.
+pub fn patterns_in(text: &str, key: &str) -> Vec<String> {
+    let lines: Vec<&str> = value_lines(text, key).map(|it| it.trim_start_matches("- ")).collect();
+    let joined = lines.join(",");
+    let list = joined.strip_prefix('[').and_then(|it| it.strip_suffix(']')).unwrap_or(&joined);
+    let mut depth = 0;
+    let patterns = list.split(|c| {
+        depth += i32::from(c == '{') - i32::from(c == '}');
+        c == ',' && depth == 0
+    });
+    let patterns = patterns.map(|pattern| pattern.trim_matches([' ', '"', '\'']));
+    patterns.filter(|pattern| !pattern.is_empty()).map(Into::into).collect()
+}
+
+/// The lines of one value in a front matter, without comments and block marks such as `>-`. A YAML
+/// parser would not do, because hosts accept descriptions that are not valid YAML.
+fn value_lines<'t>(text: &'t str, key: &str) -> impl Iterator<Item = &'t str> {
+    let mut lines = text.trim_start().lines().map(str::trim_end);
+    let opens = lines.next() == Some("---");
+    let mut lines = lines.take_while(move |line| opens && *line != "---");
+    let first = lines.find_map(|line| {
+        let (name, value) = line.split_once(':')?;
+        (name.trim_end().trim_matches(['"', '\'']) == key).then_some(value)
+    });
+    let is_block_mark = |value: &str| {
+        let options = value.strip_prefix(['>', '|']);
+        options.is_some_and(|it| it.chars().all(|c| matches!(c, '+' | '-' | '1'..='9')))
+    };
+    let first = first.map(without_comment).filter(|value| !is_block_mark(value));
+    let more = lines.take_while(|line| line.is_empty() || line.starts_with([' ', '\t', '-', '#']));
+    first.into_iter().chain(more.map(without_comment)).filter(|line| !line.is_empty())
+}
+
+fn without_comment(line: &str) -> &str {
+    let line = line.trim();
+    let quoted = line.chars().next().filter(|first| matches!(first, '"' | '\''));
+    let from = quoted.and_then(|quote| line[1..].find(quote)).map_or(0, |end| end + 1);
+    let end = if line.starts_with('#') { Some(0) } else { line[from..].find(" #") };
+    end.map_or(line, |end| line[..from + end].trim_end())
+}
+
+#[test]
+fn paths_are_read_in_each_form_that_people_write() {
+    for value in [
+        "db/**, src/*.{ts,tsx}",
+        "\"db/**, src/*.{ts,tsx}\"",
+        "['db/**', \"src/*.{ts,tsx}\"]",
+        "[\n  'db/**',\n  'src/*.{ts,tsx}'\n  ]",
+        "\r\n  - db/** # the schema\r\n  - \"src/*.{ts,tsx}\"",
+    ] {
+        let text = format!("---\npaths: {value}\nname: a\n---\n");
+        assert_eq!(patterns_in(&text, "paths"), ["db/**", "src/*.{ts,tsx}"], "{value}");
     }
-
-    fn repeated_key(&self, front: &str) -> Option<(usize, String)> {
-        let mut seen = foldhash::HashSet::default();
-        let mut keys = (1..).zip(front.lines()).filter_map(|(at, line)| Some((at, field(line)?.0)));
-        let (line, key) = keys.find(|(_, key)| !self.takes_repeated_keys && !seen.insert(*key))?;
-        Some((line, format!("{key} is given twice")))
-    }
-}
-
-/// The problem, for a host that does not accept [`UNINDENTED_QUOTE`].
-pub fn unindented_quote(text: &str) -> Option<String> {
-    let (line, mistake) = syntax_error(split_front_matter(text)?.0)?;
-    let problem = format!("line {} of its front matter is in quotes but not indented", line + 1);
-    (mistake == UNINDENTED_QUOTE).then_some(problem)
-}
-
-/// The key and the value of a line that is not indented.
-fn field(line: &str) -> Option<(&str, &str)> {
-    let (key, value) = line.split_once(": ")?;
-    let is_key = key.chars().all(|c| c.is_alphanumeric() || matches!(c, '-' | '_'));
-    is_key.then_some((key, value.trim()))
-}
-
-fn syntax_error(yaml: &str) -> Option<(usize, String)> {
-    let error = Parser::new_from_str(yaml).find_map(Result::err)?;
-    Some((error.marker().line(), error.info().into()))
 }

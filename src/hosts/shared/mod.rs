@@ -2,9 +2,12 @@
 
 pub mod calls;
 pub mod config;
+pub mod dialect;
 pub mod front_matter;
 pub mod install;
+pub mod json;
 pub mod lines;
+pub mod listing;
 pub mod obstacles;
 pub mod patch;
 pub mod process;

@@ -1,17 +1,8 @@
 //! What keeps a host's model from choosing a skill.
 
-use std::io::{BufRead, BufReader};
-use std::path::{Path, PathBuf};
-use std::time::UNIX_EPOCH;
-
-use jiff::Timestamp;
 use serde::Serialize;
-use serde_json::Value;
 
-use super::skills::{InstalledSkill, read, text_in};
-use crate::event::Millis;
-use crate::render::cells::one_line;
-use crate::store::files::open_to_read;
+use super::skills::InstalledSkill;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -40,67 +31,5 @@ pub struct Obstacle {
 impl Obstacle {
     pub fn new(skill: InstalledSkill, cause: Cause, text: impl Into<String>) -> Self {
         Obstacle { skill, cause, text: text.into() }
-    }
-}
-
-/// The list of skills that a host gave its model, as a transcript has it.
-///
-/// How much of each description fits depends on the model, the settings and the other skills. So we
-/// read what the host did, and do not work it out again.
-pub struct Listing {
-    text: String,
-    on_one_line: String,
-    at: Millis,
-}
-
-impl Listing {
-    /// The list is among the first rows of a session.
-    const MOST_ROWS: usize = 40;
-
-    /// The list in the first of these transcripts that has one. `text_of` finds it in a row that
-    /// holds `mark`.
-    pub fn first_in(
-        transcripts: impl IntoIterator<Item = PathBuf>,
-        mark: &str,
-        text_of: impl Fn(&Value) -> Option<&str>,
-    ) -> Option<Listing> {
-        let of_row = |row: String| {
-            let row: Value = serde_json::from_str(row.contains(mark).then_some(&row)?).ok()?;
-            let at = row["timestamp"].as_str()?.parse::<Timestamp>().ok()?.as_millisecond();
-            let text = text_of(&row)?;
-            Some(Listing { text: text.into(), on_one_line: one_line(text), at })
-        };
-        let in_file = |file: &Path| {
-            let rows = BufReader::new(open_to_read(file).ok()?.0).lines();
-            rows.map_while(Result::ok).take(Self::MOST_ROWS).find_map(of_row)
-        };
-        transcripts.into_iter().find_map(|file| in_file(&file))
-    }
-
-    /// Says how much of a skill's description is in the list, unless it is all there. `ends` are
-    /// what the host writes after a description that it has cut.
-    pub fn shortened(&self, skill: &InstalledSkill, ends: &[&str]) -> Option<String> {
-        // The list says nothing about a text that was written later.
-        let written =
-            skill.file.metadata().ok()?.modified().ok()?.duration_since(UNIX_EPOCH).ok()?;
-        (written.as_millis() as Millis <= self.at).then_some(())?;
-        let description = one_line(&text_in(&read(&skill.file)?, "description")?);
-        let entry = format!("- {}", skill.name);
-        let shown = if self.text.lines().any(|line| line == entry) {
-            ""
-        } else {
-            let (_, listed) = self.on_one_line.split_once(&format!("{entry}: "))?;
-            let same = listed.chars().zip(description.chars()).take_while(|(a, b)| a == b);
-            let (shown, rest) = listed.split_at(same.map(|(it, _)| it.len_utf8()).sum());
-            ends.iter()
-                .any(|end| rest.trim_start_matches([' ', '.']).starts_with(end))
-                .then_some(shown)?
-        };
-        let [shown, whole] = [shown.trim_end(), &description].map(|text| text.chars().count());
-        let part = match shown {
-            0 => "its name but not its description".into(),
-            _ => format!("only {shown} of the {whole} characters of its description"),
-        };
-        (shown < whole).then(|| format!("in the latest session here, the model was given {part}"))
     }
 }

@@ -1,10 +1,11 @@
-//! The `*** Begin Patch` format of Codex and opencode, and unified diffs.
+//! The `*** Begin Patch` format that several hosts use, and unified diffs.
 
 use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use indexmap::IndexMap;
+use similar::TextDiff;
 
 use crate::action::FileEdit;
 use crate::commands::adds_inline_test;
@@ -14,6 +15,8 @@ use crate::settings::read_typed;
 
 /// The longest time from a new file's creation to the end of writing it.
 const LONGEST_WRITE: Duration = Duration::from_millis(500);
+/// After this long, a diff is approximate and its counts may be too high.
+const DIFF_TIMEOUT: Duration = Duration::from_millis(50);
 
 /// One file's part of a patch.
 struct Section<'p> {
@@ -76,6 +79,13 @@ fn collect(patch: &str, locate: impl Fn(&Section<'_>) -> Option<u32>) -> Vec<Fil
 pub fn created(lines: Option<u32>) -> FileEdit {
     let (change, removed, line) = (Some(Change::Create), Some(0), Some(1));
     FileEdit { change, added: lines, removed, line, ..FileEdit::default() }
+}
+
+/// The edit that creates a file with this text.
+pub fn created_with(text: &str) -> FileEdit {
+    let mut edit = created(Some(text.lines().count() as u32));
+    (edit.lines.added, edit.adds_test) = (text.into(), adds_inline_test(text.lines()));
+    edit
 }
 
 /// The edit as it is, or both ends of a move.
@@ -159,7 +169,17 @@ fn first_changed_line(body: &[&str], text: &str) -> Option<u32> {
     u32::try_from(at + before + 1).ok()
 }
 
-/// Takes an edit's changed lines, their counts and its first changed line from a unified diff of its file.
+/// The unified diff of two texts, with no header.
+pub fn diff(old: &str, new: &str) -> String {
+    TextDiff::configure().timeout(DIFF_TIMEOUT).diff_lines(old, new).unified_diff().to_string()
+}
+
+/// A unified diff from its first `@@` line on.
+pub fn hunks(diff: &str) -> Option<&str> {
+    if diff.starts_with("@@") { Some(diff) } else { Some(&diff[diff.find("\n@@")? + 1..]) }
+}
+
+/// Fills in an edit's changed lines, their counts and the first one's number, from a unified diff.
 pub fn measure(edit: &mut FileEdit, diff: &str) {
     let mut lines = diff.lines().skip_while(|line| !line.starts_with("@@"));
     let Some(header) = lines.next() else { return };

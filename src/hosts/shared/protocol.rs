@@ -1,4 +1,4 @@
-//! The hook protocol that Claude Code introduced and other hosts follow.
+//! The two hook protocols: the one that Claude Code introduced, and that of our own plugins.
 
 use serde_json::json;
 
@@ -24,12 +24,25 @@ pub const KEYS: PayloadKeys = PayloadKeys {
     start_dir_variable: None,
 };
 
+/// For a host in which our own plugin writes the payloads.
+pub const PLUGIN_KEYS: PayloadKeys =
+    PayloadKeys { event: "event", before_call: &["before"], session: "session", ..KEYS };
+
+/// A reply for our own plugin.
+pub fn plugin_reply(Reply { deny, notice, context, answer, send_back }: &Reply) -> String {
+    let reply = json!({
+        "deny": deny, "notice": notice, "context": context, "answer": answer,
+        "send_back": send_back,
+    });
+    reply.to_string()
+}
+
 #[derive(serde::Deserialize)]
 struct Named {
     hook_event_name: String,
 }
 
-/// Add no key lightly: Codex runs a denied call if the reply has a key that it does not know.
+/// Take care when adding a key: Codex runs a denied call if the reply has a key that it does not know.
 pub fn reply(reply: &Reply, payload: &[u8]) -> String {
     let mut answer = serde_json::Map::new();
     let event = || serde_json::from_slice::<Named>(payload).map(|named| named.hook_event_name).ok();

@@ -4,16 +4,15 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
+use super::config::hook_commands;
 use super::skills::read;
 use crate::settings::{Settings, expand_tilde};
 
 /// The SessionStart commands in a file of hooks or settings, each followed by the scripts that it
 /// names. `folder` is the plugin's or the project's: what a variable that starts a path stands for.
 pub fn texts(config: &Value, folder: &Path, settings: &Settings) -> Vec<String> {
-    let groups = config["hooks"]["SessionStart"].as_array().into_iter().flatten();
-    let hooks = groups.filter_map(|group| group["hooks"].as_array()).flatten();
     let mut texts = Vec::new();
-    for command in hooks.filter_map(|hook| hook["command"].as_str()) {
+    for command in hook_commands(&config["hooks"]["SessionStart"]) {
         texts.push(command.to_owned());
         let mut scripts: Vec<PathBuf> = Vec::new();
         for word in shlex::split(command).unwrap_or_default() {

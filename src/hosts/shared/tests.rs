@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 
 use super::samples::{damage, damaged};
-use super::{patch, skills};
+use super::{front_matter, patch};
 use crate::action::FileEdit;
 use crate::event::Change;
 use crate::timeline::tests::seeded;
@@ -54,13 +54,13 @@ fn a_removed_line_that_looks_like_a_diff_header_is_counted() {
 
 #[test]
 fn only_front_matter_names_a_skill() {
-    assert_eq!(skills::name_in("\r\n---\r\nname: \"tdd\" # why\r\n---\r\n").unwrap(), "tdd");
-    assert_eq!(skills::name_in("---\nmetadata:\n  name: inner\n---\nname: body\n"), None);
+    assert_eq!(front_matter::name_in("\r\n---\r\nname: \"tdd\" # why\r\n---\r\n").unwrap(), "tdd");
+    assert_eq!(front_matter::name_in("---\nmetadata:\n  name: inner\n---\nname: body\n"), None);
 }
 
 #[test]
 fn a_value_reads_the_same_in_each_of_its_yaml_forms() {
-    let text_in = |value| skills::text_in(&format!("---\nname{value}\nx: y\n---\n"), "name");
+    let text_in = |value| front_matter::text_in(&format!("---\nname{value}\nx: y\n---\n"), "name");
     for value in
         [": a b", " : 'a b' # c", ": >-\n  a\n\n  b", ": |2+ # c\n  a b", ":\n  \"a\n  b\""]
     {
@@ -72,7 +72,11 @@ fn a_value_reads_the_same_in_each_of_its_yaml_forms() {
     }
     for value in ["[a,\n# no\n  b] # c", "a, b", "\n- a\n- 'b'", ">-\n  a b"] {
         let text = format!("---\nskills: {value}\nmodel: d\n---\n");
-        assert_eq!(skills::names_in(&text, "skills").collect::<Vec<_>>(), ["a", "b"], "{value}");
+        assert_eq!(
+            front_matter::names_in(&text, "skills").collect::<Vec<_>>(),
+            ["a", "b"],
+            "{value}"
+        );
     }
 }
 
@@ -86,6 +90,6 @@ proptest! {
         let text = String::from_utf8_lossy(&damaged(PATCH, &damage)).into_owned();
         prop_assert_eq!(patch::applied_edits(&text, dir.path()).len(), patch::edits(&text).len());
         patch::measure(&mut FileEdit::default(), &text);
-        skills::name_in(&String::from_utf8_lossy(&damaged("---\nname: 'a'\n---\n", &damage)));
+        front_matter::name_in(&String::from_utf8_lossy(&damaged("---\nname: 'a'\n---\n", &damage)));
     }
 }

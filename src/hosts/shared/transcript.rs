@@ -6,7 +6,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use crate::action::{Action, Process, Step};
-use crate::event::{Millis, SessionId};
+use crate::event::{Millis, SessionId, Stop};
 use crate::host::Host;
 use crate::render::counted;
 use crate::settings::Settings;
@@ -141,6 +141,12 @@ impl PastStep {
     pub fn with_prompt(self, text: &str) -> Self {
         let text = text[..text.floor_char_boundary(LONGEST_PROMPT)].trim().to_owned();
         self.with(Action::Prompt { text })
+    }
+
+    /// Adds the end of the turn, or of the subagent's work.
+    pub fn with_stop(self, stop: Stop) -> Self {
+        let action = if self.step.agent.is_some() { Action::AgentStop } else { Action::TurnEnd };
+        self.with(action(stop))
     }
 
     /// The same agent in the same place, at another time.

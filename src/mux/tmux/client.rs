@@ -52,8 +52,9 @@ pub fn tmux(commands: &[&[&str]]) -> Command {
     with_commands(Command::new(NAME), commands)
 }
 
-/// [`tmux`], for the server at `socket`.
-pub fn tmux_at(socket: &str, commands: &[&[&str]]) -> Command {
+/// [`tmux`], for the server `SOCKET,PID`.
+pub fn tmux_at(server: &str, commands: &[&[&str]]) -> Command {
+    let (socket, _) = server.rsplit_once(',').unwrap_or_default();
     let mut tmux = Command::new(NAME);
     tmux.args(["-S", socket]);
     with_commands(tmux, commands)

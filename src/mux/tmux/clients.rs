@@ -7,15 +7,11 @@ use anyhow::Result;
 use super::client::tmux_at;
 use crate::mux::command::run;
 
-fn socket(server: &str) -> &str {
-    server.rsplit_once(',').unwrap_or_default().0
-}
-
 /// Makes every status line run its commands again.
 pub fn redraw_status(server: &str) -> Result<()> {
-    let names = run(&mut tmux_at(socket(server), &[&["list-clients", "-F", "#{client_name}"]]))?;
+    let names = run(&mut tmux_at(server, &[&["list-clients", "-F", "#{client_name}"]]))?;
     names.lines().try_for_each(|name| {
-        run(&mut tmux_at(socket(server), &[&["refresh-client", "-S", "-t", name]])).map(drop)
+        run(&mut tmux_at(server, &[&["refresh-client", "-S", "-t", name]])).map(drop)
     })
 }
 
@@ -24,7 +20,7 @@ pub fn redraw_status(server: &str) -> Result<()> {
 pub fn bell_terminals(server: &str, id: &str) -> Result<Vec<PathBuf>> {
     let list = ["list-clients", "-F", "#{client_tty} #{W:#{P:#{pane_id} }}"];
     let own = ["display-message", "-p", "-t", id, "#{pane_tty} -"];
-    let listed = run(&mut tmux_at(socket(server), &[&own, &list]))?;
+    let listed = run(&mut tmux_at(server, &[&own, &list]))?;
     let others = listed.lines().filter(|line| line.split(' ').all(|pane| pane != id));
     Ok(others.filter_map(|line| Some(line.split_once(' ')?.0.into())).collect())
 }

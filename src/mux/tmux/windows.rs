@@ -13,8 +13,7 @@ const FORMAT: &str = "#{pid} #{pane_id} #{window_active_clients} #{pane_active} 
 
 /// `own` is this process's pane, if that is in this server.
 pub fn locate(server: &str, own: Option<&str>) -> Result<Vec<Location>> {
-    let (socket, _) = server.rsplit_once(',').unwrap_or_default();
-    let listed = run(&mut tmux_at(socket, &[&["list-panes", "-a", "-F", FORMAT]]))?;
+    let listed = run(&mut tmux_at(server, &[&["list-panes", "-a", "-F", FORMAT]]))?;
     Ok(locations(&listed, server, own))
 }
 
@@ -45,17 +44,16 @@ fn locations(listed: &str, server: &str, own: Option<&str>) -> Vec<Location> {
 }
 
 pub fn go_to(server: &str, id: &str, is_own_server: bool) -> Result<bool> {
-    let (socket, _) = server.rsplit_once(',').unwrap_or_default();
     let pane = TerminalPane::new(NAME, server, id);
     if !locate(server, None).is_ok_and(|all| all.iter().any(|it| it.pane == pane)) {
         return Ok(false);
     }
     let select: [&[&str]; 3] =
         [&["select-window", "-t", id], &["select-pane", "-t", id], &["list-clients"]];
-    if run(&mut tmux_at(socket, &select))?.is_empty() {
+    if run(&mut tmux_at(server, &select))?.is_empty() {
         return Ok(is_own_server);
     }
-    run(&mut tmux_at(socket, &[&["switch-client", "-Z", "-t", id]])).map(|_| true)
+    run(&mut tmux_at(server, &[&["switch-client", "-Z", "-t", id]])).map(|_| true)
 }
 
 #[test]

@@ -146,15 +146,7 @@ fn focused_directories(layout: &str) -> Vec<PathBuf> {
 }
 
 /// While floating panes show, they have the focus, and zellij cannot split a pane.
-pub fn hide_floating_panes() -> Result<()> {
-    set_floating_panes(false)
-}
-
-pub fn show_floating_panes() -> Result<()> {
-    set_floating_panes(true)
-}
-
-fn set_floating_panes(showing: bool) -> Result<()> {
+pub fn show_floating_panes(showing: bool) -> Result<()> {
     if shows_floating_panes(&ask("dump-layout")?) != showing {
         action(&["toggle-floating-panes"])?;
     }

@@ -66,7 +66,7 @@ impl Multiplexer for Zellij {
         let switched = session.switch(switch, placement);
         if let (true, Err(error)) = (session.by_key, &switched) {
             // The key binding's pane closes when we exit, so wait until the error has been read.
-            client::show_floating_panes()?;
+            client::show_floating_panes(true)?;
             writeln!(io::stdout(), "error: {}\npress Enter", escaped(&format!("{error:#}")))?;
             io::stdin().read_line(&mut String::new()).context("cannot read a key")?;
         }

@@ -19,7 +19,7 @@ use serde::Deserialize;
 use super::client::PaneId;
 use super::retry::within;
 use crate::settings::Settings;
-use crate::store::files::open_private;
+use crate::store::files::{open_private, paths_in};
 
 /// The folders of one zellij server's plugins.
 pub struct PluginFolders {
@@ -84,7 +84,7 @@ impl PluginFolders {
                 serde_json::from_slice(&fs::read(dir.join("tab.json")).ok()?).ok()?;
             Some(PluginFolder { dir, plugin, ..folder })
         };
-        entries(&self.dir).filter_map(read).collect()
+        paths_in(&self.dir).filter_map(read).collect()
     }
 
     /// The session's tabs as a plugin last saw them. One in a background tab may be out of date.
@@ -106,7 +106,7 @@ impl PluginFolders {
     /// Takes the lock for opening or closing a side pane in this session, until the file is dropped.
     /// Also removes the folders of zellij sessions that have ended.
     pub fn lock(&self) -> Result<File> {
-        for entry in entries(&self.dir) {
+        for entry in paths_in(&self.dir) {
             let server = owner(&entry).and_then(|(server, _)| Pid::from_raw(server.cast_signed()));
             if server.is_some_and(|server| test_kill_process(server).is_err()) {
                 // Another session may be sweeping too.
@@ -140,16 +140,12 @@ pub fn close(folders: &[PluginFolder]) -> Result<()> {
             created => created.with_context(|| format!("cannot write in {}", dir.display()))?,
         };
         // This ends the plugin's wait. If it is just starting a new one, it checks for `close` next.
-        entries(dir).filter(is_wait_file).for_each(|file| drop(fs::remove_file(file)));
+        paths_in(dir).filter(is_wait_file).for_each(|file| drop(fs::remove_file(file)));
     }
     within(TIMEOUT, || folders.iter().all(|folder| !folder.dir.exists()).then_some(()));
     // The folder of a plugin that has crashed would make the side pane seem open.
     folders.iter().for_each(|folder| drop(fs::remove_dir_all(&folder.dir)));
     Ok(())
-}
-
-fn entries(dir: &Path) -> impl Iterator<Item = PathBuf> {
-    fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
 /// The server and the plugin in an entry's name.

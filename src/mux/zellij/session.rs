@@ -55,7 +55,7 @@ impl<'s> Session<'s> {
     pub fn switch(&mut self, switch: Switch, placement: Placement) -> Result<()> {
         let pane = if self.by_key {
             let client = client::focus(PaneId::Terminal(self.own))?.client;
-            client::hide_floating_panes()?;
+            client::show_floating_panes(false)?;
             client::focus_of(client)?
         } else {
             PaneId::Terminal(self.own)
@@ -78,7 +78,7 @@ impl<'s> Session<'s> {
             return Err(hinted("the focus is in a plugin", "move it to a terminal first"));
         };
         if !self.by_key {
-            client::hide_floating_panes()?;
+            client::show_floating_panes(false)?;
             if !self.plugins.beside(client::focus(pane)?.pane).is_empty() {
                 return Ok(());
             }

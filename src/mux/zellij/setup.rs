@@ -1,7 +1,6 @@
 //! Puts the plugin and its layout in place, and says what to add to zellij's configuration.
 
 use std::fs;
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -11,6 +10,7 @@ use crate::error::hinted;
 use crate::hosts::install::binary;
 use crate::hosts::install::bundle::replace;
 use crate::settings::Settings;
+use crate::store::files;
 
 // These two are symlinks to the files in integrations/zellij, a folder that cargo leaves out of this package.
 const LAYOUT: &str = include_str!("layout.kdl");
@@ -60,16 +60,12 @@ pub fn install(settings: &Settings) -> Result<String> {
 
 /// Returns the text to print.
 pub fn uninstall(settings: &Settings) -> Result<String> {
-    let folder = folder(settings);
-    match fs::remove_dir_all(&folder) {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok("zellij: not installed\n".into()),
-        Err(error) => Err(error).with_context(|| format!("cannot remove {}", folder.display())),
-        Ok(()) => {
-            // It stays if a host's plugin is in it.
-            let _ = fs::remove_dir(settings.plugin_dir());
-            Ok("zellij: removed; take any default_layout line for it out of config.kdl\n".into())
-        }
+    if !files::remove(&folder(settings))? {
+        return Ok("zellij: not installed\n".into());
     }
+    // It stays if a host's plugin is in it.
+    let _ = fs::remove_dir(settings.plugin_dir());
+    Ok("zellij: removed; take any default_layout line for it out of config.kdl\n".into())
 }
 
 /// The plugin to install: the file that the variable names, or else the one that came in or with

@@ -5,7 +5,7 @@
 //! ways is kept as notes: empty files whose names say that a process is, or is not, a terminal's.
 
 use std::collections::HashSet;
-use std::fs::{self, File};
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use sysinfo::Signal;
@@ -17,7 +17,7 @@ use crate::host::Host;
 use crate::mux::multiplexer::SIDE_PANE_OPTION;
 use crate::process::{Process, Processes, variable};
 use crate::settings::Settings;
-use crate::store::files::open_private;
+use crate::store::files::{open_private, paths_in};
 use crate::store::focus::{Focus, TerminalPane};
 
 pub struct Terminals {
@@ -44,7 +44,7 @@ impl Terminals {
         let is_hidden = server.environ().is_empty();
         let temp = if is_hidden { settings.var("TMPDIR") } else { variable(server, "TMPDIR") };
         let (folder, server) = (plugin_folder::root(temp), server.pid().as_u32());
-        let notes = notes_in(&folder);
+        let notes = paths_in(&folder).collect();
         Some(Terminals { processes, server, folder, notes, session: session.into() })
     }
 
@@ -60,7 +60,7 @@ impl Terminals {
     }
 
     pub fn refresh(&mut self) {
-        (self.processes, self.notes) = (read_processes(), notes_in(&self.folder));
+        (self.processes, self.notes) = (read_processes(), paths_in(&self.folder).collect());
     }
 
     /// The process that zellij started in the terminal where this process runs.
@@ -176,10 +176,6 @@ impl Terminals {
 
 pub fn is_this_process(process: &Process) -> bool {
     process.pid().as_u32() == std::process::id()
-}
-
-fn notes_in(folder: &Path) -> HashSet<PathBuf> {
-    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect()
 }
 
 /// All processes, with the details of each zellij and of the processes that it has started.

@@ -11,7 +11,7 @@ mod subagents;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::transcript::recent;
 use crate::action::{Action, Step};
@@ -35,25 +35,15 @@ struct Notes {
     commands: Vec<commands::Command>,
 }
 
-impl Notes {
-    fn of(value: &Value) -> Self {
-        if value.is_null() {
-            Notes::default()
-        } else {
-            Notes::deserialize(value).unwrap_or_default()
-        }
-    }
-}
-
 pub fn is_behind(step: &Step, notes: &Value) -> bool {
     let Some(main) = &step.transcript else { return false };
-    let notes = Notes::of(notes);
+    let notes = Notes::deserialize(notes).unwrap_or_default();
     notes.changes.iter().any(|change| change.holds_up(step, main))
         || notes.starts.iter().any(|start| start.holds_up(step, main))
 }
 
 pub fn steps(step: &mut Step, saved: &mut Value, settings: &Settings) -> Vec<Step> {
-    let (mut notes, mut earlier) = (Notes::of(saved), Vec::new());
+    let (mut notes, mut earlier) = (Notes::deserialize(&*saved).unwrap_or_default(), Vec::new());
     let main = step.transcript.clone().unwrap_or_default();
     subagents::look(step, &main, &mut notes, &mut earlier);
     conversation::look(step, &main, &mut notes.changes, &mut earlier, settings);
@@ -66,11 +56,7 @@ pub fn steps(step: &mut Step, saved: &mut Value, settings: &Settings) -> Vec<Ste
     subagents::note(step, &main, &mut notes, &mut earlier, settings);
     conversation::note(step, &main, &mut notes.changes);
     let is_over = step.actions.iter().any(|action| matches!(action, Action::SessionEnd));
-    *saved = match notes {
-        _ if is_over => Value::Null,
-        notes if notes == Notes::default() => Value::Null,
-        notes => serde_json::to_value(notes).unwrap_or_default(),
-    };
+    *saved = if is_over || notes == Notes::default() { Value::Null } else { json!(notes) };
     earlier
 }
 

@@ -8,6 +8,7 @@ use crate::action::{Action, Outcome, Step};
 use crate::event::{Stop, now};
 use crate::hosts::codex::HOST;
 use crate::hosts::codex::transcript::meta::{Meta, locate};
+use crate::hosts::codex::transcript::peek;
 use crate::hosts::codex::transcript::reader::{self, Reader};
 use crate::hosts::codex::transcript::row;
 use crate::hosts::shared::transcript::PastStep;
@@ -45,13 +46,13 @@ impl Follower<'_> {
         let (mut row, mut length, mut rollbacks) = (Vec::new(), 0, 0);
         while rows.read_until(b'\n', &mut row)? > 0 && row.ends_with(b"\n") {
             length += row.len() as u64;
-            match row::kind(&row).unwrap_or_default() {
+            match peek::kind(&row).unwrap_or_default() {
                 "task_started" | "message" | "compacted" | "retained_context" => {
                     reader.row(&row);
                 }
                 "function_call_output" | "custom_tool_call_output" => reader.show_unseen(),
                 // Where rows have no ordinals, we take a command from its hook.
-                "CommandExecution" if row::ordinal(&row).is_some() => _ = reader.row(&row),
+                "CommandExecution" if peek::ordinal(&row).is_some() => _ = reader.row(&row),
                 kind @ ("task_complete" | "turn_aborted") => {
                     cursor.stopped = agent.is_some();
                     // Only the main agent has a hook for an interrupt.

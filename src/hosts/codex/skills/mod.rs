@@ -13,10 +13,10 @@ pub use reads::read_by;
 use serde_json::Value;
 
 use super::{config, home};
+use crate::hosts::shared::front_matter::{name_in, text_in};
+use crate::hosts::shared::json::items;
 use crate::hosts::shared::obstacles::Cause;
-use crate::hosts::shared::skills::{
-    InstalledSkill, declared_name, name_in, nested, project_folders, text_in,
-};
+use crate::hosts::shared::skills::{InstalledSkill, declared_name, nested, project_folders};
 use crate::project::resolve;
 use crate::settings::Settings;
 use crate::shell::options::listed;
@@ -57,8 +57,7 @@ fn files(dir: &Path, config: &Value, settings: &Settings) -> Vec<PathBuf> {
 }
 
 fn is_off(skill: &InstalledSkill, config: &Value) -> bool {
-    let rules = config["skills"]["config"].as_array().into_iter().flatten();
-    rules.filter(|rule| rule["enabled"] == false).any(|rule| {
+    items(&config["skills"]["config"]).filter(|rule| rule["enabled"] == false).any(|rule| {
         let path = rule["path"].as_str().map(|path| resolve(Path::new(path)));
         rule["name"] == *skill.name || path == Some(resolve(&skill.file))
     })

@@ -8,6 +8,7 @@ use crate::hosts::codex::home;
 use crate::hosts::shared::config::read_json;
 use crate::hosts::shared::skills::{FILE_NAME, files_under, nested};
 use crate::settings::Settings;
+use crate::store::files::paths_in;
 
 /// In the order in which Codex looks for them.
 const MANIFESTS: [&str; 3] =
@@ -22,8 +23,7 @@ pub fn roots(config: &Value, enabled: bool, settings: &Settings) -> impl Iterato
     wanted.filter_map(|(id, _)| {
         let (name, market) = id.split_once('@')?;
         let cached = home(settings).join("plugins/cache").join(market).join(name);
-        let versions = cached.read_dir().ok()?.flatten().map(|entry| entry.path());
-        versions.filter(|dir| dir.is_dir()).max_by_key(|dir| rank(dir))
+        paths_in(cached).filter(|dir| dir.is_dir()).max_by_key(|dir| rank(dir))
     })
 }
 

@@ -92,12 +92,12 @@ fn range(address: &str) -> usize {
 
 fn awk(program: &str) -> usize {
     let numbers = program.split(|c: char| !c.is_ascii_digit()).filter_map(|it| it.parse().ok());
-    match () {
-        () if program.contains(['/', '~']) || program.contains("END") => 0,
-        () if program.contains("NR") && program.contains(['<', '=']) => {
-            numbers.max().unwrap_or(ALL)
-        }
-        () => ALL,
+    if program.contains(['/', '~']) || program.contains("END") {
+        0
+    } else if program.contains("NR") && program.contains(['<', '=']) {
+        numbers.max().unwrap_or(ALL)
+    } else {
+        ALL
     }
 }
 

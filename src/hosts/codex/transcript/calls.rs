@@ -10,8 +10,9 @@ use foldhash::HashMap;
 use memchr::memmem;
 
 use super::output::{self, Output};
+use super::peek;
 use super::reader::Reader;
-use super::row::{self, Node, PATCH_START, Request};
+use super::row::{Node, PATCH_START, Request};
 use super::script;
 use crate::event::Millis;
 use crate::hosts::shared::patch;
@@ -70,7 +71,7 @@ impl Reader<'_> {
     /// Pairs calls with outputs without parsing the row, and returns whether it is worth parsing.
     pub(super) fn note_call(&mut self, kind: &str, row: &[u8]) -> bool {
         let calls = &mut self.calls;
-        let id = || row::string(row, "\"call_id\"");
+        let id = || peek::string(row, "\"call_id\"");
         match role(kind) {
             Some(Role::Call) => {
                 calls.answered.extend(id().map(|id| (id.to_vec(), false)));

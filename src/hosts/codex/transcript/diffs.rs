@@ -5,11 +5,12 @@ use std::path::Path;
 use foldhash::HashMap;
 
 use super::meta::files_of;
-use super::row::{self, Node};
+use super::peek;
+use super::row::Node;
 use crate::event::{Event, Millis, SessionId};
 use crate::hosts::shared::lines;
 use crate::hosts::shared::transcript::time;
-use crate::project::resolve;
+use crate::project::resolve_file;
 use crate::settings::Settings;
 
 pub fn find(session: &SessionId, edits: &[Event<'_>], settings: &Settings) -> Vec<Option<String>> {
@@ -26,7 +27,7 @@ pub fn find(session: &SessionId, edits: &[Event<'_>], settings: &Settings) -> Ve
         for file in files_of(thread, until.unwrap_or_default(), settings) {
             // What cannot be read has no diff.
             let _ = lines::each(&file, |row| {
-                let Some(wanted) = row::patch_id(row).and_then(|id| calls.get(id)) else {
+                let Some(wanted) = peek::patch_id(row).and_then(|id| calls.get(id)) else {
                     return true;
                 };
                 let text = lines::text(row);
@@ -51,5 +52,5 @@ pub fn find(session: &SessionId, edits: &[Event<'_>], settings: &Settings) -> Ve
 fn is_same_file(spelled: &str, logged: &str) -> bool {
     let (spelled, logged) = (Path::new(spelled), Path::new(logged));
     spelled.file_name() == logged.file_name()
-        && (spelled == logged || spelled.parent().map(resolve).as_deref() == logged.parent())
+        && (spelled == logged || resolve_file(spelled) == logged)
 }

@@ -11,6 +11,7 @@ use crate::action::{Action, Call, FileEdit, Finished, Intent, Outcome};
 use crate::commands::Exit;
 use crate::event::Source;
 use crate::hosts::codex::skills;
+use crate::hosts::shared::skills::load;
 
 impl Reader<'_> {
     /// `None` for a damaged item.
@@ -67,8 +68,7 @@ impl Reader<'_> {
     /// the same script was written without it.
     pub fn show_unseen(&mut self) {
         for (name, id) in std::mem::take(&mut self.unseen) {
-            let skill = Action::Skill { name, args: String::new(), source: Source::Read, id };
-            self.push(self.now().with(skill));
+            self.push(self.now().with(load(name, Source::Read, id)));
         }
     }
 

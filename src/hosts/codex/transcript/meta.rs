@@ -7,13 +7,14 @@ use serde::Deserialize;
 use serde_json::Value;
 use uuid::Uuid;
 
-use super::row;
+use super::peek;
 use crate::action::Started;
 use crate::event::Millis;
 use crate::hosts::codex::home;
 use crate::hosts::shared::lines;
 use crate::hosts::shared::transcript::stem;
 use crate::settings::Settings;
+use crate::store::files::paths_in;
 
 const UUID_LENGTH: usize = 36;
 
@@ -116,20 +117,20 @@ fn last_id(name: &str) -> &str {
 
 /// Whether the rollout reports each command as an item. Those whose rows have ordinals do.
 pub fn has_items(path: &Path) -> bool {
-    lines::head(path).is_ok_and(|head| row::ordinal(head.as_bytes()).is_some())
+    lines::head(path).is_ok_and(|head| peek::ordinal(head.as_bytes()).is_some())
 }
 
 /// The rollout with this [`file_id`]: beside `near`, in the folder of its day, or in the archive.
 pub fn locate(id: &str, near: &Path, settings: &Settings) -> Option<PathBuf> {
     let days = made(id).map(|made| folders(made, made, settings));
     let folders = near.parent().map(Path::to_owned).into_iter().chain(days.into_iter().flatten());
-    files_in(folders).find(|file| file_id(file) == id)
+    folders.flat_map(paths_in).find(|file| file_id(file) == id)
 }
 
 /// The files that a thread had by this time.
 pub fn files_of(thread: &str, until: Millis, settings: &Settings) -> Vec<PathBuf> {
     let folders = folders(made(thread).unwrap_or(until).min(until), until, settings);
-    files_in(folders).filter(|file| thread_of(file) == thread).collect()
+    folders.flat_map(paths_in).filter(|file| thread_of(file) == thread).collect()
 }
 
 /// Codex's ids hold the time at which they were made.
@@ -148,9 +149,4 @@ fn folders(from: Millis, until: Millis, settings: &Settings) -> impl Iterator<It
     let days = days.filter_map(|day| Timestamp::from_millisecond(day).ok());
     let names = days.map(|day| day.strftime("sessions/%Y/%m/%d").to_string());
     names.chain(["archived_sessions".into()]).map(move |name| home.join(name))
-}
-
-fn files_in(folders: impl Iterator<Item = PathBuf>) -> impl Iterator<Item = PathBuf> {
-    let files = folders.flat_map(|folder| folder.read_dir().into_iter().flatten().flatten());
-    files.map(|file| file.path())
 }

@@ -7,6 +7,7 @@ pub mod history;
 mod items;
 pub mod meta;
 pub mod output;
+pub mod peek;
 pub mod reader;
 pub mod row;
 mod script;

@@ -6,6 +6,7 @@ use serde_json::value::RawValue;
 
 use crate::action::Finished;
 use crate::commands::Exit;
+use crate::hosts::shared::json::items;
 use crate::text::Text;
 
 #[derive(Debug, Default, PartialEq)]
@@ -85,7 +86,7 @@ pub fn texts(output: Option<&RawValue>) -> Vec<String> {
         return vec![text.to_string()];
     }
     let output: Value = serde_json::from_str(raw).unwrap_or_default();
-    let pieces = output.as_array().into_iter().flatten().map(|piece| &piece["text"]);
+    let pieces = items(&output).map(|piece| &piece["text"]);
     pieces.chain([&output["content"]]).filter_map(|text| text.as_str().map(Into::into)).collect()
 }
 

@@ -5,11 +5,13 @@ use std::path::{Path, PathBuf};
 
 use super::calls::{self, Calls};
 use super::meta::{Meta, thread_of};
-use super::row::{self, Node};
+use super::peek;
+use super::row::Node;
 use crate::action::{Action, Compacted, Rewound};
 use crate::event::{Millis, Source, Stop};
 use crate::hosts::codex::HOST;
 use crate::hosts::shared::lines;
+use crate::hosts::shared::skills::load;
 use crate::hosts::shared::transcript::{PastStep, tagged, time, tokens};
 use crate::render::counted;
 use crate::settings::Settings;
@@ -91,17 +93,17 @@ impl<'r> Reader<'r> {
 
     /// Takes the next row, and returns false if it is damaged. Most rows are never parsed.
     pub fn row(&mut self, row: &[u8]) -> bool {
-        self.ordinal = row::ordinal(row).unwrap_or(self.ordinal.saturating_add(1));
+        self.ordinal = peek::ordinal(row).unwrap_or(self.ordinal.saturating_add(1));
         if self.rollout.meta.subagent_history_start_ordinal.is_some_and(|own| self.ordinal < own) {
             return true;
         }
-        let is_relevant = match row::kind(row).filter(|_| self.has_first_row) {
+        let is_relevant = match peek::kind(row).filter(|_| self.has_first_row) {
             Some(kind) if calls::is_about_call(kind) => self.note_call(kind, row),
             Some("AgentMessage") => {
                 row.clone_into(&mut self.said);
                 false
             }
-            Some(kind) => row::is_relevant(kind, row),
+            Some(kind) => peek::is_relevant(kind, row),
             None => true,
         };
         !is_relevant || self.take(&lines::text(row)).is_some()
@@ -156,7 +158,7 @@ impl<'r> Reader<'r> {
             "compacted" => self.compacted(node),
             "thread_rolled_back" => self.rolled_back(node.num_turns?),
             kind if calls::is_about_call(kind) => self.take_call(kind, node, payload)?,
-            _ => self.unknown_rows += usize::from(self.has_times && !row::is_known(&row.r#type)),
+            _ => self.unknown_rows += usize::from(self.has_times && !peek::is_known(&row.r#type)),
         }
         Some(())
     }
@@ -228,9 +230,7 @@ impl<'r> Reader<'r> {
     }
 
     fn push_stop(&mut self, stop: Stop) {
-        let action =
-            if self.here.step.agent.is_some() { Action::AgentStop } else { Action::TurnEnd };
-        self.push(self.now().with(action(stop)));
+        self.push(self.now().with_stop(stop));
     }
 
     /// A text with the user's role. Most of these are written by Codex, not by the user.
@@ -241,7 +241,7 @@ impl<'r> Reader<'r> {
                 Some(_) => (Source::Read, message.id.present()),
                 None => (Source::Prompt, None),
             };
-            let skill = Action::Skill { name, args: String::new(), source, id };
+            let skill = load(name, source, id);
             self.push(PastStep { tokens: tokens(text), ..self.now().with(skill) });
         } else if self.has_times {
             // In this format, what the user typed comes again as a `user_message` row.

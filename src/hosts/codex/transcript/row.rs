@@ -3,17 +3,14 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use memchr::{memchr, memmem};
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
-use similar::TextDiff;
 
 use crate::action::FileEdit;
-use crate::commands::adds_inline_test;
 use crate::event::{Change, Millis};
-use crate::hosts::shared::{lines, patch};
-use crate::shell::options::listed;
+use crate::hosts::shared::json::or_default;
+use crate::hosts::shared::patch;
 use crate::text::Text;
 
 pub const PATCH_START: &str = "*** Begin Patch";
@@ -84,74 +81,6 @@ pub enum Request {
     Script(String),
 }
 
-/// A row's kind and its ordinal are within this many bytes of its start.
-const HEAD: usize = 512;
-
-/// The `type` of the row's item, else of its payload, else its own, without parsing the row.
-/// `None` if the row is not laid out as Codex writes it.
-pub fn kind(row: &[u8]) -> Option<&str> {
-    let head = &row[..row.len().min(HEAD)];
-    let type_in = |key: &str| {
-        let object = after(head, key)?.strip_prefix(b":")?.trim_ascii_start().strip_prefix(b"{")?;
-        lines::value(object.trim_ascii_start().strip_prefix(b"\"type\"")?)
-    };
-    let kind = match lines::value(after(head, "\"type\"")?)? {
-        b"event_msg" | b"response_item" => match type_in("\"payload\"")? {
-            b"item_completed" => type_in("\"item\"")?,
-            kind => kind,
-        },
-        kind => {
-            let kind = str::from_utf8(kind).ok()?;
-            let is_bare = after(head, "\"payload\"").is_none();
-            return (is_bare || is_known(kind)).then_some(kind);
-        }
-    };
-    str::from_utf8(kind).ok()
-}
-
-/// Whether Codex is known to write rows of this outermost `type`.
-pub fn is_known(kind: &str) -> bool {
-    const KINDS: &str = "event_msg response_item token_usage_record world_state turn_context \
-        session_meta compacted inter_agent_communication inter_agent_communication_metadata \
-        dynamic_tools_updated security_risk_score realtime_item id_allocation retained_context";
-    listed(KINDS, kind)
-}
-
-/// Whether a row of this [`kind`] may be about a turn, a prompt, a skill or the context.
-pub fn is_relevant(kind: &str, row: &[u8]) -> bool {
-    match kind {
-        "message" => after(&row[..row.len().min(HEAD)], "\"user\"").is_some(),
-        "turn_context" | "task_started" | "task_complete" | "turn_aborted" | "user_message"
-        | "UserMessage" | "compacted" | "thread_rolled_back" | "HookPrompt"
-        | "retained_context" => true,
-        _ => false,
-    }
-}
-
-pub fn ordinal(row: &[u8]) -> Option<u64> {
-    let rest = after(&row[..row.len().min(HEAD / 4)], "\"ordinal\"")?.strip_prefix(b":")?;
-    str::from_utf8(&rest[..memchr(b',', rest)?]).ok()?.trim().parse().ok()
-}
-
-/// The first string with this quoted key, undecoded.
-pub fn string<'r>(row: &'r [u8], key: &str) -> Option<&'r [u8]> {
-    lines::value(after(row, key)?)
-}
-
-/// The call's id, if the row reports a patch.
-pub fn patch_id(row: &[u8]) -> Option<&str> {
-    let key = match kind(row)? {
-        "FileChange" => "\"id\"",
-        "patch_apply_end" => "\"call_id\"",
-        _ => return None,
-    };
-    str::from_utf8(string(row, key)?).ok()
-}
-
-fn after<'r>(row: &'r [u8], key: &str) -> Option<&'r [u8]> {
-    Some(row[memmem::find(row, key.as_bytes())? + key.len()..].trim_ascii_start())
-}
-
 /// The threads of the subagents that an item says were started.
 pub fn spawned(row: &[u8]) -> Vec<String> {
     let row: Value = serde_json::from_slice(row).unwrap_or_default();
@@ -167,26 +96,19 @@ pub fn spawned(row: &[u8]) -> Vec<String> {
 impl<'a> Node<'a> {
     /// A message's texts.
     pub fn texts(&self) -> Vec<Text<'a>> {
-        let pieces = self.content.and_then(|raw| serde_json::from_str(raw.get()).ok());
-        let pieces: Vec<Piece> = pieces.unwrap_or_default();
+        let pieces: Vec<Piece> = or_default(self.content);
         pieces.into_iter().map(|piece| piece.text).filter(|text| !text.is_empty()).collect()
     }
 
     /// The files of a patch that Codex applied. `None` if the item does not list them.
     pub fn edits(&self) -> Option<Vec<FileEdit>> {
         let edit = |(path, file): (&String, &FileChange<'_>)| {
-            let lines = file.content.as_ref().map(|content| content.lines().count() as u32);
             let mut edit = match &*file.r#type {
-                "add" => patch::created(lines),
+                "add" => file.content.as_deref().map_or(patch::created(None), patch::created_with),
                 "delete" => FileEdit { change: Some(Change::Delete), ..FileEdit::default() },
                 _ => FileEdit { change: Some(Change::Modify), ..FileEdit::default() },
             };
             edit.path = path.into();
-            let is_new = edit.change == Some(Change::Create);
-            if let Some(content) = file.content.as_ref().filter(|_| is_new) {
-                edit.adds_test = adds_inline_test(content.lines());
-                edit.lines.added = content.to_string();
-            }
             patch::measure(&mut edit, &file.unified_diff);
             patch::moved(edit, file.move_path.present().as_deref())
         };
@@ -198,11 +120,11 @@ impl<'a> Node<'a> {
         let (_, file) = self.changes.as_ref()?.iter().find(|(path, file)| {
             wanted(if file.move_path.is_empty() { path } else { &file.move_path })
         })?;
-        let whole = |old, new| TextDiff::from_lines(old, new).unified_diff().to_string();
+
         match (&*file.r#type, file.content.as_deref()) {
-            ("add", content) => Some(whole("", content?)),
-            ("delete", content) => Some(whole(content?, "")),
-            _ => Some(file.unified_diff[file.unified_diff.find("@@")?..].into()),
+            ("add", content) => Some(patch::diff("", content?)),
+            ("delete", content) => Some(patch::diff(content?, "")),
+            _ => patch::hunks(&file.unified_diff).map(Into::into),
         }
     }
 

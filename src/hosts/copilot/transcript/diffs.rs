@@ -5,7 +5,7 @@ use std::path::Path;
 use super::row::{self, Row};
 use crate::event::Event;
 use crate::hosts::shared::lines;
-use crate::project::resolve;
+use crate::project::resolve_file;
 
 /// How far apart, in milliseconds, an edit's event and its call can be.
 const NEAR: u64 = 2000;
@@ -28,12 +28,10 @@ pub fn find(file: &Path, edits: &[Event<'_>]) -> Vec<Option<String>> {
         };
         let Some(start) = started.remove(&key) else { return true };
         for (path, hunks) in result.detailed_content.split("\ndiff --git ").filter_map(hunks) {
-            let path = Path::new("/").join(path);
-            let real = path.parent().zip(path.file_name()).map(|(dir, it)| resolve(dir).join(it));
+            let real = resolve_file(&Path::new("/").join(path));
             for (event, nearest) in edits.iter().zip(&mut found) {
                 let edit = event.what.edit().filter(|edit| !edit.is_inferred());
-                let is_it =
-                    edit.is_some_and(|it| Some(Path::new(&*it.place.path)) == real.as_deref());
+                let is_it = edit.is_some_and(|it| Path::new(&*it.place.path) == real);
                 let distance = event.at.abs_diff(at).min(event.at.abs_diff(start));
                 if is_it && event.agent == row.agent_id && distance < nearest.0 {
                     *nearest = (distance, Some(hunks.to_owned()));

@@ -9,7 +9,6 @@ use super::super::running::Running;
 use super::super::{HOST, prompt, shell, tools};
 use super::row::{self, Data, Row};
 use crate::action::{Action, Call, Compacted, Forked, Intent, Outcome, Rewound, Started};
-use crate::commands::Exit;
 use crate::event::{Millis, SessionId, Stop};
 use crate::hosts::shared::patch;
 use crate::hosts::shared::transcript::{PastStep, tokens};
@@ -51,8 +50,15 @@ pub struct Reader<'r> {
     /// By shell, the command that goes on in it.
     commands: HashMap<String, String>,
     running: Running,
-    /// By agent, the skills that a compaction would keep, and whether one is under way.
-    kept: HashMap<String, (Vec<String>, bool)>,
+    /// By agent.
+    kept: HashMap<String, Kept>,
+}
+
+/// The skills that a compaction would keep.
+#[derive(Default)]
+struct Kept {
+    skills: Vec<String>,
+    is_compacting: bool,
 }
 
 impl<'r> Reader<'r> {
@@ -140,9 +146,9 @@ impl<'r> Reader<'r> {
                 ..Started::default()
             })],
             "session.compaction_start" | "session.compaction_complete" => {
-                let (kept, is_compacting) = self.kept.entry(row.agent_id.to_string()).or_default();
-                *is_compacting = kind == "session.compaction_start";
-                let (id, kept) = (row.id.present(), kept.clone());
+                let kept = self.kept.entry(row.agent_id.to_string()).or_default();
+                kept.is_compacting = kind == "session.compaction_start";
+                let (id, kept) = (row.id.present(), kept.skills.clone());
                 let compacted = Action::Compacted(Compacted { id, kept, cut: Vec::new() });
                 Vec::from_iter((data.success == Some(true)).then_some(compacted))
             }
@@ -185,7 +191,7 @@ impl<'r> Reader<'r> {
         }
         let actions = tools::succeeded(call, &result.content);
         if let [_, Action::Finished(it)] = &actions[..]
-            && it.exit == Exit::TimedOut
+            && it.exit == shell::STILL_RUNNING
             && !it.command.is_empty()
         {
             self.commands.extend(it.id.clone().map(|shell| (shell, it.command.clone())));
@@ -196,9 +202,11 @@ impl<'r> Reader<'r> {
     /// A compaction keeps the skill that was loaded last, and all that come while it is made.
     fn loaded(&mut self, row: &Row<'_>) -> Option<Vec<Action>> {
         let name = row.data.name.present()?;
-        let (kept, is_compacting) = self.kept.entry(row.agent_id.to_string()).or_default();
-        kept.retain(|_| *is_compacting);
-        kept.push(name.clone());
+        let kept = self.kept.entry(row.agent_id.to_string()).or_default();
+        if !kept.is_compacting {
+            kept.skills.clear();
+        }
+        kept.skills.push(name.clone());
         // Without the calls, this row is all that tells which skills a fork or a rewind leaves.
         let intent = Intent::Skill { name, args: String::new() };
         let call = Call { id: None, tool: "skill".into(), intent };

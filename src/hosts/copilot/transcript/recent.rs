@@ -7,7 +7,6 @@ use std::time::Duration;
 use super::super::{shell, tools};
 use super::row::{self, Row};
 use crate::action::Intent;
-use crate::commands::Exit;
 use crate::event::{Millis, now};
 use crate::hosts::shared::lines;
 use crate::settings::Settings;
@@ -30,8 +29,8 @@ fn latest<T>(
     })
 }
 
-/// Asks until there is an answer, or the rows up to the time `at` must have been written.
-fn patiently<T>(file: &Path, at: Millis, ask: impl Fn() -> Option<T>) -> Option<T> {
+/// Repeats `ask` until it has an answer, or until the rows from before `at` must have been written.
+fn once_written<T>(file: &Path, at: Millis, ask: impl Fn() -> Option<T>) -> Option<T> {
     let deadline = at.min(now()) + LONGEST_WAIT;
     loop {
         let answer = ask();
@@ -51,7 +50,7 @@ pub fn last_message(file: &Path, at: Millis) -> String {
             row.agent_id.is_empty().then(|| row.data.content.to_string())
         })
     };
-    patiently(file, at, said).unwrap_or_default()
+    once_written(file, at, said).unwrap_or_default()
 }
 
 /// What a subagent that got its prompt `at` that time was started for. No hook has it.
@@ -59,12 +58,12 @@ pub fn description(file: &Path, agent: &str, at: Millis) -> Option<String> {
     let described = |_: &str, row: Row<'_>, _| {
         (&*row.agent_id == agent).then(|| row.data.agent_description.present())
     };
-    patiently(file, at, || latest(file, &["subagent.started"], described))?
+    once_written(file, at, || latest(file, &["subagent.started"], described))?
 }
 
 /// The command that was last left running in this shell.
 pub fn command_in(file: &Path, shell: &str) -> Option<String> {
-    patiently(file, now(), || {
+    once_written(file, now(), || {
         // The calls that said that it is running. All but the first only read its output.
         let mut calls = Vec::new();
         latest(file, &["tool.execution_start", "tool.execution_complete"], |_, row, _| {
@@ -72,7 +71,8 @@ pub fn command_in(file: &Path, shell: &str) -> Option<String> {
             let key = (id, data.tool_call_id.to_string());
             if let Some(result) = &data.result {
                 let ending = shell::ending("", &result.content);
-                let runs = ending.exit == Exit::TimedOut && ending.id.as_deref() == Some(shell);
+                let runs =
+                    ending.exit == shell::STILL_RUNNING && ending.id.as_deref() == Some(shell);
                 calls.extend(runs.then_some(key));
                 return None;
             }
@@ -99,17 +99,20 @@ pub fn correct_status(live: &mut Live, settings: &Settings) {
         "permission.completed",
         "assistant.turn_start",
     ];
-    let news = latest(&file, &kinds, |kind, row, at| match kind {
-        _ if at < live.state.turn.at => Some(None),
-        "abort" | "session.error" | "assistant.turn_start" if !row.agent_id.is_empty() => None,
-        "abort" => Some(Some((Activity::Idle, at))),
-        "session.error" => Some(Some((Activity::Error, at))),
-        "permission.requested" => Some(None),
-        _ => Some(
-            (activity == Activity::Waiting(Need::Permission)).then_some((Activity::Working, at)),
-        ),
+    let is_asking = activity == Activity::Waiting(Need::Permission);
+    let last = latest(&file, &kinds, |kind, row, at| {
+        let is_old = at < live.state.turn.at;
+        let counts = is_old || row.agent_id.is_empty() || kind.starts_with("permission.");
+        let next = match kind {
+            _ if is_old => None,
+            "abort" => Some(Activity::Idle),
+            "session.error" => Some(Activity::Error),
+            "permission.requested" => None,
+            _ => is_asking.then_some(Activity::Working),
+        };
+        counts.then_some((next, at))
     });
-    if let Some((activity, at)) = news.flatten() {
+    if let Some((Some(activity), at)) = last {
         live.status.change(activity, at);
     }
     live.host_files.push(file);

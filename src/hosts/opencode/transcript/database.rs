@@ -132,7 +132,7 @@ impl Database {
                 let info = Info { id: id.into(), ..info };
                 copied_until = copied_until.max(info.time.created.unwrap_or(copied_until));
                 let wanted = self.parts(parts, id, |part| may_matter(&info, part))?;
-                conversation.take(&info, wanted.iter().map(Vec::as_slice));
+                conversation.take_version_1(&info, wanted.iter().map(Vec::as_slice));
             }
         }
         self.each_message(&session.id, copied_until, |it| conversation.take_version_2(it))?;

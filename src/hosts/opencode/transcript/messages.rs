@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::rows::{Part, State, Times};
-use crate::hosts::opencode::results::decoded;
+use crate::hosts::shared::json::or_default;
 use crate::text::Text;
 
 /// In the database, `id` and `type` are columns.
@@ -66,13 +66,13 @@ impl<'a> From<Content<'a>> for Part<'a> {
         let output = content.first().and_then(|first| first.text);
         if &*name == "write" {
             // Only its output says whether the file is new.
-            let is_new = decoded(output).starts_with("Created");
+            let is_new = or_default::<Text>(output).starts_with("Created");
             let told = if is_new { r#"{"exists":false}"# } else { r#"{"exists":true}"# };
             metadata = serde_json::from_str(told).ok();
         }
         let time = Times { end: time.completed, ..time };
         let state = State { status, input, metadata, output, time, ..State::default() };
-        let text = decoded(text.filter(|_| &*r#type == "text"));
+        let text = or_default::<Text>(text.filter(|_| &*r#type == "text"));
         Part { r#type, text, tool: name, call: id, state, ..Part::default() }
     }
 }

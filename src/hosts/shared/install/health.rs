@@ -1,15 +1,14 @@
 //! Whether a host is set up to call this binary, and what to do if it is not.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde::Serialize;
-use serde_json::Value;
 
 use super::bundle::{Bundle, LAUNCH, PLUGIN, quoted};
 use super::{Setup, binary, program};
 use crate::error::Hinted;
-use crate::hosts::shared::config::read_json;
+use crate::hosts::shared::config::{hook_commands, read_json};
 use crate::project::resolve;
 
 /// Something that is wrong, and the command or step that fixes it.
@@ -34,12 +33,16 @@ impl Problem {
         Problem::new(format!("{logger} writes the same logs, which doubles every event"), fix)
     }
 
+    /// For a plugin file that is a logger too.
+    pub fn duplicate_file(file: &Path) -> Self {
+        let file = file.to_string_lossy();
+        Problem::duplicate_logger(&file, format!("rm {}", quoted(&file)))
+    }
+
     /// The hooks in a settings or hooks file that run a logger of our name.
     pub fn duplicate_hook(file: &Path) -> Option<Self> {
         let events = read_json(file).ok()?["hooks"].take();
-        let groups = events.as_object()?.values().filter_map(Value::as_array).flatten();
-        let hooks = groups.filter_map(|group| group["hooks"].as_array()).flatten();
-        let command = hooks.filter_map(|hook| hook["command"].as_str()).find(|command| {
+        let command = events.as_object()?.values().flat_map(hook_commands).find(|command| {
             // A hook that only opens our pane logs nothing.
             command.contains("skill-audit")
                 && (command.contains("log") || command.contains(" hook"))
@@ -69,8 +72,7 @@ impl Setup<'_> {
     /// `skill-audit` on `PATH`.
     pub fn has_repository_plugin(&self) -> bool {
         let folders = self.installer.same_name_folders(self);
-        let hooks =
-            |dir: &std::path::PathBuf| std::fs::read_to_string(dir.join("hooks/hooks.json"));
+        let hooks = |dir: &PathBuf| std::fs::read_to_string(dir.join("hooks/hooks.json"));
         folders.iter().flat_map(hooks).any(|hooks| hooks.contains(LAUNCH))
     }
 

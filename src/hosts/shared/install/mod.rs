@@ -3,8 +3,9 @@
 pub mod binary;
 pub mod bundle;
 mod health;
+pub mod loader;
 pub mod program;
-mod version;
+pub mod version;
 
 use std::path::{Path, PathBuf};
 

@@ -1,7 +1,7 @@
 //! A host's version, and whether we have tried that major version.
 
 use std::io::Read;
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 use std::sync::mpsc;
 use std::time::Duration;
 
@@ -11,20 +11,9 @@ use super::{Problem, Setup};
 const TIMEOUT: Duration = Duration::from_secs(15);
 
 impl Setup<'_> {
-    /// What its `--version` prints, such as `1.2.3`.
+    /// Such as `1.2.3`.
     pub fn version(&self) -> Option<String> {
-        let mut command = self.command().ok()?;
-        command.arg("--version").stdout(Stdio::piped()).stderr(Stdio::null());
-        let mut host = command.spawn().ok()?;
-        let (output, (sender, printed)) = (host.stdout.take()?, mpsc::channel());
-        std::thread::spawn(move || {
-            let mut text = String::new();
-            output.take(4096).read_to_string(&mut text).map(|_| sender.send(text))
-        });
-        let printed = printed.recv_timeout(TIMEOUT);
-        // It has normally exited by now. This ends one that hangs.
-        let _ = host.kill().and_then(|()| host.wait());
-        version_in(&printed.ok()?).map(Into::into)
+        version_in(&printed_by(self.command().ok()?)?).map(Into::into)
     }
 
     pub fn untried(&self, version: &str) -> Option<Problem> {
@@ -40,10 +29,26 @@ impl Setup<'_> {
     }
 }
 
+/// What a program prints for `--version`. `None` if it does not start, or hangs.
+pub fn printed_by(mut command: Command) -> Option<String> {
+    command.arg("--version").stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
+    let mut host = command.spawn().ok()?;
+    let (output, (sender, printed)) = (host.stdout.take()?, mpsc::channel());
+    std::thread::spawn(move || {
+        let mut text = String::new();
+        output.take(4096).read_to_string(&mut text).map(|_| sender.send(text))
+    });
+    let printed = printed.recv_timeout(TIMEOUT);
+    // It has normally exited by now. This ends one that hangs.
+    let _ = host.kill().and_then(|()| host.wait());
+    printed.ok()
+}
+
 /// The first word that starts with `NUMBER.NUMBER`, after any `v`.
 fn version_in(text: &str) -> Option<&str> {
-    let words = text.split_whitespace().map(|it| it.trim_start_matches('v').trim_end_matches('.'));
-    words.into_iter().find(|word| {
+    let mut words =
+        text.split_whitespace().map(|it| it.trim_start_matches('v').trim_end_matches('.'));
+    words.find(|word| {
         word.split_once('.').is_some_and(|(major, rest)| {
             major.parse::<u32>().is_ok() && rest.starts_with(|c: char| c.is_ascii_digit())
         })

@@ -3,22 +3,24 @@
 //! `scan` takes all of the steps. The hook reads the same messages to learn of a compaction, a
 //! rewind or a fork, so the two cannot disagree.
 
+mod version_1;
 mod version_2;
 
 use foldhash::HashMap;
 use jiff::Timestamp;
 
 use super::context::Context;
-use super::rows::{Export, Info, PLAIN_PARTS, Part, may_matter};
+use super::rows::{Export, Info, Part, may_matter};
 use crate::action::{Action, Call, Forked, Intent, Outcome, Step};
 use crate::event::{Millis, Source, Stop};
-use crate::hosts::opencode::results::{self, Ended, decoded};
+use crate::hosts::opencode::results::{self, Ended};
 use crate::hosts::opencode::{HOST, skills, tools};
+use crate::hosts::shared::calls::{call_id, only_reads};
+use crate::hosts::shared::json::or_default;
+use crate::hosts::shared::skills::load;
 use crate::hosts::shared::transcript::{PastStep, tokens};
 use crate::settings::Settings;
-
-/// The text of the message that opencode writes for the user's own `!command`.
-const USERS_COMMAND: &str = "The following tool was executed by the user";
+use crate::text::Text;
 
 #[derive(Clone)]
 pub struct Session {
@@ -66,9 +68,7 @@ pub struct Conversation<'c> {
     background: HashMap<String, (Call, PastStep)>,
     /// How many characters of a call's output a compaction keeps.
     kept_of_output: usize,
-    /// The compaction that waits for its summary: its message's id, its tail, and whether opencode
-    /// started it.
-    compacting: Option<(String, String, bool)>,
+    compacting: Option<Compacting>,
     /// The time of an automatic compaction, until the message with which opencode goes on.
     resuming: Option<Millis>,
     last_prompt: String,
@@ -78,6 +78,15 @@ pub struct Conversation<'c> {
     /// When the latest response ended the turn, and why.
     stop: Option<(Millis, Stop)>,
     title: Option<Action>,
+}
+
+/// A compaction that waits for its summary.
+struct Compacting {
+    /// Of the message that asked for it.
+    id: String,
+    /// The first message that stays.
+    tail: String,
+    is_automatic: bool,
 }
 
 impl<'c> Conversation<'c> {
@@ -137,72 +146,9 @@ impl<'c> Conversation<'c> {
                 continue;
             };
             let parts = parts.iter().map(|part| part.get().as_bytes());
-            conversation.take(info, parts.filter(|part| may_matter(info, part)));
+            conversation.take_version_1(info, parts.filter(|part| may_matter(info, part)));
         }
         conversation.finish()
-    }
-
-    pub fn take<'p>(&mut self, message: &Info<'_>, parts: impl Iterator<Item = &'p [u8]>) {
-        let is_known = |part: &Part<'_>| {
-            matches!(&*part.r#type, "text" | "tool" | "compaction" | "subtask")
-                || PLAIN_PARTS.contains(&&*part.r#type)
-        };
-        let mut read = Vec::new();
-        for part in parts {
-            match serde_json::from_slice(part).ok().filter(is_known) {
-                Some(part) => read.push(part),
-                None => self.damaged += 1,
-            }
-        }
-        self.context.add_message(&message.id);
-        match (&*message.role, valid(message.time.created)) {
-            ("user", Some(at)) => self.user(message, at, &read),
-            ("assistant", Some(at)) => self.assistant(message, at, &read),
-            _ => self.damaged += 1,
-        }
-    }
-
-    fn user(&mut self, message: &Info<'_>, at: Millis, parts: &[Part<'_>]) {
-        self.has_copies |= at < self.thread.at;
-        if let Some(part) = parts.iter().find(|part| &*part.r#type == "compaction") {
-            let is_automatic = part.auto == Some(true);
-            self.compacting =
-                Some((message.id.to_string(), part.tail_start_id.to_string(), is_automatic));
-            self.is_aside = !is_automatic;
-            return;
-        }
-        let prompt = prompt(parts);
-        let typed = prompt.as_deref().and_then(skills::typed);
-        // opencode goes on with a message of its own, or else repeats the last prompt.
-        let is_own = prompt.as_ref().is_none_or(|prompt| *prompt == self.last_prompt);
-        if let Some(compacted) = self.resuming.take_if(|_| is_own) {
-            return typed
-                .into_iter()
-                .for_each(|(name, _)| self.context.load(&name, compacted, false));
-        }
-        self.is_aside = parts.iter().any(|part| &*part.text == USERS_COMMAND);
-        let Some(text) = &prompt else { return };
-        // A prompt that was sent before the response ended is queued, and the agent goes on.
-        self.stop.take_if(|(ended, stop)| at < *ended && *stop != Stop::Interrupted);
-        let mut past = self.thread.at_time(at);
-        past.step.turn = message.id.present().filter(|_| past.step.agent.is_none());
-        self.steps.push(match typed {
-            Some((name, args)) => {
-                self.context.load(&name, at, false);
-                let past = PastStep {
-                    tokens: tokens(text),
-                    ..past.with_prompt(&format!("/{name} {args}"))
-                };
-                past.with(Action::Skill {
-                    name,
-                    args: args.into(),
-                    source: Source::Prompt,
-                    id: None,
-                })
-            }
-            None => past.with_prompt(text),
-        });
-        self.last_prompt.clone_from(text);
     }
 
     fn assistant(&mut self, message: &Info<'_>, at: Millis, parts: &[Part<'_>]) {
@@ -210,7 +156,9 @@ impl<'c> Conversation<'c> {
         let completed = valid(message.time.completed);
         if message.is_summary() {
             let succeeded = message.error.is_none() && !message.finish.is_empty();
-            if let Some((id, tail, is_automatic)) = self.compacting.take_if(|_| succeeded) {
+            if let Some(Compacting { id, tail, is_automatic }) =
+                self.compacting.take_if(|_| succeeded)
+            {
                 let at = completed.unwrap_or(at);
                 self.context.compact(&id, &tail, at);
                 self.resuming = is_automatic.then_some(at);
@@ -240,7 +188,7 @@ impl<'c> Conversation<'c> {
             _ => return None,
         };
         let at = valid(state.time.end.or(message.time.created))?;
-        let Ok(mut call) = tools::call(tool, tools::call_id(call, &message.id), state.input) else {
+        let Ok(mut call) = tools::call(tool, call_id(call, &message.id), state.input) else {
             // Bad arguments are one reason for a call to fail.
             return (!completed).then_some(());
         };
@@ -252,11 +200,11 @@ impl<'c> Conversation<'c> {
         match (&call.intent, &read) {
             (Intent::Skill { name, .. }, _) if name.is_empty() => return None,
             (Intent::Edit(edits), _) if edits.is_empty() => return None,
-            (Intent::Shell { command, .. }, _) if results::only_reads(command, &past.step.cwd) => {
+            (Intent::Shell { command, .. }, _) if only_reads(command, &past.step.cwd) => {
                 return Some(());
             }
             (Intent::Skill { name, .. }, _) | (_, Some(Action::Skill { name, .. })) => {
-                let text = decoded(state.output);
+                let text = or_default::<Text>(state.output);
                 self.context.load(name, at, text.chars().nth(self.kept_of_output).is_some());
                 if let Some((id, pruned)) = call.id.as_ref().zip(valid(state.time.compacted)) {
                     self.context.prune(id, pruned);
@@ -281,10 +229,8 @@ impl<'c> Conversation<'c> {
     }
 
     fn end_turn(&mut self) {
-        let is_main = self.thread.step.agent.is_none();
-        let action = if is_main { Action::TurnEnd } else { Action::AgentStop };
         let stop = self.stop.take();
-        self.steps.extend(stop.map(|(at, stop)| self.thread.at_time(at).with(action(stop))));
+        self.steps.extend(stop.map(|(at, stop)| self.thread.at_time(at).with_stop(stop)));
     }
 
     pub fn finish(mut self) -> History {
@@ -325,20 +271,8 @@ fn stop(response: &Info<'_>, parts: &[Part<'_>]) -> Option<Stop> {
     }
 }
 
-/// What the user wrote in a message; `None` if opencode wrote all of it.
-fn prompt(parts: &[Part<'_>]) -> Option<String> {
-    let mut written = parts.iter().filter(|part| part.synthetic != Some(true)).peekable();
-    written.peek()?;
-    let texts = written.filter_map(|part| match &*part.r#type {
-        "text" => Some(part.text.to_string()),
-        "subtask" => Some(format!("/{}", &*part.command)),
-        _ => None,
-    });
-    Some(texts.collect::<Vec<_>>().join("\n"))
-}
-
 fn loading(start: &Step, skills: Vec<String>) -> Step {
-    let loaded = |name| Action::Skill { name, args: String::new(), source: Source::Tool, id: None };
+    let loaded = |name| load(name, Source::Tool, None);
     Step { actions: skills.into_iter().map(loaded).collect(), ..start.clone() }
 }
 

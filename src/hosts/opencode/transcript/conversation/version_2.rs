@@ -5,10 +5,11 @@ use serde::Deserialize;
 use super::{Conversation, valid};
 use crate::action::Action;
 use crate::event::{Millis, Stop};
-use crate::hosts::opencode::results::{self, Ended, decoded};
+use crate::hosts::opencode::results::{self, Ended};
 use crate::hosts::opencode::skills;
 use crate::hosts::opencode::transcript::messages::Message;
 use crate::hosts::opencode::transcript::rows::{Info, Part};
+use crate::hosts::shared::json::or_default;
 use crate::hosts::shared::transcript::{PastStep, tokens};
 use crate::text::Text;
 
@@ -35,8 +36,7 @@ impl Conversation<'_> {
 
     fn read(&mut self, message: Message<'_>) -> Option<()> {
         let at = valid(message.time.created)?;
-        let metadata = message.metadata.and_then(|it| serde_json::from_str(it.get()).ok());
-        let Metadata { tail, source } = metadata.unwrap_or_default();
+        let Metadata { tail, source } = or_default(message.metadata);
         self.has_copies |= at < self.thread.at;
         self.context.add_message(&message.id);
         match &*message.r#type {
@@ -68,9 +68,12 @@ impl Conversation<'_> {
             "compaction" if &*message.status == "completed" => {
                 self.context.compact(&message.id, &tail, at)
             }
-            "skill" => {
-                self.mention(self.thread.at_time(at), &message.name, "", &decoded(message.text))
-            }
+            "skill" => self.mention(
+                self.thread.at_time(at),
+                &message.name,
+                "",
+                &or_default::<Text>(message.text),
+            ),
             "location-switched" => self.thread.step.cwd = (&*message.location?.directory).into(),
             "synthetic" | "compaction" | "system" | "shell" | "agent-switched"
             | "model-switched" => {}
@@ -82,7 +85,7 @@ impl Conversation<'_> {
     fn prompt(&mut self, message: &Message<'_>, at: Millis) {
         // A turn that ended has a message which says so. This prompt was queued.
         (self.stop, self.is_aside) = (None, false);
-        let (text, mut past) = (decoded(message.text), self.thread.at_time(at));
+        let (text, mut past) = (or_default::<Text>(message.text), self.thread.at_time(at));
         past.step.turn = message.id.present().filter(|_| past.step.agent.is_none());
         self.steps.push(past.clone().with_prompt(&text));
         for skill in &message.skills {
