@@ -23,10 +23,10 @@ pub struct Target {
 
 /// Every target.
 pub const TARGETS: &[Target] = &[
-    Target { name: "payload", read: readers::payload, seeds: || lines("hosts") },
+    Target { name: "payload", read: readers::payload, seeds: payloads },
     Target { name: "patch", read: readers::patch, seeds: || files("fuzz/patch") },
     Target { name: "log", read: readers::log, seeds: || files("logs") },
-    Target { name: "transcript", read: readers::transcript, seeds: || files("history") },
+    Target { name: "transcript", read: readers::transcript, seeds: transcripts },
     Target { name: "shell", read: readers::shell, seeds: || lines("guard") },
     Target { name: "token", read: readers::token, seeds: || vec![readers::signed_json()] },
     Target { name: "state", read: readers::state, seeds: || lines("fuzz/state") },
@@ -59,6 +59,14 @@ impl Scratch {
     }
 }
 
+fn payloads() -> Vec<Vec<u8>> {
+    [lines("hosts"), lines("fuzz/payload")].concat()
+}
+
+fn transcripts() -> Vec<Vec<u8>> {
+    [files("history"), files("fuzz/transcript")].concat()
+}
+
 /// The files below a folder of the fixtures.
 fn files(folder: &str) -> Vec<Vec<u8>> {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(folder);
@@ -77,5 +85,24 @@ fn every_reader_takes_its_seeds() {
         let seeds = (target.seeds)();
         assert!(!seeds.is_empty(), "{}", target.name);
         seeds.iter().for_each(|seed| target.run(seed));
+    }
+}
+
+#[test]
+fn the_seeds_reach_every_hosts_readers() {
+    use crate::hosts::{self, transcripts};
+    let home = tempfile::tempdir().unwrap();
+    let settings = Settings::from_environment(vec![("HOME".into(), home.path().into())]);
+    let (file, mut steps) = (home.path().join("t.jsonl"), Vec::new());
+    for seed in self::transcripts() {
+        fs::write(&file, seed).unwrap();
+        let found = transcripts::named(&file, &mut Vec::new()).unwrap_or_default();
+        steps.extend(transcripts::read(&Vec::from_iter(&found), &settings).steps);
+    }
+    let has_edit = |step: &crate::action::Step| format!("{step:?}").contains("FileEdit");
+    for host in hosts::profiles().filter(|it| it.title != "Test Host").map(|it| it.host) {
+        assert!(steps.iter().any(|it| it.step.host == host && has_edit(&it.step)), "{host:?}");
+        let parse = |payload: Vec<u8>| hosts::parse(host, &payload, &settings).ok()?;
+        assert!(payloads().into_iter().filter_map(parse).any(|it| has_edit(&it)), "{host:?}");
     }
 }

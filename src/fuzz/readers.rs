@@ -36,14 +36,15 @@ use crate::timeline::Timeline;
 /// As any host's, it gives events that read back as they were written, or an error.
 pub fn payload(input: &[u8], Scratch { settings }: &Scratch) {
     for host in Host::all() {
-        let Ok(step) = hosts::parse(host, input, settings) else {
+        let Ok(Some(mut step)) = hosts::parse(host, input, settings) else {
             hosts::locate_unparsed(host, input, settings);
+            hosts::unexpected(host, input);
+            hosts::call_without_session(host, input);
             continue;
         };
+        hosts::unreported(&mut step, &mut Default::default(), settings);
         let (state, places) = (&mut Default::default(), &mut Places::past());
-        let events =
-            step.map(|step| Recorder { step: &step, settings, state, places }.take_step(0));
-        for event in events.into_iter().flatten() {
+        for event in (Recorder { step: &step, settings, state, places }).take_step(0) {
             let line = serde_json::to_string(&event).unwrap();
             assert_eq!(serde_json::from_str::<Event>(&line).unwrap(), event);
         }
