@@ -71,7 +71,7 @@ fn it_follows_the_focus_and_each_session_keeps_its_folds() {
         tmux.sees(side, expected)
     };
     tmux.sees(side, "one-file");
-    tmux.click(side, 3, 2);
+    tmux.click(side, 3, 3);
     tmux.sees(side, "▶ one-skill (1)");
     focus("%1", "two-file");
     focus(side, "two-file");

@@ -131,7 +131,7 @@ fn it_survives_what_happens_to_its_log_and_any_size() {
         tmux.keys("%0", &["j", "?", "?", "G"]);
     }
     tmux.sees("%0", "second.rs");
-    tmux.click("%0", 5, 2);
+    tmux.click("%0", 5, 3);
     tmux.sees("%0", "▶ ! no skill (1)");
 }
 

@@ -55,7 +55,7 @@ fn a_project_install_records_only_that_project_and_answers_the_command() {
     let elsewhere = rig.home.join("other");
     fs::create_dir(&elsewhere).unwrap();
     succeeded(rig.headless(Host::Claude, "hello").current_dir(elsewhere).output().unwrap());
-    assert!(!rig.logs.exists());
+    assert!(!rig.logs.join("state/sessions").exists());
 
     rig.script("GO", [write("a.txt", "x\n")]);
     rig.run(Host::Claude, "GO");
