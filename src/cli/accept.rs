@@ -5,6 +5,7 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use anyhow::Result;
+use clap::builder::NonEmptyStringValueParser;
 
 use super::Context;
 use crate::commits::trailer::accept_hint;
@@ -25,6 +26,7 @@ use crate::timeline::Timeline;
 pub struct Args {
     /// A file or folder, for the flags on its edits so far; or a commit, for all that check finds in it
     #[arg(value_name = "PATH|COMMIT", required_unless_present = "session")]
+    #[arg(value_parser = NonEmptyStringValueParser::new())]
     target: Option<String>,
     /// Why; it is stored with your name
     #[arg(short = 'm', long = "message", value_name = "REASON", required_unless_present = "undo")]
@@ -33,7 +35,7 @@ pub struct Args {
     #[arg(long, conflicts_with = "reason")]
     undo: bool,
     /// Only in this session; on its own, every flag of that session
-    #[arg(long, value_name = "ID")]
+    #[arg(long, value_name = "ID", value_parser = NonEmptyStringValueParser::new())]
     session: Option<String>,
 }
 
@@ -46,8 +48,8 @@ pub fn run(args: &Args, context: &Context) -> Result<ExitCode> {
         decide(&context.store, &review, &entries, &decision)?;
         for &index in &entries {
             let time = context.clock().format(timeline.entry(index).at, "%F %R");
-            let flag = escaped(&audit.describe_flag(index)).into_owned();
-            writeln!(out, "{} {time}  {flag}", audit.short_id())?;
+            let line = format!("{} {time}  {}", audit.short_id(), audit.describe_flag(index));
+            writeln!(out, "{}", escaped(&line))?;
         }
         count += entries.len();
     }

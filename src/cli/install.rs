@@ -220,9 +220,10 @@ fn explain(context: &Context) -> Result<()> {
     let (dir, file) = (settings.dir.display(), settings.file());
     say("")?;
     say(&format!("Stored in {dir}, for you alone: skill names, file paths and line counts."))?;
-    say("File content and command output are never stored.")?;
+    say("Of a command, only its name and result are stored. File content never is.")?;
     if settings.prompts {
-        say("Also stored: skill arguments, and the first 300 characters of your prompts.")?;
+        say("Also stored: the first 300 characters of your prompts, skill arguments,")?;
+        say("titles of sessions and subagents, and the subjects of commits.")?;
         say(&format!("To store no prompt text, put `prompts = false` in {}.", file.display()))?;
     } else {
         say("Prompt excerpts are turned off.")?;
@@ -251,7 +252,7 @@ fn names(features: &[Feature]) -> String {
     features.iter().map(|feature| feature.name()).collect::<Vec<_>>().join(", ")
 }
 
-/// Unbuffered, since a host's own commands take a past each.
+/// Prints at once, because the next step may run a host's own command, which is slow.
 pub fn say(line: &str) -> Result<()> {
     Ok(writeln!(io::stdout(), "{}", escaped(line))?)
 }

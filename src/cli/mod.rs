@@ -143,7 +143,8 @@ fn run(cli: Cli) -> Result<ExitCode> {
         Command::Status(_) | Command::Report(_) | Command::List(_) | Command::Check(_)
     ) && let Some(trouble) = context.store.trouble()
     {
-        writeln!(io::stderr(), "warning: {}", escaped(&trouble))?;
+        // Returning the error of a closed pipe would make `check` exit 0 before it has checked.
+        let _ = writeln!(io::stderr(), "warning: {}", escaped(&trouble));
     }
     match command {
         Command::Pane(args) => pane::run(&args, context),

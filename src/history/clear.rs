@@ -76,13 +76,23 @@ impl Plan {
             }
         }
         for (id, written) in store.without_log() {
-            if takes_empty_logs && filter.covers(written) {
-                if is_live(store, settings, &id) { &mut plan.live } else { &mut plan.without_log }
-                    .push(id);
+            if !takes_empty_logs || filter.session.is_some() || !filter.covers(written) {
+                continue;
+            }
+            if is_live(store, settings, &id) {
+                plan.live.push(id);
+            } else {
+                plan.without_log.push(id);
             }
         }
         plan.sessions.sort_by_key(|planned| planned.updated);
         survey.finish().map(|()| plan)
+    }
+
+    /// Takes everything out of the plan, because the user said no.
+    pub fn cancel(&mut self) {
+        self.sessions.clear();
+        self.without_log.clear();
     }
 
     /// Deletes the sessions. One that was resumed since the plan was made moves to `live`.

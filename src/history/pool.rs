@@ -3,8 +3,7 @@
 //! Nothing is judged again: the rules and skills that judged a session are on another disk.
 
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::{BufRead, BufReader};
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -18,6 +17,8 @@ use crate::error::hinted;
 use crate::event::{Event, Millis, SessionId};
 use crate::steps::JudgedStep;
 use crate::timeline::{Attribution, Timeline};
+
+const WRITE_AGAIN: &str = "write the file again with skill-audit export --format ndjson";
 
 /// The sessions of some exports.
 pub struct Pool(pub BTreeMap<SessionId, Exported>);
@@ -76,36 +77,35 @@ impl Pool {
 }
 
 fn rows_of(file: &Path) -> Result<Vec<Placed<'_>>> {
-    let unreadable = || format!("cannot read {}", file.display());
-    let lines = BufReader::new(File::open(file).with_context(unreadable)?).split(b'\n');
+    let bytes = fs::read(file).with_context(|| format!("cannot read {}", file.display()))?;
+    // This also reads the UTF-16 that PowerShell's `>` writes.
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+    if is_malformed {
+        return Err(hinted(format!("{} is not UTF-8 text", file.display()), WRITE_AGAIN));
+    }
     let mut rows = Vec::new();
-    for (number, line) in (1..).zip(lines) {
-        let line = line.with_context(unreadable)?;
-        let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii();
+    for (number, line) in (1..).zip(text.lines()) {
+        // Files that were joined have a byte-order mark each.
+        let line = line.trim_start_matches('\u{feff}').trim_ascii();
         if !line.is_empty() {
-            let row = serde_json::from_slice(line);
-            rows.push((
-                row.map_err(|error| refusal(file, number, &fault(number, line, &error)))?,
-                file,
-                number,
-            ));
+            let refused = |error| refusal(file, number, &fault(number, line, &error));
+            rows.push((serde_json::from_str(line).map_err(refused)?, file, number));
         }
     }
     Ok(rows)
 }
 
 fn refusal(file: &Path, number: usize, fault: &str) -> anyhow::Error {
-    let hint = "write the file again with skill-audit export --format ndjson";
-    hinted(format!("{}: line {number} {fault}", file.display()), hint)
+    hinted(format!("{}: line {number} {fault}", file.display()), WRITE_AGAIN)
 }
 
 /// What is wrong with a line that does not parse as a row.
-fn fault(number: usize, line: &[u8], error: &serde_json::Error) -> String {
-    let row: serde_json::Value = serde_json::from_slice(line).unwrap_or_default();
+fn fault(number: usize, line: &str, error: &serde_json::Error) -> String {
+    let row: serde_json::Value = serde_json::from_str(line).unwrap_or_default();
     let has = |column| row.get(column).is_some();
     if has("seq") && has("invocation") && !has("log") {
         "is from an older version, whose exports have no verdicts".into()
-    } else if has("seq") || (row.is_null() && (number > 1 || line.starts_with(b"{\"ts\""))) {
+    } else if has("seq") || (row.is_null() && (number > 1 || line.starts_with("{\"ts\""))) {
         damage(error)
     } else {
         "is not a row of an NDJSON export".into()

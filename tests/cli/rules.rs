@@ -9,7 +9,7 @@ mod pushes;
 mod trailer;
 
 use std::fs;
-use std::os::unix::fs::symlink;
+use std::os::unix::fs::{PermissionsExt, symlink};
 
 use serde_json::{Value, json};
 
@@ -191,4 +191,25 @@ fn the_trail_needs_its_folder_and_never_follows_a_link() {
         sandbox.read(".claude/audit.jsonl"),
         format!("{}\n", json!({"ts": ts, "tool": "Edit", "file": "src/a.rs", "ok": true}))
     );
+}
+
+#[test]
+fn a_range_whose_start_is_an_unset_variable_does_not_pass() {
+    let sandbox = with_rules("");
+    sandbox.git(&["commit", "--allow-empty", "-qm", "first"]);
+    assert!(sandbox.fails(2, &["check", "--range", "..HEAD"]).contains("name its start"));
+}
+
+#[test]
+fn a_closed_pipe_does_not_make_a_failed_check_pass() {
+    let sandbox = with_rules("");
+    sandbox.claude("s").edit("src/a.rs");
+    // This gives a warning before the check, except to root.
+    fs::set_permissions(&sandbox.logs, fs::Permissions::from_mode(0o500)).unwrap();
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let mut check = sandbox.command(&["check"]);
+    let status = check.stdout(writer.try_clone().unwrap()).stderr(writer).status().unwrap();
+    fs::set_permissions(&sandbox.logs, fs::Permissions::from_mode(0o700)).unwrap();
+    assert_eq!(status.code(), Some(1));
 }

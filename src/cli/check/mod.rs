@@ -29,7 +29,7 @@ pub struct Args {
     #[command(flatten)]
     scope: report::Args,
     /// Check these commits, such as origin/main..HEAD
-    #[arg(long, value_name = "A..B", conflicts_with_all = ["id", "branch"])]
+    #[arg(long, value_name = "A..B", value_parser = range, conflicts_with_all = ["id", "branch"])]
     range: Option<String>,
     /// In git's pre-push hook: check the commits that the remote does not have yet
     #[arg(long, value_name = "REMOTE", conflicts_with_all = ["id", "branch", "range"])]
@@ -40,6 +40,15 @@ pub struct Args {
     /// With --range: print for a pull request
     #[arg(long, requires = "range", conflicts_with_all = ["json", "id", "branch", "pre_push"])]
     format: Option<formats::Format>,
+}
+
+/// Git reads `..HEAD` as `HEAD..HEAD`. So if `BASE` is not set, `$BASE..HEAD` would always pass.
+fn range(text: &str) -> Result<String, &'static str> {
+    if text.starts_with("..") {
+        Err("name its start, as in origin/main..HEAD")
+    } else {
+        Ok(text.into())
+    }
 }
 
 struct Findings<'f> {

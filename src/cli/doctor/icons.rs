@@ -14,7 +14,7 @@ use crate::render::row::{Row, Tone};
 use crate::settings::{IconSet, Settings};
 
 /// Enough for a slow ssh link. crossterm's own query would wait two seconds for each glyph.
-const PATIENCE: Duration = Duration::from_millis(500);
+const TIMEOUT: Duration = Duration::from_millis(500);
 
 fn name(set: IconSet) -> String {
     set.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
@@ -52,14 +52,17 @@ pub fn check(settings: &Settings) -> Check {
 /// The sets side by side. A multiplexer reports its own grid, and only the eye sees the terminal's.
 pub fn table(indent: usize) -> Vec<Row> {
     const COLUMN: usize = 14;
+    const PER_ROW: usize = 4;
     let row = |cell: &dyn Fn(IconSet) -> String| {
         IconSet::value_variants().iter().fold(Row::default().padded(indent), |row, set| {
             row.then(&Row::of(&cell(*set), Tone::Plain).padded(COLUMN)).with("| ", Tone::Dim)
         })
     };
     let mut rows = vec![row(&name)];
-    for part in [0..4, 4..9, 9..14] {
-        rows.push(row(&|set| Icons::of(set).glyphs()[part.clone()].join(" ")));
+    let count = Icons::of(IconSet::Default).glyphs().len();
+    for start in (0..count).step_by(PER_ROW) {
+        let end = count.min(start + PER_ROW);
+        rows.push(row(&|set| Icons::of(set).glyphs()[start..end].join(" ")));
     }
     let advice = "A set suits your terminal if its glyphs show and the bars after it line up.";
     rows.push(Row::default().padded(indent).with(advice, Tone::Dim));
@@ -82,7 +85,7 @@ fn measure(glyphs: &[&str]) -> io::Result<Vec<usize>> {
 }
 
 fn await_reports(stdin: &io::Stdin, count: usize) -> io::Result<Vec<usize>> {
-    let (deadline, mut heard) = (Instant::now() + PATIENCE, Vec::new());
+    let (deadline, mut heard) = (Instant::now() + TIMEOUT, Vec::new());
     loop {
         let widths = reported(&String::from_utf8_lossy(&heard));
         if widths.len() >= count {
@@ -107,8 +110,17 @@ fn reported(heard: &str) -> Vec<usize> {
 
 #[cfg(test)]
 mod tests {
+    use super::*;
+
+    #[test]
+    fn the_table_shows_every_glyph() {
+        let shown: String = table(0).iter().map(Row::text).collect();
+        let glyphs = IconSet::value_variants().iter().flat_map(|set| Icons::of(*set).glyphs());
+        assert_eq!(Vec::from_iter(glyphs.filter(|glyph| !shown.contains(glyph))), [""; 0]);
+    }
+
     #[test]
     fn keys_and_a_report_cut_short_are_not_widths() {
-        assert_eq!(super::reported("x\x1b[4;2R\x1b[A\x1b[1;5C\x1b[4;3Rq\x1b[4;"), [1, 2]);
+        assert_eq!(reported("x\x1b[4;2R\x1b[A\x1b[1;5C\x1b[4;3Rq\x1b[4;"), [1, 2]);
     }
 }

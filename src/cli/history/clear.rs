@@ -37,7 +37,7 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
         announce(&plan, context, &mut out)?;
     }
     if !args.yes && !plan.sessions.is_empty() && !context.confirm(&mut out, "Delete?", "deleted")? {
-        plan.sessions.clear();
+        plan.cancel();
     }
     plan.carry_out(store, settings)?;
     if args.query.json {

@@ -61,3 +61,13 @@ fn what_was_cleared_comes_back_only_with_rescan() {
     assert_eq!(scan(&sandbox, &["--rescan"]), [1, 1]);
     assert_eq!(sandbox.story("s"), ["plan(prompt): a.rs b.rs+"]);
 }
+
+#[test]
+fn clearing_one_session_leaves_out_another_that_has_no_log() {
+    let mut sandbox = three_sessions();
+    sandbox.set("CLAUDE_PID", &std::process::id().to_string());
+    sandbox.claude("talker").prompt("hello");
+    assert!(
+        sandbox.ok(&["clear", "--session", "april", "--yes"]).ends_with("Deleted 1 session.\n")
+    );
+}

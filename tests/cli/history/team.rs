@@ -142,6 +142,11 @@ fn a_file_from_windows_reads_like_a_clean_one_and_a_bad_one_is_named_with_its_li
         page(&sandbox, &["--from", "windows", "empty"]),
         page(&sandbox, &["--from", "clean"])
     );
+    let utf16 = format!("\u{feff}{clean}");
+    sandbox.write("utf16", Vec::from_iter(utf16.encode_utf16().flat_map(u16::to_le_bytes)));
+    assert_eq!(page(&sandbox, &["--from", "utf16"]), page(&sandbox, &["--from", "clean"]));
+    sandbox.write("latin1", b"{\"user\":\"ren\xe9\"}");
+    assert!(sandbox.fails(1, &["skills", "--from", "latin1"]).contains("latin1 is not UTF-8"));
     let not_one = "line 1 is not a row of an NDJSON export";
     for (content, fault) in [
         (clean[..clean.len() - 9].to_owned(), "line 4 is damaged"),

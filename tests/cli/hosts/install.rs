@@ -13,7 +13,13 @@ const UNPACKED: &str = "../.local/share/skill-audit";
 fn a_bare_install_does_the_hosts_that_it_finds_and_says_what_comes_next() {
     let sandbox = with_hosts(&["opencode"]);
     let said = sandbox.ok(&["install"]);
-    for words in ["opencode: installed", "300 characters", "prompts = false", "skill-audit scan"] {
+    for words in [
+        "opencode: installed",
+        "300 characters",
+        "subjects of commits",
+        "prompts = false",
+        "skill-audit scan",
+    ] {
         assert!(said.contains(words), "{said}");
     }
     assert!(!said.contains("codex") && !said.contains("[Y/n]"), "{said}");

@@ -22,6 +22,9 @@ fn an_accepted_edit_passes_until_that_is_undone_and_covers_no_later_one() {
     assert_eq!(sandbox.json(&["report", "--json"])["accepted"][0]["reason"], "a typo");
     assert!(sandbox.fails(1, &["accept", "src/a.rs", "-m", "again"]).contains("no flag to accept"));
     assert!(sandbox.fails(1, &["accept", "src", "-m", " "]).contains("the reason is empty"));
+    // As from a variable that is not set.
+    sandbox.fails(2, &["accept", "", "-m", "everything"]);
+    sandbox.fails(2, &["accept", "--session", "", "-m", "everything"]);
 
     sandbox.ok(&["accept", "src", "-m", "all of it"]);
     sandbox.ok(&["check"]);
