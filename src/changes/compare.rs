@@ -8,7 +8,8 @@ use foldhash::{HashMap, HashSet};
 use super::listing::{Difference, Listing};
 use super::stamp::{Stamp, digest, touched_at};
 use super::temporary::is_temporary;
-use super::{Baseline, GitUse, Snapshot, Tree, key, list, walk};
+use super::walk::{self, Known, walk};
+use super::{Baseline, GitUse, Snapshot, Tree, list, path_digest};
 use crate::event::{Change, Millis};
 use crate::git::{self, IgnoreSettings};
 use crate::project::Project;
@@ -88,6 +89,23 @@ impl Snapshot {
         }
         findings.files.extend(self.moved_to(&roots, deadline, settings));
 
+        self.add_outside_projects(&mut findings, deadline, settings);
+
+        let skipped = &self.scope.skipped;
+        findings.files.retain(|file| !skipped.iter().any(|skipped| file.path.starts_with(skipped)));
+        findings.files.retain(|file| !file.is_placeholder() && !is_temporary(&file.path));
+        findings.files.sort_by(|a, b| a.path.as_os_str().cmp(b.path.as_os_str()));
+        findings.files.dedup_by(|a, b| a.path == b.path);
+        findings
+    }
+
+    /// Adds the changes of the single paths that the command named outside any project.
+    fn add_outside_projects(
+        &self,
+        findings: &mut Findings,
+        deadline: Instant,
+        settings: &Settings,
+    ) {
         let nowhere = Path::new("");
         let existed = self.listing(&self.files).files().map(|(_, name, _)| PathBuf::from(name));
         let named: Vec<PathBuf> = existed.chain(self.missing.created()).collect();
@@ -96,7 +114,7 @@ impl Snapshot {
         let single = single.filter(|file| self.is_rewrite(&file.path, file) != Some(true));
         findings.files.extend(single.map(|file| Changed::new(nowhere, file)));
 
-        // Paths outside any project that the command named, and made folders of.
+        // The command may have made a folder at such a path.
         let folders = named.iter().filter(|path| path.is_dir() && !path.is_symlink());
         for root in folders.filter(|root| Project::of_resolved(root).git_dir.is_none()) {
             match self.all_in(root, deadline, settings) {
@@ -104,13 +122,6 @@ impl Snapshot {
                 Err(limit) => findings.gaps.push(format!("{limit} in {}", root.display())),
             }
         }
-
-        let skipped = &self.scope.skipped;
-        findings.files.retain(|file| !skipped.iter().any(|skipped| file.path.starts_with(skipped)));
-        findings.files.retain(|file| !file.is_placeholder() && !is_temporary(&file.path));
-        findings.files.sort_by(|a, b| a.path.as_os_str().cmp(b.path.as_os_str()));
-        findings.files.dedup_by(|a, b| a.path == b.path);
-        findings
     }
 
     fn in_tree(
@@ -134,8 +145,8 @@ impl Snapshot {
             Project { root: root.clone(), git_dir: None }
         };
         let ignored = git::records(self.listing(ignored).0).collect();
-        let known = walk::Known { folders: before.folders().collect(), ignored };
-        let walked = walk::walk(&project, ignoring, &self.scope.skipped, &known, deadline)?;
+        let known = Known { folders: before.folders().collect(), ignored };
+        let walked = walk(&project, ignoring, &self.scope.skipped, &known, deadline)?;
         nested.extend(walked.nested);
         let mut files = before.differences(Listing(&walked.listing));
         let forced = self.listing(forced);
@@ -161,7 +172,7 @@ impl Snapshot {
             && (usage.moves || !touched.is_empty())
             && let Some(head) = baseline.head_moves(git, usage)
         {
-            let digest_of = |file: &Path| self.digests.get(&key(&root.join(file))).copied();
+            let digest_of = |file: &Path| self.digests.get(&path_digest(&root.join(file))).copied();
             baseline.keep_edits(git, (usage, &head), &mut files, &maybe_same, digest_of);
             let listed: HashSet<&Path> = files.iter().map(|file| &*file.path).collect();
             let is_ignored =
@@ -172,7 +183,8 @@ impl Snapshot {
             };
             put_away = self.put_away((tree, git), &head, &touched, skip);
         }
-        // Git has shown that these differ from its copy, which tells nothing if they did before too.
+        // Git says that these differ from HEAD, but they may have done so before the command. We take
+        // a file for clean before if it had the size that it has in HEAD.
         let unsure: Vec<&Path> = files
             .iter()
             .map(|file| &*file.path)
@@ -195,7 +207,7 @@ impl Snapshot {
         match file.before.zip(file.after) {
             Some((before, after)) if before == after => Some(true),
             Some((before, after)) if before.resembles(after) => {
-                let was = *self.digests.get(&key(path))?;
+                let was = *self.digests.get(&path_digest(path))?;
                 Some(after.content(path).map(digest) == Some(was))
             }
             _ => Some(false),
@@ -211,13 +223,7 @@ impl Snapshot {
     ) -> Result<Vec<Changed>, String> {
         let project = Project::of_resolved(root);
         let ignoring = IgnoreSettings::of(project.git(), settings);
-        let walked = walk::walk(
-            &project,
-            &ignoring,
-            &self.scope.skipped,
-            &walk::Known::default(),
-            deadline,
-        )?;
+        let walked = walk(&project, &ignoring, &self.scope.skipped, &Known::default(), deadline)?;
         let files = Listing(&[]).differences(Listing(&walked.listing));
         Ok(files.into_iter().map(|file| Changed::new(root, file)).collect())
     }

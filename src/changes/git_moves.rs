@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
-use super::key;
 use super::listing::Difference;
+use super::path_digest;
 use super::stamp::digest;
 use crate::event::{Millis, now};
 use crate::git::reflog::Entry;
@@ -56,7 +56,8 @@ impl Baseline {
         let head = (reflog_end.is_none() && usage.moves).then(|| git.head()).flatten();
         let files = git.is_merging().then(|| git.status(&[])).flatten().unwrap_or_default();
         let staged = files.into_iter().filter(|(_, state)| !b"? ".contains(&state[0]));
-        let merging = staged.map(|(path, state)| (key(&path), has_conflict(state))).collect();
+        let merging =
+            staged.map(|(path, state)| (path_digest(&path), has_conflict(state))).collect();
         let linked = git.main_worktree().is_some_and(|main| main != git.root);
         Baseline { taken: now() / 1000, reflog_end, head, stashes, merging, linked }
     }
@@ -133,15 +134,17 @@ impl Baseline {
             unstashed.retain(|path| !differing.contains(path));
             unstashed.extend(git.stashed_untracked(stash));
         }
-        files.retain(|file| match (status.get(&file.path), self.merging.get(&key(&file.path))) {
-            _ if committed.contains_key(&file.path) => true,
-            // A conflict was resolved, and the merge may have gone on from there.
-            (_, Some(true)) if usage.stages => true,
-            (None, Some(_)) => false,
-            (None, None) => file.after.is_none() && !removed_by_git.contains(&file.path),
-            (Some(&state), had_conflict) if has_conflict(state) => had_conflict == Some(&true),
-            (Some([_, b' ']), _) if !usage.stages => false,
-            (Some(_), _) => !unstashed.contains(&file.path),
+        files.retain(|file| {
+            match (status.get(&file.path), self.merging.get(&path_digest(&file.path))) {
+                _ if committed.contains_key(&file.path) => true,
+                // A conflict was resolved, and the merge may have gone on from there.
+                (_, Some(true)) if usage.stages => true,
+                (None, Some(_)) => false,
+                (None, None) => file.after.is_none() && !removed_by_git.contains(&file.path),
+                (Some(&state), had_conflict) if has_conflict(state) => had_conflict == Some(&true),
+                (Some([_, b' ']), _) if !usage.stages => false,
+                (Some(_), _) => !unstashed.contains(&file.path),
+            }
         });
         Some(())
     }

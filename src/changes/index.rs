@@ -5,7 +5,7 @@ use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use super::key;
+use super::path_digest;
 use super::stamp::Stamp;
 use crate::git::{path, records};
 use crate::project::Project;
@@ -20,7 +20,7 @@ impl Tracked {
     pub fn of(project: &Project, cache: &Path) -> Option<Self> {
         let mut bytes = Vec::new();
         Stamp::at(&project.git_dir.as_ref()?.join("index"))?.write(&mut bytes);
-        let copy = cache.join(format!("{:x}.tracked", key(&project.root)));
+        let copy = cache.join(format!("{:x}.tracked", path_digest(&project.root)));
         if let Some(kept) = fs::read(&copy).ok().filter(|kept| kept.starts_with(&bytes)) {
             return Some(Tracked(kept));
         }

@@ -1,5 +1,4 @@
-//! What changed in a tree while a command ran: a snapshot before, and a comparison after. Also
-//! which changes came along onto a branch.
+//! What changed in a tree while a command ran: a snapshot before, and a comparison after.
 
 mod compare;
 mod git_moves;
@@ -22,7 +21,7 @@ use serde::{Deserialize, Serialize};
 
 pub use compare::{Changed, Findings};
 pub use git_moves::GitUse;
-pub use stamp::{Stamp, digest};
+pub use stamp::{Stamp, digest, path_digest};
 
 use crate::event::{Millis, now};
 use crate::git::IgnoreSettings;
@@ -32,6 +31,7 @@ use git_moves::Baseline;
 use index::Tracked;
 use listing::{Listing, pack};
 use outside::Missing;
+use walk::{Known, walk};
 
 /// The most recently changed files get a digest, to tell an edit from a rewrite of the same bytes.
 /// Older files mostly equal their committed version, so `git status` can tell for them.
@@ -103,13 +103,7 @@ impl Snapshot {
             let (walked, tracked) = std::thread::scope(|threads| {
                 let tracked = (project.git_dir.is_some() && scope.roots.contains(&root))
                     .then(|| threads.spawn(|| Tracked::of(&project, cache)));
-                let walked = walk::walk(
-                    &project,
-                    &ignoring,
-                    &scope.skipped,
-                    &walk::Known::default(),
-                    deadline,
-                );
+                let walked = walk(&project, &ignoring, &scope.skipped, &Known::default(), deadline);
                 (walked, tracked.and_then(|tracked| tracked.join().ok()?).unwrap_or_default())
             });
             let forced = walked.as_ref().map(|walked| tracked.among(&walked.ignored));
@@ -129,10 +123,11 @@ impl Snapshot {
         snapshot.files = snapshot.keep(list(Path::new(""), scope.files.iter()));
         snapshot.missing = Missing::among(&scope.files);
         snapshot.scope = scope;
-        let digests = snapshot.latest().map(|(path, bytes)| (key(&path), digest(bytes))).collect();
+        let digests = snapshot.latest().map(digests).collect();
         Snapshot { digests, ..snapshot }
     }
 
+    /// Adds a listing to `listings`, and returns its range there.
     fn keep(&mut self, mut listing: Vec<u8>) -> Range<usize> {
         let start = self.listings.len();
         if start == 0 {
@@ -149,10 +144,7 @@ impl Snapshot {
 
     /// Takes digests of more files that are likely to be written.
     pub fn add_digests(&mut self, files: Vec<PathBuf>) {
-        let stamped =
-            files.into_iter().filter_map(|path| Stamp::at(&path).map(|stamp| (path, stamp)));
-        self.digests
-            .extend(read_within_limit(stamped).map(|(path, bytes)| (key(&path), digest(bytes))));
+        self.digests.extend(read_within_limit(files.into_iter().filter_map(stamped)).map(digests));
     }
 
     /// The files of the projects that are in or below `folder`.
@@ -190,7 +182,7 @@ impl Snapshot {
         }
         newest_first(&mut latest);
         let single = self.scope.files.iter().chain(&self.scope.likely);
-        let single = single.filter_map(|path| Some((path.clone(), Stamp::at(path)?)));
+        let single = single.cloned().filter_map(stamped);
         let latest =
             latest.into_iter().map(|(root, dir, name, at)| (root.join(dir).join(name), at));
         read_within_limit(single.chain(latest))
@@ -214,6 +206,14 @@ impl Snapshot {
     }
 }
 
+fn stamped(path: PathBuf) -> Option<(PathBuf, Stamp)> {
+    Stamp::at(&path).map(|stamp| (path, stamp))
+}
+
+fn digests((path, content): (PathBuf, Vec<u8>)) -> (u64, u64) {
+    (path_digest(&path), digest(content))
+}
+
 fn read_within_limit(
     files: impl Iterator<Item = (PathBuf, Stamp)>,
 ) -> impl Iterator<Item = (PathBuf, Vec<u8>)> {
@@ -226,13 +226,9 @@ fn read_within_limit(
 
 /// A listing of those of `files` that exist.
 fn list(root: &Path, files: impl Iterator<Item = impl AsRef<Path>>) -> Vec<u8> {
-    let stamped = |file| Some((Stamp::at(&root.join(&file))?, file));
-    let files = files.map(|file| file.as_ref().to_owned()).filter_map(stamped);
-    pack(Path::new(""), files.map(|(stamp, file)| (file, stamp)))
-}
-
-fn key(path: &Path) -> u64 {
-    digest(path.as_os_str().as_encoded_bytes())
+    let files =
+        files.filter_map(|file| Some((file.as_ref().to_owned(), Stamp::at(&root.join(file))?)));
+    pack(Path::new(""), files)
 }
 
 #[cfg(test)]

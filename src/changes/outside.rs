@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::key;
+use super::path_digest;
 
 /// The named paths that did not exist.
 #[derive(Default, Serialize, Deserialize)]
@@ -23,7 +23,7 @@ impl Missing {
             if let Some((path, folder)) =
                 absent.last().and_then(|path| Some((path, path.parent()?)))
             {
-                missing.0.entry(folder.to_owned()).or_default().insert(key(path));
+                missing.0.entry(folder.to_owned()).or_default().insert(path_digest(path));
             }
         }
         missing
@@ -33,7 +33,7 @@ impl Missing {
     pub fn created(&self) -> impl Iterator<Item = PathBuf> {
         self.0.iter().flat_map(|(folder, keys)| {
             let entries = Path::read_dir(folder).into_iter().flatten().flatten();
-            entries.map(|entry| entry.path()).filter(|path| keys.contains(&key(path)))
+            entries.map(|entry| entry.path()).filter(|path| keys.contains(&path_digest(path)))
         })
     }
 }

@@ -9,7 +9,7 @@ use foldhash::HashMap;
 
 use super::git_moves::HeadMoves;
 use super::stamp::{Stamp, digest};
-use super::{Changed, Snapshot, Tree, key};
+use super::{Changed, Snapshot, Tree, path_digest};
 use crate::event::Change;
 use crate::git::Checkout;
 
@@ -43,7 +43,7 @@ impl Snapshot {
                 (Some(before), Some(bytes)) if before.size() == bytes.len() as u64 => {
                     // A file with no digest was clean, so git has put its old content back.
                     let restored = || stamp.filter(|now| now.resembles(before))?.content(&path);
-                    let was = self.digests.get(&key(&path)).copied();
+                    let was = self.digests.get(&path_digest(&path)).copied();
                     (was.or_else(|| restored().map(digest))? != digest(bytes))
                         .then_some(Change::Modify)?
                 }

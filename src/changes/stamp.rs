@@ -102,3 +102,7 @@ pub fn touched_at(path: &Path) -> Option<Millis> {
 pub fn digest(bytes: impl AsRef<[u8]>) -> u64 {
     FixedState::default().hash_one(bytes.as_ref())
 }
+
+pub fn path_digest(path: &Path) -> u64 {
+    digest(path.as_os_str().as_encoded_bytes())
+}

@@ -92,18 +92,15 @@ pub fn walk(
 ) -> Result<Walked, String> {
     let (found, received) = mpsc::channel();
     let skipped = skipped.iter().filter_map(|path| path.strip_prefix(&project.root).ok()).collect();
-    let (entries, stopped) = (AtomicUsize::new(0), OnceLock::new());
-
-    let is_repository = project.is_repository();
     let walk = Walk {
         project,
-        is_repository,
+        is_repository: project.is_repository(),
         ignoring,
         skipped,
         known,
         deadline,
-        entries,
-        stopped,
+        entries: AtomicUsize::new(0),
+        stopped: OnceLock::new(),
         found,
     };
     let rules = Arc::new(Rules { here: OnceLock::new(), file: None, prefix: 0, outer: None });

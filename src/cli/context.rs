@@ -14,6 +14,7 @@ use crate::event::{Millis, SessionId};
 use crate::hosts;
 use crate::render::cells::escaped;
 use crate::render::clock::Clock;
+use crate::render::row::Row;
 use crate::render::text::Page;
 use crate::review::Review;
 use crate::settings::Settings;
@@ -66,6 +67,12 @@ impl Context {
         }
     }
 
+    pub fn print(&self, rows: impl IntoIterator<Item = Row>) -> Result<()> {
+        let (mut out, colour) = (self.out(), self.colour());
+        rows.into_iter().try_for_each(|row| row.write(&mut out, colour))?;
+        Ok(out.flush()?)
+    }
+
     /// Prints one line of JSON.
     pub fn json(&self, value: &impl Serialize) -> Result<ExitCode> {
         let mut out = self.out();
@@ -115,7 +122,7 @@ impl Context {
         hosts::enclosing_session(&self.settings).filter(|id| self.store.knows(id))
     }
 
-    /// The current directory.
+    /// The focus of a command that has no pane to go by: the current directory.
     pub fn focus(&self) -> Focus {
         Focus {
             dir: self.cwd().ok().map(|dir| dir.to_string_lossy().into_owned()),
@@ -127,7 +134,7 @@ impl Context {
         Review::load(&self.store, id, &self.settings)
     }
 
-    /// Says that there are no logs; for a script, as `empty` with the words on stderr.
+    /// Says that there are no logs. With `--json`, that goes to stderr, and `empty` to stdout.
     pub fn no_logs(&self, empty: Option<serde_json::Value>) -> Result<ExitCode> {
         let words = format!(
             "skill-audit: no session logs in {}\nhint: run skill-audit install and restart your \

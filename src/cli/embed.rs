@@ -1,6 +1,5 @@
 //! `frame` and `wait`.
 
-use std::io::Write;
 use std::process::ExitCode;
 
 use anyhow::{Context as _, Result};
@@ -80,9 +79,7 @@ pub fn frame(args: FrameArgs, context: &Context) -> Result<ExitCode> {
     if args.session.json {
         return context.json(&frame);
     }
-    let (mut out, colour) = (context.out(), context.colour());
-    frame.rows.iter().try_for_each(|row| row.write(&mut out, colour))?;
-    out.flush()?;
+    context.print(frame.rows)?;
     Ok(ExitCode::SUCCESS)
 }
 

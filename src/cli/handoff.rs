@@ -176,13 +176,8 @@ fn sum_up(args: &Report, context: &Context) -> Result<ExitCode> {
             totals.take(entry, at);
         }
     })?;
-    totals.finish(if args.json {
-        usize::MAX
-    } else if args.fails {
-        50
-    } else {
-        10
-    });
+    let most_failures = if args.fails { 50 } else { 10 };
+    totals.finish(if args.json { usize::MAX } else { most_failures });
     if args.json {
         return context.json(&totals);
     }
@@ -194,8 +189,6 @@ fn sum_up(args: &Report, context: &Context) -> Result<ExitCode> {
     } else {
         report::whole(&totals, &context.clock())
     };
-    let mut out = context.out();
-    rows.iter().try_for_each(|row| row.write(&mut out, context.colour()))?;
-    out.flush()?;
+    context.print(rows)?;
     Ok(ExitCode::SUCCESS)
 }

@@ -220,7 +220,9 @@ fn explain(context: &Context) -> Result<()> {
     let (dir, file) = (settings.dir.display(), settings.file());
     say("")?;
     say(&format!("Stored in {dir}, for you alone: skill names, file paths and line counts."))?;
-    say("Of a command, only its name and result are stored. File content never is.")?;
+    say(
+        "Of a command: a label such as `cargo test`, and its result. File content is never stored.",
+    )?;
     if settings.prompts {
         say("Also stored: the first 300 characters of your prompts, skill arguments,")?;
         say("titles of sessions and subagents, and the subjects of commits.")?;

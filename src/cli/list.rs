@@ -107,7 +107,7 @@ pub fn run(args: &Args, context: &Context) -> Result<ExitCode> {
         let mut starts = foldhash::HashMap::<&str, u32>::default();
         listed.iter().for_each(|each| *starts.entry(each.session.start()).or_default() += 1);
         for each in &listed {
-            // A log with no turns is named as in its report, unless that would name two.
+            // A log with no turns goes by the start of its id, as in its report, if that is unique.
             let (id, start) = (&each.session, each.session.start());
             let id = if each.has_turns || starts[start] > 1 { id.short() } else { start };
             let state = each.live.then_some(each.state);

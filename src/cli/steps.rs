@@ -1,6 +1,5 @@
 //! `steps`.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -65,9 +64,7 @@ pub fn run(args: &Args, context: &Context) -> Result<ExitCode> {
         let state = if file.exists() { "" } else { " (not there yet)" };
         Row::of(&format!("File: {}{state}", file.display()), Tone::Dim)
     }));
-    let mut out = context.out();
-    rows.iter().try_for_each(|row| row.write(&mut out, context.colour()))?;
-    out.flush()?;
+    context.print(rows)?;
     Ok(ExitCode::SUCCESS)
 }
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::CommandKind::{Build, Lint, Other, Test};
 use super::call::Job;
 use super::naming::Style;
-use super::output::{Scope, Seen, Sign, TRACE};
+use super::output::{Line, Scope, Sign, TRACE};
 use super::position::Position;
 use super::results::Judge;
 use super::verdict::{Evidence, Status};
@@ -42,7 +42,7 @@ impl Judge<'_> {
         (0..self.rows.len()).filter(move |&other| self.overlaps(at, self.job(other).at))
     }
 
-    pub fn lines_in(&self, span: &Range<usize>) -> &[Seen] {
+    pub fn lines_in(&self, span: &Range<usize>) -> &[Line] {
         let first_after = |offset| self.lines.partition_point(|line| line.at.start < offset);
         &self.lines[first_after(span.start)..first_after(span.end)]
     }
@@ -107,7 +107,7 @@ impl Judge<'_> {
                     && !command.program().is_some_and(|name| listed("npm pnpm yarn", name))))
     }
 
-    fn may_print(&self, job: usize, line: &Seen) -> bool {
+    fn may_print(&self, job: usize, line: &Line) -> bool {
         match self.job(job).named.style {
             Style::Direct(formats) => listed(formats, line.format.name),
             Style::Wrapper | Style::KeepsGoing => true,
@@ -115,10 +115,10 @@ impl Judge<'_> {
     }
 
     /// Whether an error of a compiler, linter or wrapper must be this command's, and whether it may.
-    fn blame(&self, job: usize, lines: &[Seen]) -> (bool, bool) {
-        let is_error = |line: &&Seen| line.shows_failure() && line.format.name != TRACE;
+    fn blame(&self, job: usize, lines: &[Line]) -> (bool, bool) {
+        let is_error = |line: &&Line| line.shows_failure() && line.format.name != TRACE;
         // For a test command, the lines of test runners are judged on their own.
-        let is_judged = |line: &&Seen| line.is_about_tests() && self.rows[job].kind == Test;
+        let is_judged = |line: &&Line| line.is_about_tests() && self.rows[job].kind == Test;
         let mut errors = lines.iter().filter(is_error).filter(|line| !is_judged(line));
         let suspects: Vec<usize> = (self.neighbours(job))
             .filter(|&other| {
@@ -126,7 +126,7 @@ impl Judge<'_> {
             })
             .collect();
         let suspected = errors.clone().any(|line| self.may_print(job, line));
-        let only_mine = |line: &Seen| {
+        let only_mine = |line: &Line| {
             self.may_print(job, line) && !suspects.iter().any(|&other| self.may_print(other, line))
         };
         (errors.any(only_mine), suspected)
@@ -134,9 +134,9 @@ impl Judge<'_> {
 
     /// Whether a linter's or build tool's line of success is there for this command, and for each
     /// other one that prints the same line.
-    fn shows_success(&self, job: usize, lines: &[Seen]) -> bool {
+    fn shows_success(&self, job: usize, lines: &[Line]) -> bool {
         let is_check = |job: usize| matches!(self.rows[job].kind, Lint | Build);
-        let is_mine = |line: &&Seen| line.shows(Sign::Success) && self.may_print(job, line);
+        let is_mine = |line: &&Line| line.shows(Sign::Success) && self.may_print(job, line);
         let Some(line) = lines.iter().find(is_mine).filter(|_| is_check(job)) else { return false };
         let alike = self.neighbours(job).filter(|&it| is_check(it) && self.may_print(it, line));
         line.format.scope == Scope::NotTests && lines.iter().filter(is_mine).count() > alike.count()

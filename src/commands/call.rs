@@ -46,7 +46,10 @@ pub struct Planned<'c> {
 /// The label of the command that a text is mainly about, as in "while `npm test` ran".
 /// `None` if the text only reads.
 pub fn main_label(text: &str, dir: &Path) -> Option<String> {
-    Call::parse(text, dir, &CommandPatterns::default()).label().map(str::to_owned)
+    let call = Call::parse(text, dir, &CommandPatterns::default());
+    let named = call.jobs.into_iter().map(|job| job.named);
+    let main = named.min_by_key(|named| rank(named.kind, &named.label));
+    main.or_else(|| call.unnamed_work.then(Named::unreadable)).map(|named| named.label)
 }
 
 impl Call {
@@ -68,12 +71,6 @@ impl Call {
         Call { unnamed_work: writes && jobs.is_empty(), positions, meaning, jobs }
     }
 
-    /// The label of the command that the call is mainly about. `None` if it only reads.
-    pub fn label(&self) -> Option<&str> {
-        let main = self.jobs.iter().min_by_key(|job| rank(job.named.kind, &job.named.label));
-        main.map(|job| &*job.named.label).or(self.unnamed_work.then_some("shell"))
-    }
-
     /// What the call would run, in order.
     pub fn planned(&self) -> Vec<Planned<'_>> {
         let planned = self.jobs.iter().map(|Job { at, named, dir }| {
@@ -82,7 +79,7 @@ impl Call {
             Planned {
                 kind: named.kind,
                 label: &named.label,
-                partial: named.partial && named.kind == CommandKind::Test,
+                partial: named.is_partial_test(),
                 dir: dir.as_deref(),
                 needs: needs.filter_map(job_at).collect(),
             }
@@ -122,7 +119,7 @@ impl Planned<'_> {
 impl Ran {
     pub(super) fn new(named: &Named, result: CommandResult) -> Ran {
         let (kind, label) = (named.kind, named.label.clone());
-        let partial = named.partial && kind == CommandKind::Test;
+        let partial = named.is_partial_test();
         Ran { kind, label, result, partial, passed: None, failed: None, commit: None, dir: None }
     }
 }

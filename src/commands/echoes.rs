@@ -48,7 +48,7 @@ fn printed(position: &Position) -> Option<String> {
     let text = Word::literal(words.join(" ").trim());
     let is_plain = !text.text.is_empty() && !text.text.contains('\n');
     // A runner may print `OK` or `FAIL` itself.
-    let is_ours = !output::is_telling(&text.text) && text.has_hole() == echoes.is_some();
+    let is_ours = !output::is_recognised(&text.text) && text.has_hole() == echoes.is_some();
     (is_plain && is_ours).then_some(text.text)
 }
 

@@ -2,6 +2,16 @@
 //!
 //! `docs/tests.md` gives the rules. Nothing of a command's text or output leaves this module but
 //! labels, counts, and a commit's hash and subject.
+//!
+//! | file | its job |
+//! |---|---|
+//! | `call` | the entry point: parses a text, and lists the commands that do more than read |
+//! | `naming` | a command's kind and label |
+//! | `position`, `route`, `view` | what pipes, lists and redirections do to its exit status and output |
+//! | `output`, `git` | recognises the lines that runners, linters, build tools and git print |
+//! | `echoes`, `attribution`, `several_runs` | which of those lines are whose |
+//! | `verdict`, `results` | the result of one command, and of each in a call |
+//! | `files` | whether a file is a test, a document, configuration or source |
 
 mod attribution;
 mod call;

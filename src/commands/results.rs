@@ -3,7 +3,7 @@
 use super::CommandKind::{self, Build, Lint, Other, Test};
 use super::call::{Call, Job};
 use super::echoes::{self, Echo};
-use super::output::{self, Report, Seen, TRACE, WRAPPER};
+use super::output::{self, Line, Report};
 use super::position::{Meaning, Position};
 use super::verdict::{self, Status};
 use super::view::View;
@@ -60,7 +60,7 @@ pub fn decide(call: &Call, ending: &Ending<'_>) -> Vec<Ran> {
 pub struct Judge<'c> {
     pub call: &'c Call,
     pub ending: Ending<'c>,
-    pub lines: Vec<Seen>,
+    pub lines: Vec<Line>,
     pub echoes: Vec<Echo>,
     /// For each position.
     statuses: Vec<Status>,
@@ -89,9 +89,9 @@ impl<'c> Judge<'c> {
         };
         let echoed = self.echoes.iter().filter_map(|echo| echo.status);
         let all: Vec<(Meaning, _)> = echoed.map(|it| (it.0, Some(it.1))).chain(whole).collect();
-        // `go build && echo built` shows that the build succeeded. A failing command could have
-        // printed the same line, so nothing else may speak of a failure.
-        if self.ending.exit == Exit::Code(0) && !self.lines.iter().any(Seen::shows_failure) {
+        // `go build && echo built` shows that the build succeeded. But a failing command could
+        // print the same line, so this counts only if nothing else shows a failure.
+        if self.ending.exit == Exit::Code(0) && !self.lines.iter().any(Line::shows_failure) {
             for echo in &self.echoes {
                 let needs = self.call.positions[echo.at].context.needs;
                 needs.iter().for_each(|at| self.statuses[at] = Status::Zero);
@@ -120,11 +120,11 @@ impl<'c> Judge<'c> {
             let lines = self.lines_in(&self.span(self.job(job).at));
             let is_alone = self.neighbours(job).all(|other| self.rows[other].kind != Test);
             let shows_tests = Report::of(lines).shows_tests();
-            let shows_lint = lines.iter().any(|it| ![WRAPPER, TRACE].contains(&it.format.name));
+            let shows_lint = lines.iter().any(Line::is_from_tool);
             let is_check = self.rows[job].label.ends_with(" check");
             if is_alone && shows_tests && self.view(job) != View::Hidden {
                 (self.rows[job].kind, self.rows[job].partial) = (Test, self.job(job).named.partial);
-            } else if is_check && shows_lint && !lines.iter().any(Seen::is_about_tests) {
+            } else if is_check && shows_lint && !lines.iter().any(Line::is_about_tests) {
                 (self.rows[job].kind, self.rows[job].partial) = (Lint, false);
             }
         }

@@ -2,7 +2,7 @@
 
 use super::CommandKind::Test;
 use super::naming::Style;
-use super::output::{self, Report, Seen, Sign, Split};
+use super::output::{self, Line, Report, Sign, Split};
 use super::results::Judge;
 use super::verdict::Status;
 use super::view::View;
@@ -11,7 +11,7 @@ use crate::shell::options::listed;
 impl Judge<'_> {
     /// A test command's own lines, and where the next command's start. `None` if that is unclear.
     /// `quoted` if some other command may have printed an old run.
-    pub fn own_lines(&self, job: usize, all: &[Seen], quoted: bool) -> Option<(Vec<Seen>, usize)> {
+    pub fn own_lines(&self, job: usize, all: &[Line], quoted: bool) -> Option<(Vec<Line>, usize)> {
         let others: Vec<usize> =
             self.neighbours(job).filter(|&other| self.rows[other].kind == Test).collect();
         if quoted && output::runs(all, Split::Runs).len() > others.len() + 1 {
@@ -35,7 +35,7 @@ impl Judge<'_> {
         let Some(runs) = self.runs_in_order(&tests, all) else {
             // A failure at the very end is the last command's.
             let mine = self.formats(job).filter(|_| nth + 1 == tests.len())?;
-            let is_my_failure = |it: &Seen| it.shows_failure() && listed(mine, it.format.name);
+            let is_my_failure = |it: &Line| it.shows_failure() && listed(mine, it.format.name);
             let last = output::runs(all, Split::Summaries).pop()?;
             let is_clear = last.last().is_some_and(is_my_failure) && self.surely_ran(job, &tests);
             return (is_clear && Report::of(last).failed_summary)
@@ -66,14 +66,14 @@ impl Judge<'_> {
 
     /// One run for each command that ran. That works only if no command printed two runs while
     /// another printed none.
-    fn runs_in_order<'l>(&self, tests: &[usize], all: &'l [Seen]) -> Option<Vec<&'l [Seen]>> {
+    fn runs_in_order<'l>(&self, tests: &[usize], all: &'l [Line]) -> Option<Vec<&'l [Line]>> {
         let runs = output::runs(all, Split::Runs);
         let all_direct = tests.iter().all(|&test| self.formats(test).is_some());
         // An error next to a passing summary may be all that another command printed.
-        let is_mixed = |run: &&[Seen]| {
+        let is_mixed = |run: &&[Line]| {
             let report = Report::of(run);
             let is_stray =
-                |it: &Seen| it.shows_failure() || (report.passes && it.shows(Sign::NoTests));
+                |it: &Line| it.shows_failure() || (report.passes && it.shows(Sign::NoTests));
             report.last.is_some_and(|last| !last.failed) && run.iter().any(is_stray)
         };
         if tests.iter().all(|&test| self.surely_ran(test, tests)) {
@@ -84,7 +84,7 @@ impl Judge<'_> {
             }
             // `cargo test a | tail -2; cargo test b | tail -2` shows two suites and no start.
             let suites = output::runs(all, Split::Summaries);
-            let passed = |suite: &&[Seen]| {
+            let passed = |suite: &&[Line]| {
                 let report = Report::of(suite);
                 report.passes && !report.failure && !is_mixed(suite)
             };
@@ -94,7 +94,7 @@ impl Judge<'_> {
         // `a && b && c` stops at the first failure, so the runs are those of the first commands.
         let is_chain = tests.windows(2).all(|pair| self.needs(pair[1], pair[0]))
             && tests.iter().all(|&test| self.view(test) == View::Whole);
-        let is_one_run = |run: &&[Seen]| {
+        let is_one_run = |run: &&[Line]| {
             let report = Report::of(run);
             report.has_start || report.last.is_some_and(|last| !last.has_suites())
         };

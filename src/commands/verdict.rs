@@ -1,17 +1,12 @@
 //! Decides one command's result from its exit status and its part of the output.
 
-use std::fs;
-
 use super::call::Job;
-use super::naming::{KEEP_GOING, Style};
-use super::output::{self, Aftermath, Report, Scope, Seen, Sign, Summary, TRACE, WRAPPER};
+use super::naming::{Style, script_keeps_going};
+use super::output::{self, Aftermath, Line, Report, Scope, Sign, Summary, TRACE, WRAPPER};
 use super::position::Position;
 use super::view::View;
 use super::{CommandResult, Ran};
 use crate::shell::options::listed;
-
-/// A larger script or `package.json` is not read.
-const LARGEST_FILE: u64 = 256 << 10;
 
 /// A command's own exit status.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,10 +45,10 @@ pub struct Evidence<'e> {
     pub interrupted: bool,
     /// The call's output, up to where this command's part ends.
     pub output: &'e str,
-    /// The telling lines that may be this command's.
-    pub all: &'e [Seen],
+    /// The recognised lines that may be this command's.
+    pub all: &'e [Line],
     /// Those that are its own. `None` if they cannot be told from another test run's.
-    pub own: Option<Vec<Seen>>,
+    pub own: Option<Vec<Line>>,
     /// An error of a compiler, linter or wrapper is certainly this command's.
     pub blamed: bool,
     /// Such an error may be this command's.
@@ -110,7 +105,7 @@ pub fn of_tests(evidence: &Evidence<'_>, row: &mut Ran) {
 /// The result of a linter or build whose exit status is not known.
 pub fn of_check(evidence: &Evidence<'_>) -> CommandResult {
     let success = evidence.all.iter().rfind(|line| line.shows(Sign::Success));
-    let ends_well = |line: &Seen| evidence.is_direct() || evidence.ends_after(line.at.end);
+    let ends_well = |line: &Line| evidence.is_direct() || evidence.ends_after(line.at.end);
     let is_shown = evidence.shows_end() && evidence.shows_stderr();
     if evidence.interrupted {
         CommandResult::Unknown
@@ -135,8 +130,7 @@ impl Evidence<'_> {
     }
 
     fn shows_compile_error(&self) -> bool {
-        let is_compiler = |line: &Seen| ![WRAPPER, TRACE].contains(&line.format.name);
-        self.blamed && self.all.iter().any(|line| line.shows_failure() && is_compiler(line))
+        self.blamed && self.all.iter().any(|line| line.shows_failure() && line.is_from_tool())
     }
 
     fn shows_end(&self) -> bool {
@@ -162,7 +156,7 @@ impl Evidence<'_> {
         // The runner's own total outranks a line that a test printed, or a try that was repeated.
         let is_overruled = self.is_direct()
             && passing.is_some_and(|last| {
-                let is_later = |line: &Seen| line.shows_failure() && line.at.start >= last.end;
+                let is_later = |line: &Line| line.shows_failure() && line.at.start >= last.end;
                 !last.has_suites() && !self.own.iter().flatten().any(is_later)
             })
             && !self.position.context.open_ended;
@@ -184,13 +178,14 @@ impl Evidence<'_> {
     /// Whether the output, which has no sign of a failing test, shows the end of a successful run.
     fn shows_success(&self, report: &Report, passing: Option<Summary>) -> bool {
         let context = &self.position.context;
-        let last_word = self.all.iter().rfind(|line| line.shows(Sign::Success));
-        let last_word = last_word.filter(|line| line.format.name == WRAPPER).map(|it| it.at.end);
+        // Where a wrapper's own line of success ends, such as `BUILD SUCCESSFUL`.
+        let success = self.all.iter().rfind(|line| line.shows(Sign::Success));
+        let success_end = success.filter(|line| line.format.name == WRAPPER).map(|it| it.at.end);
         let Some(summary) = passing else {
             // Gradle prints no summary when all tests pass.
             let is_gradle = self.job.named.label.starts_with("gradle") && report.last.is_none();
             let is_shown = self.shows_end() && self.shows_stderr() && !self.suspected;
-            return is_gradle && is_shown && last_word.is_some_and(|end| self.ends_after(end));
+            return is_gradle && is_shown && success_end.is_some_and(|end| self.ends_after(end));
         };
         let is_runner = matches!(self.job.named.style, Style::Direct(formats)
             if formats.is_empty() || listed(formats, summary.format.name));
@@ -202,16 +197,18 @@ impl Evidence<'_> {
             let is_intact = matches!(self.view, View::Lines | View::Head(_));
             return is_intact && is_runner && summary.format.scope == Scope::SelfContained;
         }
-        let rest = &self.output[summary.end.max(last_word.unwrap_or(0)).min(self.output.len())..];
+        let rest = &self.output[summary.end.max(success_end.unwrap_or(0)).min(self.output.len())..];
         let earlier_failure_would_show = match summary.format.scope {
             Scope::Part => self.shows_all_suites(report),
             _ => self.shows_stderr() || is_total || (is_runner && self.view == View::Whole),
         };
-        // `timeout` ends a run without a word, perhaps between two suites. Cargo announces each.
+        // `timeout` prints nothing when it ends a run, which may be between two suites. Only cargo
+        // prints a line as each suite starts.
         let may_be_cut_off = context.time_limit
             && summary.has_suites()
-            && last_word.is_none()
+            && success_end.is_none()
             && (summary.format.name != "cargo" || output::aftermath(rest) != Aftermath::Harmless);
+        // After `tail -2`, the blank line that opens the summary may be another command's.
         let blank_is_foreign = summary.starts_at_blank && matches!(self.view, View::Tail(1..3));
         let ends = if is_runner {
             self.followed || output::aftermath(rest) != Aftermath::Alarming
@@ -235,36 +232,7 @@ impl Evidence<'_> {
             _ if self.view == View::Whole => false,
             Style::Direct(_) => false,
             Style::KeepsGoing => true,
-            Style::Wrapper => self.script_keeps_going(),
+            Style::Wrapper => script_keeps_going(&self.position.command, self.job.dir.as_deref()),
         }
-    }
-
-    /// `npm test` may stand for `npm test --workspaces`, and a shell script may collect its
-    /// commands' statuses and exit with them. Neither says a word about it at the end.
-    fn script_keeps_going(&self) -> bool {
-        let (command, dir) = (&self.position.command, self.job.dir.as_deref());
-        let read = |path: std::path::PathBuf| {
-            let is_small = fs::metadata(&path).ok().filter(|it| it.is_file())?.len() < LARGEST_FILE;
-            is_small.then(|| fs::read_to_string(path).ok())?
-        };
-        let files = if command.program() == Some("npm") {
-            dir.map(|dir| dir.join("package.json")).into_iter().collect::<Vec<_>>()
-        } else {
-            let is_script = |word: &&crate::shell::Word| word.text.contains(['/', '.']);
-            command
-                .words
-                .iter()
-                .take(2)
-                .filter(is_script)
-                .filter_map(|it| it.path_from(dir))
-                .collect()
-        };
-        files.into_iter().filter_map(read).any(|text| {
-            let about_tests = text.lines().filter(|line| line.contains("test"));
-            let mut words = about_tests.flat_map(|line| line.split([' ', '"']));
-            words.any(|word| listed(KEEP_GOING, word))
-                || text.contains("exit $")
-                || text.contains("exit \"$")
-        })
     }
 }

@@ -13,7 +13,7 @@ use super::usage::in_millis;
 use crate::event::{Change, Millis, Place, Seen, SessionId, Source};
 use crate::project::{Project, resolve, resolve_file};
 use crate::render::present::caveat;
-use crate::rules::relative;
+use crate::text::relative;
 use crate::timeline::{Sym, Timeline};
 
 /// One run's edits of the path, in one turn.
@@ -88,10 +88,7 @@ impl Target {
         let text = |sym: Sym| sym.is_some().then(|| timeline[sym].to_owned());
         let mut runs: IndexMap<(Option<u32>, Sym), Blamed> = IndexMap::new();
         for (entry, edit) in session.edits() {
-            let path = &timeline[edit.place.path];
-            let (worktree, repo) =
-                (timeline.folder(edit.place.worktree), timeline.folder(edit.place.repo));
-            let Some((worktree, file)) = self.locate(path, worktree, repo) else { continue };
+            let Some((worktree, file)) = self.locate(timeline, &edit.place) else { continue };
             let run = runs.entry((entry.run, entry.turn)).or_insert_with(|| {
                 let skill = session.opener(entry).skill();
                 Blamed {
@@ -106,7 +103,7 @@ impl Target {
             });
             run.edits.push(BlamedEdit {
                 ts: entry.at,
-                path: path.to_owned(),
+                path: timeline[edit.place.path].to_owned(),
                 file: file.to_owned(),
                 worktree: worktree.to_owned(),
                 branch: text(entry.branch),
@@ -126,16 +123,14 @@ impl Target {
 
     /// Whether an event's file is it, or lies in it.
     pub fn holds(&self, timeline: &Timeline, place: &Place<Sym>) -> bool {
-        let (worktree, repo) = (timeline.folder(place.worktree), timeline.folder(place.repo));
-        self.locate(&timeline[place.path], worktree, repo).is_some()
+        self.locate(timeline, place).is_some()
     }
 
-    fn locate<'p>(&self, path: &'p str, worktree: &str, repo: &str) -> Option<(&'p str, &'p str)> {
+    fn locate<'t>(&self, timeline: &'t Timeline, place: &Place<Sym>) -> Option<(&'t str, &'t str)> {
         // Most paths are ruled out by their text alone.
-        self.places.iter().find(|place| path.contains(place.as_str()))?;
-        let (root, file) = self.repository.locate(path, worktree, repo)?;
-        let holds =
-            |place: &String| place.is_empty() || file == place || relative(file, place).is_some();
+        self.places.iter().find(|own| timeline[place.path].contains(own.as_str()))?;
+        let (root, file) = self.repository.locate_place(timeline, place)?;
+        let holds = |own: &String| own.is_empty() || file == own || relative(file, own).is_some();
         self.places.iter().any(holds).then_some((root, file))
     }
 }

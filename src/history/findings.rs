@@ -55,14 +55,8 @@ impl<'s> Judge<'s> {
         id: &'s SessionId,
         timeline: &'s Timeline,
     ) -> Self {
-        Judge {
-            store,
-            settings,
-            id,
-            timeline,
-            evidence: OnceCell::new(),
-            verdicts: OnceCell::new(),
-        }
+        let (evidence, verdicts) = Default::default();
+        Judge { store, settings, id, timeline, evidence, verdicts }
     }
 
     /// The tests and steps. They cost less than all the verdicts, which include them.

@@ -2,11 +2,12 @@
 
 use std::path::Path;
 
+use crate::event::Place;
 use crate::hosts;
 use crate::project::{Project, resolve};
 use crate::render::cells::file_name;
-use crate::rules::relative;
-use crate::timeline::Timeline;
+use crate::text::relative;
+use crate::timeline::{Sym, Timeline};
 
 /// Where skills make worktrees; hosts add folders of their own. A path below one of these was in
 /// a worktree, even if that has been removed since.
@@ -33,6 +34,19 @@ impl Repository {
     /// Whether a session is of this repository, given its directory and its [`logged_repo`].
     pub fn holds(&self, cwd: &str, logged: Option<&str>) -> bool {
         logged == Some(&self.main) || self.locate(cwd, "", "").is_some()
+    }
+
+    /// [`locate`](Self::locate) for an event's file.
+    pub fn locate_place<'t>(
+        &self,
+        timeline: &'t Timeline,
+        place: &Place<Sym>,
+    ) -> Option<(&'t str, &'t str)> {
+        self.locate(
+            &timeline[place.path],
+            timeline.folder(place.worktree),
+            timeline.folder(place.repo),
+        )
     }
 
     /// The worktree that `path` is or was in, and its place there.

@@ -56,7 +56,7 @@ impl<'s> Survey<'s> {
         Survey::of(store, settings, filter, None)
     }
 
-    /// Of the sessions in `pool`, if there is one, and then of none in the store.
+    /// With a `pool`, its sessions take the place of those in the store.
     pub fn of(
         store: &'s Store,
         settings: &'s Settings,
@@ -106,12 +106,12 @@ impl<'s> Survey<'s> {
         Ok(ids)
     }
 
-    /// The answers of every session that the filter leaves something of.
+    /// Calls `ask` on each session in which the filter selects something.
     pub fn map<T: Send>(&self, ask: impl Fn(&Session<'_>) -> T + Sync) -> Result<Vec<T>> {
         Ok(self.sessions()?.par_iter().filter_map(|id| self.ask(id, &ask)).collect())
     }
 
-    /// Takes every session into one of a few sums, and merges those.
+    /// Adds up the sessions in parallel: `take` adds one to a sum, and `merge` joins two sums.
     pub fn sum<T: Default + Send>(
         &self,
         take: impl Fn(&mut T, &Session<'_>) + Sync,
@@ -125,6 +125,7 @@ impl<'s> Survey<'s> {
         Ok(ids.par_iter().fold(T::default, step).reduce_with(merge).unwrap_or_default())
     }
 
+    /// `None` if the filter selects nothing of this session, or its log cannot be read.
     pub fn ask<T>(&self, id: &SessionId, ask: impl FnOnce(&Session<'_>) -> T) -> Option<T> {
         if self.only.as_ref().is_some_and(|only| only != id) {
             return None;
@@ -142,7 +143,7 @@ impl<'s> Survey<'s> {
             return None;
         }
         let is_selected = session.entries().next().is_some();
-        // Of a log in which no work can be read, nothing says that the filter leaves it out.
+        // A log with no readable run counts too: its damaged lines may be ones that the filter selects.
         if timeline.damaged > 0 && (is_selected || timeline.runs().is_empty()) {
             self.damaged.lock().ok()?.insert(id.clone(), timeline.damaged);
         }
@@ -183,15 +184,19 @@ impl<'s> Session<'s> {
     /// The same, and between them the events of that period and host that are in no run, such as
     /// prompts, reads and the starts of subagents.
     pub fn with_context(&self) -> impl DoubleEndedIterator<Item = (u32, &'s Entry)> {
-        let Filter { skill, host, .. } = self.filter;
-        let entries =
-            self.timeline.entries().iter().enumerate().map(|(index, entry)| (index as u32, entry));
+        let entries = self.timeline.entries().iter().enumerate();
+        let entries = entries.map(|(index, entry)| (index as u32, entry));
         entries.filter(move |(_, entry)| {
             let is_of = |skill: &String| same_skill(skill, self.claimed_by(entry));
-            self.filter.covers(entry.at)
-                && host.is_none_or(|host| host.name() == self.host(entry))
-                && (entry.run.is_none() || skill.as_ref().is_none_or(is_of))
+            self.covers(entry)
+                && (entry.run.is_none() || self.filter.skill.as_ref().is_none_or(is_of))
         })
+    }
+
+    /// Whether an entry is of the filter's period and host, whatever its skill.
+    pub fn covers(&self, entry: &Entry) -> bool {
+        self.filter.covers(entry.at)
+            && self.filter.host.is_none_or(|host| host.name() == self.host(entry))
     }
 
     /// The steps of the run that an invocation opens.
@@ -276,10 +281,12 @@ impl<'s> Session<'s> {
     /// The start of the prompt that an entry came after, if that is known.
     pub fn prompt(&self, entry: &Entry) -> Option<&str> {
         let opener = self.opener(entry);
-        let prompt = match () {
-            () if entry.skill().is_some() => entry.trigger,
-            () if opener.skill().is_some() && opener.turn == entry.turn => opener.trigger,
-            () => self.timeline.turn(entry.turn).prompt,
+        let prompt = if entry.skill().is_some() {
+            entry.trigger
+        } else if opener.skill().is_some() && opener.turn == entry.turn {
+            opener.trigger
+        } else {
+            self.timeline.turn(entry.turn).prompt
         };
         prompt.is_some().then(|| &self.timeline[prompt])
     }

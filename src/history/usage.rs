@@ -137,12 +137,13 @@ impl Usage {
             if gather.recent > 0 && self.floor.is_none_or(|floor| entry.at >= floor) {
                 let steps = if gather.steps { session.steps(entry) } else { Vec::new() };
                 self.recent.push(Invocation { steps, ..Invocation::of(session, entry, skill) });
-                if self.recent.len() / 2 >= gather.recent {
-                    self.keep(gather.recent);
-                }
+                self.prune(gather.recent);
             }
         }
-        for (entry, edit) in session.edits().take_while(|_| gather.files) {
+        if !gather.files {
+            return;
+        }
+        for (entry, edit) in session.edits() {
             if !session.claimed_by(entry).is_empty() {
                 let (figures, files) = self.skill(session.claimed_by(entry));
                 figures.edits += 1;
@@ -158,9 +159,7 @@ impl Usage {
             files.extend(more);
         }
         self.recent.extend(other.recent);
-        if self.recent.len() / 2 >= gather.recent {
-            self.keep(gather.recent);
-        }
+        self.prune(gather.recent);
         self
     }
 
@@ -171,6 +170,14 @@ impl Usage {
         &mut self.skills[index]
     }
 
+    /// Waits until there are twice as many as are wanted, so that sorting is rare.
+    fn prune(&mut self, count: usize) {
+        if self.recent.len() / 2 >= count {
+            self.keep(count);
+        }
+    }
+
+    /// Keeps the latest `count` invocations, oldest first.
     fn keep(&mut self, count: usize) {
         self.recent.sort_by(|a, b| {
             (a.timestamp, &a.session_id, a.serial).cmp(&(b.timestamp, &b.session_id, b.serial))

@@ -38,7 +38,7 @@ impl View<'_> {
     }
 
     /// The width of a column of names that leaves `rest` cells for the others.
-    pub fn column<'n>(&self, names: impl Iterator<Item = &'n str>, rest: usize) -> usize {
+    fn column<'n>(&self, names: impl Iterator<Item = &'n str>, rest: usize) -> usize {
         let widest = names.map(|name| cells::width(&cells::aligned(name))).max().unwrap_or(0);
         widest.min(self.width.saturating_sub(rest).clamp(12, 48)).max(5)
     }

@@ -1,12 +1,13 @@
 //! `check --range`, `--pre-push` and `--branch`.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
 use anyhow::{Context as _, Result};
 use serde_json::{Value, json};
 
-use super::{Args, Context, Findings, exit_code, steps, write_gaps};
+use super::findings::{Findings, StepFinding};
+use super::{Args, Context, broken_steps, damage_row, exit_code, untracked_rows};
 use crate::commits::trailer::{self, Flag, Verdict};
 use crate::commits::{self, Checked, Finding, Report, Selection, State};
 use crate::error::hinted;
@@ -44,26 +45,27 @@ pub fn report(args: &Args, context: &Context) -> Result<Option<Report>> {
 }
 
 pub fn answer(report: &Report, args: &Args, context: &Context) -> Result<ExitCode> {
-    let fails = |commit: &Checked| {
-        let is_unsure = |it: &Finding| it.state == State::Unknown && it.step.is_none();
-        commit
-            .findings
-            .iter()
-            .any(|it| it.state == State::Broken || (args.require_record && is_unsure(it)))
-            || (args.require_record && !commit.not_recorded.is_empty())
-            || stated(commit).any(|it| {
-                it.verdict == Verdict::Broken
-                    || (args.require_record && it.verdict == Verdict::Unknown)
-            })
-    };
+    let fails = |commit| is_broken(commit) || (args.require_record && is_unsure(commit));
     let ok = report.damaged.is_empty() && !report.commits.iter().any(fails);
     let audits: Vec<Audit> = report.sessions.iter().map(Review::audit).collect();
     let printed = match args.format {
         Some(format) => format.write(&mut context.out(), report, ok).map_err(Into::into),
         None if args.scope.session.json => context.json(&as_json(report, &audits, ok)).map(drop),
-        None => print(report, &audits, args, context).map_err(Into::into),
+        None => print(report, &audits, args, context),
     };
     exit_code(ok, printed)
+}
+
+fn is_broken(commit: &Checked) -> bool {
+    commit.findings.iter().any(|it| it.state == State::Broken)
+        || stated(commit).any(|it| it.verdict == Verdict::Broken)
+}
+
+/// Whether it has a change with no recorded edit, or a possible edit that a rule covers.
+fn is_unsure(commit: &Checked) -> bool {
+    !commit.not_recorded.is_empty()
+        || commit.findings.iter().any(|it| it.state == State::Unknown && it.step.is_none())
+        || stated(commit).any(|it| it.verdict == Verdict::Unknown)
 }
 
 /// The flags in the trailers that stand in for logs.
@@ -71,7 +73,7 @@ fn stated(commit: &Checked) -> impl Iterator<Item = &Flag> {
     commit.trailers.iter().flat_map(|trailer| &trailer.flags)
 }
 
-/// What `check` prints for a session, and the commits.
+/// The JSON of a session's check, with the commits added.
 fn as_json(report: &Report, audits: &[Audit], ok: bool) -> Value {
     let all = || report.commits.iter().flat_map(|commit| &commit.findings);
     let edits = |state: State| {
@@ -80,7 +82,7 @@ fn as_json(report: &Report, audits: &[Audit], ok: bool) -> Value {
     };
     let steps = all().filter_map(|it| {
         let (audit, step) = (&audits[it.session], it.step.clone()?);
-        Some(steps::Finding { audit, at: audit.timeline.entry(it.entry).at, step })
+        Some(StepFinding { audit, at: audit.timeline.entry(it.entry).at, step })
     });
     let (failing, unsure, steps) = (edits(State::Broken), edits(State::Unknown), steps.collect());
     let (by_rules, damaged) = (report.has_rules, report.damaged.iter().map(|it| it.1).sum());
@@ -114,15 +116,21 @@ fn as_json(report: &Report, audits: &[Audit], ok: bool) -> Value {
     answer
 }
 
-fn print(report: &Report, audits: &[Audit], args: &Args, context: &Context) -> io::Result<()> {
-    let mut out = context.out();
-    for commit in &report.commits {
-        for row in rows(commit, audits, args.require_record) {
-            row.write(&mut out, context.colour())?;
+fn print(report: &Report, audits: &[Audit], args: &Args, context: &Context) -> Result<()> {
+    let of_commit = |commit| commit_rows(commit, audits, args.require_record);
+    let mut rows: Vec<Row> = report.commits.iter().flat_map(of_commit).collect();
+    for audit in audits {
+        // Other checks hold whole sessions, whose untracked changes may be of other commits.
+        if args.scope.branch {
+            rows.extend(untracked_rows(audit, &context.clock()));
         }
+        rows.extend(damage_row(audit, &context.store));
     }
-    // Only a branch's sessions are narrowed to what happened there.
-    write_gaps(audits, args.scope.branch, &mut out, context)?;
+    rows.push(Row::of(&summary(report, args), Tone::Plain));
+    context.print(rows)
+}
+
+fn summary(report: &Report, args: &Args) -> String {
     let broken =
         report.commits.iter().flat_map(|it| &it.findings).filter(|it| it.state == State::Broken);
     let (steps, edits): (Vec<_>, Vec<_>) = broken.partition(|it| it.step.is_some());
@@ -131,11 +139,7 @@ fn print(report: &Report, audits: &[Audit], args: &Args, context: &Context) -> i
         false if args.scope.branch => format!("{} outside a skill (no rules apply)", edits.len()),
         false => "no rules apply".into(),
     };
-    let steps = if steps.is_empty() {
-        String::new()
-    } else {
-        format!(", {}", counted(steps.len(), "broken step"))
-    };
+    let steps = broken_steps(steps.len());
     let commits = counted(report.commits.iter().filter(|it| !it.hash.is_empty()).count(), "commit");
     let edits = counted(report.commits.iter().map(|it| it.edits.len()).sum::<usize>(), "edit");
     let trailers: Vec<_> = report.commits.iter().flat_map(|it| &it.trailers).collect();
@@ -143,16 +147,12 @@ fn print(report: &Report, audits: &[Audit], args: &Args, context: &Context) -> i
         (0, _) => String::new(),
         (all, broken) => format!("; {} read, {broken} broken", counted(all, "trailer")),
     };
-    writeln!(
-        out,
-        "{commits} and {} examined, {edits}: {verdict}{steps}{trailers}",
-        counted(audits.len(), "session")
-    )?;
-    out.flush()
+    let sessions = counted(report.sessions.len(), "session");
+    format!("{commits} and {sessions} examined, {edits}: {verdict}{steps}{trailers}")
 }
 
 /// A commit's heading and what was found in it; nothing for a commit that is recorded and clean.
-fn rows(commit: &Checked, audits: &[Audit], require_record: bool) -> Vec<Row> {
+fn commit_rows(commit: &Checked, audits: &[Audit], require_record: bool) -> Vec<Row> {
     let short = commit.hash.get(..10);
     let mut rows = vec![match short {
         Some(hash) => Row::of(hash, Tone::Warn).with(&format!("  {}", commit.subject), Tone::Plain),

@@ -92,7 +92,7 @@ fn status(setup: &Setup<'_>, dir: &Path, context: &Context) -> Result<Status> {
     if registered {
         problems.extend(setup.installer.duplicate_loggers(setup));
     }
-    // Any other problem is the likely cause of a silence, and has the better fix.
+    // If hooks record nothing, another problem is the likely cause, and has the better fix.
     if let Some(watched) = Watched::new(setup).filter(|_| problems.is_empty()) {
         problems.extend(recording_problems(&watched, setup));
     }
@@ -107,7 +107,7 @@ fn version(setup: &Setup<'_>, context: &Context) -> Option<(String, Option<Probl
     let Some(untried) = setup.untried(&version) else {
         return Some((format!("found {version}"), None));
     };
-    // Package managers keep a file's modification time, but not this one.
+    // The change time, because package managers keep a file's modification time.
     let changed = setup.program().ok()?.metadata().ok()?.ctime() * 1000;
     let has_run = context.store.host_marked(setup.profile.host, Mark::Heard) > Some(changed);
     let fact = format!("found {version} (a major version that we have not tried)");

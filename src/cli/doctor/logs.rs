@@ -10,15 +10,14 @@ use crate::hosts;
 use crate::hosts::install::Problem;
 use crate::hosts::install::bundle::quoted;
 use crate::render::clock::span;
+use crate::render::counted;
 
 const RECENT: Millis = 24 * 60 * 60_000;
 
 pub fn folder(context: &Context) -> Check {
     let (store, dir) = (&context.store, context.store.dir());
-    let summary = match store.sessions().map_or(0, |sessions| sessions.len()) {
-        1 => format!("{}, 1 session", dir.display()),
-        count => format!("{}, {count} sessions", dir.display()),
-    };
+    let sessions = store.sessions().map_or(0, |sessions| sessions.len());
+    let summary = format!("{}, {}", dir.display(), counted(sessions, "session"));
     let unwritable = [dir, &store.sessions_dir()].into_iter().find_map(unwritable);
     Check::new("logs", summary)
         .with(unwritable.or_else(|| exposed(dir)))
@@ -75,8 +74,7 @@ pub fn failures(context: &Context) -> Check {
     let Some(last) = failures.last() else { return Check::new("hook", "no recent failure") };
     let file = quoted(&context.store.failures_path().to_string_lossy());
     let cause = format!("the last, {}: {}", ago(last.at.as_millisecond()), last.cause);
-    let plural = if failures.len() == 1 { "" } else { "s" };
-    Check::new("hook", format!("{} recent failure{plural}, listed in {file}", failures.len()))
+    Check::new("hook", format!("{}, listed in {file}", counted(failures.len(), "recent failure")))
         .with([Problem::new(cause, format!("deal with that cause, then rm {file}"))])
 }
 

@@ -7,7 +7,6 @@ mod logs;
 mod multiplexer;
 mod project;
 
-use std::io::Write;
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -15,6 +14,7 @@ use serde::Serialize;
 
 use super::Context;
 use crate::hosts::install::Problem;
+use crate::render::counted;
 use crate::render::row::{Row, Tone};
 
 #[derive(clap::Args)]
@@ -75,15 +75,10 @@ pub fn run(args: &Args, context: &Context) -> Result<ExitCode> {
     } else {
         let verdict = match problems {
             0 => Row::of("No problem found.", Tone::Added),
-            1 => Row::of("1 problem found.", Tone::Error),
-            many => Row::of(&format!("{many} problems found."), Tone::Error),
+            _ => Row::of(&format!("{} found.", counted(problems, "problem")), Tone::Error),
         };
         let rows = checks.iter().flat_map(Check::rows).chain(icons::table(INDENT));
-        let mut out = context.out();
-        for row in rows.chain([Row::default(), verdict]) {
-            row.write(&mut out, context.colour())?;
-        }
-        out.flush()?;
+        context.print(rows.chain([Row::default(), verdict]))?;
     }
     Ok(if problems == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

@@ -35,8 +35,9 @@ pub fn settings(settings: &Settings) -> Check {
 }
 
 pub fn rules(dir: &Path, context: &Context) -> Check {
-    let file = Project::of(dir).root.join(FILE_NAME);
-    let rules = match rulebook::load(file.parent().unwrap_or(dir), None) {
+    let root = Project::of(dir).root;
+    let file = root.join(FILE_NAME);
+    let rules = match rulebook::load(&root, None) {
         Ok(_) if !file.exists() => return Check::new("rules", format!("no {FILE_NAME} here")),
         Ok(rules) => rules,
         Err(cause) => return Check::new("rules", "off").with([Problem::new(cause, edit(&file))]),
@@ -53,7 +54,7 @@ pub fn rules(dir: &Path, context: &Context) -> Check {
     for skill in Host::all().flat_map(|host| skills_by_any_name(host, dir, &context.settings)) {
         wanted.retain(|(_, name)| !same_skill(name, &skill.name));
     }
-    // A skill that is built into a host is no file, but shows by having run.
+    // A skill that is built into a host has no file, so look for it in the latest logs.
     for log in context.store.logs().unwrap_or_default().iter().take(200) {
         if wanted.is_empty() {
             break;

@@ -56,9 +56,9 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
 
 /// The page is written by now, so a missing browser is not an error.
 fn open(file: &Path, context: &Context) -> io::Result<()> {
-    let usual = if cfg!(target_os = "macos") { "open" } else { "xdg-open" };
+    let default = if cfg!(target_os = "macos") { "open" } else { "xdg-open" };
     let words = context.settings.var("BROWSER").and_then(shlex::split).unwrap_or_default();
-    let (program, args) = words.split_first().map_or((usual, &[][..]), |(p, args)| (p, args));
+    let (program, args) = words.split_first().map_or((default, &[][..]), |(p, args)| (p, args));
     let mut browser = Command::new(program);
     browser.args(args).arg(file).process_group(0);
     match browser.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn() {

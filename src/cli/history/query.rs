@@ -27,7 +27,7 @@ use crate::when::Edge;
 #[command(next_help_heading = "Filters")]
 pub struct Query {
     /// Only this skill, and the edits that it claims
-    #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
+    #[arg(long, value_name = "NAME", value_parser = skill_name)]
     skill: Option<String>,
     /// Only this session: its id, or any unique start of it
     #[arg(long, value_name = "ID", value_parser = NonEmptyStringValueParser::new())]
@@ -60,6 +60,14 @@ pub struct Exports {
     from: Vec<PathBuf>,
 }
 
+/// A skill's name, without the `/` or `$` that people type before it.
+pub fn skill_name(text: &str) -> Result<String, &'static str> {
+    match text.trim_start_matches(['/', '$']) {
+        "" => Err("name a skill"),
+        name => Ok(name.into()),
+    }
+}
+
 impl Query {
     /// Checks the filters, and scans if that was asked for.
     pub fn prepare(&self, context: &Context) -> Result<Filter> {
@@ -76,8 +84,8 @@ impl Query {
         if self.scan {
             scan::first(context)?;
         }
-        let skill = self.skill.as_ref().map(|name| name.trim_start_matches(['/', '$']).to_owned());
-        let (session, project) = (self.session.clone(), self.project.clone());
+        let [skill, session, project] =
+            [&self.skill, &self.session, &self.project].map(Clone::clone);
         Ok(Filter { skill, session, project, host: self.host, since, before })
     }
 
@@ -142,15 +150,15 @@ pub fn print(
     view: &View<'_>,
     rows: impl IntoIterator<Item = Row>,
 ) -> Result<()> {
-    let (mut out, colour) = (context.out(), context.colour());
-    for mut row in rows {
-        while let Some(last) = row.spans.last_mut().filter(|last| last.text.ends_with(' ')) {
-            last.text.truncate(last.text.trim_end_matches(' ').len());
-            row.spans.pop_if(|last| last.text.is_empty());
-        }
-        row.cut(view.width, view.icons.ellipsis).write(&mut out, colour)?;
+    context.print(rows.into_iter().map(|row| trimmed_end(row).cut(view.width, view.icons.ellipsis)))
+}
+
+fn trimmed_end(mut row: Row) -> Row {
+    while let Some(last) = row.spans.last_mut().filter(|last| last.text.ends_with(' ')) {
+        last.text.truncate(last.text.trim_end_matches(' ').len());
+        row.spans.pop_if(|last| last.text.is_empty());
     }
-    Ok(out.flush()?)
+    row
 }
 
 /// Indented, as cc-skill-trace writes it.

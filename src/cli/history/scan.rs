@@ -62,17 +62,11 @@ fn summarise(scanned: &Scanned, context: &Context, mut out: impl Write) -> io::R
     let Scanned { files, unchanged, skills, edits, other, sessions, known, problems } = scanned;
     writeln!(out, "Read {} ({unchanged} unchanged).", counted(*files, "transcript"))?;
     let (skills, edits) = (counted(*skills, "skill invocation"), counted(*edits, "edit"));
-    match sessions {
-        0 => write!(out, "Nothing new")?,
-        _ if *other > 0 => {
-            let other = counted(*other, "other event");
-            write!(
-                out,
-                "Added {skills}, {edits} and {other} to {}",
-                counted(*sessions, "session")
-            )?;
-        }
-        _ => write!(out, "Added {skills} and {edits} to {}", counted(*sessions, "session"))?,
+    let to = counted(*sessions, "session");
+    match (sessions, other) {
+        (0, _) => write!(out, "Nothing new")?,
+        (_, 0) => write!(out, "Added {skills} and {edits} to {to}")?,
+        _ => write!(out, "Added {skills}, {edits} and {} to {to}", counted(*other, "other event"))?,
     }
     match known {
         0 => writeln!(out, ".")?,

@@ -51,11 +51,8 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
 /// After a change, only the logs that changed are read again.
 fn follow(args: &Args, context: &Context, survey: &Survey<'_>) -> Result<()> {
     let redrawn = io::stdout().is_terminal() && !args.query.json;
-    let gather = Gather {
-        recent: if redrawn { args.limit } else { usize::MAX },
-        files: false,
-        steps: false,
-    };
+    let recent = if redrawn { args.limit } else { usize::MAX };
+    let gather = Gather { recent, files: false, steps: false };
     let (sender, changes) = mpsc::channel();
     let mut watcher = Watcher::new(survey.store, move |change| drop(sender.send(change)))?;
     let usage_in = |session: &Session<'_>| {
@@ -92,7 +89,9 @@ fn follow(args: &Args, context: &Context, survey: &Survey<'_>) -> Result<()> {
             new.retain(|each| {
                 printed.insert((each.session_id.clone(), each.serial, each.timestamp))
             });
-            new.drain(..new.len().saturating_sub(std::mem::replace(&mut limit, usize::MAX)));
+            new.drain(..new.len().saturating_sub(limit));
+            // The limit is only for the invocations from before we started.
+            limit = usize::MAX;
             if args.query.json {
                 new.iter().try_for_each(|each| context.json(each).map(drop))?;
             } else {

@@ -3,10 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use clap::builder::NonEmptyStringValueParser;
 
 use super::Context;
-use super::query::{Exports, Query, pretty, print, view};
+use super::query::{Exports, Query, pretty, print, skill_name, view};
 use crate::error::hinted;
 use crate::history::skill_report::{Catalog, Question, SkillReport};
 use crate::history::survey::Survey;
@@ -15,7 +14,7 @@ use crate::history::usage::{Gather, Usage};
 #[derive(clap::Args)]
 pub struct Args {
     /// Report on this skill: its use, its steps, each version of it, and why it may never fire
-    #[arg(value_parser = NonEmptyStringValueParser::new(), conflicts_with = "skill")]
+    #[arg(value_parser = skill_name, conflicts_with = "skill")]
     name: Option<String>,
     #[command(flatten)]
     exports: Exports,
@@ -29,7 +28,6 @@ pub fn run(Args { name, exports, query }: &Args, context: &Context) -> Result<()
         let mut catalog =
             dir.as_ref().map(|dir| Catalog::of(dir, &context.settings)).unwrap_or_default();
         if let Some(name) = name {
-            let name = name.trim_start_matches(['/', '$']);
             let report = report(name, &mut catalog, dir.as_deref(), survey)?;
             return match query.json {
                 true => pretty(context.out(), &report),

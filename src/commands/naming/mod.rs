@@ -17,7 +17,7 @@ use tools::Takes;
 
 pub use patterns::CommandPatterns;
 pub use prefilter::may_matter;
-pub use tasks::KEEP_GOING;
+pub use tasks::script_keeps_going;
 
 /// What a command's words say about it.
 #[derive(Clone, Debug)]
@@ -74,8 +74,11 @@ pub fn only_runs_tests(command: &Command) -> bool {
 
 /// Whether a label, run as it stands, is a test run that needs no pattern in a rules file.
 pub fn is_known_test_command(label: &str) -> bool {
-    let command = crate::shell::parse(label).ok().and_then(|mut script| script.commands.pop());
-    command.is_some_and(|command| name_words(&command.words, None).kind == Test)
+    last_command(label).is_some_and(|command| name_words(&command.words, None).kind == Test)
+}
+
+fn last_command(text: &str) -> Option<Command> {
+    crate::shell::parse(text).ok()?.commands.pop()
 }
 
 /// Whether a program does nothing but run tests, as `pytest` does.
@@ -98,6 +101,10 @@ impl Named {
     /// A command about which nothing can be said.
     pub fn unreadable() -> Self {
         Named::new(Other, "shell", Style::Wrapper)
+    }
+
+    pub fn is_partial_test(&self) -> bool {
+        self.partial && self.kind == Test
     }
 
     /// Adds a subcommand or task to the label, if it looks like one. The word after an unknown

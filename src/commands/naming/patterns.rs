@@ -2,10 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::is_known_test_command;
+use super::{is_known_test_command, last_command};
 use crate::commands::CommandKind;
 use crate::shell::options::listed;
-use crate::shell::{self, Command, SHELLS, Word};
+use crate::shell::{Command, SHELLS, Word};
 
 /// `[commands]` in the rules file. A pattern is the first words of a command.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -47,10 +47,7 @@ fn matches(pattern: &str, command: &Command) -> bool {
         return false;
     }
     // As a command, the pattern loses its `uv run` or `CI=1` just as the real one did.
-    let Some(wanted) = shell::parse(pattern).ok().and_then(|mut script| script.commands.pop())
-    else {
-        return false;
-    };
+    let Some(wanted) = last_command(pattern) else { return false };
     match (without_shell(&wanted.words), without_shell(&command.words)) {
         ([wanted, wanted_args @ ..], [program, args @ ..]) => {
             wanted.program() == program.program() && args.starts_with(wanted_args)

@@ -1,16 +1,20 @@
 //! Tells what a project's own task or script does from its name.
 
-use std::path::Path;
+use std::fs;
+use std::path::{Path, PathBuf};
 
 use super::tools::{Takes, Tool};
 use super::{Named, Style, filters, launchers};
 use crate::commands::CommandKind::{self, Build, Lint, Other, Test};
-use crate::shell::Word;
 use crate::shell::options::listed;
+use crate::shell::{Command, Word};
 
 /// Options with which a wrapper goes on after a failure, and ends without mentioning it.
-pub const KEEP_GOING: &str = "--workspaces -ws --ws --ignore-errors --fail-never -fn foreach \
+const KEEP_GOING: &str = "--workspaces -ws --ws --ignore-errors --fail-never -fn foreach \
     --continue-on-error concurrently";
+
+/// A larger script or `package.json` is not read.
+const LARGEST_FILE: u64 = 256 << 10;
 
 /// What a word of a task's name says.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -50,13 +54,12 @@ pub fn says_something(name: &str) -> bool {
 
 pub fn kind(task: &str) -> CommandKind {
     let has = |wanted| hints(task).any(|hint| hint == wanted);
-    match () {
-        () if has(Hint::Chore) => Other,
-        () if has(Hint::Lint) => Lint,
-        () if has(Hint::Build) => Build,
-        () if has(Hint::Test) => Test,
-        () if task.split([':', '-', '_']).any(|word| word == "check") => Lint,
-        () => Other,
+    let by_rank =
+        [(Hint::Chore, Other), (Hint::Lint, Lint), (Hint::Build, Build), (Hint::Test, Test)];
+    match by_rank.into_iter().find(|(hint, _)| has(*hint)) {
+        Some((_, kind)) => kind,
+        None if task.split([':', '-', '_']).any(|word| word == "check") => Lint,
+        None => Other,
     }
 }
 
@@ -197,4 +200,25 @@ pub fn name_script(named: &mut Named, script: &Word, args: &[Word]) {
         named.partial |= named.kind == Test && stem.is_none();
         named.kind = Other;
     }
+}
+
+/// Whether the script that a command runs may go on after a failure, and not mention it at the end.
+/// `npm test` may stand for `npm test --workspaces`, and a shell script may collect its commands'
+/// statuses and exit with them.
+pub fn script_keeps_going(command: &Command, dir: Option<&Path>) -> bool {
+    let files: Vec<PathBuf> = if command.program() == Some("npm") {
+        Vec::from_iter(dir.map(|dir| dir.join("package.json")))
+    } else {
+        let scripts = command.words.iter().take(2).filter(|word| word.text.contains(['/', '.']));
+        scripts.filter_map(|script| script.path_from(dir)).collect()
+    };
+    let is_small =
+        |file: &&PathBuf| file.metadata().is_ok_and(|it| it.is_file() && it.len() < LARGEST_FILE);
+    files.iter().filter(is_small).filter_map(|file| fs::read_to_string(file).ok()).any(|text| {
+        let about_tests = text.lines().filter(|line| line.contains("test"));
+        let mut words = about_tests.flat_map(|line| line.split([' ', '"']));
+        words.any(|word| listed(KEEP_GOING, word))
+            || text.contains("exit $")
+            || text.contains("exit \"$")
+    })
 }

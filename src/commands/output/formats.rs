@@ -26,6 +26,13 @@ pub enum Scope {
     NotTests,
 }
 
+impl Scope {
+    /// Whether a summary covers only one suite of its run.
+    pub fn has_suites(self) -> bool {
+        matches!(self, Scope::Suite | Scope::Part)
+    }
+}
+
 /// What a line shows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Sign {
@@ -52,7 +59,7 @@ pub enum Sign {
     NoTests,
     /// The run was ended from outside.
     Stopped,
-    /// The tool's own last word on a successful run.
+    /// The line with which a tool says that it succeeded.
     Success,
     /// Says nothing, and may come after the summary of a successful run.
     Harmless,

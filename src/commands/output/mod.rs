@@ -19,9 +19,9 @@ pub use report::{Report, Split, Summary, runs};
 const ALARMS: &str = "error errors fail failed failing failure failures fatal panic killed \
     terminated aborted traceback exception ✖ ✗ ✘";
 
-/// A line of the output that is in the table.
+/// A recognised line of the output: one that matches a row of the table in `formats`.
 #[derive(Clone)]
-pub struct Seen {
+pub struct Line {
     pub format: &'static Format,
     signs: &'static [Sign],
     counts: Counts,
@@ -30,7 +30,7 @@ pub struct Seen {
     pub at: Range<usize>,
 }
 
-impl Seen {
+impl Line {
     pub fn shows(&self, sign: Sign) -> bool {
         self.signs.contains(&sign)
     }
@@ -39,25 +39,30 @@ impl Seen {
         self.shows(Sign::Fails) || self.counts.failed > 0
     }
 
+    /// Whether it is a runner's, a compiler's or a linter's own, and not a wrapper's or a stack trace's.
+    pub fn is_from_tool(&self) -> bool {
+        ![WRAPPER, TRACE].contains(&self.format.name)
+    }
+
     pub fn is_about_tests(&self) -> bool {
         self.format.scope != Scope::NotTests
     }
 }
 
-/// The telling lines of an output, in order.
-pub fn scan(output: &str) -> Vec<Seen> {
-    let (mut seen, mut after_blank) = (Vec::<Seen>::new(), false);
+/// The recognised lines of an output, in order.
+pub fn scan(output: &str) -> Vec<Line> {
+    let (mut seen, mut after_blank) = (Vec::<Line>::new(), false);
     each_line(output, |at, line| {
         let (line, row) = look_up(line);
         if let Some(Row { format, signs, .. }) = row.filter(|row| row.signs != [Sign::Harmless]) {
             let has_counts = signs.contains(&Sign::Tests) || signs.contains(&Sign::Files);
             // A long run prints thousands of lines in a row that all say the same.
-            let repeats = |last: &Seen| {
+            let repeats = |last: &Line| {
                 signs.len() == 1 && last.signs == signs && std::ptr::eq(last.format, format)
             };
             if has_counts || !seen.last().is_some_and(repeats) {
                 let counts = if has_counts { Counts::of(line) } else { Counts::default() };
-                seen.push(Seen { format, signs, counts, after_blank, at });
+                seen.push(Line { format, signs, counts, after_blank, at });
             }
         }
         after_blank = line.is_empty();
@@ -66,7 +71,7 @@ pub fn scan(output: &str) -> Vec<Seen> {
 }
 
 /// Whether a line is in the table.
-pub fn is_telling(line: &str) -> bool {
+pub fn is_recognised(line: &str) -> bool {
     look_up(line).1.is_some()
 }
 

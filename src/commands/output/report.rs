@@ -1,7 +1,7 @@
-//! Adds up the telling lines of a test run, and tells apart the runs within one output.
+//! Adds up the recognised lines of a test run, and tells apart the runs within one output.
 
 use super::counts::Counts;
-use super::{Format, Scope, Seen, Sign};
+use super::{Format, Line, Sign};
 
 /// What the lines of test runners show.
 #[derive(Default)]
@@ -37,14 +37,13 @@ pub struct Summary {
 }
 
 impl Summary {
-    /// Whether it covers only one suite of its run.
     pub fn has_suites(&self) -> bool {
-        matches!(self.format.scope, Scope::Suite | Scope::Part)
+        self.format.scope.has_suites()
     }
 }
 
 impl Report {
-    pub fn of(lines: &[Seen]) -> Report {
+    pub fn of(lines: &[Line]) -> Report {
         let (mut report, mut open) = (Report::default(), None::<Summary>);
         for line in lines {
             report.no_tests |= line.shows(Sign::NoTests);
@@ -117,12 +116,12 @@ pub enum Split {
 }
 
 /// The lines, in one slice for each run.
-pub fn runs(lines: &[Seen], split: Split) -> Vec<&[Seen]> {
+pub fn runs(lines: &[Line], split: Split) -> Vec<&[Line]> {
     let (mut runs, mut start, mut closed) = (Vec::new(), 0, None::<&Format>);
     for (at, line) in lines.iter().enumerate().filter(|(_, line)| line.is_about_tests()) {
         let goes_on = |last: &Format| {
-            let has_suites = matches!(last.scope, Scope::Suite | Scope::Part);
-            let next_suite = split == Split::Runs && has_suites && !line.shows(Sign::RunStarts);
+            let next_suite =
+                split == Split::Runs && last.scope.has_suites() && !line.shows(Sign::RunStarts);
             last.name == line.format.name && (line.shows(Sign::Follows) || next_suite)
         };
         if closed.is_some_and(|last| !goes_on(last)) {
@@ -133,7 +132,7 @@ pub fn runs(lines: &[Seen], split: Split) -> Vec<&[Seen]> {
             closed = Some(line.format);
         }
     }
-    if lines[start..].iter().any(Seen::is_about_tests) {
+    if lines[start..].iter().any(Line::is_about_tests) {
         runs.push(&lines[start..]);
     }
     runs

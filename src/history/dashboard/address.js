@@ -13,7 +13,7 @@ function address(changes) {
 /** @param {Node | string} text @param {Place} changes */
 const link = (text, changes) => Object.assign(make("a", "", text), { href: address(changes) });
 
-/** A search finds the way to a skill or a session, which is then shown without it. */
+/** The changes that lead to the overview. Links clear the search, so that it does not filter the next view. */
 const OVERVIEW = { q: "", skill: "", session: "", row: "" };
 
 /** @param {string} skill */

@@ -2,7 +2,7 @@
 //!
 //! | file | its job |
 //! |---|---|
-//! | `rows.rs` | a session as rows of numbers, in the commands' own words and verdicts |
+//! | `rows.rs` | a session as rows of numbers, which stand for texts and verdicts |
 //! | `model.js` | filters and sums those rows |
 //! | `address.js` | keeps the view, the filters and the theme in the address |
 //! | `table.js`, `chart.js` | elements, lists, tables and bars |

@@ -20,6 +20,9 @@ const [SECOND, ROLE, SKILL, HOST, AGENT, PROMPT, TONE, LABEL, SUBJECT, DETAIL, K
 /** In the order of `Role` in rows.rs. */
 const [AUTOMATIC, TYPED, EDIT, OUTSIDE, NOTE, REFUSAL, UNLISTED, TURN, SUBAGENT, STEP, RULE, UNTESTED, FLAG] = Array(13).keys();
 
+/** Whether a row is something to act on. @param {number} role */
+const isFinding = (role) => role === REFUSAL || role >= STEP;
+
 /** @type {Data} */
 const data = JSON.parse(document.getElementById("data")?.textContent ?? "");
 const { texts } = data;
@@ -78,7 +81,7 @@ class Sum {
 
   /** @param {Session} session @param {number} role @param {number} at */
   add(session, role, at) {
-    if (role === REFUSAL || role >= STEP) this.flags += 1;
+    if (isFinding(role)) this.flags += 1;
     if (role >= TURN) return;
     if (session !== this.session) this.sessions += 1;
     this.session = session;
@@ -127,7 +130,7 @@ class Totals {
     if (role === TURN || role === SUBAGENT) return;
     this.whole.add(session, role, at);
     entry(this.sessions, session, newSum).add(session, role, at);
-    if (role === REFUSAL || role >= STEP) this.findings.push(itemOf(session, index));
+    if (isFinding(role)) this.findings.push(itemOf(session, index));
     if (role > OUTSIDE) return;
 
     if (at < this.#day.start || at >= this.#day.end) {
@@ -175,9 +178,9 @@ function* sumUp({ q = "", project, host, user, since, before, skill }, sessions 
       const row = session.rows[index];
       const at = (session.start + row[SECOND]) * 1000;
       if (at < first || at >= end || !isHost(row[HOST]) || !isSkill(row[SKILL])) continue;
-      // An edit's key is its whole path, in which the name of the home folder would match.
-      const isKey = row[ROLE] > OUTSIDE || needle.startsWith("/");
-      if (isFound || has(row[PROMPT]) || has(row[SUBJECT]) || has(row[SKILL]) || has(row[DETAIL]) || (isKey && has(row[KEY]))) {
+      // An edit's key is its whole path. Searching that for the user's name would find every edit.
+      const searchesKey = row[ROLE] > OUTSIDE || needle.startsWith("/");
+      if (isFound || has(row[PROMPT]) || has(row[SUBJECT]) || has(row[SKILL]) || has(row[DETAIL]) || (searchesKey && has(row[KEY]))) {
         totals.take(session, index, at);
       }
     }

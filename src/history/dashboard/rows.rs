@@ -227,13 +227,8 @@ fn findings(session: &Session<'_>, entry: &Entry, mut found: Findings) -> Vec<Sh
     }
     for step in found.broken_steps {
         found.flags.retain(|flag| *flag != step.reason);
-        add(
-            Role::BrokenStep,
-            "broken step",
-            step.name,
-            step.reason,
-            step.skill.unwrap_or_default(),
-        );
+        let skill = step.skill.unwrap_or_default();
+        add(Role::BrokenStep, "broken step", step.name, step.reason, skill);
     }
     for flag in found.flags {
         add(Role::Flag, "flag", flag, String::new(), String::new());

@@ -15,7 +15,7 @@ function eventLine({ row, at }) {
   else words.push(make("span", role <= OUTSIDE ? "path" : "", subject), " ", dim(detail));
   if (row[AGENT] && texts[row[TONE]] !== "agent") words.push(" ", make("span", "badge agent", texts[row[AGENT]]));
   const label = make("span", `badge ${texts[row[TONE]]}`, texts[row[LABEL]]);
-  const look = role === REFUSAL || role >= STEP ? "event flagged" : "event";
+  const look = isFinding(role) ? "event flagged" : "event";
   return make("li", look, make("time", "dim", when(at).slice(11)), make("span", "label", label), make("span", "what", ...words));
 }
 

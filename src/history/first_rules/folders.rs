@@ -34,7 +34,7 @@ impl Owned<'_> {
         edit.path.starts_with(self.folder) && same_skill(self.skill, &edit.skill)
     }
 
-    /// As a rule has it. A folder may have a name such as `[id]`.
+    /// The folder as a pattern for a rule, escaped because it may have a name such as `[id]`.
     pub fn pattern(&self) -> String {
         let plain = |c: char| "\\*?[]{}!# ".contains(c).then_some('\\').into_iter().chain([c]);
         self.folder.chars().flat_map(plain).chain("**".chars()).collect()

@@ -50,9 +50,9 @@ impl Past {
             let session = all.sessions.len();
             all.edits.extend(one.edits.into_iter().map(|edit| Edited { session, ..edit }));
             all.skills.extend(one.skills);
-            one.tests
-                .into_iter()
-                .for_each(|(label, runs)| *all.tests.entry(label).or_default() += runs);
+            for (label, runs) in one.tests {
+                *all.tests.entry(label).or_default() += runs;
+            }
             all.scripts.extend(one.scripts);
             all.sessions.extend(one.sessions);
         }
@@ -65,15 +65,10 @@ impl Past {
         past.skills.extend(session.invocations().map(|(_, skill)| timeline[skill.name].to_owned()));
         for entry in timeline.entries().iter().filter(|entry| !entry.undone) {
             if let Some(edit) = entry.edit().filter(|it| !it.scratch && it.seen != Seen::Possible) {
-                let [worktree, repo] =
-                    [edit.place.worktree, edit.place.repo].map(|it| timeline.folder(it));
-                let found = repository.locate(&timeline[edit.place.path], worktree, repo);
-                let skill = session.claimed_by(entry).into();
-                past.edits.extend(found.map(|(_, path)| Edited {
-                    path: path.into(),
-                    skill,
-                    session: 0,
-                }));
+                if let Some((_, path)) = repository.locate_place(timeline, &edit.place) {
+                    let skill = session.claimed_by(entry).into();
+                    past.edits.push(Edited { path: path.into(), skill, session: 0 });
+                }
             } else if let Some(command) = entry.what.command() {
                 let label = &timeline[command.label];
                 let is_script = command.kind == CommandKind::Other && label.contains(['.', '/']);
@@ -127,7 +122,7 @@ impl Past {
         }
         let runs = seen.iter().map(|(label, runs)| format!("{label} ({})", counted(**runs, "run")));
         let runs = runs.collect::<Vec<_>>().join(", ");
-        // `node --test` has the label `node`. As a pattern, that would make a test of any `node`.
+        // A label may lack the option that made its command a test. As a pattern it would match more.
         let patterns = seen.iter().map(|(label, _)| *label).filter(|it| is_known_test_command(it));
         let mut text = format!("{STEP}\n[commands]\n# Seen: {}.\n", escaped(&runs));
         text += &format!("test = {}\n", list(patterns));

@@ -13,10 +13,10 @@ use crate::render::cells::file_name;
 use crate::steps::Verdict;
 
 /// With fewer cases than this, a rate would say more than is known.
-pub const FEWEST_FOR_A_RATE: usize = 10;
+const FEWEST_FOR_A_RATE: usize = 10;
 const MOST_PROMPTS: usize = 10;
 
-/// So many of so many.
+/// A count out of a total, such as 3 of 4.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 pub struct Share {
     pub count: usize,

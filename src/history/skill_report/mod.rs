@@ -33,7 +33,6 @@ use super::survey::{Session, Survey};
 use crate::event::{Millis, bare_name, same_skill};
 use crate::host::Host;
 use crate::hosts::{self, Cause};
-use crate::timeline::Entry;
 
 pub struct Question<'q> {
     pub catalog: &'q Catalog,
@@ -89,12 +88,6 @@ impl Question<'_> {
         move |name| {
             !name.is_empty() && (names.is_empty() || names.iter().any(|it| same_skill(it, name)))
         }
-    }
-
-    /// Unlike the session's own filter, this keeps what happened under other skills.
-    fn selects(&self, session: &Session<'_>, entry: &Entry) -> bool {
-        self.filter.covers(entry.at)
-            && self.filter.host.is_none_or(|host| host.name() == session.host(entry))
     }
 }
 

@@ -80,7 +80,12 @@ struct Held<'t> {
     folded: usize,
 }
 
-impl Held<'_> {
+impl<'t> Held<'t> {
+    fn new(timeline: &'t Timeline) -> Self {
+        Held { timeline, holdings: Holdings::default(), folded: 0 }
+    }
+
+    /// The holdings just before the entry at `index`, which must not be lower than the last one asked for.
     fn before(&mut self, index: usize) -> &Holdings {
         let new = &self.timeline.entries()[self.folded..index];
         self.holdings.fold(self.timeline, new, subagents_inherit);
@@ -109,7 +114,7 @@ impl Observations {
 
     fn take_uses(&mut self, session: &Session<'_>, id: &Arc<SessionId>, question: &Question<'_>) {
         let (timeline, is_wanted) = (session.timeline, question.wanted());
-        let mut held = Held { timeline, holdings: Holdings::default(), folded: 0 };
+        let mut held = Held::new(timeline);
         // The skills in question that the session has loaded so far, each with its version.
         let mut loaded: HashMap<&str, &str> = HashMap::default();
         let mut started = HashSet::default();
@@ -123,7 +128,7 @@ impl Observations {
                 loaded.extend(carried.filter(|name| is_wanted(name)).map(|name| (name, "")));
             }
             let is_start = matches!(entry.what, What::Subagent(_)) && started.insert(entry.agent);
-            if loaded.is_empty() || entry.edit().is_some() || !question.selects(session, entry) {
+            if loaded.is_empty() || entry.edit().is_some() || !session.covers(entry) {
                 continue;
             }
             let mut note = |name: &str, fact| {
@@ -186,15 +191,13 @@ impl Observations {
         if !applies.contains(&true) {
             return;
         }
-        let mut held = Held { timeline, holdings: Holdings::default(), folded: 0 };
+        let mut held = Held::new(timeline);
         for (index, entry) in timeline.entries().iter().enumerate() {
             let is_sure = entry.edit().is_some_and(|it| !it.scratch && it.seen != Seen::Possible);
             let is_read = matches!(entry.what, What::Read(_));
             let place = entry.what.place().filter(|_| is_read || (is_sure && !entry.undone));
             let path = place.map(|place| timeline.short_path(place));
-            let Some(path) =
-                path.filter(|it| !it.starts_with('/') && question.selects(session, entry))
-            else {
+            let Some(path) = path.filter(|it| !it.starts_with('/') && session.covers(entry)) else {
                 continue;
             };
             if !self.matching.contains_key(path) {

@@ -30,8 +30,8 @@ pub enum CallKind {
     /// A shell call whose changes were recorded. It is kept so that a hook which is registered
     /// twice does not take the second report for a command whose start it missed.
     Ended,
-    /// An agent's commands that need no snapshot, a line each. Another hook may rewrite one before it
-    /// runs, so only this shows that its start was seen.
+    /// An agent's commands that need no snapshot, a line each. Another hook may rewrite one into a
+    /// command that does need one, and then this shows that we did see its start.
     Unwatched,
 }
 

@@ -10,7 +10,7 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use serde::{Deserialize, Serialize};
 
 use super::writes::Target;
-use crate::changes::digest;
+use crate::changes::path_digest;
 use crate::project::{resolve, resolve_file};
 use crate::settings::expand_tilde;
 
@@ -76,17 +76,17 @@ impl Claims {
                     continue;
                 }
             };
-            self.digests.extend(paths.iter().map(|path| key(path)));
+            self.digests.extend(paths.iter().map(|path| path_digest(path)));
         }
-        self.matched.extend(matched.iter().map(|file| key(file)));
+        self.matched.extend(matched.iter().map(|file| path_digest(file)));
         matched
     }
 
     pub fn on(&self, file: &Path) -> Claim {
-        let has = |path: &Path| self.digests.contains(&key(path));
+        let has = |path: &Path| self.digests.contains(&path_digest(path));
         if has(file) || file.file_name().is_some_and(|name| has(name.as_ref())) {
             Claim::File
-        } else if self.matched.contains(&key(file)) {
+        } else if self.matched.contains(&path_digest(file)) {
             Claim::Pattern
         } else if let Some(folder) = file.ancestors().skip(1).find(|folder| has(folder)) {
             Claim::Folder(folder.components().count())
@@ -101,10 +101,6 @@ impl Claims {
 /// A gitignore pattern that starts with a slash matches as a shell's pattern does.
 fn matcher(pattern: &str) -> Option<Gitignore> {
     GitignoreBuilder::new(".").add_line(None, &format!("/{pattern}")).ok()?.build().ok()
-}
-
-fn key(path: &Path) -> u64 {
-    digest(path.as_os_str().as_encoded_bytes())
 }
 
 #[test]

@@ -85,7 +85,8 @@ impl Observer<'_, '_> {
             Found { file, claim, is_certain, left_to: None }
         };
         let mut found: Vec<Found> = files.into_iter().map(judge).collect();
-        // In this order: a command that ends first shares what it records, and then stops watching.
+        // A command that ends shares what it records, and then stops watching. Looking in the
+        // opposite order means that we see it in at least one of the two places.
         self.find_owners(key, &mut found);
         let is_unrecorded = self.is_unrecorded(key, &about.claims);
         found.retain(|found| is_unrecorded(&found.file));

@@ -22,7 +22,7 @@ use crate::store::Stamp;
 /// If the host's process is not known, a command is taken for dead after this long.
 const LONGEST_COMMAND: Millis = 10 * 60 * 1000;
 
-/// A change, with what the call that found it can say for it.
+/// A change, with the claim that the call which found it has on it.
 pub struct Found {
     pub file: Changed,
     pub claim: Claim,
@@ -74,7 +74,8 @@ impl Observer<'_, '_> {
         key: Key,
         claims: &'c Claims,
     ) -> impl Fn(&Changed) -> bool + use<'c> {
-        // In this order: an edit that ends first tells the open commands, and is then closed.
+        // An edit that ends tells the open commands, and is then closed. Reading in the opposite
+        // order means that we see it in at least one of the two places.
         let being_edited = self.calls.being_edited();
         let call = self.calls.read(key).unwrap_or_default();
         move |file| {
@@ -127,7 +128,7 @@ impl Observer<'_, '_> {
         }
     }
 
-    /// Gives a command the event that stands if that command turns out not to have made the change.
+    /// Leaves a change to another command. `event` is logged if that turns out not to have made it.
     pub(super) fn leave(&mut self, to: Key, found: &Found, event: Event<'_>) {
         let Ok(event) = serde_json::to_string(&Event { at: now(), ..event }) else { return };
         let (session, file) = (self.recording.step.session.clone(), found.file.path.clone());
@@ -143,7 +144,7 @@ impl Observer<'_, '_> {
         }
     }
 
-    /// Logs changes that were left to a command for the calls that found them.
+    /// Logs the changes that were left to a command under the calls that found them.
     pub(super) fn hand_back<'l>(&mut self, left: impl IntoIterator<Item = &'l Left>) {
         for Left { session, event, .. } in left {
             let mut events = Vec::from_iter(serde_json::from_str(event).ok());

@@ -1,67 +1,21 @@
-//! The logs in other programs' formats: invocations as CSV, and every event as a flat row.
+//! Every event as a flat row, for a database and for `--from`.
 
-use std::borrow::Cow;
 use std::io::Write;
 
 use anyhow::Result;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::findings::Findings;
-use super::survey::{Session, Survey};
-use super::usage::{Invocation, in_millis, stamp};
 use crate::event::{
     Change, CommandKind, CommandResult, Event, Kind, Millis, Place, Seen, SessionId, Source, What,
 };
-use crate::render::cells::{escaped, file_name};
-use crate::rules::relative;
+use crate::history::findings::Findings;
+use crate::history::survey::{Session, Survey};
+use crate::history::usage::in_millis;
+use crate::render::cells::file_name;
 use crate::steps::JudgedStep;
-use crate::text::Text;
+use crate::text::{Text, relative};
 use crate::timeline::{Entry, Sym, Timeline};
-
-const HEADER: &str = "\u{feff}\"id\",\"timestamp\",\"sessionId\",\"skillName\",\"skillArgs\",\"source\",\
-    \"triggerMessage\",\"injectedTokens\",\"cwd\",\"gitBranch\"\n";
-
-pub fn csv(invocations: &[Invocation], mut out: impl Write) -> Result<()> {
-    out.write_all(HEADER.as_bytes())?;
-    let mut csv = csv::Writer::from_writer(Vec::new());
-    for each in invocations {
-        let tokens = each.injected_tokens.map(|tokens| tokens.to_string()).unwrap_or_default();
-        let cells = [
-            each.id.as_str(),
-            &stamp(each.timestamp),
-            each.session_id.as_str(),
-            &each.skill_name,
-            &each.skill_args,
-            each.source,
-            &each.trigger_message,
-            &tokens,
-            &each.cwd,
-            &each.git_branch,
-        ];
-        csv.write_record(cells.map(inert))?;
-    }
-    Ok(out.write_all(&csv.into_inner()?)?)
-}
-
-/// A cell that stays text in a spreadsheet and on a terminal.
-///
-/// Where the list separator is `;`, a spreadsheet also starts a cell after each of those, and
-/// after each line break, since it does not see our quotes as a cell's.
-fn inert(text: &str) -> String {
-    let lines: Vec<Cow<str>> = text.lines().map(escaped).collect();
-    let mut cell = String::with_capacity(text.len());
-    for part in lines.join("\n").split_inclusive([';', '\n']) {
-        if part
-            .trim_start_matches([' ', '"'])
-            .starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠'])
-        {
-            cell.push('\'');
-        }
-        cell.push_str(part);
-    }
-    cell
-}
 
 /// One event. Every row has every column, so that an engine's sample sees them all.
 #[derive(Default, Serialize)]
@@ -128,7 +82,7 @@ struct Flat<'f> {
 
 /// An event's place in its log, its line there, and the verdicts at it unless a row has them.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Logged<'l>(pub u32, #[serde(borrow)] pub Event<'l>, pub Option<Findings>);
+pub struct Logged<'l>(pub u32, #[serde(borrow)] pub Event<'l>, pub Option<Findings>);
 
 #[derive(Serialize)]
 struct Prompt<'f> {
@@ -170,7 +124,7 @@ pub fn ndjson(survey: &Survey<'_>, user: &str, prompts: bool, mut out: impl Writ
     Ok(())
 }
 
-/// An entry as an event again, masked. Without `prompts`, it has no text that a prompt was the source of.
+/// An entry as an event again, masked. Without `prompts`, it has no text that may come from a prompt.
 fn event<'e>(timeline: &'e Timeline, entry: &Entry, prompts: bool) -> Event<'e> {
     let text = |sym: Sym| Text::from(&timeline[sym]);
     let private = |sym: Sym| text(if prompts { sym } else { Sym::NONE });
@@ -285,24 +239,5 @@ fn flat<'f>(session: &'f Session<'f>, entry: &'f Entry, home: &'f str, prompts: 
             args: skill.and_then(|skill| text(skill.args)),
         }),
         ..own
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::inert;
-
-    #[test]
-    fn no_cell_is_a_formula() {
-        for (text, cell) in [
-            ("=1+1", "'=1+1"),
-            (" @SUM(1)", "' @SUM(1)"),
-            ("\t=1", r"\t=1"),
-            ("\r+2", r"\r+2"),
-            ("a;=1\r\n-2", "a;'=1\n'-2"),
-            ("a-b \x1b[2J", r"a-b \x1b[2J"),
-        ] {
-            assert_eq!(inert(text), cell);
-        }
     }
 }
