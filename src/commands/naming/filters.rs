@@ -23,24 +23,43 @@ const EVERYTHING: &str = ". ./... ... //... test tests spec src run discover";
 /// Options with which a tool only prints something.
 const ONLY_PRINTING: &str = "--help -h --version --list -list --listTests --list-tests --showConfig \
     --collect-only --co --fixtures --markers --dry-run --dry --just-print --init --clearCache \
-    --print-config --show-only";
+    --print-config --show-only --setup-plan --setup-only";
+/// The same, for arguments that mean something else to other tools: `pytest -v` runs the tests.
+const ONLY_PRINTING_IN: [(&str, &str); 8] = [
+    ("jest vitest rspec tsc eslint", "-v"),
+    ("mocha", "-V"),
+    ("tox nox", "-l -a list config"),
+    ("ctest", "-N"),
+    ("go", "-n"),
+    ("gradle gradlew", "-m"),
+    ("make gmake", "-n -q -t"),
+    ("just", "-n -l"),
+];
 /// Options with which a tool builds the tests but does not run them.
-const ONLY_BUILDING: &str = "--no-run -DskipTests -DskipTests=true -Dmaven.test.skip=true";
+const ONLY_BUILDING: &str =
+    "--no-run -DskipTests -DskipTests=true -Dmaven.test.skip -Dmaven.test.skip=true";
 
 /// The kind of a command that is told not to do its usual work, as in `cargo test --no-run`.
 pub fn kind_without_running(words: &[Word], named: &Named) -> Option<CommandKind> {
     let has = |options: &str| words.iter().any(|word| listed(options, &word.text));
-    let is_make = listed("make gmake just", words.first()?.program()?);
     let excludes_tests = words.windows(2).any(|pair| pair[0] == *"-x" && pair[1] == *"test");
     if named.label.starts_with("git ") {
         None
-    } else if has(ONLY_PRINTING) || (is_make && has("-n")) {
+    } else if has(ONLY_PRINTING) || has_own_printing_option(words, named) {
         Some(Other)
     } else if has(ONLY_BUILDING) || (excludes_tests && named.style == Style::Wrapper) {
         Some(if named.kind == Test { Build } else { named.kind })
     } else {
         None
     }
+}
+
+/// Only the words after the tool count, and not the `-v` in `docker run -v a:b app jest`.
+fn has_own_printing_option(words: &[Word], named: &Named) -> bool {
+    let tool = named.label.split(' ').next().unwrap_or_default();
+    let args = words.iter().skip_while(|word| word.program() != Some(tool));
+    let own = ONLY_PRINTING_IN.iter().find(|(tools, _)| listed(tools, tool));
+    own.is_some_and(|(_, options)| args.skip(1).any(|arg| listed(options, &arg.text)))
 }
 
 /// Whether a runner's arguments hold a filter. The first `subcommands` operands are not filters.

@@ -10,6 +10,7 @@ mod tools;
 use std::path::Path;
 
 use super::CommandKind::{self, Build, Commit, Lint, Other, Push, Test};
+use crate::mask::masked;
 use crate::shell::git::Git;
 use crate::shell::options::{Options, listed};
 use crate::shell::{Command, Word};
@@ -152,6 +153,10 @@ fn name_words(words: &[Word], dir: Option<&Path>) -> Named {
     };
     let Some(tool) = tools::find(program) else {
         let is_script = first.text.contains('/');
+        // A stray space, as in `TOKEN= ghp_… deploy`, makes the program of a credential.
+        if !is_script && masked(program, usize::MAX) != program {
+            return Named::unreadable();
+        }
         let style = if is_script { Style::Wrapper } else { Style::Direct("") };
         let mut named = Named::new(Other, program, style);
         if is_script {

@@ -44,6 +44,15 @@ make => build make
 make -j 4 lint test-e2e => test make test-e2e
 make test TEST=cart => test partial make test
 make -n test => other make test
+make -q test => other make test
+just -q test => test just test
+npx jest -v => other jest
+pytest -v => test pytest
+docker run -v a:b app jest => test jest
+python -m tox -l => other tox
+ctest -N => other ctest
+./gradlew test -m => other gradlew test
+mvn test -Dmaven.test.skip => build mvn test
 just deploy test => other just deploy
 mise run test:ci => test mise run test:ci
 mvn -q clean test -Dtest=Cart => test partial mvn test
@@ -70,6 +79,7 @@ rake 'login[hunter2]' => other rake
 python hunter2.py => other python
 python -c hunter2 => other python
 python -m hunter2 => other python
+TOKEN= ghp_abcDEF0123456789abcDEF0123456789abcd deploy => other shell
 $PROGRAM hunter2 => other shell
 'my password is hunter2' => other shell";
 
