@@ -57,7 +57,8 @@ impl Plan {
         let Filter { skill, project, host, .. } = filter;
         let takes_empty_logs = skill.is_none() && project.is_none() && host.is_none();
         let mut plan = Plan::default();
-        for id in survey.sessions()? {
+        let selected = survey.sessions()?;
+        for id in selected.iter().cloned() {
             let Some(log) = store.log(&id) else { continue };
             let seen = survey.ask(&id, |session| {
                 let entries = session.timeline.entries();
@@ -76,7 +77,8 @@ impl Plan {
             }
         }
         for (id, written) in store.without_log() {
-            if !takes_empty_logs || filter.session.is_some() || !filter.covers(written) {
+            let is_named = filter.session.is_none() || selected.contains(&id);
+            if !(takes_empty_logs && is_named && filter.covers(written)) {
                 continue;
             }
             if is_live(store, settings, &id) {

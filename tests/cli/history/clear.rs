@@ -70,4 +70,6 @@ fn clearing_one_session_leaves_out_another_that_has_no_log() {
     assert!(
         sandbox.ok(&["clear", "--session", "april", "--yes"]).ends_with("Deleted 1 session.\n")
     );
+    let named = sandbox.json(&["clear", "--session", "talker", "--yes", "--json"]);
+    assert_eq!(named["live"], json!(["talker"]));
 }
