@@ -1,5 +1,6 @@
 //! What a command's place in the text means for its exit status and its output.
 
+use super::naming::hides_failure;
 use super::route::{Route, only_command, route_into};
 use super::view::View;
 use crate::shell::flow::{Flow, Join, Sink};
@@ -212,8 +213,9 @@ impl Walk {
 
     fn command(&mut self, command: &Command, context: Context) -> Meaning {
         let index = self.positions.len();
+        let zero_is_unsure = self.may_have_succeeded || hides_failure(&command.words);
         let meaning = Meaning {
-            succeeded: if self.may_have_succeeded { Set::default() } else { Set::of(index) },
+            succeeded: if zero_is_unsure { Set::default() } else { Set::of(index) },
             failed: (!self.may_have_failed).then_some(index),
             suspects: Set::of(index),
         };

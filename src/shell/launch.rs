@@ -100,7 +100,8 @@ impl Walk {
             "eval" => self.evaluate(&joined(args)).map(|()| false)?,
             "watch" => {
                 let (_, rest) = Options::leading(args, "-n --interval");
-                self.in_subshell(|walk| walk.evaluate(&joined(rest))).map(|()| false)?
+                let once = |walk: &mut Self| walk.in_subshell(|walk| walk.evaluate(&joined(rest)));
+                self.group(Join::Repeated, once).map(|()| false)?
             }
             "su" | "script" | "runuser" => {
                 let options = Options::anywhere(args, "-c --command");

@@ -38,6 +38,16 @@ const ONLY_PRINTING_IN: [(&str, &str); 8] = [
 /// Options with which a tool builds the tests but does not run them.
 const ONLY_BUILDING: &str =
     "--no-run -DskipTests -DskipTests=true -Dmaven.test.skip -Dmaven.test.skip=true";
+/// Options with which a tool exits 0 after a failure, or with nothing to run.
+const NEVER_FAILING: &str = "--if-present --exit-zero --passWithNoTests --pass-with-no-tests \
+    --ignore-errors --fail-never -fn -Dmaven.test.failure.ignore -Dmaven.test.failure.ignore=true \
+    -DtestFailureIgnore=true --issues-exit-code=0 --pass-on-failing-test-suite";
+
+/// Whether an exit status of 0 says nothing of how the command went.
+pub fn hides_failure(words: &[Word]) -> bool {
+    let is_make = words.first().and_then(Word::program).is_some_and(|it| listed("make gmake", it));
+    words.iter().any(|word| listed(NEVER_FAILING, &word.text) || (is_make && word == "-i"))
+}
 
 /// The kind of a command that is told not to do its usual work, as in `cargo test --no-run`.
 pub fn kind_without_running(words: &[Word], named: &Named) -> Option<CommandKind> {

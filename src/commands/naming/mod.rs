@@ -16,6 +16,7 @@ use crate::shell::options::{Options, listed};
 use crate::shell::{Command, Word};
 use tools::Takes;
 
+pub use filters::hides_failure;
 pub use patterns::CommandPatterns;
 pub use prefilter::may_matter;
 pub use tasks::script_keeps_going;

@@ -217,3 +217,13 @@ fn huge_texts_and_outputs_are_handled() {
     let many = ran(&"pytest; ".repeat(500), Exit::Code(1), PASSED);
     assert_eq!((many.len(), many[0].result), (500, CommandResult::Unknown));
 }
+
+#[test]
+fn a_tool_that_is_told_not_to_fail_is_judged_by_its_output() {
+    assert_eq!(rows("npm test --if-present", 0, ""), "npm test Unknown");
+    assert_eq!(rows("npm test --if-present", 0, PASSED), "npm test Pass 3/0");
+    assert_eq!(rows("make -i test >/dev/null", 0, ""), "make test Unknown");
+    assert_eq!(rows("npx jest --passWithNoTests 2>/dev/null", 0, ""), "jest Unknown");
+    assert_eq!(rows("ruff check --exit-zero", 0, "Found 2 errors.\n"), "ruff check Fail");
+    assert_eq!(rows("watch -g pytest", 0, ""), "pytest Unknown");
+}
