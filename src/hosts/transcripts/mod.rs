@@ -145,7 +145,7 @@ pub fn named(path: &Path, problems: &mut Vec<Skipped>) -> Result<Vec<Transcript>
     let Some((_, format)) = candidates.min_by_key(|(confidence, _)| *confidence) else {
         return Err(hinted(
             format!("{} is not a transcript", path.display()),
-            "give a Claude Code or Codex .jsonl file, or opencode's database or export",
+            "give a session's .jsonl file, or opencode's database or export",
         ));
     };
     let agents = (format.subagent_folder)(&path);
