@@ -205,9 +205,13 @@ impl Loader {
         self.sessions.read_live(state, shown, &self.store, &self.settings);
     }
 
+    pub fn has_preview(&self, serials: &[u32]) -> bool {
+        serials == self.preview.0
+    }
+
     /// Reads the diffs of the shown session's edits with these serials, unless it has them.
     pub fn read_preview(&mut self, serials: Vec<u32>) {
-        if serials != self.preview.0 {
+        if !self.has_preview(&serials) {
             let session = self.shown.as_ref().filter(|_| !serials.is_empty());
             let diffs = session.map_or(Ok(Vec::new()), |(review, _)| {
                 diff::of_edits(&review.id, |serial| serials.contains(&serial), &self.settings)

@@ -108,14 +108,27 @@ impl Pane {
         }
     }
 
-    fn read_preview(&mut self) {
+    fn previewed(&mut self) -> Vec<u32> {
         let scene = self.loader.scene();
-        let previewed = previewed(&self.state, self.outlines.sync(&self.state, &scene), &scene);
-        self.loader.read_preview(previewed.unwrap_or_default());
+        previewed(&self.state, self.outlines.sync(&self.state, &scene), &scene).unwrap_or_default()
+    }
+
+    fn read_preview(&mut self) {
+        let previewed = self.previewed();
+        self.loader.read_preview(previewed);
     }
 
     pub fn rows(&mut self) -> Vec<Row> {
         self.read_preview();
+        self.rows_at_once()
+    }
+
+    /// The rows without a diff that has not been read yet, because that takes reading the log again.
+    fn rows_at_once(&mut self) -> Vec<Row> {
+        let previewed = self.previewed();
+        if !self.loader.has_preview(&previewed) {
+            self.loader.read_preview(Vec::new());
+        }
         let scene = self.loader.scene();
         view::view(&self.state, self.outlines.sync(&self.state, &scene), &scene)
     }

@@ -20,6 +20,7 @@ use super::locator::Locator;
 use super::terminal::{Request, Terminal, request};
 use crate::error::hinted;
 use crate::mux::{self, Location, Neighbour, SidePane};
+use crate::render::row::Row;
 use crate::store::side_pane::SidePaneMark;
 use crate::store::watch::{Changed, Watcher};
 
@@ -110,7 +111,7 @@ impl Watch {
     fn run(&mut self, wakes: &Receiver<Wake>) -> Result<()> {
         loop {
             let watching = self.catch_up();
-            self.paint()?;
+            self.paint(Pane::rows)?;
             self.mark_shown();
             self.locator.update(&self.pane.loader.sessions.listed, self.pane.state.board.is_open);
             crate::hosts::silence::look_soon(&self.pane.loader.settings);
@@ -132,9 +133,9 @@ impl Watch {
                     return Ok(());
                 }
             }
-            // Paint the key or the event first; choosing among sessions can take longer.
+            // Paint the key or the event first; choosing among sessions and reading a diff take longer.
             self.pane.loader.read_new_events(&self.pane.state);
-            self.paint()?;
+            self.paint(Pane::rows_at_once)?;
             if recheck {
                 // No event reports a `cd`, so ask now. A full channel means that it is asked already.
                 let _ = self.recheck.try_send(());
@@ -172,10 +173,10 @@ impl Watch {
         }
     }
 
-    fn paint(&mut self) -> io::Result<()> {
+    fn paint(&mut self, rows: fn(&mut Pane) -> Vec<Row>) -> io::Result<()> {
         self.terminal.draw(|width, height| {
             (self.pane.state.size.width, self.pane.state.size.height) = (width, Some(height));
-            self.pane.rows()
+            rows(&mut self.pane)
         })
     }
 
