@@ -1,5 +1,7 @@
 //! What users of the real Claude Code wait for: each tool call, and setting up.
 
+use std::fs::Permissions;
+use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 use std::time::Duration;
 
@@ -70,6 +72,8 @@ fn setting_up(sessions: usize) {
         percentile((0..3).map(once).collect(), 50)
     };
     fill();
+    // Otherwise `doctor` would find a problem.
+    std::fs::set_permissions(&rig.logs, Permissions::from_mode(0o700)).unwrap();
     let uninstall = || drop(rig.command(&["uninstall", "claude"]).output());
     for (before, args) in [
         (&uninstall as &dyn Fn(), &["install", "claude"][..]),
