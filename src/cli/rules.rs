@@ -115,7 +115,7 @@ fn print_flags(out: &mut impl Write, sessions: &[Vec<Flag<'_>>], context: &Conte
     }
     let clock = context.clock();
     for (at, id, what) in &flags[earlier..] {
-        let when = clock.format(*at, "%Y-%m-%d %H:%M");
+        let when = clock.date_and_time(*at);
         writeln!(out, "  {when}  {}  {}", escaped(id.short()), escaped(what))?;
     }
     Ok(writeln!(out)?)

@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::Context;
 use crate::error::hinted;
-use crate::event::same_skill;
+use crate::event::{same_skill, typed_name};
 use crate::host::Host;
 use crate::project::Project;
 use crate::render::row::{Row, Tone};
@@ -76,7 +76,7 @@ fn find(given: &str, dir: &Path, context: &Context) -> (String, Option<PathBuf>)
     if let Some(name) = folder.file_name().filter(|_| folder.join("SKILL.md").is_file()) {
         return (name.to_string_lossy().into_owned(), Some(folder.join("SKILL.md")));
     }
-    let name = given.trim_start_matches(['/', '$']);
+    let name = typed_name(given);
     let mut installed =
         Host::all().flat_map(|host| hosts::skills_by_any_name(host, dir, &context.settings));
     let found = installed.find(|skill| same_skill(&skill.name, name));

@@ -122,6 +122,11 @@ impl<'a> Event<'a> {
     }
 }
 
+/// A skill's name as a person gave it, without the `/` or `$` that invokes it.
+pub fn typed_name(given: &str) -> &str {
+    given.trim_start_matches(['/', '$'])
+}
+
 /// A skill's name without its plugin prefix.
 pub fn bare_name(skill: &str) -> &str {
     skill.bytes().rposition(|byte| byte == b':').map_or(skill, |colon| &skill[colon + 1..])

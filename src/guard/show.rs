@@ -49,7 +49,7 @@ fn refused(claims: &Claims, repo: &str) -> Vec<String> {
 }
 
 pub fn details(claims: &Claims, clock: &Clock) -> Vec<String> {
-    let at = |ends| clock.format(ends, "%Y-%m-%d %H:%M");
+    let at = |ends| clock.date_and_time(ends);
     let time = match claims.ends.map(|ends| (ends, ends - now())) {
         Some((ends, left @ 0..)) => {
             format!("  TTL:    {} left, until {}", show_ttl(left), at(ends))

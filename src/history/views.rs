@@ -56,7 +56,7 @@ impl View<'_> {
     }
 
     pub(super) fn when(&self, at: Millis) -> String {
-        self.clock.format(at, "%Y-%m-%d %H:%M")
+        self.clock.date_and_time(at)
     }
 
     /// Totals, and a bar for each skill.

@@ -38,6 +38,11 @@ impl Clock {
         self.local(at).strftime(pattern).to_string()
     }
 
+    /// `2026-07-10 14:02`.
+    pub fn date_and_time(&self, at: Millis) -> String {
+        self.format(at, "%Y-%m-%d %H:%M")
+    }
+
     fn hour(&self, at: Millis) -> (Millis, i8) {
         let (start, _) = self.hour.get();
         if !(start..start + HOUR).contains(&at) {

@@ -83,7 +83,7 @@ impl<W: Write> Page<'_, W> {
         cwd: &str,
         state: Option<&str>,
     ) -> io::Result<()> {
-        self.put(&self.clock.format(active, "%Y-%m-%d %H:%M  "), Tone::Dim)?;
+        self.put(&(self.clock.date_and_time(active) + "  "), Tone::Dim)?;
         self.put(&format!("{:<8}   ", escaped(short_id)), Tone::Title)?;
         let cwd = tilde(cwd, self.home);
         write!(self.out, "⚡{:<3} ✎{:<3} {}", counts.runs, counts.files, escaped(&cwd))?;

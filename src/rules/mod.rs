@@ -17,7 +17,7 @@ pub use testing::{Testing, Tests};
 pub use verdicts::{Breach, Setting, Verdicts};
 
 use crate::commands::{CommandPatterns, FileKind, FilePatterns};
-use crate::event::same_skill;
+use crate::event::{same_skill, typed_name};
 use crate::globs::Globs;
 use crate::settings::{line_at, toml_problem};
 use crate::steps::{self, Adopted, Mode, Step, overridden};
@@ -256,7 +256,7 @@ impl Rule {
                 "paths has no pattern that selects a file".into(),
             ));
         }
-        let name = |skill: &String| skill.trim().trim_start_matches(['/', '$']).to_owned();
+        let name = |skill: &String| typed_name(skill.trim()).to_owned();
         let skills: Vec<String> = text.skills.as_ref().iter().map(name).collect();
         if skills.is_empty() || skills.iter().any(String::is_empty) {
             return Err((text.skills.span().start, "skills needs the name of a skill".into()));

@@ -8,7 +8,7 @@ use toml::{Spanned, Value};
 
 use super::pattern::{Pattern, Patterns};
 use super::{Asks, Step};
-use crate::event::same_skill;
+use crate::event::{same_skill, typed_name};
 use crate::settings::{line_at, toml_problem};
 
 const KEYS: [&str; 10] =
@@ -113,7 +113,7 @@ fn step(table: &Table, owner: Option<&str>) -> Result<Step, Mistake> {
             value.as_bool().ok_or_else(|| wrong("enforce", "enforce must be true or false"))?
         }
     };
-    let skill = text("skill")?.map(|name| name.trim_start_matches(['/', '$']).to_owned());
+    let skill = text("skill")?.map(|name| typed_name(&name).to_owned());
     if let Some((named, owner)) = skill.as_ref().zip(owner)
         && !same_skill(named, owner)
     {

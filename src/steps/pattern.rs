@@ -8,7 +8,7 @@ use super::fact::Fact;
 use super::file::nearest;
 use super::tracker::{Doubt, Known};
 use crate::commands::FileKind;
-use crate::event::{CommandKind, CommandResult, Seen, Stop, same_skill};
+use crate::event::{CommandKind, CommandResult, Seen, Stop, same_skill, typed_name};
 use crate::globs::Globs;
 
 const WORDS: [&str; 13] = [
@@ -101,7 +101,7 @@ impl Pattern {
             ("read", "") => Err("read needs a file or pattern, as in \"read docs/*.md\"".into()),
             ("read", _) => glob().map(Pattern::Read),
             ("skill", "") => Err("skill needs a name, as in \"skill tdd\"".into()),
-            ("skill", _) => Ok(Pattern::Skill(rest.trim_start_matches(['/', '$']).into())),
+            ("skill", _) => Ok(Pattern::Skill(typed_name(rest).into())),
             ("commit", _) => {
                 alone(Pattern::Command(CommandKind::Commit, Some(CommandResult::Pass)))
             }

@@ -58,7 +58,7 @@ fn exit_code(ok: bool, printed: Result<()>) -> Result<ExitCode> {
 
 /// The start of a finding's row: when, and in which session.
 fn row_start(audit: &Audit, at: Millis, clock: &Clock) -> Row {
-    let words = format!("{}  {:<8}  ", clock.format(at, "%Y-%m-%d %H:%M"), audit.short_id());
+    let words = format!("{}  {:<8}  ", clock.date_and_time(at), audit.short_id());
     Row::of(&words, Tone::Dim)
 }
 

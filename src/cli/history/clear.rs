@@ -60,8 +60,7 @@ fn announce(plan: &Plan, context: &Context, out: &mut impl Write) -> io::Result<
     writeln!(out, "This deletes {} with {events}:", counted(plan.sessions.len(), "session"))?;
     let clock = context.clock();
     for ToDelete { session, cwd, updated, .. } in plan.sessions.iter().rev().take(LISTED) {
-        let (when, dir) =
-            (clock.format(*updated, "%Y-%m-%d %H:%M"), tilde(cwd, &context.settings.home));
+        let (when, dir) = (clock.date_and_time(*updated), tilde(cwd, &context.settings.home));
         writeln!(out, "  {when}  {:8}  {}", escaped(session.short()), escaped(&dir))?;
     }
     if plan.sessions.len() > LISTED {

@@ -11,6 +11,7 @@ use serde::Serialize;
 
 use super::{Context, scan};
 use crate::error::hinted;
+use crate::event::typed_name;
 use crate::history::filter::Filter;
 use crate::history::pool::Pool;
 use crate::history::survey::Survey;
@@ -62,7 +63,7 @@ pub struct Exports {
 
 /// A skill's name, without the `/` or `$` that people type before it.
 pub fn skill_name(text: &str) -> Result<String, &'static str> {
-    match text.trim_start_matches(['/', '$']) {
+    match typed_name(text) {
         "" => Err("name a skill"),
         name => Ok(name.into()),
     }
