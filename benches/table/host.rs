@@ -35,7 +35,8 @@ pub fn run() {
     }
 }
 
-/// A whole session with our plugin, against one whose hooks before and after each call run `true`.
+/// The median time from the model's answer to the host's next request: with our plugin, and with
+/// hooks that run `true` before and after each call.
 fn added(call: &str, step: fn(usize) -> Step, target: Option<f64>) {
     let session = |is_ours: bool| {
         let rig = Rig::new();
@@ -48,10 +49,10 @@ fn added(call: &str, step: fn(usize) -> Step, target: Option<f64>) {
             rig.write(".claude/settings.json", hooks.to_string());
         }
         rig.script("GO", (0..CALLS).map(step).chain([write("last.rs", "")]));
-        let took = time(&mut rig.headless(Host::Claude, "GO"));
+        rig.run(Host::Claude, "GO");
         assert!(rig.project.join("last.rs").exists());
         assert!(!is_ours || rig.story(&rig.session())[0].ends_with("last.rs"));
-        took / CALLS as u32
+        percentile(rig.pauses(), 50)
     };
     let (ours, bare) = side_by_side(ROUNDS, || session(true), || session(false));
     let work = format!("added to {call} on Claude Code, which takes {:.1} ms", ms(bare));

@@ -73,6 +73,10 @@ impl Rig {
         self.model.requests()
     }
 
+    pub fn pauses(&self) -> Vec<std::time::Duration> {
+        self.model.pauses()
+    }
+
     /// Whether any request so far holds `text`, as a tool's result or anywhere else.
     pub fn model_saw(&self, text: &str) -> bool {
         let quoted = Value::from(text).to_string();

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 use tiny_http::{Header, Request, Response, Server};
@@ -27,6 +27,8 @@ struct Shared {
     requests: Mutex<Vec<Value>>,
     /// Each request that has been answered, with its answer.
     answered: Mutex<Vec<(Value, Reply)>>,
+    /// When each request arrived, and when its answer was ready.
+    times: Mutex<Vec<[Instant; 2]>>,
     stopped: AtomicBool,
 }
 
@@ -58,6 +60,12 @@ impl Model {
         self.shared.requests.lock().unwrap().clone()
     }
 
+    /// How long the host took from each answer to its next request.
+    pub fn pauses(&self) -> Vec<Duration> {
+        let times = self.shared.times.lock().unwrap();
+        times.windows(2).map(|pair| pair[1][0].saturating_duration_since(pair[0][1])).collect()
+    }
+
     pub fn answered(&self) -> Vec<(Value, Reply)> {
         self.shared.answered.lock().unwrap().clone()
     }
@@ -72,6 +80,7 @@ impl Drop for Model {
 
 impl Shared {
     fn serve(&self, mut request: Request) {
+        let arrived = Instant::now();
         let path = request.url().split('?').next().unwrap();
         let (name, api) = path.split_once("/v1/").unwrap_or_default();
         let host = Host::EVERY.iter().find(|host| name == format!("/{host:?}"));
@@ -87,6 +96,7 @@ impl Shared {
             reply => (200, "text/event-stream", stream(&reply, &body["model"])),
         };
         let kind = Header::from_bytes("Content-Type", kind).unwrap();
+        self.times.lock().unwrap().push([arrived, Instant::now()]);
         // The host may have gone meanwhile.
         let _ =
             request.respond(Response::from_string(text).with_status_code(status).with_header(kind));
