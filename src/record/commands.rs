@@ -8,7 +8,7 @@ use super::Recording;
 use super::memory::{LONGEST_TRIGGER, Recorder};
 use crate::action::{Action, Finished, Ran, Step};
 use crate::commands::{self, CommandPatterns, Ending};
-use crate::event::{Command, CommandKind, Event, Millis, What, now};
+use crate::event::{Command, CommandKind, CommandResult, Event, Millis, What, now};
 use crate::mask::masked;
 use crate::text::Text;
 
@@ -101,7 +101,7 @@ impl Recorder<'_> {
         duration_ms: Option<u64>,
         nth: u16,
     ) -> Event<'static> {
-        let commands::Ran { kind, result, partial, passed, failed, .. } = *ran;
+        let commands::Ran { kind, mut result, partial, mut passed, mut failed, .. } = *ran;
         let subject = ran
             .commit
             .as_ref()
@@ -111,6 +111,12 @@ impl Recorder<'_> {
             (ran.label.clone().into(), ran.commit.as_ref().map(|it| it.hash.clone()).into());
         let duration_ms = duration_ms.and_then(|ms| ms.try_into().ok());
         let folder = self.places.of_dir(ran.dir.as_ref().unwrap_or(&self.step.cwd));
+        // A folder such as /tmp/work may hold a build of this project, or something else entirely.
+        let (dir, start) = (&folder.project.root, std::path::Path::new(&self.state.cwd));
+        let is_related = dir.starts_with(start) || start.starts_with(dir);
+        if kind == CommandKind::Test && !folder.project.is_repository() && !is_related {
+            (result, passed, failed) = (CommandResult::Unknown, None, None);
+        }
         self.in_folder(id, Text::default(), &folder, |place| {
             let subject = subject.into();
             What::Command(Box::new(Command {
