@@ -131,10 +131,9 @@ impl Rules {
             Rule::new(rule, line).map(Arc::new).map_err(located)
         });
         let rules = rules.collect::<Result<_, _>>()?;
-        let skills = file
-            .skills
-            .into_iter()
-            .map(|(name, skill)| Ok((name, one_of("steps", skill.steps, &Mode::NAMED)?)));
+        let skills = file.skills.into_iter().map(|(name, skill)| {
+            Ok((typed_name(name.trim()).to_owned(), one_of("steps", skill.steps, &Mode::NAMED)?))
+        });
         let skills = skills.collect::<Result<_, _>>().map_err(located)?;
         let steps = steps::file::read(&file.step, None).map_err(located)?;
         let mut files = FilePatterns::default();

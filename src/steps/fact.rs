@@ -27,6 +27,8 @@ pub enum Fact<'f> {
     Read(Cow<'f, str>),
     Skill {
         name: Cow<'f, str>,
+        /// The name in its front matter, if that is another.
+        alias: Cow<'f, str>,
         typed: bool,
     },
     Subagent {
@@ -91,9 +93,11 @@ impl<'f> Fact<'f> {
                 began: command.began(at),
             },
             What::Read(place) => return Some((Fact::Read(place.path.into()), None)),
-            What::Skill(skill) => {
-                Fact::Skill { name: skill.name.into(), typed: skill.source == Source::Prompt }
-            }
+            What::Skill(skill) => Fact::Skill {
+                name: skill.name.into(),
+                alias: skill.alias.into(),
+                typed: skill.source == Source::Prompt,
+            },
             What::Subagent(subagent) => Fact::Subagent { parent: subagent.parent.into() },
             What::Handoff(_) => return Some((Fact::Subagent { parent: "".into() }, None)),
             What::Prompt => Fact::Prompt,
@@ -157,7 +161,9 @@ impl<'f> Fact<'f> {
                 Fact::Command { kind, label: own(label), result, partial: false, began: 0 }
             }
             Fact::Read(ref path) => Fact::Read(own(path)),
-            Fact::Skill { ref name, .. } => Fact::Skill { name: own(name), typed: false },
+            Fact::Skill { ref name, ref alias, .. } => {
+                Fact::Skill { name: own(name), alias: own(alias), typed: false }
+            }
             Fact::Subagent { .. } => Fact::Subagent { parent: "".into() },
             Fact::Prompt | Fact::Answer => Fact::Prompt,
             Fact::Untracked => Fact::Untracked,

@@ -38,7 +38,10 @@ pub fn read(tables: &[Table], owner: Option<&str>) -> Result<Vec<Arc<Step>>, Mis
     let mut steps: Vec<Arc<Step>> = Vec::new();
     for table in tables {
         let step = step(table, owner)?;
-        if steps.iter().any(|other| (&other.skill, &other.name) == (&step.skill, &step.name)) {
+        if steps
+            .iter()
+            .any(|other| other.skill == step.skill && other.name.eq_ignore_ascii_case(&step.name))
+        {
             return Err((
                 table.span().start,
                 format!("there is another step named {:?}", step.name),

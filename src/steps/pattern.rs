@@ -149,7 +149,9 @@ impl Pattern {
             (Pattern::Read(globs), Fact::Read(path)) => {
                 path.match_indices('/').any(|(at, _)| globs.cover(&path[at + 1..])).into()
             }
-            (Pattern::Skill(wanted), Fact::Skill { name, .. }) => same_skill(wanted, name).into(),
+            (Pattern::Skill(wanted), Fact::Skill { name, alias, .. }) => {
+                (same_skill(wanted, name) || same_skill(wanted, alias)).into()
+            }
             (Pattern::Subagent, Fact::Subagent { .. })
             | (Pattern::Prompt, Fact::Prompt | Fact::Answer)
             | (Pattern::Stop, Fact::Stop(Stop::Done))

@@ -124,7 +124,7 @@ impl Progress {
                 }
             }
         }
-        if let Fact::Skill { name, typed } = &seen.fact {
+        if let Fact::Skill { name, typed, .. } = &seen.fact {
             taken.used = self.begin_use(name, *typed, &seen, steps_of);
         }
         self.remember(&seen);

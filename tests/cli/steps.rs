@@ -277,3 +277,44 @@ fn a_mistake_in_steps_is_named_and_stops_no_agent() {
         sandbox.fails(1, &["check"]).contains("belong in the rules file at the repository's root")
     );
 }
+
+#[test]
+fn a_run_in_an_unrelated_folder_does_not_pass_the_projects_tests() {
+    let sandbox = Sandbox::new();
+    let agent = started(&sandbox, "s");
+    sandbox.write("../scratch/test_b.py", "");
+    for (folder, tests) in [("../scratch", "unknown"), ("src", "pass")] {
+        agent.edit("src/tax.py");
+        runs(&agent, &format!("cd {folder} && pytest"), PASSED);
+        assert_eq!(sandbox.json(&["report", "--json"])["tests"], tests);
+    }
+}
+
+#[test]
+fn a_step_knows_a_skill_by_the_name_in_its_front_matter() {
+    let sandbox = Sandbox::new();
+    sandbox.write(".claude/skills/folder/SKILL.md", "---\nname: plan\ndescription: x\n---\n");
+    let step = "[[step]]\nname = 'plans'\nneed = 'skill plan'\nbefore = 'edit source'\n";
+    sandbox.write(".skill-audit.toml", step);
+    let agent = started(&sandbox, "s");
+    agent.skill("folder");
+    agent.edit("src/tax.py");
+    sandbox.ok(&["check", "s"]);
+    started(&sandbox, "t").edit("src/tax.py");
+    sandbox.fails(1, &["check", "t"]);
+}
+
+#[test]
+fn a_skill_is_adopted_also_with_its_slash() {
+    let sandbox = Sandbox::new();
+    sandbox.write(".skill-audit.toml", "[skills.'/tdd']\nsteps = 'check'\n");
+    skips_the_test(&sandbox);
+    sandbox.fails(1, &["check"]);
+}
+
+#[test]
+fn two_steps_may_not_differ_only_in_letter_case() {
+    let sandbox = Sandbox::new();
+    sandbox.write(".skill-audit.toml", OWN_STEPS.to_owned() + &OWN_STEPS.replace("leav", "Leav"));
+    assert!(sandbox.fails(1, &["steps"]).contains("another step named"));
+}
