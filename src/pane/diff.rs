@@ -151,7 +151,9 @@ pub fn of_file(file: &Path, since: Millis) -> Result<Diff> {
     };
     let time = format!("@{} +0000", since / 1000);
     let base = git.text(&["rev-list", "-1", "--first-parent", &format!("--before={time}"), "HEAD"]);
-    let changes = run(&["diff", "--no-color", base.as_deref().unwrap_or("HEAD"), "--", &name])?;
+    let empty_tree = || git.text(&["hash-object", "-t", "tree", "/dev/null"]);
+    let from = base.clone().or_else(empty_tree).unwrap_or_default();
+    let changes = run(&["diff", "--no-color", &from, "--", &name])?;
     if !changes.is_empty() {
         return Ok(diff(None, changes));
     }

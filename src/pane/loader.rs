@@ -222,8 +222,9 @@ impl Loader {
 
     /// The files besides the store that what is shown depends on.
     pub fn files(&self) -> Vec<PathBuf> {
-        let rules =
-            self.shown.iter().flat_map(|(review, _)| review.rulebook.files().map(|(file, _)| file));
+        let rules = self.shown.iter().flat_map(|(review, _)| {
+            review.rulebook.files().map(|(file, _)| file).chain(review.skills.files.keys().cloned())
+        });
         rules.chain(self.start_dir().map(|dir| guard::grant_file(dir, &self.settings))).collect()
     }
 

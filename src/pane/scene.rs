@@ -6,15 +6,13 @@ use super::state::State;
 use crate::event::{Millis, SessionId};
 use crate::guard::GrantStatus;
 use crate::render::Audit;
-use crate::render::clock::Clock;
+use crate::render::clock::{Clock, MINUTE};
 use crate::render::diff::Diff;
 use crate::render::icons::Icons;
 use crate::render::row::Row;
 use crate::status::{Activity, Status};
 use crate::store::focus::TerminalPane;
 use crate::timeline::Counts;
-
-pub const MINUTE: Millis = 60_000;
 
 pub struct Scene<'s> {
     pub session: Option<(Audit<'s>, &'s Summary)>,

@@ -122,8 +122,9 @@ impl Sessions {
             return shown.clone();
         }
         let log = store.log(id);
-        let has_new_rules =
-            |it: &Known| it.review.as_ref().is_some_and(|it| it.rulebook.is_stale());
+        let has_new_rules = |it: &Known| {
+            it.review.as_ref().is_some_and(|it| it.rulebook.is_stale() || it.skills.is_stale())
+        };
         let mut known = match self.known.remove(id) {
             Some(known) if known.log == log && !has_new_rules(&known) => known,
             known => {

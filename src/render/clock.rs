@@ -10,7 +10,7 @@ use jiff::tz::TimeZone;
 use crate::event::Millis;
 use crate::timeline::Timeline;
 
-const MINUTE: Millis = 60_000;
+pub const MINUTE: Millis = 60_000;
 const HOUR: Millis = 60 * MINUTE;
 
 #[derive(Clone, Debug)]

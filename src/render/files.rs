@@ -12,6 +12,8 @@ use crate::timeline::{Counts, Entry, Sym, Timeline};
 pub struct FileTotals {
     /// As views show it.
     pub path: String,
+    /// What tells it from other files. Those of two worktrees may be shown alike.
+    pub key: String,
     /// Its latest edit: which session, and the entry's index there.
     pub latest: (usize, u32),
     /// The time of its first edit.
@@ -90,8 +92,9 @@ impl FileTally {
                     let whole = &timeline[edit.place.path];
                     let inside = in_any_worktree(timeline, &edit.place, audits.len());
                     let path = inside.unwrap_or_else(|| timeline.short_path(&edit.place));
-                    *by_name.entry(inside.unwrap_or(whole).to_owned()).or_insert_with(|| {
-                        files.push(FileTotals { path: path.to_owned(), ..FileTotals::default() });
+                    *by_name.entry(inside.unwrap_or(whole).to_owned()).or_insert_with_key(|key| {
+                        let (path, key) = (path.to_owned(), key.clone());
+                        files.push(FileTotals { path, key, ..FileTotals::default() });
                         files.len() - 1
                     })
                 });
@@ -127,8 +130,8 @@ pub fn edits_of(
 ) -> impl Iterator<Item = u32> {
     let timeline = audit.timeline;
     timeline.edits().filter_map(move |(index, _, Edit { place, .. })| {
-        let path = in_any_worktree(timeline, place, sessions).unwrap_or(timeline.short_path(place));
-        (path == file.path).then_some(index)
+        let key = in_any_worktree(timeline, place, sessions).unwrap_or(&timeline[place.path]);
+        (key == file.key).then_some(index)
     })
 }
 

@@ -11,7 +11,7 @@ use rustix::fs::OFlags;
 
 /// How long a writer waits for a lock before it goes on without.
 const PATIENCE: Duration = Duration::from_millis(50);
-const DAY: Duration = Duration::from_hours(24);
+pub(super) const DAY: Duration = Duration::from_hours(24);
 
 /// Creates a folder and its parents, for this user only.
 pub fn create_private_dir(dir: &Path) -> io::Result<()> {

@@ -4,11 +4,10 @@ use std::fs;
 use std::time::Duration;
 
 use super::Store;
-use super::files::{age, sweep};
+use super::files::{DAY, age, sweep};
 use super::live::{Liveness, sessions_in};
 use crate::event::{Millis, SessionId};
 
-const DAY: Duration = Duration::from_hours(24);
 /// A session that is resumed after this long gets its state back from its log.
 const WEEK: Duration = Duration::from_hours(7 * 24);
 /// The agent waits for the sweep, so a large backlog is spread over several session starts.
@@ -29,7 +28,9 @@ impl Store {
         expired.take(MOST_AT_ONCE).for_each(|id| self.forget(&id));
         sweep(&self.checkpoints_dir());
         sweep(&self.cache_dir());
-        sweep(&self.side_panes_dir());
+        let left_behind =
+            sessions_in(&self.side_panes_dir()).into_iter().filter(|id| !self.is_in_side_pane(id));
+        left_behind.for_each(|id| drop(fs::remove_file(self.side_pane_file(&id))));
         // The index checks every log once an hour, and then needs no marker that is older.
         sweep(&self.changed_dir());
         // Version 0.2 kept a cache there.

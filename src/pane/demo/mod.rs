@@ -9,9 +9,9 @@ use std::time::Duration;
 use anyhow::Result;
 use include_dir::{Dir, include_dir};
 
-use super::scene::MINUTE;
 use crate::event::{Edit, Event, Note, SessionId, What, now};
 use crate::hosts;
+use crate::render::clock::MINUTE;
 use crate::rules::FILE_NAME;
 use crate::settings::Settings;
 use crate::status::{Activity, Status};

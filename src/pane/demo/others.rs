@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::WINDOW;
 use crate::event::{Edit, Event, Millis, SessionId, What, now};
 use crate::mux::{Location, Sight};
-use crate::pane::scene::MINUTE;
+use crate::render::clock::MINUTE;
 use crate::status::{Activity, Need, Status};
 use crate::store::focus::TerminalPane;
 use crate::store::state::Presence;

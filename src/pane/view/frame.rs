@@ -10,6 +10,7 @@ use crate::pane::subject::Subject;
 use crate::render::row::{Row, Tone};
 use crate::render::{cells, counted};
 use crate::review::accept::Decision;
+use crate::text::relative;
 
 /// How many rows may name other sessions.
 const MOST_OTHERS: usize = 4;
@@ -60,9 +61,7 @@ fn notices(state: &State, scene: &Scene<'_>) -> Vec<Row> {
     );
     if let Some(audit) = scene.audit().filter(|_| of_session) {
         for problem in &audit.rule_problems {
-            let problem = problem
-                .strip_prefix(audit.cwd)
-                .map_or(*problem, |rest| rest.trim_start_matches('/'));
+            let problem = relative(problem, audit.cwd).unwrap_or(problem);
             notices.push((format!("{} {problem}", icons.broken), Tone::Error));
         }
         if audit.timeline.damaged > 0 {

@@ -1,9 +1,9 @@
 //! A session's state in words, and the rows that name the other sessions that need the user.
 
 use crate::event::{Millis, SessionId};
-use crate::pane::scene::{Listed, MINUTE, Scene};
+use crate::pane::scene::{Listed, Scene};
 use crate::pane::state::State;
-use crate::render::clock::span;
+use crate::render::clock::{MINUTE, span};
 use crate::render::counted;
 use crate::render::row::{Row, Tone};
 use crate::status::{Activity, Need, Status};

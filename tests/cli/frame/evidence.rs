@@ -242,3 +242,26 @@ fn just_after_install_the_pane_asks_for_an_agent() {
     sandbox.ok(&["install", "opencode"]);
     assert!(frame(&sandbox).contains("Start an agent here"));
 }
+
+#[test]
+fn a_file_of_the_first_commit_is_not_called_discarded() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.rs", "new\n");
+    sandbox.claude("s").edit("a.rs");
+    sandbox.git(&["add", "."]);
+    assert!(paged(&sandbox, "D").ends_with("+new\n"));
+}
+
+#[test]
+fn accepting_a_file_leaves_its_namesake_in_another_worktree_flagged() {
+    let sandbox = Sandbox::new();
+    sandbox.write(".skill-audit.toml", "[[rule]]\npaths = ['*.sql']\nskills = ['safe']");
+    sandbox.git(&["add", "."]);
+    sandbox.git(&["commit", "-qm", "rules"]);
+    sandbox.git(&["worktree", "add", "-q", "../linked"]);
+    let claude = sandbox.claude("s");
+    claude.edit("1.sql");
+    claude.edit("../linked/1.sql");
+    Embedder::new(&sandbox, 60, 30).keys("v g a o k enter");
+    assert_eq!(sandbox.events("s").iter().filter(|it| it["kind"] == "accept").count(), 1);
+}
