@@ -192,7 +192,7 @@ impl Sheet<'_> {
             CommandResult::Pass => ("passed", Tone::Added),
             CommandResult::Fail => ("failed", Tone::Removed),
             CommandResult::Unknown => {
-                ("unknown: neither its exit status nor its output tells", Tone::Warn)
+                ("unknown: nothing shows how it went for this project", Tone::Warn)
             }
         };
         self.field(ran.kind, result, tone);
