@@ -92,9 +92,6 @@ pub fn positions(script: &Script) -> (Vec<Position>, Meaning) {
 struct Walk {
     positions: Vec<Position>,
     exits_on_error: bool,
-    /// An `exit` so far may have ended the shell with a failure, or with a success.
-    may_have_failed: bool,
-    may_have_succeeded: bool,
     /// What `$?` and `${PIPESTATUS[0]}` mean here.
     last: Meaning,
     last_first_stage: Meaning,
@@ -213,24 +210,16 @@ impl Walk {
 
     fn command(&mut self, command: &Command, context: Context) -> Meaning {
         let index = self.positions.len();
-        let zero_is_unsure = self.may_have_succeeded || hides_failure(&command.words);
+        let zero_is_unsure = command.ended.maybe_with_success || hides_failure(&command.words);
         let meaning = Meaning {
             succeeded: if zero_is_unsure { Set::default() } else { Set::of(index) },
-            failed: (!self.may_have_failed).then_some(index),
+            failed: (!command.ended.maybe_with_failure).then_some(index),
             suspects: Set::of(index),
         };
-        match (command.program(), command.args()) {
-            (Some("exit" | "return"), args) => {
-                let code = args.first().and_then(|code| code.text.parse::<u8>().ok());
-                self.may_have_failed |= code != Some(0);
-                self.may_have_succeeded |= code.is_none_or(|code| code == 0);
-            }
-            (Some("tee"), [file]) => {
-                // The stages before it are the new writers.
-                let writers = self.positions.iter().rposition(|it| !it.context.piped_into);
-                forget(&mut self.positions[..writers.unwrap_or(0)], &file.text);
-            }
-            _ => {}
+        if let (Some("tee"), [file]) = (command.program(), command.args()) {
+            // The stages before it are the new writers.
+            let writers = self.positions.iter().rposition(|it| !it.context.piped_into);
+            forget(&mut self.positions[..writers.unwrap_or(0)], &file.text);
         }
         let reads_log =
             command.program() != Some("tee") && self.show_files(command, context.stdout.shown);

@@ -49,8 +49,9 @@ pub fn decide(call: &Call, ending: &Ending<'_>) -> Vec<Ran> {
             row.result == CommandResult::Fail && judge.statuses[job.at] != Status::Zero;
     }
     let was_skipped = |job: &Job, row: &Ran| {
-        let needs = call.positions[job.at].context.needs;
-        row.result == CommandResult::Unknown && needs.iter().any(|at| failed[at])
+        let Position { command, context, .. } = &call.positions[job.at];
+        command.ended.surely
+            || (row.result == CommandResult::Unknown && context.needs.iter().any(|at| failed[at]))
     };
     let rows = call.jobs.iter().zip(judge.rows);
     rows.filter(|(job, row)| !was_skipped(job, row)).map(|(_, row)| row).collect()

@@ -48,6 +48,26 @@ pub enum Join {
     },
 }
 
+/// What the commands so far did to end the shell, as `exit` and `exec` do.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Ended {
+    /// The shell's status may be a 0 that says nothing of later commands.
+    pub maybe_with_success: bool,
+    /// The same for any other status.
+    pub maybe_with_failure: bool,
+    /// No later command runs.
+    pub surely: bool,
+}
+
+impl Ended {
+    /// `code` is `None` if the text does not tell the status.
+    pub(super) fn note(&mut self, code: Option<u8>, surely: bool) {
+        self.maybe_with_success |= code.is_none_or(|code| code == 0);
+        self.maybe_with_failure |= code != Some(0);
+        self.surely |= surely;
+    }
+}
+
 /// Where a group's two output streams go.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Streams {
@@ -144,9 +164,14 @@ impl Walk {
             match arg.text.as_str() {
                 "pipefail" => self.pipefail = turns_on,
                 "errexit" => self.script.exits_on_error = true,
+                // The shell goes on reading commands and runs none, or stops after one line.
+                "noexec" | "onecmd" if turns_on => self.ended.note(Some(0), false),
                 text => {
                     turns_on = text.starts_with('-') && !text.starts_with("--");
                     self.script.exits_on_error |= turns_on && text.contains('e');
+                    if turns_on && text.contains(['n', 't']) {
+                        self.ended.note(Some(0), false);
+                    }
                 }
             }
         }

@@ -46,14 +46,34 @@ impl Walk {
         let dir = self.dir.clone();
         let stays = self.deeper(|walk| walk.unwrap_command(&words, stdin))?;
         if stays {
-            (command.words, command.stdin) = (words, stdin.cloned());
+            (command.words, command.stdin) = (words.clone(), stdin.cloned());
         }
         if stays || !command.inputs.is_empty() || !command.outputs.is_empty() {
             self.emit(command);
             self.script.commands[before..].rotate_right(1);
             self.script.commands[before].dir = dir;
         }
+        self.note_end(&words);
         Ok(())
+    }
+
+    /// Notes whether the shell ends with this command.
+    fn note_end(&mut self, words: &[Word]) {
+        let Some((first, args)) = words.split_first() else { return };
+        let code = args.first().and_then(|code| code.text.parse().ok());
+        let is_builtin = !self.functions.contains(&first.text);
+        match first.known() {
+            Some("exit") => self.ended.note(code, is_builtin),
+            // These end only a function, a file that is sourced, or a login shell.
+            Some("return" | "logout") => self.ended.note(code, false),
+            Some("exec") => {
+                // With no program it only redirects, and an unknown word may expand to nothing.
+                if let (_, [program, ..]) = Options::leading(args, "-a") {
+                    self.ended.note(None, is_builtin && program.program().is_some());
+                }
+            }
+            _ => {}
+        }
     }
 
     /// Walks a value that a shell will read as commands.
@@ -142,6 +162,11 @@ impl Walk {
         if program == "command" && options.has("-v -V") {
             return Ok(false);
         }
+        let may_skip = match program {
+            "sudo" => options.has("-l --list"),
+            "flock" => options.has("-E --conflict-exit-code"),
+            _ => options.has("--help --version"),
+        };
         // A wrapper runs the program, even if a function has the same name.
         let functions = std::mem::take(&mut self.functions);
         if matches!(program, "builtin" | "command") {
@@ -153,6 +178,10 @@ impl Walk {
                         walk.dir = dir.path_from(walk.dir.as_deref());
                     }
                     rest = walk.leading_assignments(rest)?;
+                }
+                // With some options it exits 0 without having run the command.
+                if may_skip {
+                    walk.ended.note(Some(0), false);
                 }
                 match (program, options.values("-S --split-string").next(), rest) {
                     ("env", Some(text), _) => walk.evaluate(&Word::literal(format!(
@@ -195,6 +224,9 @@ impl Walk {
         let (options, rest) = Options::leading(args, LAUNCHER_VALUED);
         self.in_subshell(|walk| {
             walk.launched = true;
+            if options.has("--help --version") {
+                walk.ended.note(Some(0), false);
+            }
             for dir in options.values("--directory") {
                 walk.dir = dir.path_from(walk.dir.as_deref());
             }

@@ -53,6 +53,8 @@ pub struct Command {
     pub launched: bool,
     /// Started with `&`, `coproc` or `setsid`, so it may outlive the text.
     pub background: bool,
+    /// Whether its shell has ended before its turn comes.
+    pub ended: flow::Ended,
 }
 
 /// Why the commands of a text cannot be listed.

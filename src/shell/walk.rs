@@ -11,7 +11,7 @@ use brush_parser::ast::{
     IoFileRedirectKind as Direction, IoFileRedirectTarget as Target, IoRedirect,
 };
 
-use super::flow::{Flow, Join, Streams};
+use super::flow::{Ended, Flow, Join, Streams};
 use super::{Command, Script, Unreadable, Word, bounds, syntax};
 
 pub type Walked<T = ()> = Result<T, Unreadable>;
@@ -33,6 +33,7 @@ pub struct Walk {
     pub launched: bool,
     /// `set -o pipefail` is certain to be on here.
     pub pipefail: bool,
+    pub ended: Ended,
     background: bool,
     repeats: bool,
     pub chain: usize,
@@ -74,10 +75,10 @@ impl Walk {
     /// Visits commands that run in another process, and so cannot change this shell's state.
     pub fn in_subshell(&mut self, visit: impl FnOnce(&mut Self) -> Walked) -> Walked {
         let before = (self.dir.clone(), self.variables.clone(), self.launched, self.chain);
-        let (functions, pipefail) = (self.functions.len(), self.pipefail);
+        let (functions, pipefail, ended) = (self.functions.len(), self.pipefail, self.ended);
         self.chain = self.new_chain();
         visit(self)?;
-        self.pipefail = pipefail;
+        (self.pipefail, self.ended) = (pipefail, ended);
         (self.dir, self.variables, self.launched, self.chain) = before;
         self.functions.truncate(functions);
         Ok(())
@@ -95,8 +96,9 @@ impl Walk {
     fn conditionally(&mut self, visit: impl FnOnce(&mut Self) -> Walked) -> Walked {
         let (dir, variables, functions) =
             (self.dir.clone(), self.variables.clone(), self.functions.len());
-        let pipefail = self.pipefail;
+        let (pipefail, has_ended) = (self.pipefail, self.ended.surely);
         visit(self)?;
+        self.ended.surely = has_ended;
         self.pipefail &= pipefail;
         self.dir.take_if(|now| Some(&*now) != dir.as_ref());
         self.variables.retain(|name, value| variables.get(name) == Some(value));
@@ -127,9 +129,9 @@ impl Walk {
 
     /// Lists a command that runs here and now.
     pub fn emit(&mut self, command: Command) {
-        let Walk { chain, repeats, launched, background, .. } = *self;
+        let Walk { chain, repeats, launched, background, ended, .. } = *self;
         let dir = self.dir.clone();
-        let command = Command { dir, chain, repeats, launched, background, ..command };
+        let command = Command { dir, chain, repeats, launched, background, ended, ..command };
         if !command.words.is_empty() {
             self.script.flow.push(Flow::Command(command.clone()));
         }
@@ -159,11 +161,13 @@ impl Walk {
         if list.additional.is_empty() {
             return Ok(());
         }
+        let has_ended = self.ended.surely;
         self.conditionally(|walk| {
             list.additional.iter().try_for_each(|next| match next {
                 ast::AndOr::And(pipeline) => walk.group(Join::And, |walk| walk.pipeline(pipeline)),
                 ast::AndOr::Or(pipeline) => {
                     // Any earlier part may be the one that failed.
+                    walk.ended.surely = has_ended;
                     let reached = walk.dir.clone();
                     walk.dir.take_if(|now| Some(&*now) != start.as_ref());
                     let failed_in = walk.dir.clone();
@@ -195,13 +199,15 @@ impl Walk {
                 Ok(())
             }
             stages => {
-                let chain = self.chain;
+                let (chain, mut last) = (self.chain, self.ended);
                 stages.iter().try_for_each(|stage| {
                     self.in_subshell(|walk| {
                         walk.chain = chain;
-                        walk.command(stage)
+                        walk.command(stage).map(|()| last = walk.ended)
                     })
                 })?;
+                // zsh runs the last stage in the shell itself.
+                self.ended = Ended { surely: self.ended.surely, ..last };
                 // A pipeline succeeds even when an early stage fails.
                 self.chain = self.new_chain();
                 Ok(())

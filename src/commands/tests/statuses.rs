@@ -28,6 +28,9 @@ fn shapes() -> impl Strategy<Value = String> {
             "{ set -e; <; }",
             "{ < || exit 1; >; }",
             "{ < && exit 0; >; }",
+            "{ < && exec true; >; }",
+            "{ < || exec false; >; }",
+            "{ (< && exit 0); >; }",
             "{ <; echo \"status $?\"; >; }",
             "{ <; echo first=${PIPESTATUS[0]}; }",
             "if <; then >; fi",
@@ -108,6 +111,21 @@ fn the_status_decides_only_where_it_is_the_runners_own() {
         ("set -e; false; pytest", Pass, Unknown),
         ("test -d app || exit 0; pytest", Unknown, Fail),
         ("test -f done || pytest", Unknown, Fail),
+        ("exec pytest", Pass, Fail),
+        ("exec >log 2>&1; pytest", Pass, Fail),
+        ("(exec true); (exit 0); bash -c 'exit 1'; pytest", Pass, Fail),
+        ("test -f done && exec true; pytest", Unknown, Unknown),
+        ("exec $other; pytest", Unknown, Unknown),
+        ("trap 'exec true' EXIT; pytest", Unknown, Unknown),
+        ("test -f done && exit 0 || pytest", Unknown, Fail),
+        ("true | exit 0; pytest", Unknown, Fail),
+        ("return 0; pytest", Unknown, Fail),
+        ("logout; pytest", Unknown, Unknown),
+        ("set -n; pytest", Unknown, Fail),
+        ("bash -o noexec -c pytest", Unknown, Fail),
+        ("env --help pytest", Unknown, Fail),
+        ("uv run --help pytest", Unknown, Fail),
+        ("sudo -l pytest", Unknown, Fail),
         ("pytest | tail", Unknown, Unknown),
         ("set -o pipefail; bash -c 'pytest | tail'", Unknown, Unknown),
         ("(set -o pipefail); pytest | tail", Unknown, Unknown),
@@ -125,6 +143,25 @@ fn the_status_decides_only_where_it_is_the_runners_own() {
     for (text, after_zero, after_one) in cases {
         let result = |code| ran(text, Exit::Code(code), "")[0].result;
         assert_eq!((result(0), result(1)), (after_zero, after_one), "{text}");
+    }
+}
+
+#[test]
+fn a_command_after_the_end_of_its_shell_is_left_out() {
+    let passing = runners::output("pytest", "passing");
+    for text in [
+        "exec true; pytest",
+        "exec -a name true && pytest",
+        "command exec true\npytest | tail",
+        "exit 0; pytest",
+        "{ exit; }; (pytest)",
+        "eval 'exit 0'; pytest",
+        "bash -c 'exec true; pytest'",
+        "cd app && { exit 0; pytest; }",
+    ] {
+        for output in ["", &passing] {
+            assert_eq!(ran(text, Exit::Code(0), output), [], "{text}");
+        }
     }
 }
 
