@@ -204,6 +204,7 @@ impl Judge<'_> {
             at: event.at,
             agent: &event.agent,
             turn: &event.turn,
+            call: &event.id,
             worktree,
             accepted: None,
         };

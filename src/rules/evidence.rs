@@ -77,7 +77,8 @@ impl Evidence {
             let alias = what.skill().map_or("", |skill| skill.alias);
             let accepted = timeline.accepted(index);
             let (at, accepted) = (entry.at, accepted.as_deref());
-            let observed = Observed { fact, index, at, agent, turn, worktree, accepted };
+            let call = &timeline[entry.id];
+            let observed = Observed { fact, index, at, agent, turn, call, worktree, accepted };
             let mut taken = self.progress.take(observed, |skill| {
                 project.adopt(project.name_for(skill, alias), skill_steps(skill, entry))
             });

@@ -7,6 +7,7 @@ use crate::commands::FileKind;
 use crate::event::{
     Change, Command, CommandKind, CommandResult, Edit, Millis, Place, Seen, Stop, What,
 };
+use crate::steps::Failures;
 use crate::text::relative;
 use crate::timeline::{Entry, Sym, Timeline};
 
@@ -34,6 +35,7 @@ pub struct Testing {
     untested: IndexMap<Sym, Untested, foldhash::fast::RandomState>,
     /// The index of the run that counts, and how it went.
     last_run: Option<(u32, Tests)>,
+    failures: Failures,
     /// Whether that run passed after changes of test files alone.
     only_tests_changed: bool,
     /// The indexes of all the runs that did.
@@ -111,23 +113,16 @@ impl Testing {
             source |= is_covered && file.kind == FileKind::Source;
             !is_covered
         });
-        // Of two suites in one call, a pass of the second does not hide a failure of the first.
-        let failed_in_this_call = self.last_run.is_some_and(|(last, result)| {
-            let last = timeline.entry(last);
-            let is_other_suite =
-                matches!(&last.what, What::Command(failed) if failed.label != run.label);
-            result == Tests::Fail
-                && (last.at, last.agent) == (entry.at, entry.agent)
-                && is_other_suite
-        });
-        let result = match run.result {
-            _ if failed_in_this_call => return,
+        let suite = (timeline.folder(run.place.worktree), &timeline[run.label]);
+        let call = (entry.at, &timeline[entry.id]);
+        let Some(counting) = self.failures.weigh(call, suite, run.result) else { return };
+        let result = match counting {
             CommandResult::Pass if run.partial => Tests::Partial,
             CommandResult::Pass => Tests::Pass,
             CommandResult::Fail => Tests::Fail,
             CommandResult::Unknown => Tests::Unknown,
         };
-        let passed = run.result == CommandResult::Pass;
+        let passed = counting == CommandResult::Pass;
         // Running the same tests again does not make the note untrue.
         self.only_tests_changed = passed && !source && (tests || self.only_tests_changed);
         self.passes_after_tests.extend((passed && tests && !source).then_some(index));

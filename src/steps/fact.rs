@@ -23,6 +23,8 @@ pub enum Fact<'f> {
         result: CommandResult,
         partial: bool,
         began: Millis,
+        /// Another suite failed in the same call, so this run is no word on the tests as a whole.
+        outweighed: bool,
     },
     Read(Cow<'f, str>),
     Skill {
@@ -57,6 +59,8 @@ pub struct Observed<'f> {
     pub at: Millis,
     pub agent: &'f str,
     pub turn: &'f str,
+    /// The id of a command's call.
+    pub call: &'f str,
     /// `None` for a fact that concerns every worktree, such as a stop.
     pub worktree: Option<&'f str>,
     /// If a person has accepted the flags at this event, words that say who and why.
@@ -91,6 +95,7 @@ impl<'f> Fact<'f> {
                 result: command.result,
                 partial: command.partial,
                 began: command.began(at),
+                outweighed: false,
             },
             What::Read(place) => return Some((Fact::Read(place.path.into()), None)),
             What::Skill(skill) => Fact::Skill {
@@ -157,8 +162,9 @@ impl<'f> Fact<'f> {
             Fact::Edit { ref path, kind, adds_test, seen } => {
                 Fact::Edit { path: own(path), kind, adds_test, seen }
             }
-            Fact::Command { kind, ref label, result, .. } => {
-                Fact::Command { kind, label: own(label), result, partial: false, began: 0 }
+            Fact::Command { kind, ref label, result, outweighed, .. } => {
+                let label = own(label);
+                Fact::Command { kind, label, result, partial: false, began: 0, outweighed }
             }
             Fact::Read(ref path) => Fact::Read(own(path)),
             Fact::Skill { ref name, ref alias, .. } => {

@@ -12,6 +12,7 @@
 //! | `profiles` | the steps that are built in |
 
 mod fact;
+mod failures;
 pub mod file;
 mod pattern;
 pub mod profiles;
@@ -25,6 +26,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 pub use fact::{Fact, Observed};
+pub use failures::Failures;
 use pattern::Patterns;
 pub use progress::{Checked, Decision, Progress};
 pub use tracker::{Doubt, Verdict};

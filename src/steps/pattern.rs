@@ -128,6 +128,7 @@ impl Pattern {
                     covered
                 }
             }
+            (Pattern::Command(_, Some(_)), Fact::Command { outweighed: true, .. }) => Known::No,
             (Pattern::Command(wanted, outcome), Fact::Command { kind, result, .. })
                 if wanted == kind =>
             {

@@ -8,9 +8,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::Adopted;
 use super::fact::{Fact, Observed};
 use super::tracker::{Judgement, Tracker, Verdict};
+use super::{Adopted, Failures};
 use crate::event::{CommandKind, CommandResult, Millis, Stop, same_skill};
 
 /// How many facts from before a skill are remembered in full. Beyond that, one of each sort is.
@@ -28,8 +28,7 @@ pub struct Progress {
     last: Option<Millis>,
     /// The worktrees whose last full test run failed.
     failing: BTreeSet<String>,
-    /// The time and agent of the latest failing test run.
-    failed_call: Option<(Millis, String)>,
+    failures: Failures,
     /// How many steps are broken in the scopes that are over.
     broken_before: u32,
 }
@@ -141,20 +140,22 @@ impl Progress {
         }
     }
 
-    /// A pass says nothing sure if it is partial and the last full run failed, or if another suite
-    /// failed in the same call.
+    /// A pass says nothing sure if it is partial and the last full run failed, or if a run failed
+    /// earlier in the same call.
     fn weigh_test_run(&mut self, seen: &mut Observed<'_>) {
-        let Fact::Command { kind: CommandKind::Test, result, partial, .. } = &mut seen.fact else {
+        let Fact::Command { kind: CommandKind::Test, label, result, partial, outweighed, .. } =
+            &mut seen.fact
+        else {
             return;
         };
-        let (worktree, call) =
-            (seen.worktree.unwrap_or_default(), Some((seen.at, seen.agent.to_owned())));
+        let worktree = seen.worktree.unwrap_or_default();
+        let Some(counting) = self.failures.weigh((seen.at, seen.call), (worktree, label), *result)
+        else {
+            return *outweighed = true;
+        };
+        *result = counting;
         match result {
-            CommandResult::Fail => {
-                self.failed_call = call;
-                self.failing.extend((!*partial).then(|| worktree.to_owned()));
-            }
-            CommandResult::Pass if self.failed_call == call => *result = CommandResult::Unknown,
+            CommandResult::Fail => self.failing.extend((!*partial).then(|| worktree.to_owned())),
             CommandResult::Pass if !*partial => drop(self.failing.remove(worktree)),
             CommandResult::Pass if self.failing.contains(worktree) => {
                 *result = CommandResult::Unknown

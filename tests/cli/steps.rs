@@ -279,6 +279,28 @@ fn a_mistake_in_steps_is_named_and_stops_no_agent() {
 }
 
 #[test]
+fn the_header_and_the_steps_agree_on_several_runs_in_one_call() {
+    let sandbox = Sandbox::new();
+    let step = "[[step]]\nname = 'tested'\nneed = 'test pass'\nsince = 'edit source'\n";
+    sandbox.write(".skill-audit.toml", step);
+    for (session, first, second, expected) in [
+        ("again", ("pytest", FAILED), ("pytest", PASSED), ["unknown", "unknown"]),
+        ("other", ("pytest", FAILED), ("make test", PASSED), ["fail", "broken"]),
+        ("unread", ("pytest", FAILED), ("make test | wc", "1 2 3\n"), ["fail", "broken"]),
+        ("worse", ("pytest", PASSED), ("pytest | tail", FAILED), ["fail", "broken"]),
+        ("both", ("pytest", PASSED), ("pytest", PASSED), ["pass", "kept"]),
+    ] {
+        let agent = started(&sandbox, session);
+        agent.edit("src/tax.py");
+        let command = format!("{}; echo next; {}", first.0, second.0);
+        runs(&agent, &command, &format!("{}next\n{}", first.1, second.1));
+        stops(&agent, "Done.");
+        let report = sandbox.json(&["report", session, "--json"]);
+        assert_eq!([&report["tests"], &report["steps"][0]["verdict"]], expected, "{session}");
+    }
+}
+
+#[test]
 fn a_run_in_an_unrelated_folder_does_not_pass_the_projects_tests() {
     let sandbox = Sandbox::new();
     let agent = started(&sandbox, "s");
