@@ -28,6 +28,7 @@ pub(super) struct Job {
     /// Its index in `positions`.
     pub at: usize,
     pub named: Named,
+    /// It may start with `~`.
     pub dir: Option<PathBuf>,
 }
 
@@ -62,8 +63,9 @@ impl Call {
         let (positions, meaning) = position::positions(&script);
         let doubts = script.doubts();
         let job = |(at, Position { command, .. }): (usize, &Position)| {
-            let dir = command.dir.as_ref().filter(|it| !it.starts_with("~")).map(|it| dir.join(it));
-            Job { at, named: naming::name(command, dir.as_deref(), patterns), dir }
+            let from_start = |it: PathBuf| if it.starts_with("~") { it } else { dir.join(it) };
+            let dir = command.dir.clone().map(from_start);
+            Job { at, named: naming::name(command, searchable(dir.as_deref()), patterns), dir }
         };
         let working = positions.iter().enumerate().filter(|(_, it)| does_work(it, doubts));
         let jobs: Vec<Job> = working.map(job).collect();
@@ -122,6 +124,11 @@ impl Ran {
         let partial = named.is_partial_test();
         Ran { kind, label, result, partial, passed: None, failed: None, commit: None, dir: None }
     }
+}
+
+/// The folder, if its files can be looked at here. The home folder is not known in this module.
+pub(super) fn searchable(dir: Option<&Path>) -> Option<&Path> {
+    dir.filter(|dir| !dir.starts_with("~"))
 }
 
 fn does_work(position: &Position, doubts: Doubts) -> bool {

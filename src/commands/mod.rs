@@ -75,7 +75,7 @@ pub struct Ran {
     pub passed: Option<u32>,
     pub failed: Option<u32>,
     pub commit: Option<Commit>,
-    /// Where it ran, if its text tells.
+    /// Where it ran, if its text tells. It may start with `~`.
     pub dir: Option<PathBuf>,
 }
 

@@ -1,6 +1,6 @@
 //! Decides one command's result from its exit status and its part of the output.
 
-use super::call::Job;
+use super::call::{Job, searchable};
 use super::naming::{Style, script_keeps_going};
 use super::output::{self, Aftermath, Line, Report, Scope, Sign, Summary, TRACE, WRAPPER};
 use super::position::Position;
@@ -232,7 +232,7 @@ impl Evidence<'_> {
             _ if self.view == View::Whole => false,
             Style::Direct(_) => false,
             Style::KeepsGoing => true,
-            Style::Wrapper => script_keeps_going(&self.position.command, self.job.dir.as_deref()),
+            Style::Wrapper => script_keeps_going(&self.position.command, searchable(self.job.dir.as_deref())),
         }
     }
 }

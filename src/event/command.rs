@@ -15,6 +15,8 @@ pub struct Command<T> {
     pub result: CommandResult,
     /// Whether it is a test run with a name or file filter.
     pub partial: bool,
+    /// Whether it is a test run in a folder that is outside the project and in no repository.
+    pub elsewhere: bool,
     /// How many tests passed.
     pub passed: Option<u32>,
     /// How many tests failed.
@@ -72,13 +74,14 @@ impl<T> Command<T> {
     }
 
     pub(super) fn map<'s, U>(&'s self, to: &mut impl FnMut(&'s T) -> U) -> Command<U> {
-        let Command { kind, result, partial, passed, failed, duration_ms, nth, .. } = *self;
+        let Command { kind, result, partial, elsewhere, passed, failed, duration_ms, nth, .. } = *self;
         let (label, commit, subject) = (to(&self.label), to(&self.commit), to(&self.subject));
         Command {
             kind,
             label,
             result,
             partial,
+            elsewhere,
             passed,
             failed,
             duration_ms,

@@ -136,6 +136,8 @@ struct Line<'a> {
     result: Option<CommandResult>,
     #[serde(skip_serializing_if = "Not::not")]
     partial: bool,
+    #[serde(skip_serializing_if = "Not::not")]
+    elsewhere: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     passed: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -271,6 +273,7 @@ impl<'a> Line<'a> {
                     label,
                     result,
                     partial,
+                    elsewhere,
                     passed,
                     failed,
                     duration_ms,
@@ -286,6 +289,7 @@ impl<'a> Line<'a> {
                     label,
                     result,
                     partial,
+                    elsewhere,
                     passed,
                     failed,
                     duration_ms,
@@ -379,6 +383,7 @@ impl<'a> Line<'a> {
                     label,
                     result,
                     partial,
+                    elsewhere: self.elsewhere,
                     passed,
                     failed,
                     duration_ms,

@@ -8,8 +8,9 @@ use super::Recording;
 use super::memory::{LONGEST_TRIGGER, Recorder};
 use crate::action::{Action, Finished, Ran, Step};
 use crate::commands::{self, CommandPatterns, Ending};
-use crate::event::{Command, CommandKind, CommandResult, Event, Millis, What, now};
+use crate::event::{Command, CommandKind, Event, Millis, What, now};
 use crate::mask::masked;
+use crate::settings::expand_tilde;
 use crate::text::Text;
 
 /// A call with more commands than this has only its first few of kind `other` recorded.
@@ -101,7 +102,7 @@ impl Recorder<'_> {
         duration_ms: Option<u64>,
         nth: u16,
     ) -> Event<'static> {
-        let commands::Ran { kind, mut result, partial, mut passed, mut failed, .. } = *ran;
+        let commands::Ran { kind, result, partial, passed, failed, .. } = *ran;
         let subject = ran
             .commit
             .as_ref()
@@ -110,13 +111,12 @@ impl Recorder<'_> {
         let (label, commit) =
             (ran.label.clone().into(), ran.commit.as_ref().map(|it| it.hash.clone()).into());
         let duration_ms = duration_ms.and_then(|ms| ms.try_into().ok());
-        let folder = self.places.of_dir(ran.dir.as_ref().unwrap_or(&self.step.cwd));
+        let dir = expand_tilde(ran.dir.as_ref().unwrap_or(&self.step.cwd), &self.settings.home);
+        let folder = self.places.of_dir(&dir);
         // A folder such as /tmp/work may hold a build of this project, or something else entirely.
-        let (dir, start) = (&folder.project.root, std::path::Path::new(&self.state.cwd));
+        let (dir, start) = (&folder.project.root, Path::new(&self.state.cwd));
         let is_related = dir.starts_with(start) || start.starts_with(dir);
-        if kind == CommandKind::Test && !folder.project.is_repository() && !is_related {
-            (result, passed, failed) = (CommandResult::Unknown, None, None);
-        }
+        let elsewhere = kind == CommandKind::Test && !is_related && !folder.project.is_repository();
         self.in_folder(id, Text::default(), &folder, |place| {
             let subject = subject.into();
             What::Command(Box::new(Command {
@@ -124,6 +124,7 @@ impl Recorder<'_> {
                 label,
                 result,
                 partial,
+                elsewhere,
                 passed,
                 failed,
                 duration_ms,

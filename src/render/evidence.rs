@@ -20,7 +20,7 @@ pub struct Ran {
     pub kind: &'static str,
     /// Its label, or a commit's hash and subject.
     pub what: Row,
-    /// `partial`, or empty.
+    /// `elsewhere`, `partial`, or empty.
     pub scope: &'static str,
     /// `14 passed`. Empty for a commit whose hash is shown.
     pub result: Row,
@@ -49,7 +49,12 @@ impl Ran {
         let hash = Row::of(cells::head(&timeline[command.commit], SHORT_HASH), Tone::Dim);
         let words = if command.subject.is_some() { command.subject } else { command.label };
         let what = Row::joined([hash, Row::of(&timeline[words], Tone::Plain)], " ");
-        Ran { mark, kind, what, scope: if command.partial { "partial" } else { "" }, result }
+        let scope = match command {
+            Command { elsewhere: true, .. } => "elsewhere",
+            Command { partial: true, .. } => "partial",
+            _ => "",
+        };
+        Ran { mark, kind, what, scope, result }
     }
 }
 

@@ -68,6 +68,7 @@ impl Testing {
             self.edited(entry, edit, kind);
         } else if let What::Command(run) = &entry.what
             && run.kind == CommandKind::Test
+            && !run.elsewhere
         {
             self.ran(timeline, index, run);
         } else if let What::Command(commit) = &entry.what

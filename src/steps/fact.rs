@@ -89,6 +89,7 @@ impl<'f> Fact<'f> {
                 }
                 Fact::Edit { path: path.into(), kind, adds_test: edit.adds_test, seen: edit.seen }
             }
+            What::Command(command) if command.elsewhere => return None,
             What::Command(command) => Fact::Command {
                 kind: command.kind,
                 label: command.label.into(),

@@ -301,15 +301,25 @@ fn the_header_and_the_steps_agree_on_several_runs_in_one_call() {
 }
 
 #[test]
-fn a_run_in_an_unrelated_folder_does_not_pass_the_projects_tests() {
+fn a_run_in_an_unrelated_folder_keeps_its_result_and_does_not_count_for_the_project() {
     let sandbox = Sandbox::new();
-    let agent = started(&sandbox, "s");
+    sandbox.write(".skill-audit.toml", GATE);
     sandbox.write("../scratch/test_b.py", "");
-    for (folder, tests) in [("../scratch", "unknown"), ("src", "pass")] {
-        agent.edit("src/tax.py");
+    let agent = started(&sandbox, "s");
+    let report = || sandbox.json(&["report", "--json"]);
+    agent.edit("src/tax.py");
+    for (nth, folder) in ["../scratch", "~/scratch"].into_iter().enumerate() {
         runs(&agent, &format!("cd {folder} && pytest"), PASSED);
-        assert_eq!(sandbox.json(&["report", "--json"])["tests"], tests);
+        let (report, expected) = (report(), [json!("pass"), json!(4), json!(true)]);
+        let run = &report["commands"][nth];
+        assert_eq!(["result", "passed", "elsewhere"].map(|key| run[key].clone()), expected);
+        assert_eq!([&report["tests"], &report["steps"][0]["verdict"]], ["stale", "pending"]);
     }
+    assert!(sandbox.ok(&["frame", "--width", "40"]).contains("elsewhere: 4 passed"));
+    assert!(runs(&agent, "cd ../scratch && pytest && cd ../proj && git commit", "").contains("deny"));
+    runs(&agent, "cd ~/proj/src && pytest", PASSED);
+    runs(&agent, "cd ../scratch && pytest | tail", FAILED);
+    assert_eq!([&report()["tests"], &report()["steps"][0]["verdict"]], ["pass", "kept"]);
 }
 
 #[test]

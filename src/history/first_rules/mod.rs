@@ -72,7 +72,7 @@ impl Past {
             } else if let Some(command) = entry.what.command() {
                 let label = &timeline[command.label];
                 let is_script = command.kind == CommandKind::Other && label.contains(['.', '/']);
-                if command.kind == CommandKind::Test {
+                if command.kind == CommandKind::Test && !command.elsewhere {
                     *past.tests.entry(label.into()).or_default() += 1;
                 } else if is_script && TEST_WORDS.iter().any(|word| label.contains(word)) {
                     past.scripts.insert(label.into());

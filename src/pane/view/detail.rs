@@ -192,7 +192,7 @@ impl Sheet<'_> {
             CommandResult::Pass => ("passed", Tone::Added),
             CommandResult::Fail => ("failed", Tone::Removed),
             CommandResult::Unknown => {
-                ("unknown: nothing shows how it went for this project", Tone::Warn)
+                ("unknown: neither its exit status nor its output tells", Tone::Warn)
             }
         };
         self.field(ran.kind, result, tone);
@@ -200,6 +200,9 @@ impl Sheet<'_> {
         let counts =
             counts.iter().filter_map(|(count, word)| Some(format!("{} {word}", (*count)?)));
         self.field("counts", &counts.collect::<Vec<_>>().join(", "), Tone::Plain);
+        if command.elsewhere {
+            self.field("where", "outside the project, so it does not count for it", Tone::Warn);
+        }
         if command.partial {
             self.field("partial", "it had a name or file filter", Tone::Warn);
         }

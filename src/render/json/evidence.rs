@@ -32,6 +32,8 @@ struct CommandJson<'a> {
     agent: &'a str,
     #[serde(skip_serializing_if = "Not::not")]
     partial: bool,
+    #[serde(skip_serializing_if = "Not::not")]
+    elsewhere: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     passed: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -56,6 +58,7 @@ pub fn of_session<'a>(audit: &Audit<'a>) -> Option<EvidenceJson<'a>> {
             result: command.result,
             agent: &timeline[entry.agent],
             partial: command.partial,
+            elsewhere: command.elsewhere,
             passed: command.passed,
             failed: command.failed,
             duration_ms: command.duration_ms,
