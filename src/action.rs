@@ -1,6 +1,6 @@
 //! What an agent did, and what we answer, in no host's terms.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::commands::{self, Exit};
 use crate::event::{Change, SessionId, Source, Stop};
@@ -25,6 +25,13 @@ pub struct Step {
     pub transcript: Option<PathBuf>,
     pub process: Process,
     pub actions: Vec<Action>,
+}
+
+impl Step {
+    /// Where the session started, if this is its first step.
+    pub fn started_in(&self) -> &Path {
+        self.start_dir.as_ref().unwrap_or(&self.cwd)
+    }
 }
 
 /// The host process behind a step.

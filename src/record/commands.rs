@@ -1,5 +1,6 @@
 //! The events for what a shell call ran, and for the documents that an agent read.
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
 use foldhash::HashMap;
@@ -11,6 +12,7 @@ use crate::commands::{self, CommandPatterns, Ending};
 use crate::event::{Command, CommandKind, Event, Millis, What, now};
 use crate::mask::masked;
 use crate::settings::expand_tilde;
+use crate::store::rulebook::Rulebook;
 use crate::text::Text;
 
 /// A call with more commands than this has only its first few of kind `other` recorded.
@@ -18,10 +20,30 @@ const MOST_OTHERS: usize = 8;
 const MOST_PARSED: usize = 128;
 
 /// The command texts that have been parsed, by directory. An agent runs its tests again and again.
-pub type Parsed = HashMap<(String, PathBuf), commands::Call>;
+type Parsed = HashMap<(String, PathBuf), commands::Call>;
 
-/// Turns each finished command of the step into what it ran, and drops its text and output.
-pub fn decide(step: &mut Step, patterns: &CommandPatterns, parsed: &mut Parsed) {
+/// Turns each finished command of a session's steps into what it ran, and drops its text and output.
+///
+/// The `[commands]` of the project that the session started in count, wherever the agent has gone
+/// since. `start` is that directory, or empty if the first of these steps is the session's first.
+pub fn decide<'s>(
+    steps: impl IntoIterator<Item = &'s mut Step>,
+    start: &str,
+    rulebook: impl Fn() -> Rulebook,
+) {
+    let (mut start, mut rules, mut parsed) = (Cow::from(start), None, Parsed::default());
+    for step in steps {
+        if start.is_empty() {
+            start = step.started_in().to_string_lossy().into_owned().into();
+        }
+        if step.actions.iter().any(|action| matches!(action, Action::Finished(_))) {
+            let rules = rules.get_or_insert_with(|| rulebook().project(&start));
+            decide_step(step, &rules.commands, &mut parsed);
+        }
+    }
+}
+
+fn decide_step(step: &mut Step, patterns: &CommandPatterns, parsed: &mut Parsed) {
     for action in &mut step.actions {
         if let Action::Finished(finished) = action {
             let Finished { id, command, exit, output, cut, duration_ms } = &mut **finished;
@@ -40,10 +62,6 @@ pub fn decide(step: &mut Step, patterns: &CommandPatterns, parsed: &mut Parsed) 
             *action = Action::Ran(Ran { id: id.take(), commands, duration_ms: *duration_ms });
         }
     }
-}
-
-pub fn has_finished(step: &Step) -> bool {
-    step.actions.iter().any(|action| matches!(action, Action::Finished(_)))
 }
 
 /// Appends the step's commands to the log, and has `record_changes` append what they changed.

@@ -35,8 +35,7 @@ impl Recorder<'_> {
     pub fn take_step(&mut self, at: Millis) -> Vec<Event<'static>> {
         let (step, mut events) = (self.step, Vec::new());
         if self.state.cwd.is_empty() {
-            let dir = step.start_dir.as_ref().unwrap_or(&step.cwd);
-            self.state.cwd = self.places.of_dir(dir).dir.to_string_lossy().into_owned();
+            self.state.cwd = self.places.of_dir(step.started_in()).dir.to_string_lossy().into_owned();
         }
         if self.state.repo.is_empty() {
             let home = self.places.of_dir(Path::new(&self.state.cwd));

@@ -60,18 +60,8 @@ impl<'r> Recording<'r> {
         let read_log = || Review::open(&store, step.session.clone(), settings).holdings();
         state.holdings.get_or_insert_with(read_log);
         let mut earlier = hosts::unreported(step, &mut state.host_notes, settings);
-        for step in
-            earlier.iter_mut().chain([&mut *step]).filter(|step| commands::has_finished(step))
-        {
-            let mut rulebook = Rulebook::new(state.enforced.clone(), Some(store.clone()));
-            let start = if state.cwd.is_empty() {
-                step.cwd.to_string_lossy()
-            } else {
-                state.cwd.as_str().into()
-            };
-            let rules = rulebook.project(&start);
-            commands::decide(step, &rules.commands, &mut commands::Parsed::default());
-        }
+        let rulebook = || Rulebook::new(state.enforced.clone(), Some(store.clone()));
+        commands::decide(earlier.iter_mut().chain([&mut *step]), &state.cwd, rulebook);
 
         let (step, places, failures) = (&*step, Places::live(), Vec::new());
         let mut recording =

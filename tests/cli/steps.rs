@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::history::transcript::Transcript;
 use crate::support::{Claude, Sandbox};
 
 const FAILED: &str =
@@ -349,4 +350,26 @@ fn two_steps_may_not_differ_only_in_letter_case() {
     let sandbox = Sandbox::new();
     sandbox.write(".skill-audit.toml", OWN_STEPS.to_owned() + &OWN_STEPS.replace("leav", "Leav"));
     assert!(sandbox.fails(1, &["steps"]).contains("another step named"));
+}
+
+#[test]
+fn the_hook_and_a_scan_both_take_commands_from_the_project_that_the_session_started_in() {
+    let sandbox = Sandbox::new();
+    sandbox.write(".skill-audit.toml", "[commands]\ntest = ['ours']");
+    sandbox.git(&["init", "-q", "../other"]);
+    sandbox.write("../other/.skill-audit.toml", "[commands]\ntest = ['theirs']");
+    let mut agent = started(&sandbox, "hooked");
+    let mut transcript = Transcript::new(&sandbox, "scanned", "2026-04-10T14:00:00Z");
+    transcript.prompt("add tax").edit("a.py").cwd = sandbox.home.join("other");
+    agent.base["cwd"] = json!(transcript.cwd);
+    for command in ["ours", "theirs"] {
+        runs(&agent, command, "");
+        transcript.call(command, "Bash", json!({"command": command}), true);
+    }
+    transcript.save();
+    sandbox.ok(&["scan"]);
+    for session in ["hooked", "scanned"] {
+        let commands = &sandbox.json(&["report", session, "--json"])["commands"];
+        assert_eq!([&commands[0]["kind"], &commands[1]["kind"]], ["test", "other"], "{session}");
+    }
 }

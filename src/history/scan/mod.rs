@@ -23,7 +23,7 @@ use crate::record::commands;
 use crate::record::place::Places;
 use crate::settings::Settings;
 use crate::store::Store;
-use crate::store::rulebook::LatestRules;
+use crate::store::rulebook::Rulebook;
 
 /// What to scan. The default is everything that changed since the last scan.
 #[derive(Clone, Debug, Default)]
@@ -129,16 +129,12 @@ pub fn run(
 
 /// Reads the commands' outputs on the reader's own thread, and frees them.
 fn with_commands_decided(mut reading: Reading) -> Reading {
-    let (mut rules, mut parsed) = (LatestRules::default(), commands::Parsed::default());
-    for step in reading
-        .steps
-        .iter_mut()
-        .map(|past| &mut past.step)
-        .filter(|step| commands::has_finished(step))
-    {
-        let patterns = &rules.of(&step.cwd).commands;
-        commands::decide(step, patterns, &mut parsed);
+    let mut sessions = foldhash::HashMap::<_, Vec<_>>::default();
+    for run in reading.steps.chunk_by_mut(|a, b| a.step.session == b.step.session) {
+        let steps = sessions.entry(run[0].step.session.clone()).or_default();
+        steps.extend(run.iter_mut().map(|past| &mut past.step));
     }
+    sessions.into_values().for_each(|steps| commands::decide(steps, "", Rulebook::default));
     reading
 }
 
