@@ -60,6 +60,15 @@ impl Fingerprints {
     }
 }
 
+/// A whole file as a shell command left it. Which lines the command changed is not known.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Content {
+    /// A hash of all but its white space.
+    pub whole: u64,
+    /// The [`Key::sum`] of its lines, from which those of later edits can be taken out again.
+    pub lines: u64,
+}
+
 /// This machine's secret.
 #[derive(Clone)]
 pub struct Key(SipHasher13);
@@ -132,6 +141,38 @@ impl Key {
     /// The reverse of [`write`](Self::write). `None` if there are none, or they are of another key.
     pub fn parse(&self, text: &str) -> Option<Fingerprints> {
         Fingerprints::parse(text).filter(|(key, _)| *key == self.name()).map(|(_, prints)| prints)
+    }
+
+    /// Tells equal texts from different ones, without letting a reader test a guess.
+    pub fn hash(&self, bytes: &[u8]) -> u64 {
+        self.0.hash(bytes)
+    }
+
+    /// Adds up the hashes of those lines that are long enough. Each is given as its [`letters`].
+    pub fn sum(&self, lines: impl Iterator<Item = impl AsRef<[u8]>>) -> u64 {
+        let long = lines.filter(|line| line.as_ref().len() >= SHORTEST);
+        long.fold(0, |sum, line| sum.wrapping_add(self.hash(line.as_ref())))
+    }
+
+    pub fn content(&self, file: &[u8]) -> Content {
+        let dense = Vec::from_iter(file.iter().copied().filter(|it| !it.is_ascii_whitespace()));
+        let lines = self.sum(String::from_utf8_lossy(file).lines().map(letters));
+        Content { whole: self.hash(&dense), lines }
+    }
+
+    /// A file's content as the log has it, in place of an edit's fingerprints: `KEY=HASHES`.
+    pub fn write_content(&self, file: &[u8]) -> String {
+        let Content { whole, lines } = self.content(file);
+        let hashes = BASE64.encode([whole, lines].map(u64::to_le_bytes).as_flattened());
+        format!("{}={hashes}", self.name())
+    }
+
+    /// `None` if the text is no content, or is of another key.
+    pub fn parse_content(&self, text: &str) -> Option<Content> {
+        let (_, hashes) = text.split_once('=').filter(|(key, _)| *key == self.name())?;
+        let bytes = BASE64.decode(hashes).ok()?;
+        let &[whole, lines] = bytes.as_chunks().0 else { return None };
+        Some(Content { whole: u64::from_le_bytes(whole), lines: u64::from_le_bytes(lines) })
     }
 
     /// Tells this key from others, and says nothing about it.

@@ -5,10 +5,9 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use foldhash::{HashMap, HashSet};
 
-use super::by_lines;
-use super::by_time;
 use super::selection::Span;
 use super::sessions::Recorded;
+use super::{by_content, by_lines, by_time};
 use crate::fingerprint::Key;
 use crate::git::Checkout;
 
@@ -22,6 +21,8 @@ pub struct Held {
     pub entry: u32,
     /// The path that was edited. The file may have been renamed since.
     pub path: String,
+    /// It is a shell edit, and the commit has other content than it left.
+    pub may_be_discarded: bool,
 }
 
 /// By commit, and then in the order in which they were made.
@@ -58,7 +59,8 @@ pub fn held(
     };
     let wanted: Vec<usize> = (0..edits.len()).filter(goes_by_time).collect();
     let by_time = by_time::find(git, span, &edits, &wanted)?;
-    found.extend(by_time.into_iter().map(|((commit, file), edit)| (commit, edit, file)));
+    found.extend(by_time.iter().map(|it| (it.file.0, it.edit, it.file.1)));
+    let doubtful = by_content::doubtful(git, span, (&edits, &by_time), |id| owners.get(&id), key);
     found.retain(|&(commit, edit, file)| {
         let changes = &span.commits[commit].files[file];
         let is_rewritten = |owners| by_lines::is_rewritten(changes, owners, &edits, edits[edit].at);
@@ -66,7 +68,8 @@ pub fn held(
     });
     let held = |(commit, edit, file): (usize, usize, usize)| {
         let Recorded { id: (session, entry), path, .. } = edits[edit];
-        Held { commit, file, session, entry, path: path.into() }
+        let may_be_discarded = doubtful.contains(&(edit, (commit, file)));
+        Held { commit, file, session, entry, path: path.into(), may_be_discarded }
     };
     Ok(found.into_iter().map(held).collect())
 }

@@ -18,13 +18,21 @@ const USUAL_COMMAND: Millis = 60_000;
 /// The events of one call are logged within this time.
 const ONE_CALL: Millis = 1000;
 
-/// The files of the selected commits that hold each of the `wanted` edits.
+/// An edit that went into a file of the selected commits, unless it was discarded before.
+pub struct Match {
+    pub edit: usize,
+    pub file: FileId,
+    /// The hash of the commit that took it first. The selected one may be a copy of that.
+    pub first: String,
+}
+
+/// Where each of the `wanted` edits is.
 pub fn find(
     git: Checkout<'_>,
     span: &Span,
     edits: &[Recorded<'_>],
     wanted: &[usize],
-) -> Result<Vec<(FileId, usize)>> {
+) -> Result<Vec<Match>> {
     let Some(oldest) = wanted.iter().map(|&edit| began(&edits[edit])).min() else {
         return Ok(Vec::new());
     };
@@ -68,7 +76,8 @@ pub fn find(
                     || (commit.committed >= first.authored && is_copy(&commit.files[f], its_file))
             };
             let file = file.filter(|&f| !is_undone(edit, &commit.files[f]));
-            found.extend(file.filter(holds).map(|f| ((c, f), index)));
+            let matched = |f| Match { edit: index, file: (c, f), first: first.hash.clone() };
+            found.extend(file.filter(holds).map(matched));
         }
     }
     Ok(found)

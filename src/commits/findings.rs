@@ -40,9 +40,13 @@ impl Finding {
         entry: u32,
         commits: &[Commit],
         timeline: &Timeline,
-        problem: String,
-        state: State,
+        mut problem: String,
+        mut state: State,
     ) -> Self {
+        if held.may_be_discarded && state == State::Broken {
+            problem += ", unless that shell edit was discarded";
+            state = State::Unknown;
+        }
         Finding {
             session: held.session,
             entry,
@@ -111,17 +115,21 @@ pub fn of_steps(
         if step.judgement.verdict != Verdict::Accepted {
             problem += &format!(": {}", step.judgement.reason);
         }
-        let last =
-            work_before(timeline, index).find(|entry| held.iter().any(|it| it.entry == *entry));
+        let last_of = |is_wanted: fn(&Held) -> bool| {
+            let is_held = |entry: &u32| held.iter().any(|it| it.entry == *entry && is_wanted(it));
+            work_before(timeline, index).find(is_held)
+        };
+        let last = last_of(|it| !it.may_be_discarded).or_else(|| last_of(|_| true));
         for held in
             held.iter().filter(|it| Some(it.entry) == last && rules.has_step(it.commit, &step))
         {
             let finding =
                 Finding::new(held, index, commits, timeline, problem.clone(), state.clone());
-            found.push((
-                held.commit,
-                Finding { step: Some(JudgedStep::of(step.clone())), ..finding },
-            ));
+            let mut step = JudgedStep::of(step.clone());
+            if finding.state == State::Unknown {
+                step.verdict = Verdict::Unknown;
+            }
+            found.push((held.commit, Finding { step: Some(step), ..finding }));
         }
     }
     found

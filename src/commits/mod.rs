@@ -8,6 +8,7 @@
 //! | `sessions` | the repository's sessions and their edits |
 //! | `summary` | which of their logs have to be read |
 //! | `belonging` | which edits are in which commits, `by_lines` or else `by_time` |
+//! | `by_content` | whether a shell edit that was found by its time is really there |
 //! | `in_force` | which rules count |
 //! | `findings` | the verdicts, by commit |
 //! | `branch` | a branch's sessions, for `report --branch` and the pane |
@@ -15,6 +16,7 @@
 
 mod belonging;
 pub mod branch;
+mod by_content;
 mod by_lines;
 mod by_time;
 mod diff;
@@ -179,6 +181,7 @@ fn made_by_agents(commits: &[Commit], sessions: &[Review]) -> Vec<Held> {
                 session,
                 entry,
                 path: String::new(),
+                may_be_discarded: false,
             }));
         }
     }

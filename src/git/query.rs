@@ -1,6 +1,7 @@
 //! Runs git's commands about files and branches, and parses their output.
 
 use std::ffi::OsStr;
+use std::io::{Seek, Write};
 use std::path::{Path, PathBuf};
 
 use foldhash::{HashMap, HashSet};
@@ -54,6 +55,30 @@ impl Checkout<'_> {
     pub fn content(self, commit: &str, file: &Path) -> Option<Vec<u8>> {
         let name = [commit.as_ref(), file.as_os_str()].join(OsStr::new(":"));
         self.output(&["cat-file".as_ref(), "--filters".as_ref(), name.as_os_str()], &[])
+    }
+
+    /// The content of each `COMMIT:PATH` that is a file, from one run of git.
+    pub fn blobs(self, mut names: Vec<String>) -> Option<Vec<(String, Vec<u8>)>> {
+        names.retain(|name| !name.contains('\n'));
+        if names.is_empty() {
+            return None;
+        }
+        // With a pipe, git and we could each wait for the other to read.
+        let mut input = tempfile::tempfile().ok()?;
+        input.write_all((names.join("\n") + "\n").as_bytes()).and_then(|()| input.rewind()).ok()?;
+        let args = ["cat-file", "--batch=%(objectsize)"];
+        let output = self.command().args(args).stdin(input).output().ok()?.stdout;
+        let (mut rest, mut blobs) = (&output[..], Vec::new());
+        for name in names {
+            let (header, after) = rest.split_at(memchr::memchr(b'\n', rest)? + 1);
+            rest = after;
+            // For a name that it does not know, git prints `NAME missing` and no content.
+            if let Ok(size) = String::from_utf8_lossy(header).trim_end().parse::<usize>() {
+                blobs.push((name, after.get(..size)?.to_vec()));
+                rest = after.get(size + 1..)?;
+            }
+        }
+        Some(blobs)
     }
 
     /// The paths in the index, sorted, each ending in NUL.

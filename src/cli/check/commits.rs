@@ -61,7 +61,7 @@ fn is_broken(commit: &Checked) -> bool {
         || stated(commit).any(|it| it.verdict == Verdict::Broken)
 }
 
-/// Whether it has a change with no recorded edit, or a possible edit that a rule covers.
+/// Whether it has a change with no recorded edit, or an edit that may break a rule.
 fn is_unsure(commit: &Checked) -> bool {
     !commit.not_recorded.is_empty()
         || commit.findings.iter().any(|it| it.state == State::Unknown && it.step.is_none())

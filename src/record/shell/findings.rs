@@ -9,9 +9,14 @@ use super::overlap::Found;
 use crate::action::{Call, FileEdit, Intent};
 use crate::changes::{Changed, Findings};
 use crate::event::{Change, Event, Handoff, Millis, Seen, What, now};
+use crate::store::files::read_whole;
 
 /// For one command. More would make the log a listing of the tree.
 const MOST_FILES: usize = 10_000;
+/// How many bytes of one command's files are hashed. The agent waits for that.
+const MOST_HASHED: u64 = 2 << 20;
+/// Opening a file takes about as long as hashing this many bytes.
+const COST_OF_A_FILE: u64 = 4 << 10;
 /// A change during a command that is quicker than this is unlikely to be someone else's.
 const QUICK: Millis = 2000;
 /// How long the host may take from a command's end to our hook. With the command's duration, this
@@ -100,8 +105,9 @@ impl Observer<'_, '_> {
         let mut events = Vec::new();
         // Those that stay come first, because the first event of a turn also holds its prompt.
         found.sort_by_key(|found| found.left_to.is_some());
+        let mut unspent = MOST_HASHED;
         for found in &found {
-            let event = self.inferred(&call, found, &about.label);
+            let event = self.inferred(&call, found, &about.label, &mut unspent);
             match found.left_to {
                 Some(other) => self.leave(other, found, event),
                 None => events.push(event),
@@ -111,7 +117,14 @@ impl Observer<'_, '_> {
         gaps
     }
 
-    fn inferred(&mut self, opened: &OpenCall, found: &Found, label: &str) -> Event<'static> {
+    /// `unspent` is how many bytes may still be hashed for this command.
+    fn inferred(
+        &mut self,
+        opened: &OpenCall,
+        found: &Found,
+        label: &str,
+        unspent: &mut u64,
+    ) -> Event<'static> {
         let Changed { path, change, .. } = &found.file;
         let was_there = opened.recorded.get(path).is_some_and(Option::is_some)
             && opened.replaced.get(path).is_none_or(|replaced| *replaced == found.file.before);
@@ -122,10 +135,19 @@ impl Observer<'_, '_> {
             edit.seen = Seen::Inferred;
             if !found.is_certain {
                 (edit.seen, edit.during) = (Seen::Possible, label.to_owned().into());
+            } else if let Some(content) = self.content(&found.file, unspent) {
+                edit.fingerprints = content.into();
             }
         }
         self.credit(opened, &mut event);
         event
+    }
+
+    /// The hashes by which `check` tells whether a commit has the file as the command left it.
+    fn content(&self, file: &Changed, unspent: &mut u64) -> Option<String> {
+        *unspent = unspent.checked_sub(file.stamp?.size().max(COST_OF_A_FILE))?;
+        let key = self.recording.places.key(self.recording.settings)?;
+        Some(key.write_content(&read_whole(&file.path).ok()?))
     }
 
     pub(super) fn edits(&mut self, opened: &OpenCall, edits: &[FileEdit]) -> Vec<Event<'static>> {

@@ -144,6 +144,41 @@ fn a_clean_push_passes() {
 }
 
 #[test]
+fn a_shell_edit_that_may_have_been_discarded_is_unknown() {
+    const STEP: &str = "[[step]]\nname = 'asks first'\nnever = 'edit source'";
+    let (edit, person) = ("shell echo by the shell >> src/a.rs", "echo by a person >> src/a.rs");
+    for (rules, between) in [
+        (RULES, format!("git checkout -- src/a.rs; {person}")),
+        (RULES, format!("shell git restore .; {person}")),
+        (RULES, format!("git stash -q; good; {person}")),
+        (RULES, "git reset -q --hard && echo x=1 >> src/a.rs".into()),
+        (STEP, format!("git checkout -- src/a.rs; {person}")),
+    ] {
+        let sandbox = project(rules);
+        sandbox.claude("bad").prompt("go");
+        let story = format!("{edit}; {between}; commit; git push origin feat");
+        assert!(!is_refused(&sandbox, &story), "{story}");
+        let answer = sandbox.json(&["check", "--json", "--range", "main..@"]);
+        assert_eq!(answer["commits"][0]["findings"][0]["state"], "unknown", "{story}");
+        let strict = ["check", "--require-record", "--range", "main..@"];
+        assert!(rules == STEP || sandbox.fails(1, &strict).contains("was discarded"), "{story}");
+    }
+}
+
+#[test]
+fn a_shell_edit_that_is_not_committed_yet_is_broken_while_its_file_is_as_it_left_it() {
+    let sandbox = project(RULES);
+    let command = "echo by the shell >> src/a.rs";
+    sandbox.claude("s").call("Bash", json!({"command": command}), || {
+        sh(&sandbox, command);
+        json!({"stdout": ""})
+    });
+    sandbox.fails(1, &["check", "--branch"]);
+    sh(&sandbox, "git checkout -q . && echo by a person >> src/a.rs");
+    assert!(sandbox.ok(&["check", "--branch"]).contains("unless that shell edit was discarded"));
+}
+
+#[test]
 fn rules_count_from_the_commit_after_the_one_that_adopts_them() {
     let adopt = r#"printf "[[rule]]\npaths = ['*']\nskills = ['tdd']" > .skill-audit.toml"#;
     let passes = [
