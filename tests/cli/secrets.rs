@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::history::transcript::Transcript;
 use crate::support::Sandbox;
@@ -138,4 +138,21 @@ fn a_secret_in_an_older_log_is_not_shown_or_exported() {
     sandbox.ok(&["dashboard", "--no-open"]);
     fs::remove_file(sandbox.log("s")).unwrap();
     assert_no_file_has_the_secret(&sandbox, "dashboard.html");
+}
+
+#[test]
+fn what_the_state_keeps_of_a_running_command_differs_from_machine_to_machine() {
+    for (host, notes) in [("codex", "commands"), ("copilot", "calls")] {
+        let [here, there] = [(); 2].map(|()| {
+            let sandbox = Sandbox::new();
+            let call = json!({
+                "hook_event_name": "PreToolUse", "session_id": "s", "cwd": sandbox.project,
+                "tool_name": "Bash", "tool_use_id": "1", "tool_input": {"command": "login 1234"},
+            });
+            sandbox.hook(host, call);
+            let state = sandbox.read(sandbox.logs.join("state/sessions/s.json"));
+            serde_json::from_str::<Value>(&state).unwrap()["host_notes"][notes][0][0].clone()
+        });
+        assert_ne!(here, there, "{host}");
+    }
 }

@@ -117,7 +117,7 @@ pub fn parse(payload: &[u8], settings: &Settings) -> Result<Option<Step>> {
         }
         "PermissionRequest" if transcript.as_deref().is_none_or(status::asks_user) => {
             let id = match payload.call(None)?.intent {
-                Intent::Shell { command, .. } => Some(status::digest(&command)),
+                Intent::Shell { command, .. } => status::digest(&command, settings),
                 _ => None,
             };
             vec![Action::Signal(Signal::Waiting(Need::Permission, id))]

@@ -1,7 +1,6 @@
 //! What no hook tells of a session's status: that a permission was given, that a question was
 //! answered, and that a turn ended in an error. The end of the rollout and the processes show it.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::ControlFlow::{Break, Continue};
 use std::path::Path;
 
@@ -11,6 +10,7 @@ use serde::de::IgnoredAny;
 use super::transcript::meta::locate;
 use super::transcript::peek;
 use crate::event::Millis;
+use crate::fingerprint::Key;
 use crate::hosts::shared::lines;
 use crate::hosts::shared::transcript::time;
 use crate::process;
@@ -126,8 +126,7 @@ pub fn asks_user(rollout: &Path) -> bool {
 
 /// A request for permission has the command's text, but not the id of its call. This stands in
 /// for the id until `follow` has looked that up.
-pub fn digest(command: &str) -> String {
-    let mut hasher = DefaultHasher::new();
-    command.hash(&mut hasher);
-    format!("{:x}", hasher.finish())
+pub fn digest(command: &str, settings: &Settings) -> Option<String> {
+    // It is saved in the state, where a hash with no key would let a reader test a guess.
+    Some(format!("{:x}", Key::read_or_make(&settings.dir).ok()?.hash(command.as_bytes())))
 }

@@ -10,8 +10,9 @@ use serde_json::{Value, json};
 use super::running::Running;
 use super::transcript::reader::Reader;
 use super::transcript::{self, recent};
-use crate::action::{Action, Call, Intent, Step};
+use crate::action::{Action, Intent, Step};
 use crate::event::Stop;
+use crate::fingerprint::Key;
 use crate::settings::Settings;
 
 /// How many open calls and how many turns are remembered.
@@ -39,12 +40,9 @@ pub fn unreported(step: &mut Step, saved: &mut Value, settings: &Settings) -> Ve
         (earlier.process, earlier.turn) = (step.process, None);
         notes.running.take(earlier, |_| None);
     }
-    if let Some(Action::Before(call) | Action::After(call, _)) = step.actions.first() {
-        let has_ended = matches!(step.actions[0], Action::After(..));
-        let id = notes.number(call, &step.agent, has_ended).map(|number| format!("call-{number}"));
-        if let Action::Before(call) | Action::After(call, _) = &mut step.actions[0] {
-            call.id = id;
-        }
+    let number = notes.number(step, settings);
+    if let Some(Action::Before(call) | Action::After(call, _)) = step.actions.first_mut() {
+        call.id = number.map(|number| format!("call-{number}"));
     }
     notes.running.take(step, |shell| recent::command_in(&file, shell));
     // `copilot -p` ends its session after each turn, and goes on when its background work ends.
@@ -65,13 +63,21 @@ pub fn unreported(step: &mut Step, saved: &mut Value, settings: &Settings) -> Ve
 impl Notes {
     /// Gives a call the same number at its end as at its start, to serve as its id. Without an id, a
     /// command that is refused and tried again would be blamed for all changes between the tries.
-    fn number(&mut self, call: &Call, agent: &Option<String>, has_ended: bool) -> Option<u32> {
-        let text = match &call.intent {
-            Intent::Shell { command, .. } => command,
-            Intent::Unknown => &call.tool,
+    fn number(&mut self, step: &Step, settings: &Settings) -> Option<u32> {
+        let (call, has_ended) = match step.actions.first()? {
+            Action::Before(call) => (call, false),
+            Action::After(call, _) => (call, true),
             _ => return None,
         };
-        let digest = FixedState::default().hash_one((agent, text)) as u32;
+        let what = match &call.intent {
+            // The digest is saved, and with no key it would let a reader test a guess at the command.
+            Intent::Shell { command, .. } => {
+                Key::read_or_make(&settings.dir).ok()?.hash(command.as_bytes())
+            }
+            Intent::Unknown => 0,
+            _ => return None,
+        };
+        let digest = FixedState::default().hash_one((&step.agent, &call.tool, what)) as u32;
         if has_ended {
             let at = self.calls.iter().rposition(|(open, _)| *open == digest)?;
             return Some(self.calls.remove(at).1);

@@ -216,7 +216,12 @@ impl Observer<'_, '_> {
     }
 
     fn shell_key(&self, call: &Call, command: &str) -> Key {
-        self.key(call.id.as_deref().unwrap_or(command), CallKind::Shell)
+        // This goes into a file's name, which must not let a reader test a guess at the command.
+        let hashed = || {
+            let key = self.recording.places.key(self.recording.settings);
+            key.map(|key| key.hash(command.as_bytes()).to_string()).unwrap_or_default()
+        };
+        self.key(&call.id.clone().unwrap_or_else(hashed), CallKind::Shell)
     }
 
     pub fn opened(&self, call: &Call) -> OpenCall {

@@ -38,13 +38,13 @@ struct Notes {
 
 impl Notes {
     /// Gives a request for permission the id of its call.
-    fn follow_commands(&mut self, action: &mut Action) {
+    fn follow_commands(&mut self, action: &mut Action, settings: &Settings) {
         let noted = &mut self.commands;
         match action {
             Action::Before(Call {
                 id: Some(id), intent: Intent::Shell { command, .. }, ..
             }) => {
-                noted.insert(0, (status::digest(command), id.clone()));
+                noted.splice(..0, status::digest(command, settings).map(|it| (it, id.clone())));
                 noted.truncate(MOST_COMMANDS);
             }
             Action::After(call, _) => noted.retain(|(_, id)| Some(id) != call.id.as_ref()),
@@ -91,7 +91,7 @@ struct Follower<'f> {
 
 pub fn unreported(step: &mut Step, saved: &mut Value, settings: &Settings) -> Vec<Step> {
     let mut notes: Notes = serde_json::from_value(saved.take()).unwrap_or_default();
-    step.actions.iter_mut().for_each(|action| notes.follow_commands(action));
+    step.actions.iter_mut().for_each(|action| notes.follow_commands(action, settings));
     let mut follower = Follower { step, steps: Vec::new(), notes, settings };
     match (follower.step.transcript.clone(), follower.step.agent.clone()) {
         (Some(path), Some(agent)) => follower.subagent(&agent, &path),
