@@ -67,3 +67,17 @@ impl Store {
         ids.into_iter().filter(|id| self.log(id).is_none()).filter_map(written).collect()
     }
 }
+
+#[test]
+fn a_side_panes_mark_stays_as_long_as_its_process_however_old_it_is() {
+    let dir = tempfile::tempdir().unwrap();
+    let store = Store::new(dir.path());
+    let marks = [("open", std::process::id()), ("killed", i32::MAX as u32)].map(|(id, pid)| {
+        let file = store.side_pane_file(&SessionId::new(id));
+        super::files::replace(&file, format!("[{pid},{}]", crate::event::now()).as_bytes()).unwrap();
+        fs::File::open(&file).unwrap().set_modified(std::time::SystemTime::now() - WEEK).unwrap();
+        file
+    });
+    store.sweep(0);
+    assert_eq!(marks.map(|file| file.exists()), [true, false]);
+}

@@ -365,3 +365,36 @@ fn a_accepts_the_selected_flag_with_a_reason_and_u_undoes_that() {
     assert!(shown.contains("only a person can accept"), "{shown}");
     assert!(sandbox.fails(1, &["check"]).ends_with("2 against a rule\n"));
 }
+
+#[test]
+fn a_change_of_a_skills_steps_ends_a_wait_and_is_shown() {
+    let sandbox = Sandbox::new();
+    let steps = |event: &str| {
+        let step = format!("[[step]]\nname = 'careful'\nnever = '{event}'\n");
+        sandbox.write(".claude/skills/migrate/steps.toml", step);
+    };
+    sandbox.write(".claude/skills/migrate/SKILL.md", "Migrate.\n");
+    steps("push");
+    let mut claude = sandbox.claude("s");
+    claude.prompt("go");
+    claude.skill("migrate");
+    claude.edit("a.rs");
+    let mut pane = Embedder::new(&sandbox, 60, 20);
+    assert!(!pane.keys("").contains("against this step"));
+    let pending = pane.wait();
+    steps("edit");
+    ends(pending);
+    assert!(pane.keys("").contains("against this step"));
+}
+
+#[test]
+fn the_path_of_a_faulty_rules_file_in_a_sibling_folder_is_shown_whole() {
+    let sandbox = Sandbox::new();
+    sandbox.git(&["init", "-q", "../proj-api"]);
+    sandbox.write("../proj-api/.skill-audit.toml", "[[rule");
+    sandbox.write(".skill-audit.toml", "[[rule");
+    sandbox.claude("s").edit("../proj-api/a.rs");
+    let shown = sandbox.ok(&["frame", "--width", "250"]);
+    assert!(shown.contains("proj-api/.skill-audit.toml: line 1"), "{shown}");
+    assert!(shown.contains(" .skill-audit.toml: line 1"), "{shown}");
+}
