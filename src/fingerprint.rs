@@ -100,7 +100,7 @@ impl Key {
     }
 
     /// Only letters and digits count, so that a formatter changes little.
-    pub fn of_line(&self, line: &str) -> Option<Fingerprint> {
+    fn of_line(&self, line: &str) -> Option<Fingerprint> {
         self.of_wrapped(&[letters(line)]).next()
     }
 

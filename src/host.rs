@@ -16,7 +16,7 @@ impl Host {
 
     /// The host that a log or a state file names. Any name is kept, because a newer version may
     /// have recorded a host that this one does not know.
-    pub(crate) fn from_stored(name: &str) -> Self {
+    fn from_stored(name: &str) -> Self {
         // Each distinct name is allocated once and never freed, so that a `Host` can be `Copy`.
         static NAMES: Mutex<BTreeSet<&str>> = Mutex::new(BTreeSet::new());
         let mut names = NAMES.lock().unwrap_or_else(PoisonError::into_inner);

@@ -8,6 +8,7 @@
 // Basics.
 mod action;
 mod commands;
+mod digest;
 mod error;
 mod event;
 mod fingerprint;

@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::path_digest;
+use crate::store::files::paths_in;
 
 /// The named paths that did not exist.
 #[derive(Default, Serialize, Deserialize)]
@@ -32,8 +33,7 @@ impl Missing {
     /// Those that exist now. For a path in a new folder, this gives the outermost new folder.
     pub fn created(&self) -> impl Iterator<Item = PathBuf> {
         self.0.iter().flat_map(|(folder, keys)| {
-            let entries = Path::read_dir(folder).into_iter().flatten().flatten();
-            entries.map(|entry| entry.path()).filter(|path| keys.contains(&path_digest(path)))
+            paths_in(folder).filter(|path| keys.contains(&path_digest(path)))
         })
     }
 }

@@ -1,12 +1,10 @@
 //! What tells one version of a file from the next, without keeping its content.
 
 use std::fs::{self, Metadata};
-use std::hash::BuildHasher;
 use std::io::Read;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use foldhash::quality::FixedState;
 use serde::{Deserialize, Serialize};
 
 use crate::event::Millis;
@@ -100,7 +98,7 @@ pub fn touched_at(path: &Path) -> Option<Millis> {
 
 /// A quick hash. It is stable only within one build, so never keep it for longer than a call.
 pub fn digest(bytes: impl AsRef<[u8]>) -> u64 {
-    FixedState::default().hash_one(bytes.as_ref())
+    crate::digest::digest(bytes.as_ref())
 }
 
 pub fn path_digest(path: &Path) -> u64 {

@@ -6,7 +6,7 @@ use super::in_force::InForce;
 use crate::event::{CommandKind, CommandResult, Seen, What};
 use crate::render::present::caveat;
 use crate::review::Review;
-use crate::rules::{Breach, Testing, Tests};
+use crate::rules::{Breach, Testing, Tests, all_of};
 use crate::steps::{JudgedStep, Verdict};
 use crate::timeline::{Entry, Timeline};
 
@@ -86,9 +86,8 @@ pub fn of_edit(held: &Held, review: &Review, rules: &InForce<'_>) -> Option<(Str
     }
     let breaches = verdicts.broken_by(held.entry).iter().chain(verdicts.accepted_by(held.entry));
     let counting = breaches.filter(|it| rules.has_rule(held.commit, &it.rule, &held.path));
-    let mut wanted: Vec<String> = counting.map(Breach::wanted).collect();
-    wanted.dedup();
-    (!wanted.is_empty()).then(|| (format!("needs {}", wanted.join(", and ")), State::Broken))
+    let wanted = all_of(counting.map(Breach::wanted));
+    (!wanted.is_empty()).then(|| (format!("needs {wanted}"), State::Broken))
 }
 
 /// The adopted steps that a session did not keep, each with its commit. `held` is the session's.

@@ -267,38 +267,20 @@ impl<'a> Line<'a> {
                     ..line
                 }
             }
-            What::Command(command) => {
-                let Command {
-                    kind,
-                    label,
-                    result,
-                    partial,
-                    elsewhere,
-                    passed,
-                    failed,
-                    duration_ms,
-                    commit,
-                    subject,
-                    nth,
-                    ..
-                } = *command;
-                let (command, result, nth) =
-                    (Some(kind), Some(result), Some(nth).filter(|&nth| nth > 0));
-                Line {
-                    command,
-                    label,
-                    result,
-                    partial,
-                    elsewhere,
-                    passed,
-                    failed,
-                    duration_ms,
-                    commit,
-                    subject,
-                    nth,
-                    ..line
-                }
-            }
+            What::Command(command) => Line {
+                command: Some(command.kind),
+                label: command.label,
+                result: Some(command.result),
+                partial: command.partial,
+                elsewhere: command.elsewhere,
+                passed: command.passed,
+                failed: command.failed,
+                duration_ms: command.duration_ms,
+                commit: command.commit,
+                subject: command.subject,
+                nth: Some(command.nth).filter(|&nth| nth > 0),
+                ..line
+            },
             What::Stop(stop) => Line { why: Some(stop), ..line },
             What::Subagent(Subagent { parent, description, skill, inherits }) => {
                 Line { parent, description, name: skill, inherits, ..line }
@@ -370,29 +352,20 @@ impl<'a> Line<'a> {
                 decided: self.decided.map_or(0, Timestamp::as_millisecond),
                 withdrawn: self.withdrawn,
             })),
-            Kind::Command => {
-                let Line { label, partial, passed, failed, duration_ms, commit, subject, .. } =
-                    self;
-                let (kind, result, nth) = (
-                    self.command.unwrap_or_default(),
-                    self.result.unwrap_or_default(),
-                    self.nth.unwrap_or(0),
-                );
-                What::Command(Box::new(Command {
-                    kind,
-                    label,
-                    result,
-                    partial,
-                    elsewhere: self.elsewhere,
-                    passed,
-                    failed,
-                    duration_ms,
-                    commit,
-                    subject,
-                    nth,
-                    place,
-                }))
-            }
+            Kind::Command => What::Command(Box::new(Command {
+                kind: self.command.unwrap_or_default(),
+                label: self.label,
+                result: self.result.unwrap_or_default(),
+                partial: self.partial,
+                elsewhere: self.elsewhere,
+                passed: self.passed,
+                failed: self.failed,
+                duration_ms: self.duration_ms,
+                commit: self.commit,
+                subject: self.subject,
+                nth: self.nth.unwrap_or(0),
+                place,
+            })),
             Kind::Stop => What::Stop(self.why.unwrap_or_default()),
             Kind::Subagent if self.agent.is_empty() => return None,
             Kind::Subagent => {

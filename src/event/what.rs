@@ -3,9 +3,11 @@
 //! `T` is how a text is held: as [`Text`](crate::Text) in an event, and as a small handle in a
 //! timeline, which stores each distinct text once.
 
+use std::ops::Deref;
+
 use serde::{Deserialize, Serialize};
 
-use super::{Acceptance, Command, Stop};
+use super::{Acceptance, Command, Stop, same_skill};
 
 /// What happened.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -188,6 +190,13 @@ pub struct Compaction<T> {
     pub cut: Vec<T>,
     /// Those that are still whole.
     pub kept: Vec<T>,
+}
+
+impl<T: Deref<Target = str>> Compaction<T> {
+    /// Whether the skill is still in the context, whole or in part.
+    pub(crate) fn leaves(&self, skill: &str) -> bool {
+        self.kept.iter().chain(&self.cut).any(|kept| same_skill(kept, skill))
+    }
 }
 
 /// What a rewind took back.

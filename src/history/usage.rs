@@ -1,11 +1,8 @@
 //! Each skill's use across sessions, and the invocations themselves.
 
-use std::hash::BuildHasher;
-
 use anyhow::Result;
 use foldhash::HashSet;
 use foldhash::fast::RandomState;
-use foldhash::quality::FixedState;
 use indexmap::IndexMap;
 use jiff::Timestamp;
 use serde::{Serialize, Serializer};
@@ -13,6 +10,7 @@ use serde::{Serialize, Serializer};
 use super::filter::Filter;
 use super::skill_report::Catalog;
 use super::survey::{Session, Survey};
+use crate::digest::digest;
 use crate::event::{Millis, SessionId, Skill, Source, same_skill};
 use crate::steps::JudgedStep;
 use crate::timeline::{Entry, Sym};
@@ -147,7 +145,7 @@ impl Usage {
             if !session.claimed_by(entry).is_empty() {
                 let (figures, files) = self.skill(session.claimed_by(entry));
                 figures.edits += 1;
-                files.insert(FixedState::default().hash_one(&session.timeline[edit.place.path]));
+                files.insert(digest(&session.timeline[edit.place.path]));
             }
         }
     }

@@ -1,6 +1,5 @@
 //! One step of the pane for a program that draws it, and the wait between two steps.
 
-use std::hash::{BuildHasher, Hash};
 use std::io;
 use std::os::fd::AsRawFd;
 use std::path::PathBuf;
@@ -191,11 +190,7 @@ fn digest(loader: &mut Loader, asked: &State, files: &[PathBuf]) -> (u64, Vec<Li
         logs.map(|log| (log.id, log.modified, log.size)).collect::<Vec<_>>()
     });
     let silent = hosts::silence::warning(store, &loader.settings);
-    (hash((&chosen, silent, loader.waiting(), own, stamps, wanted, everything)), live)
-}
-
-fn hash(value: impl Hash) -> u64 {
-    foldhash::quality::FixedState::default().hash_one(value)
+    (crate::digest::digest((&chosen, silent, loader.waiting(), own, stamps, wanted, everything)), live)
 }
 
 fn encode(value: &impl Serialize) -> Result<String> {

@@ -2,7 +2,7 @@
 
 use super::memory::{LONGEST_TRIGGER, Recorder};
 use crate::action::{Compacted, Forked, Rewound, Started, Step};
-use crate::event::{Compaction, Event, Fork, Rewind, Subagent, What, same_skill};
+use crate::event::{Compaction, Event, Fork, Rewind, Subagent, What};
 use crate::mask::masked;
 use crate::store::state::State;
 use crate::text::Text;
@@ -21,16 +21,15 @@ impl Recorder<'_> {
 
     pub(super) fn compaction(&mut self, compacted: &Compacted) -> Event<'static> {
         let agent = self.step.agent.clone().unwrap_or_default();
-        let stays = |name: &String| {
-            compacted.kept.iter().chain(&compacted.cut).any(|kept| same_skill(kept, name))
-        };
+        let (cut, kept) = (texts(&compacted.cut), texts(&compacted.kept));
+        let mut compaction = Compaction { lost: Vec::new(), cut, kept };
         let mut lost = self.holdings().held(&agent);
-        lost.retain(|name| !stays(name));
+        lost.retain(|name| !compaction.leaves(name));
+        compaction.lost = texts(&lost);
         if !lost.is_empty() {
-            self.state.lost.entry(agent).or_default().extend_from_slice(&lost);
+            self.state.lost.entry(agent).or_default().extend(lost);
         }
-        let [lost, cut, kept] = [&lost, &compacted.cut, &compacted.kept].map(|names| texts(names));
-        let event = self.event(What::Compaction(Box::new(Compaction { lost, cut, kept })));
+        let event = self.event(What::Compaction(Box::new(compaction)));
         // A host may compact in a new turn before it reports the prompt. Rewinding that turn
         // undoes the compaction.
         let turn = self.step.turn.clone().filter(|_| self.step.agent.is_none());

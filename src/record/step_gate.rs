@@ -12,7 +12,7 @@ use crate::review::Review;
 use crate::review::skill_steps::{Invoked, SkillSteps};
 use crate::rules::Rules;
 use crate::settings::Settings;
-use crate::steps::{Checked, Doubt, Fact, Mode, Observed, Progress, Verdict};
+use crate::steps::{Checked, Decision, Doubt, Mode, Observed, Progress, Verdict};
 use crate::store::Follower;
 use crate::store::files::{FileStamp, stamp};
 use crate::store::rulebook::Rulebook;
@@ -191,31 +191,16 @@ impl Judge<'_> {
         self.read_on(fresh()).map_or_else(fresh, |(saved, _)| saved)
     }
 
-    fn take(&mut self, progress: &mut Progress, event: &Event<'_>) -> Vec<crate::steps::Decision> {
+    fn take(&mut self, progress: &mut Progress, event: &Event<'_>) -> Vec<Decision> {
         let what = event.what.map(&mut |text| &**text);
-        let Some((fact, worktree)) =
-            Fact::of(&what, event.at, &event.cwd, |path| self.rules.files.kind(path))
-        else {
-            return Vec::new();
-        };
-        let observed = Observed {
-            fact,
-            index: 0,
-            at: event.at,
-            agent: &event.agent,
-            turn: &event.turn,
-            call: &event.id,
-            worktree,
-            accepted: None,
-        };
-        let alias = what.skill().map_or("", |skill| skill.alias);
+        let about = [&*event.cwd, &event.agent, &event.turn, &event.id];
         let invoked =
             Invoked { host: &event.host, cwd: &event.cwd, at: event.at, settings: self.settings };
-        progress
-            .take(observed, |skill| {
-                self.rules.adopt(self.rules.name_for(skill, alias), self.skills.of(skill, &invoked))
-            })
-            .decisions
+        let steps_of = |skill: &str, alias: &str| {
+            self.rules.adopt_either(skill, alias, self.skills.of(skill, &invoked))
+        };
+        let seen = Observed::of(&what, event.at, about, |path| self.rules.files.kind(path));
+        seen.map(|seen| progress.take(seen, steps_of).decisions).unwrap_or_default()
     }
 
     /// The enforced steps that stand in the way of the last event: their names, and what to do.

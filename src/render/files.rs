@@ -63,11 +63,11 @@ impl FileTotals {
 
 /// Each file once, in the order of paths. With several sessions, which are of one repository,
 /// the same path in two worktrees is one file.
-pub fn by_file(audits: &[Audit<'_>]) -> Vec<FileTotals> {
+fn by_file(audits: &[Audit<'_>]) -> Vec<FileTotals> {
     FileTally::default().update(audits)
 }
 
-/// [`by_file`] for timelines that grow: each edit is added once.
+/// `by_file` for timelines that grow: each edit is added once.
 #[derive(Default)]
 pub struct FileTally {
     files: Vec<FileTotals>,
@@ -122,7 +122,7 @@ fn in_any_worktree<'t>(
     relative(&timeline[place.path], timeline.folder(place.worktree)).filter(|_| sessions > 1)
 }
 
-/// The indexes of one session's edits of a file that [`by_file`] found in this many sessions.
+/// The indexes of one session's edits of a file that `by_file` found in this many sessions.
 pub fn edits_of(
     file: &FileTotals,
     audit: &Audit<'_>,

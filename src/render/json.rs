@@ -226,34 +226,14 @@ pub fn notes<'a>(audit: &Audit<'a>, kind: Kind) -> Vec<NoteJson<'a>> {
             agent: &timeline[entry.agent],
             ..NoteJson::default()
         };
-        match &entry.what {
-            What::Skill(_)
-            | What::Edit(_)
-            | What::Prompt
-            | What::Answer
-            | What::Command(_)
-            | What::Read(_)
-            | What::Title(_)
-            | What::Stop(_)
-            | What::Subagent(_)
-            | What::Compaction(_)
-            | What::Rewind(_)
-            | What::Accept(_)
-            | What::Fork(_) => None,
-            What::Untracked(note) | What::Denied(note) => Some(NoteJson {
-                tool: &timeline[note.tool],
-                path: &timeline[note.place.path],
-                reason: &timeline[note.reason],
-                ..json
-            }),
-            What::Handoff(_) => timeline.handoff(entry.agent).map(|now| NoteJson {
-                reason: &timeline[now.reason],
-                model: &timeline[now.model],
-                outcome: &timeline[now.outcome],
-                cost: now.cost,
-                ..json
-            }),
+        if let What::Untracked(note) | What::Denied(note) = &entry.what {
+            let [tool, path, reason] =
+                [note.tool, note.place.path, note.reason].map(|text| &timeline[text]);
+            return Some(NoteJson { tool, path, reason, ..json });
         }
+        let now = timeline.handoff(entry.agent).filter(|_| kind == Kind::Handoff)?;
+        let [reason, model, outcome] = [now.reason, now.model, now.outcome].map(|it| &timeline[it]);
+        Some(NoteJson { reason, model, outcome, cost: now.cost, ..json })
     });
     notes.collect()
 }

@@ -122,14 +122,10 @@ pub fn remark(audit: &Audit<'_>, index: u32) -> Option<(String, Tone)> {
 pub fn caveat(timeline: &Timeline, entry: &Entry, edit: &Edit<Sym>) -> Option<String> {
     match edit.seen {
         _ if entry.undone => Some("undone by a rewind".into()),
-        Seen::Possible => Some(while_running(&timeline[edit.during])),
+        Seen::Possible if !edit.during.is_some() => Some("while a command ran".into()),
+        Seen::Possible => Some(format!("while `{}` ran", &timeline[edit.during])),
         Seen::Direct | Seen::Inferred => None,
     }
-}
-
-/// ``while `npm test` ran``.
-pub fn while_running(label: &str) -> String {
-    if label.is_empty() { "while a command ran".into() } else { format!("while `{label}` ran") }
 }
 
 fn warn_if(holds: bool) -> Tone {

@@ -8,7 +8,7 @@ use super::clock::Clock;
 use super::evidence::{Ran, standing_in_full, step_mark};
 use super::icons::EMOJI;
 use super::layout::{Group, GroupKind, Layout, Section, has_row, is_listed};
-use super::present::{caveat, present, remark};
+use super::present::{present, remark};
 use super::row::{Row, Tone};
 use super::{Audit, counted, tilde};
 use crate::event::Millis;
@@ -209,17 +209,12 @@ impl<W: Write> Page<'_, W> {
         self.put(&escaped(path), if edit.scratch { Tone::Dim } else { Tone::Plain })?;
         self.put("  ", Tone::Plain)?;
         self.put(&escaped(&timeline[edit.tool]), Tone::Dim)?;
-        if edit.scratch {
-            self.put(" (scratch)", Tone::Dim)?;
-        } else if audit.verdicts.breaks(index) {
-            let missing = audit.verdicts.missing(index);
-            self.put(&format!("  ✗ needs {}", escaped(&missing)), Tone::Error)?;
-        } else if let Some(caveat) =
-            timeline.accepted(index).or_else(|| caveat(timeline, entry, edit))
-        {
-            self.put(&format!(" ({})", escaped(&caveat)), Tone::Dim)?;
+        match remark(audit, index) {
+            _ if edit.scratch => self.put(" (scratch)", Tone::Dim),
+            Some((words, Tone::Dim)) => self.put(&format!(" ({})", escaped(&words)), Tone::Dim),
+            Some((words, _)) => self.put(&format!("  ✗ {}", escaped(&words)), Tone::Error),
+            None => Ok(()),
         }
-        Ok(())
     }
 
     fn footer(&mut self, audit: &Audit<'_>) -> io::Result<()> {

@@ -61,26 +61,18 @@ impl Evidence {
                 *self.kinds.entry(path).or_insert_with(|| project.files.kind(inside))
             };
             let what = entry.what.map(&mut |&text| &timeline[text]);
-            let Some((fact, worktree)) = Fact::of(&what, entry.at, timeline.cwd(), kind_of) else {
-                continue;
-            };
+            let [agent, turn, call] = [entry.agent, entry.turn, entry.id].map(|it| &timeline[it]);
+            let about = [timeline.cwd(), agent, turn, call];
+            let Some(seen) = Observed::of(&what, entry.at, about, kind_of) else { continue };
 
             let flagged = self.testing.failing_stop();
-            self.testing.take(
-                timeline,
-                index,
-                if let Fact::Edit { kind, .. } = fact { Some(kind) } else { None },
-            );
-            let is_stop = matches!(entry.what, What::Stop(_));
-            let (agent, turn) = (&timeline[entry.agent], &timeline[entry.turn]);
-            let was_broken = is_stop && self.progress.broken() > 0;
-            let alias = what.skill().map_or("", |skill| skill.alias);
+            let edited = if let Fact::Edit { kind, .. } = seen.fact { Some(kind) } else { None };
+            self.testing.take(timeline, index, edited);
+            let was_broken = matches!(entry.what, What::Stop(_)) && self.progress.broken() > 0;
             let accepted = timeline.accepted(index);
-            let (at, accepted) = (entry.at, accepted.as_deref());
-            let call = &timeline[entry.id];
-            let observed = Observed { fact, index, at, agent, turn, call, worktree, accepted };
-            let mut taken = self.progress.take(observed, |skill| {
-                project.adopt(project.name_for(skill, alias), skill_steps(skill, entry))
+            let seen = Observed { index, accepted: accepted.as_deref(), ..seen };
+            let mut taken = self.progress.take(seen, |skill, alias| {
+                project.adopt_either(skill, alias, skill_steps(skill, entry))
             });
             self.revision += u32::from(
                 was_broken || (flagged.is_some() && flagged != self.testing.failing_stop()),

@@ -94,10 +94,7 @@ impl Holdings {
             }
             What::Handoff(_) => self.start(agent, "", true),
             What::Compaction(compaction) => {
-                let stays = |name: &str| {
-                    compaction.kept.iter().chain(&compaction.cut).any(|kept| same_skill(kept, name))
-                };
-                self.context(agent).lose(Loss::Compaction, turn, |load| !stays(&load.name));
+                self.context(agent).lose(Loss::Compaction, turn, |it| !compaction.leaves(&it.name));
                 // A host may also put back a skill that had left the context, as in a rewind.
                 for name in compaction.cut.iter().chain(&compaction.kept) {
                     if !self.held_by(agent).any(|load| same_skill(name, &load.name)) {

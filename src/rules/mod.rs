@@ -14,7 +14,7 @@ use toml::Spanned;
 pub use evidence::Evidence;
 pub use holdings::{Holdings, Missing};
 pub use testing::{Testing, Tests};
-pub use verdicts::{Breach, Setting, Verdicts};
+pub use verdicts::{Breach, Setting, Verdicts, all_of};
 
 use crate::commands::{CommandPatterns, FileKind, FilePatterns};
 use crate::event::{same_skill, typed_name};
@@ -211,15 +211,16 @@ impl Rules {
         .collect()
     }
 
-    /// Of a skill's two names, the one that this file knows it by.
-    pub fn name_for<'n>(&self, name: &'n str, alias: &'n str) -> &'n str {
+    /// [`Rules::adopt`] for a skill with two names, under the one that this file knows it by.
+    pub fn adopt_either(&self, name: &str, alias: &str, theirs: Vec<Arc<Step>>) -> Vec<Adopted> {
         let named = self
             .steps
             .iter()
             .filter_map(|step| step.skill.as_ref())
             .chain(self.skills.iter().map(|(name, _)| name));
         let knows = |name: &str| named.clone().any(|known| same_skill(known, name));
-        if alias.is_empty() || knows(name) || !knows(alias) { name } else { alias }
+        let by_alias = !alias.is_empty() && !knows(name) && knows(alias);
+        self.adopt(if by_alias { alias } else { name }, theirs)
     }
 
     /// A skill's steps in this project. `theirs` are those that come with the skill.

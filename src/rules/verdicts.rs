@@ -170,9 +170,7 @@ impl Verdicts {
 
     /// What the edit lacked, as a phrase: `a or b, and c (lost in a compaction)`.
     pub fn missing(&self, index: u32) -> String {
-        let mut wanted: Vec<String> = self.broken_by(index).iter().map(Breach::wanted).collect();
-        wanted.dedup();
-        wanted.join(", and ")
+        all_of(self.broken_by(index).iter().map(Breach::wanted))
     }
 
     /// How many edits break a rule, and how many flags those and the refusals make.
@@ -195,6 +193,13 @@ impl Verdicts {
 
 fn is_open_refusal(timeline: &Timeline, index: u32) -> bool {
     matches!(timeline.entry(index).what, What::Denied(_)) && timeline.acceptance(index).is_none()
+}
+
+/// What several rules want, as one phrase: `a or b, and c`.
+pub fn all_of(wanted: impl Iterator<Item = String>) -> String {
+    let mut wanted = Vec::from_iter(wanted);
+    wanted.dedup();
+    wanted.join(", and ")
 }
 
 impl Breach {

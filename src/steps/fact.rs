@@ -67,14 +67,17 @@ pub struct Observed<'f> {
     pub accepted: Option<&'f str>,
 }
 
-impl<'f> Fact<'f> {
-    /// The fact, if the event is one, and its worktree. `kind_of` sorts a path within a worktree.
+impl<'f> Observed<'f> {
+    /// `None` if the event is no fact. `kind_of` sorts a path within a worktree.
     pub fn of(
         what: &What<&'f str>,
         at: Millis,
-        cwd: &'f str,
+        [cwd, agent, turn, call]: [&'f str; 4],
         kind_of: impl FnOnce(&str) -> FileKind,
-    ) -> Option<(Self, Option<&'f str>)> {
+    ) -> Option<Self> {
+        let observed = |fact, worktree| {
+            Some(Observed { fact, index: 0, at, agent, turn, call, worktree, accepted: None })
+        };
         let worktree =
             what.place().map(|place| if place.worktree.is_empty() { cwd } else { place.worktree });
         let inside =
@@ -98,14 +101,14 @@ impl<'f> Fact<'f> {
                 began: command.began(at),
                 outweighed: false,
             },
-            What::Read(place) => return Some((Fact::Read(place.path.into()), None)),
+            What::Read(place) => return observed(Fact::Read(place.path.into()), None),
             What::Skill(skill) => Fact::Skill {
                 name: skill.name.into(),
                 alias: skill.alias.into(),
                 typed: skill.source == Source::Prompt,
             },
             What::Subagent(subagent) => Fact::Subagent { parent: subagent.parent.into() },
-            What::Handoff(_) => return Some((Fact::Subagent { parent: "".into() }, None)),
+            What::Handoff(_) => return observed(Fact::Subagent { parent: "".into() }, None),
             What::Prompt => Fact::Prompt,
             What::Answer => Fact::Answer,
             What::Stop(stop) => Fact::Stop(*stop),
@@ -118,9 +121,11 @@ impl<'f> Fact<'f> {
                 return None;
             }
         };
-        Some((fact, worktree))
+        observed(fact, worktree)
     }
+}
 
+impl Fact<'_> {
     /// What the agent did, to start a sentence with: `committed`.
     pub fn verb(&self) -> String {
         match self {

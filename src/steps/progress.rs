@@ -98,11 +98,12 @@ impl Progress {
         Progress { idle, scopes, open: vec![0], ..Progress::default() }
     }
 
-    /// Takes in the next fact. `steps_of` gives the steps of a skill when a use of it begins.
+    /// Takes in the next fact. `steps_of` gives the steps of a skill, by its name and alias, when a
+    /// use of it begins.
     pub fn take(
         &mut self,
         mut seen: Observed<'_>,
-        steps_of: impl FnOnce(&str) -> Vec<Adopted>,
+        steps_of: impl FnOnce(&str, &str) -> Vec<Adopted>,
     ) -> Taken {
         let mut taken = Taken::default();
         self.weigh_test_run(&mut seen);
@@ -123,8 +124,8 @@ impl Progress {
                 }
             }
         }
-        if let Fact::Skill { name, typed, .. } = &seen.fact {
-            taken.used = self.begin_use(name, *typed, &seen, steps_of);
+        if let Fact::Skill { name, alias, typed } = &seen.fact {
+            taken.used = self.begin_use(name, *typed, &seen, |name| steps_of(name, alias));
         }
         self.remember(&seen);
         taken

@@ -1,6 +1,6 @@
 //! Results that are slow to compute, kept for the next process. Each is deleted after a day.
 
-use std::hash::{BuildHasher, Hash};
+use std::hash::Hash;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
@@ -9,10 +9,7 @@ use serde::de::DeserializeOwned;
 use super::Store;
 use super::checkpoint::BUILD;
 use super::files::{read_whole, replace};
-
-fn digest(value: impl Hash) -> u64 {
-    foldhash::quality::FixedState::default().hash_one(value)
-}
+use crate::digest::digest;
 
 impl Store {
     pub(super) fn cache_dir(&self) -> PathBuf {

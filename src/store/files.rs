@@ -28,6 +28,11 @@ pub fn paths_in(dir: impl AsRef<Path>) -> impl Iterator<Item = PathBuf> {
     fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
+/// The names of the same, apart from those that are not UTF-8.
+pub fn names_in(dir: impl AsRef<Path>) -> impl Iterator<Item = String> {
+    paths_in(dir).filter_map(|path| Some(path.file_name()?.to_str()?.to_owned()))
+}
+
 /// All of a regular file.
 pub fn read_whole(path: &Path) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
@@ -70,8 +75,7 @@ pub fn remove(path: &Path) -> Result<bool> {
 
 /// Removes the files of a folder that have not been written for a day.
 pub fn sweep(dir: &Path) {
-    let paths = fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.path());
-    paths.filter(|path| age(path) > DAY).for_each(|path| drop(fs::remove_file(path)));
+    paths_in(dir).filter(|path| age(path) > DAY).for_each(|path| drop(fs::remove_file(path)));
 }
 
 /// How long ago a file was written.

@@ -9,7 +9,7 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use super::Store;
-use super::files::{open_private, read_whole};
+use super::files::{names_in, open_private, read_whole};
 use super::focus::TerminalPane;
 use super::state::{Presence, State};
 use crate::event::{Millis, SessionId, now};
@@ -123,8 +123,7 @@ impl Store {
 
 /// The sessions that the files of a folder are named after.
 pub(super) fn sessions_in(dir: &Path) -> Vec<SessionId> {
-    let files = fs::read_dir(dir).into_iter().flatten().flatten();
-    files.filter_map(|file| file.file_name().into_string().ok()?.try_into().ok()).collect()
+    names_in(dir).filter_map(|name| name.try_into().ok()).collect()
 }
 
 /// The session that runs in `pane`: the one last started or prompted there. An agent that another

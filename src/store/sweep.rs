@@ -4,7 +4,7 @@ use std::fs;
 use std::time::Duration;
 
 use super::Store;
-use super::files::{DAY, age, sweep};
+use super::files::{DAY, age, names_in, sweep};
 use super::live::{Liveness, sessions_in};
 use crate::event::{Millis, SessionId};
 
@@ -46,10 +46,8 @@ impl Store {
 
     /// The sessions that have a state file.
     fn with_state(&self) -> impl Iterator<Item = SessionId> {
-        let files = fs::read_dir(self.sessions_dir()).into_iter().flatten().flatten();
-        files.filter_map(|file| {
-            file.file_name().to_str()?.strip_suffix(".json")?.to_owned().try_into().ok()
-        })
+        let names = names_in(self.sessions_dir());
+        names.filter_map(|name| name.strip_suffix(".json")?.to_owned().try_into().ok())
     }
 
     /// The sessions that have no log, but a state or a checkpoint, either of which can hold a

@@ -7,7 +7,6 @@ pub(crate) mod tests;
 mod texts;
 
 use std::collections::BTreeMap;
-use std::hash::BuildHasher;
 use std::ops::Index;
 use std::path::Path;
 
@@ -18,6 +17,7 @@ pub use entry::Entry;
 pub use fold::{Attribution, Counts, Run, Turn};
 pub use texts::Sym;
 
+use crate::digest::digest;
 use crate::event::{Acceptance, Edit, Event, Handoff, Millis, Place, Subagent, What};
 use crate::text::relative;
 
@@ -80,8 +80,7 @@ impl Timeline {
 
     /// Adds an event, unless it is a repeat.
     pub fn push(&mut self, event: &Event<'_>) {
-        let hash = |identity| foldhash::quality::FixedState::default().hash_one(identity);
-        if event.identity().is_some_and(|identity| !self.seen.insert(hash(identity))) {
+        if event.identity().is_some_and(|identity| !self.seen.insert(digest(identity))) {
             return;
         }
         if self.cwd.is_empty() {

@@ -13,7 +13,7 @@ use crate::history::survey::Session;
 use crate::render::icons::Icons;
 use crate::render::present::{caveat, present};
 use crate::render::row::Tone;
-use crate::rules::Tests;
+use crate::rules::{Tests, all_of};
 use crate::settings::IconSet;
 use crate::timeline::Entry;
 
@@ -219,11 +219,9 @@ fn findings(session: &Session<'_>, entry: &Entry, mut found: Findings) -> Vec<Sh
         rows.push(Shown { role, tone: "bad", label, subject, detail, key });
     };
     let what = || present(session.timeline, entry, Icons::of(IconSet::Default)).detail;
-    let mut needs: Vec<String> = found.broken_rules.into_iter().map(|rule| rule.needs).collect();
-    needs.dedup();
+    let needs = all_of(found.broken_rules.into_iter().map(|rule| rule.needs));
     if !needs.is_empty() {
-        let needs = format!("needs {}", needs.join(", and "));
-        add(Role::BrokenRule, "broken rule", needs, what(), String::new());
+        add(Role::BrokenRule, "broken rule", format!("needs {needs}"), what(), String::new());
     }
     for step in found.broken_steps {
         found.flags.retain(|flag| *flag != step.reason);

@@ -16,7 +16,7 @@ use super::open_call::{OpenCall, Stamped, Update};
 use crate::changes::{Snapshot, digest};
 use crate::event::SessionId;
 use crate::store::Store;
-use crate::store::files::{age, open_private};
+use crate::store::files::{age, names_in, open_private};
 
 /// An edit that has not reported back after this long is no longer under way.
 const LONGEST_EDIT: Duration = Duration::from_mins(10);
@@ -92,8 +92,7 @@ impl Calls {
     }
 
     pub fn list(&self) -> Vec<Key> {
-        let entries = fs::read_dir(&self.dir).into_iter().flatten().flatten();
-        entries.filter_map(|entry| Key::named(entry.file_name().to_str()?)).collect()
+        names_in(&self.dir).filter_map(|name| Key::named(&name)).collect()
     }
 
     /// The calls that will still compare a snapshot with the files, or are doing so now.
