@@ -14,6 +14,7 @@ mod event;
 mod fingerprint;
 mod git;
 mod globs;
+mod handwritten;
 mod host;
 mod mask;
 mod process;

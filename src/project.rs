@@ -12,6 +12,7 @@ pub struct Project {
     pub root: PathBuf,
     /// This worktree's own git folder; `None` outside git.
     pub git_dir: Option<PathBuf>,
+    is_repository: bool,
 }
 
 impl Project {
@@ -23,16 +24,21 @@ impl Project {
     pub fn of_resolved(dir: &Path) -> Self {
         for root in dir.ancestors() {
             let git_dir = git_dir_of(root);
-            if (git_dir.is_some() || has_jj(root)) && !is_shared(root) {
-                return Project { root: root.to_owned(), git_dir };
+            if (git_dir.is_some() || root.join(".jj").is_dir()) && !is_shared(root) {
+                return Project { root: root.to_owned(), git_dir, is_repository: true };
             }
         }
-        Project { root: dir.to_owned(), git_dir: None }
+        Project::unmanaged(dir)
+    }
+
+    /// A directory that is in no repository.
+    pub fn unmanaged(dir: &Path) -> Self {
+        Project { root: dir.to_owned(), git_dir: None, is_repository: false }
     }
 
     /// Whether git or jj manages it. If not, its root is merely the directory that was asked about.
     pub fn is_repository(&self) -> bool {
-        self.git_dir.is_some() || has_jj(&self.root)
+        self.is_repository
     }
 
     pub fn git(&self) -> Checkout<'_> {
@@ -47,10 +53,6 @@ impl Project {
     pub fn branch(&self) -> Option<String> {
         self.git().branch()
     }
-}
-
-fn has_jj(dir: &Path) -> bool {
-    dir.join(".jj").is_dir()
 }
 
 /// Whether anyone may create files here, as in `/tmp`. A `.git` in such a folder is not a project:

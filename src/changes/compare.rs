@@ -139,11 +139,7 @@ impl Snapshot {
         if project.root != *root && (baseline.linked || (self.scope.git.moves && is_empty())) {
             return Ok(Vec::new());
         }
-        let project = if project.root == *root {
-            project
-        } else {
-            Project { root: root.clone(), git_dir: None }
-        };
+        let project = if project.root == *root { project } else { Project::unmanaged(root) };
         let ignored = git::records(self.listing(ignored).0).collect();
         let known = Known { folders: before.folders().collect(), ignored };
         let walked = walk(&project, ignoring, &self.scope.skipped, &known, deadline)?;

@@ -10,7 +10,7 @@ use crate::event::SessionId;
 use crate::mux::WaitFile;
 use crate::pane::input::Input;
 use crate::pane::state::{Size, State};
-use crate::pane::{Pane, embed};
+use crate::pane::{Pane, embed, wait};
 
 #[derive(clap::Args)]
 pub struct FrameArgs {
@@ -85,6 +85,6 @@ pub fn frame(args: FrameArgs, context: &Context) -> Result<ExitCode> {
 
 pub fn wait(args: &WaitArgs, context: &Context) -> Result<ExitCode> {
     let (cursor, settings) = (args.since.as_deref(), context.settings.clone());
-    embed::wait(cursor, args.wait_file.path(&context.settings)?, settings, context.clock())?;
+    wait::wait(cursor, args.wait_file.path(&context.settings)?, settings, context.clock())?;
     Ok(ExitCode::SUCCESS)
 }

@@ -12,7 +12,7 @@ use crate::shell::{self, Doubts};
 const MINOR: &str = "mkdir rm cp mv touch chmod ln sed echo printf cat tee git source . eval kill";
 
 /// A command text, parsed.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Call {
     pub(super) positions: Vec<Position>,
     /// What the call's exit status says about them.
@@ -57,11 +57,13 @@ impl Call {
     /// `dir` is where the text starts. A text that does not parse is one command, `shell`.
     pub fn parse(text: &str, dir: &Path, patterns: &CommandPatterns) -> Call {
         let Ok(script) = shell::parse(text) else {
-            let (positions, jobs) = (Vec::new(), Vec::new());
-            return Call { positions, meaning: Meaning::default(), jobs, unnamed_work: true };
+            return Call { unnamed_work: true, ..Call::default() };
         };
-        let (positions, meaning) = position::positions(&script);
         let doubts = script.doubts();
+        if script.commands.iter().all(|it| it.outputs.is_empty() && it.only_reads(doubts)) {
+            return Call::default();
+        }
+        let (positions, meaning) = position::positions(&script);
         let job = |(at, Position { command, .. }): (usize, &Position)| {
             let from_start = |it: PathBuf| if it.starts_with("~") { it } else { dir.join(it) };
             let dir = command.dir.clone().map(from_start);

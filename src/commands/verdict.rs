@@ -232,7 +232,9 @@ impl Evidence<'_> {
             _ if self.view == View::Whole => false,
             Style::Direct(_) => false,
             Style::KeepsGoing => true,
-            Style::Wrapper => script_keeps_going(&self.position.command, searchable(self.job.dir.as_deref())),
+            Style::Wrapper => {
+                script_keeps_going(&self.position.command, searchable(self.job.dir.as_deref()))
+            }
         }
     }
 }

@@ -57,8 +57,7 @@ impl View {
     pub fn of(self, output: &str) -> View {
         match self {
             View::Head(limit) | View::Tail(limit)
-                if limit > TRIMMED_LINES
-                    && output.lines().nth(limit - TRIMMED_LINES - 1).is_none() =>
+                if limit > TRIMMED_LINES && count_lines(output) < limit - TRIMMED_LINES =>
             {
                 View::Whole
             }
@@ -69,6 +68,11 @@ impl View {
     pub fn shows_end(self) -> bool {
         matches!(self, View::Tail(_) | View::Whole)
     }
+}
+
+fn count_lines(text: &str) -> usize {
+    let is_open = !text.is_empty() && !text.ends_with('\n');
+    memchr::memchr_iter(b'\n', text.as_bytes()).count() + usize::from(is_open)
 }
 
 /// The number of lines that `head` or `tail` prints, 0 for `+N`, and `None` for any other mode.

@@ -8,7 +8,7 @@ use crate::error::hinted;
 use crate::event::Millis;
 use crate::fingerprint::letters;
 use crate::git::{Checkout, records};
-use crate::settings::read_typed;
+use crate::handwritten::read_typed;
 
 /// Beyond this many untracked files, the rest are matched by path and time.
 const MOST_UNTRACKED_READ: usize = 500;

@@ -74,7 +74,8 @@ impl<T> Command<T> {
     }
 
     pub(super) fn map<'s, U>(&'s self, to: &mut impl FnMut(&'s T) -> U) -> Command<U> {
-        let Command { kind, result, partial, elsewhere, passed, failed, duration_ms, nth, .. } = *self;
+        let Command { kind, result, partial, elsewhere, passed, failed, duration_ms, nth, .. } =
+            *self;
         let (label, commit, subject) = (to(&self.label), to(&self.commit), to(&self.subject));
         Command {
             kind,

@@ -12,8 +12,9 @@ use super::token::{Claims, Delegate, Token, did};
 use super::{audit, keys};
 use crate::error::hinted;
 use crate::event::{Millis, now};
+use crate::handwritten::read_typed;
 use crate::project::Project;
-use crate::settings::{Settings, read_typed};
+use crate::settings::Settings;
 use crate::store::Store;
 use crate::store::files::{paths_in, remove};
 

@@ -10,8 +10,9 @@ use serde_json::{Map, Value, json};
 
 use super::token::{did, from_base64, to_base64};
 use crate::error::hinted;
+use crate::handwritten::read_typed;
 use crate::project::resolve;
-use crate::settings::{Settings, read_typed};
+use crate::settings::Settings;
 use crate::store::files::{open_private, replace_with};
 
 pub fn folder(settings: &Settings) -> PathBuf {

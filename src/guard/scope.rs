@@ -167,7 +167,7 @@ mod tests {
 
     #[test]
     fn typed_scopes_and_times_are_tidied_or_refused() {
-        let project = Project { root: "/my proj".into(), git_dir: None };
+        let project = Project::unmanaged("/my proj".as_ref());
         let scopes = parse(" Test.Run, readonly,,Git.Push.my proj.Main,deploy.prod", &project);
         let tidy = ["code.read", "deploy.prod", "git.push.my proj.Main", "test.run"];
         assert_eq!(scopes.unwrap(), tidy);

@@ -8,7 +8,7 @@ use std::process::{Command, Output};
 use serde::Serialize;
 
 use super::progress::short;
-use crate::settings::toml_problem;
+use crate::handwritten::toml_problem;
 
 const LARGEST: u64 = 64 << 20;
 

@@ -10,9 +10,10 @@ use anyhow::{Context, Result, bail};
 use super::opencode;
 use super::process::{self, Ending, Stream};
 use crate::error::hinted;
+use crate::handwritten::read_typed;
 use crate::hosts::install::program;
 use crate::render::cells::escaped;
-use crate::settings::{Settings, read_typed};
+use crate::settings::Settings;
 use crate::store::files::open_private;
 
 const LONGEST_LISTING: Duration = Duration::from_secs(25);

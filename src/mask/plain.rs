@@ -56,6 +56,9 @@ pub fn is_plain(word: &str) -> bool {
     if word.len() < SHORTEST_PASSWORD {
         return true;
     }
+    if word.bytes().all(|byte| byte.is_ascii_lowercase()) {
+        return reads_as_words(word);
+    }
     if let Some((scheme, address)) = word.split_once("://") {
         let mut pieces = address.split(|c| is_separator(c) || "?&#@*".contains(c));
         return is_plain_piece(scheme.rsplit(is_separator).next().unwrap_or(scheme))

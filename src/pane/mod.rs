@@ -25,6 +25,7 @@ mod terminal;
 mod tests;
 mod update;
 mod view;
+pub mod wait;
 pub mod watch;
 mod window;
 

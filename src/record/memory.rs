@@ -35,7 +35,8 @@ impl Recorder<'_> {
     pub fn take_step(&mut self, at: Millis) -> Vec<Event<'static>> {
         let (step, mut events) = (self.step, Vec::new());
         if self.state.cwd.is_empty() {
-            self.state.cwd = self.places.of_dir(step.started_in()).dir.to_string_lossy().into_owned();
+            self.state.cwd =
+                self.places.of_dir(step.started_in()).dir.to_string_lossy().into_owned();
         }
         if self.state.repo.is_empty() {
             let home = self.places.of_dir(Path::new(&self.state.cwd));

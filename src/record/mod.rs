@@ -7,6 +7,7 @@ mod enforced;
 pub mod gate;
 pub mod memory;
 pub mod place;
+mod presence;
 pub mod reload;
 pub mod shell;
 pub mod status;
@@ -15,18 +16,16 @@ mod trail;
 
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
-use crate::action::{Action, Step};
+use crate::action::Step;
 use crate::event::{Event, What, now};
-use crate::process::is_running;
+use crate::hosts;
 use crate::review::Review;
 use crate::settings::Settings;
-use crate::status::Signal;
 use crate::store::rulebook::Rulebook;
-use crate::store::state::{LockedState, Presence, State};
+use crate::store::state::{LockedState, State};
 use crate::store::{Stamp, Store};
-use crate::{hosts, mux};
 use memory::Recorder;
 use place::Places;
 
@@ -146,62 +145,5 @@ impl<'r> Recording<'r> {
     /// Keeps a failure for the hook to file.
     pub fn note<T>(&mut self, result: Result<T>) -> Option<T> {
         result.map_err(|failure| self.failures.push(failure)).ok()
-    }
-
-    /// Notes where the session runs, and returns whether it has just come to the fore there.
-    fn note_presence(&mut self) -> bool {
-        let (process, state) = (self.step.process, &mut self.state);
-        let any = |wanted: fn(&Action) -> bool| self.step.actions.iter().any(wanted);
-        if any(|action| matches!(action, Action::SessionEnd)) {
-            state.presence = None;
-            return false;
-        }
-        // A subagent may be another program, such as a hand-off, and says nothing of the session.
-        let arrived =
-            self.step.agent.is_none() && (state.host.is_none() || any(Action::tells_where));
-        // A daemon does not know the terminal, so the one that showed the session still counts.
-        let is_open = |it: &&mut Presence| it.pid.is_some_and(|pid| is_running(pid, it.seen));
-        let terminal =
-            state.presence.as_mut().filter(|it| arrived && process.shared && is_open(it));
-        if let Some(presence) = terminal {
-            presence.seen = now();
-        } else if arrived {
-            let visible = process.attended && !process.shared;
-            let pane = visible.then(|| mux::own_pane(self.settings)).flatten();
-            let pid = process.pid.filter(|_| !process.shared);
-            let server = process.pid.filter(|_| process.shared);
-            let known = state.presence.as_ref().and_then(|presence| presence.pid);
-            let client = server.and_then(|_| hosts::client(self.step, known, self.settings));
-            let (pid, pane) = (pid.or(client), pane.or_else(|| mux::pane_of(client?)));
-            let transcript = self.step.transcript.clone();
-            state.presence = Some(Presence { pid, server, pane, transcript, seen: now() });
-            state.unattended = !process.attended && !process.background;
-        }
-        arrived
-    }
-
-    /// Keeps the list of running sessions in step with the saved state.
-    fn announce(&mut self, arrived: bool) {
-        let session = &self.step.session;
-        let ended = self.step.actions.iter().any(|action| matches!(action, Action::SessionEnd));
-        if ended && self.store.log(session).is_none() {
-            // Nothing lists such a session, so nothing would ever clear its last prompt away.
-            self.store.forget(session);
-        } else if ended {
-            self.store.unmark_live(session);
-        } else if arrived {
-            let marked = self.store.mark_live(session).context("cannot mark the session as live");
-            self.note(marked);
-        }
-        let starts =
-            |it: &Action| matches!(it, Action::SessionStart | Action::Signal(Signal::Shown));
-        if self.step.actions.iter().any(starts) {
-            self.store.sweep(self.settings.idle);
-            let pane = self.state.presence.as_ref().and_then(|it| it.pane.as_ref());
-            if let Some(pane) = pane.filter(|_| !self.step.process.shared) {
-                let opened = mux::session_started(pane, self.settings);
-                self.note(opened);
-            }
-        }
     }
 }

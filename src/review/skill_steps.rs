@@ -7,11 +7,12 @@ use foldhash::HashMap;
 use indexmap::IndexMap;
 
 use crate::event::{Millis, same_skill};
+use crate::handwritten::read_typed;
 use crate::host::Host;
 use crate::hosts;
 use crate::project::resolve;
 use crate::rules::Rules;
-use crate::settings::{Settings, read_typed};
+use crate::settings::Settings;
 use crate::steps::{self, Step, overridden, profiles};
 use crate::store::Store;
 use crate::store::files::{FileStamp, stamp};

@@ -19,7 +19,7 @@ pub use verdicts::{Breach, Setting, Verdicts, all_of};
 use crate::commands::{CommandPatterns, FileKind, FilePatterns};
 use crate::event::{same_skill, typed_name};
 use crate::globs::Globs;
-use crate::settings::{line_at, toml_problem};
+use crate::handwritten::{line_at, toml_problem};
 use crate::steps::{self, Adopted, Mode, Step, overridden};
 pub use crate::text::relative;
 

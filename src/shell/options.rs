@@ -6,13 +6,16 @@ use super::Word;
 pub fn listed(list: &str, name: &str) -> bool {
     // Splitting the list takes ten times as long, and every command meets many lists.
     let (list, name) = (list.as_bytes(), name.as_bytes());
+    let (Some(&first), Some(&last)) = (name.first(), name.last()) else { return false };
     let is_at = |start: usize| {
         (start == 0 || list[start - 1] == b' ')
             && list.get(start + name.len()).is_none_or(|&after| after == b' ')
             && list[start..].starts_with(name)
     };
-    name.first().is_some_and(|&first| memchr::memchr_iter(first, list).any(is_at))
-        && !name.contains(&b' ')
+    let ends = list.iter().zip(list.get(name.len() - 1..).unwrap_or_default());
+    // With no early exit, the compiler tests many places at once.
+    let may_be_there = ends.fold(false, |found, (&a, &z)| found | ((a == first) & (z == last)));
+    may_be_there && memchr::memchr_iter(first, list).any(is_at) && !name.contains(&b' ')
 }
 
 /// A command's arguments, split into options and operands.

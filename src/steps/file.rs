@@ -9,7 +9,7 @@ use toml::{Spanned, Value};
 use super::pattern::{Pattern, Patterns};
 use super::{Asks, Step};
 use crate::event::{same_skill, typed_name};
-use crate::settings::{line_at, toml_problem};
+use crate::handwritten::{line_at, toml_problem};
 
 const KEYS: [&str; 10] =
     ["name", "skill", "need", "before", "since", "when", "unless", "never", "until", "enforce"];

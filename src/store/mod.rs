@@ -11,6 +11,7 @@ pub mod host_marks;
 mod index;
 pub mod live;
 mod looked;
+mod lookup;
 mod read;
 pub mod records;
 pub mod rulebook;

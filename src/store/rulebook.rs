@@ -8,9 +8,9 @@ use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
 
 use crate::event::{Edit, Place, SessionId};
+use crate::handwritten::read_typed;
 use crate::project::{Project, resolve};
 use crate::rules::{self, FILE_NAME, Rule, Rules, relative};
-use crate::settings::read_typed;
 use crate::store::Store;
 use crate::store::files::{FileStamp, stamp};
 use crate::store::state::Enforced;
@@ -195,19 +195,6 @@ impl Rulebook {
 
     pub fn problems(&self) -> impl Iterator<Item = &str> {
         self.files.values().filter_map(|file| file.rules.as_ref().err()).map(String::as_str)
-    }
-}
-
-/// For a reader of transcripts, in which the directory seldom changes.
-#[derive(Default)]
-pub struct LatestRules(Option<(PathBuf, Arc<Rules>)>);
-
-impl LatestRules {
-    /// The rules file at the root of the project that `dir` is in.
-    pub fn of(&mut self, dir: &Path) -> &Rules {
-        self.0.take_if(|(known, _)| known != dir);
-        let read = || (dir.to_owned(), Rulebook::default().project(&dir.to_string_lossy()));
-        &self.0.get_or_insert_with(read).1
     }
 }
 

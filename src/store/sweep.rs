@@ -72,7 +72,8 @@ fn a_side_panes_mark_stays_as_long_as_its_process_however_old_it_is() {
     let store = Store::new(dir.path());
     let marks = [("open", std::process::id()), ("killed", i32::MAX as u32)].map(|(id, pid)| {
         let file = store.side_pane_file(&SessionId::new(id));
-        super::files::replace(&file, format!("[{pid},{}]", crate::event::now()).as_bytes()).unwrap();
+        super::files::replace(&file, format!("[{pid},{}]", crate::event::now()).as_bytes())
+            .unwrap();
         fs::File::open(&file).unwrap().set_modified(std::time::SystemTime::now() - WEEK).unwrap();
         file
     });

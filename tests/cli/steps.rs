@@ -317,7 +317,9 @@ fn a_run_in_an_unrelated_folder_keeps_its_result_and_does_not_count_for_the_proj
         assert_eq!([&report["tests"], &report["steps"][0]["verdict"]], ["stale", "pending"]);
     }
     assert!(sandbox.ok(&["frame", "--width", "40"]).contains("elsewhere: 4 passed"));
-    assert!(runs(&agent, "cd ../scratch && pytest && cd ../proj && git commit", "").contains("deny"));
+    assert!(
+        runs(&agent, "cd ../scratch && pytest && cd ../proj && git commit", "").contains("deny")
+    );
     runs(&agent, "cd ~/proj/src && pytest", PASSED);
     runs(&agent, "cd ../scratch && pytest | tail", FAILED);
     assert_eq!([&report()["tests"], &report()["steps"][0]["verdict"]], ["pass", "kept"]);
@@ -363,13 +365,15 @@ fn the_hook_and_a_scan_both_take_commands_from_the_project_that_the_session_star
     transcript.prompt("add tax").edit("a.py").cwd = sandbox.home.join("other");
     agent.base["cwd"] = json!(transcript.cwd);
     for command in ["ours", "theirs"] {
-        runs(&agent, command, "");
+        runs(&agent, command, PASSED);
         transcript.call(command, "Bash", json!({"command": command}), true);
+        transcript.rows.last_mut().unwrap()["toolUseResult"] = json!({"stdout": PASSED});
     }
     transcript.save();
     sandbox.ok(&["scan"]);
     for session in ["hooked", "scanned"] {
         let commands = &sandbox.json(&["report", session, "--json"])["commands"];
         assert_eq!([&commands[0]["kind"], &commands[1]["kind"]], ["test", "other"], "{session}");
+        assert_eq!(commands[0]["passed"], 4, "{session}");
     }
 }

@@ -10,9 +10,9 @@ use crate::action::FileEdit;
 use crate::commands::adds_inline_test;
 use crate::event::Change;
 use crate::fingerprint::Lines;
+use crate::handwritten::read_typed;
 use crate::hosts::shared::json::or_default;
 use crate::hosts::shared::patch;
-use crate::settings::read_typed;
 use crate::text::Text;
 
 #[derive(Default, Deserialize)]

@@ -27,9 +27,10 @@ use super::shared::protocol;
 use super::shared::skills::InstalledSkill;
 use crate::action::{Action, Reply, Step};
 use crate::event::{Event, SessionId};
+use crate::handwritten::{read_typed, toml_problem};
 use crate::host::Host;
 use crate::project::resolve;
-use crate::settings::{Settings, read_typed, toml_problem};
+use crate::settings::Settings;
 use crate::status::Signal;
 use crate::store::live::Live;
 

@@ -9,9 +9,9 @@ use serde_json::value::RawValue;
 use super::shell;
 use crate::action::{Action, Call, FileEdit, Intent, Outcome};
 use crate::event::Change;
+use crate::handwritten::read_typed;
 use crate::hosts::shared::json::arguments;
 use crate::hosts::shared::patch;
-use crate::settings::read_typed;
 use crate::text::Text;
 
 #[derive(Default, Deserialize)]

@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::home;
+use crate::handwritten::read_typed;
 use crate::project::{Project, resolve};
-use crate::settings::{Settings, expand_tilde, read_typed};
+use crate::settings::{Settings, expand_tilde};
 
 const FILES: [&str; 2] = ["opencode.json", "opencode.jsonc"];
 

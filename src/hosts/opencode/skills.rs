@@ -8,10 +8,11 @@ use serde_json::value::RawValue;
 use super::{config, plugin_skills, tools, transcript};
 use crate::action::{Action, Call, Intent};
 use crate::event::Source;
+use crate::handwritten::read_typed;
 use crate::hosts::shared::front_matter::name_in;
 use crate::hosts::shared::skills::{FILE_NAME, InstalledSkill, declared_name, folder_name, load};
 use crate::project::resolve;
-use crate::settings::{Settings, read_typed};
+use crate::settings::Settings;
 
 /// The skill that is built into opencode, and its heading.
 const BUNDLED: (&str, &str) = ("customize-opencode", "\n# Customizing opencode\n");

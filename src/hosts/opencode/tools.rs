@@ -10,8 +10,8 @@ use crate::action::{Action, Call, FileEdit, Intent, Started};
 use crate::event::Change;
 use crate::hosts::shared::json::{arguments, or_default};
 
+use crate::handwritten::read_typed;
 use crate::hosts::shared::patch;
-use crate::settings::read_typed;
 use crate::text::Text;
 
 #[derive(Default, Deserialize)]

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::json::items;
 use crate::error::hinted;
-use crate::settings::read_typed;
+use crate::handwritten::read_typed;
 
 /// One of a host's JSON files; `null` if there is none.
 pub fn read_json(file: &Path) -> Result<Value> {

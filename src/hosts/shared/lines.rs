@@ -155,6 +155,27 @@ pub fn value(after: &[u8]) -> Option<&[u8]> {
     Some(&rest[..memchr(b'"', rest)?])
 }
 
+/// Where the closing quote is in `text`, which starts inside a JSON string.
+pub fn string_end(text: &[u8]) -> Option<usize> {
+    const BLOCK: usize = 32;
+    let backslashes = |end: usize| text[..end].iter().rev().take_while(|&&b| b == b'\\').count();
+    // Code is full of quotes with one backslash before them. This rules out a whole block of
+    // those at once, which the compiler turns into a few vector instructions.
+    let may_hold_end = |start: usize| {
+        let block =
+            start.checked_sub(2).and_then(|from| text[from..].first_chunk::<{ BLOCK + 2 }>());
+        block.is_none_or(|block| {
+            block.array_windows().fold(false, |found, &[a, b, c]| {
+                found | ((c == b'"') & ((b != b'\\') | (a == b'\\')))
+            })
+        })
+    };
+    (0..text.len()).step_by(BLOCK).filter(|&start| may_hold_end(start)).find_map(|start| {
+        let quotes = memchr::memchr_iter(b'"', &text[start..text.len().min(start + BLOCK)]);
+        quotes.map(|at| start + at).find(|&at| backslashes(at) % 2 == 0)
+    })
+}
+
 /// The first string that has this quoted key, at any depth.
 pub fn first<'t>(text: &'t str, key: &str) -> Option<&'t str> {
     str::from_utf8(value(text.split_once(key)?.1.as_bytes())?).ok()
@@ -178,6 +199,18 @@ mod tests {
         assert_eq!(rows("\u{feff}{}\r\n\r\nnull\n{\"a\":"), (vec!["{}".into()], 1));
         assert!(each_in(&b"{}\r{}\r"[..], |_| true).is_err());
         assert_eq!(rows("{}\n{}"), (vec!["{}".into(); 2], 0));
+    }
+
+    #[test]
+    fn a_string_ends_at_its_first_unescaped_quote_wherever_that_is() {
+        for length in 0..100 {
+            for last in ["", "\\\"", "\\\\", "\\\\\\\""] {
+                let inside = "x".repeat(length % 4) + &"a\\\"b".repeat(length / 4) + last;
+                let text = format!("{inside}\",\"{}\"", "y".repeat(length));
+                assert_eq!(string_end(text.as_bytes()), Some(inside.len()), "{text}");
+                assert_eq!(string_end(inside.as_bytes()), None, "{inside}");
+            }
+        }
     }
 
     #[test]

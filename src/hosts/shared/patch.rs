@@ -11,7 +11,7 @@ use crate::action::FileEdit;
 use crate::commands::adds_inline_test;
 use crate::event::Change;
 use crate::fingerprint::Lines;
-use crate::settings::read_typed;
+use crate::handwritten::read_typed;
 
 /// The longest time from a new file's creation to the end of writing it.
 const LONGEST_WRITE: Duration = Duration::from_millis(500);

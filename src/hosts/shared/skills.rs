@@ -9,8 +9,8 @@ use super::front_matter::{name_in, patterns_in, split_front_matter};
 use super::transcript::tokens;
 use crate::action::Action;
 use crate::event::Source;
+use crate::handwritten::read_typed;
 use crate::project::{Project, resolve};
-use crate::settings::read_typed;
 
 pub const FILE_NAME: &str = "SKILL.md";
 /// The name, on every host, of the typed skill that the hook answers with the report.

@@ -92,7 +92,7 @@ impl Reader<'_> {
             let is_needed = self.agent.is_some() && matches!(call.intent, Intent::Edit(_));
             let input = block.input.filter(|_| is_needed).map(RawValue::to_owned);
             let wants_output = match &call.intent {
-                Intent::Shell { command, .. } => self.commands.wants_output(command, here),
+                Intent::Shell { command, .. } => self.commands.wants_output(command),
                 intent => !matches!(intent, Intent::Read(_)),
             };
             let calls = &mut self.calls;

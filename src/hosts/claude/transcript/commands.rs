@@ -1,5 +1,7 @@
 //! The ends of shell commands, also of those in the background.
 
+use std::sync::Arc;
+
 use super::super::commands::{Ending, Notice};
 use super::reader::Reader;
 use super::row::{Block, Row};
@@ -7,13 +9,16 @@ use crate::action::{Action, Call, Intent};
 use crate::commands::{CommandPatterns, Exit, may_matter};
 use crate::event::Millis;
 use crate::hosts::shared::transcript::PastStep;
-use crate::store::rulebook::LatestRules;
+use crate::rules::Rules;
+use crate::store::rulebook::Rulebook;
 
 #[derive(Default)]
 pub struct Commands {
     background: Vec<Running>,
-    /// The rules, which may name further test commands.
-    rules: LatestRules,
+    /// The directory of the file's first row, and that project's rules. They may name further test
+    /// commands.
+    start: String,
+    rules: Option<Arc<Rules>>,
 }
 
 struct Running {
@@ -35,8 +40,15 @@ impl Commands {
     }
 
     /// Outputs are most of a transcript, and only those of tests and the like are needed.
-    pub fn wants_output(&mut self, command: &str, here: &PastStep) -> bool {
-        may_matter(command, &self.rules.of(&here.step.cwd).commands)
+    pub fn wants_output(&mut self, command: &str) -> bool {
+        let rules = self.rules.get_or_insert_with(|| Rulebook::default().project(&self.start));
+        may_matter(command, &rules.commands)
+    }
+
+    pub fn saw_directory(&mut self, dir: &str) {
+        if self.start.is_empty() {
+            self.start = dir.into();
+        }
     }
 }
 

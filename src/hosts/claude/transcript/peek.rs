@@ -2,7 +2,6 @@
 
 use std::sync::LazyLock;
 
-use memchr::memchr_iter;
 use memchr::memmem::Finder;
 
 use crate::hosts::shared::lines;
@@ -133,11 +132,7 @@ fn strip([first, second]: &[Finder<'_>; 2], mut row: &[u8], stripped: &mut Vec<u
             break;
         };
         let (kept, value) = row.split_at(start);
-        let backslashes =
-            |end: usize| value[..end].iter().rev().take_while(|&&b| b == b'\\').count();
-        let Some(end) = memchr_iter(b'"', value).find(|&end| backslashes(end) % 2 == 0) else {
-            break;
-        };
+        let Some(end) = lines::string_end(value) else { break };
         stripped.extend_from_slice(kept);
         row = &value[end..];
     }

@@ -164,6 +164,7 @@ impl<'r> Reader<'r> {
             return Some(());
         }
         let at = time(&row.timestamp)?;
+        self.commands.saw_directory(&row.cwd);
         let is_result = row.blocks().iter().any(|block| !block.tool_use_id.is_empty());
         match &*row.r#type {
             "user" if is_result => self.take_results(&row, text, at),

@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use indexmap::IndexSet;
 
 use super::{PROJECT_FOLDERS, installed, installed_among, name_of, shown};
+use crate::handwritten::read_typed;
 use crate::hosts::codex::home;
 use crate::hosts::shared::skills::FILE_NAME;
 use crate::project::resolve;
-use crate::settings::{Settings, expand_tilde, read_typed};
+use crate::settings::{Settings, expand_tilde};
 use crate::shell::{self, Word};
 
 /// What a command showed to the model.
