@@ -59,7 +59,7 @@ pub fn run(host: Option<&OsStr>) -> ! {
     // With a full disk or an unwritable folder there is nowhere left to say so.
     failures.iter().for_each(|failure| drop(store.note_failure(failure)));
     // Exits without running destructors: nothing is buffered, and the agent is waiting.
-    signal_hook::low_level::exit(0)
+    std::process::exit(0)
 }
 
 fn caught<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {

@@ -27,7 +27,7 @@ impl Lines {
         audit: &Audit<'_>,
         (at, group): ((usize, usize), &Group),
         since: u32,
-        columns: Columns,
+        heights: &mut Heights,
         mut passes: impl FnMut(u32) -> bool,
     ) -> Anchor {
         let earlier = self.lines.partition_point(|line| group.items[line.at.item as usize] < since);
@@ -45,20 +45,41 @@ impl Lines {
                 self.add_notes(
                     audit,
                     ended.filter(|it| !have_same_notes(audit, it.0, items[0])),
-                    columns,
+                    heights,
                 );
                 self.lines.push(line);
             }
         }
-        self.add_notes(audit, last, columns);
+        self.add_notes(audit, last, heights);
         from
     }
 
-    fn add_notes(&mut self, audit: &Audit<'_>, row: Option<(u32, Line)>, columns: Columns) {
+    fn add_notes(&mut self, audit: &Audit<'_>, row: Option<(u32, Line)>, heights: &mut Heights) {
         let Some((index, line)) = row else { return };
-        let parts = 1..=columns.lines_below(audit, index) as u32;
+        let parts = 1..=heights.below(audit, index);
         let below = |part| Line { at: Anchor { level: Level::Remark, part, ..line.at }, ..line };
         self.lines.extend(parts.map(below));
+    }
+}
+
+/// Counts the lines below rows. Many edits have the same notes, so it remembers the last edit's.
+pub struct Heights {
+    columns: Columns,
+    last_edit: Option<(u32, u32)>,
+}
+
+impl Heights {
+    pub fn new(columns: Columns) -> Self {
+        Heights { columns, last_edit: None }
+    }
+
+    fn below(&mut self, audit: &Audit<'_>, index: u32) -> u32 {
+        let same = self.last_edit.filter(|&(edit, _)| have_same_notes(audit, edit, index));
+        let lines = same.map_or_else(|| self.columns.lines_below(audit, index) as u32, |it| it.1);
+        if audit.timeline.entry(index).edit().is_some() {
+            self.last_edit = Some((index, lines));
+        }
+        lines
     }
 }
 

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use foldhash::HashMap;
 
 use super::filter::RowFilter;
-use super::lines::{Line, Lines};
+use super::lines::{Heights, Line, Lines};
 use super::scene::Scene;
 use super::state::{Anchor, Filter, Fold, Level, State, View};
 use super::view::Columns;
@@ -142,7 +142,7 @@ impl Outline {
                 is_same
             });
         }
-        let mut first = None;
+        let (mut first, mut heights) = (None, Heights::new(columns));
         for (at, since) in changes {
             let section = &self.layout.sections[at.0];
             let mut from = Anchor::of_section(at.0);
@@ -150,7 +150,7 @@ impl Outline {
                 let lines = self.groups.entry(at).or_default();
                 let named = filter.names(section, group);
                 let flags = &mut self.flags;
-                from = lines.update(audit, (at, group), since, columns, |index| {
+                from = lines.update(audit, (at, group), since, &mut heights, |index| {
                     let passes = filter.passes(index, named);
                     // Only a flag that was raised at the end of a turn or a skill can be taken back.
                     if passes && audit.timeline.entry(index).what.place().is_none() {

@@ -167,6 +167,9 @@ impl Evidence {
     pub fn flags_at(&self, index: u32) -> Vec<String> {
         let failing = (self.testing.failing_stop() == Some(index) && self.is_wanted(index))
             .then(|| "ended with failing tests".to_owned());
+        if !self.ever_broke_at(index) {
+            return Vec::from_iter(failing);
+        }
         let reasons =
             failing.into_iter().chain(self.broken_at(index).map(|step| step.judgement.reason));
         reasons.collect::<indexmap::IndexSet<_>>().into_iter().collect()

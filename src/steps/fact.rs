@@ -84,7 +84,7 @@ impl<'f> Observed<'f> {
             what.place().zip(worktree).and_then(|(place, root)| relative(place.path, root));
         let fact = match what {
             What::Edit(edit) => {
-                let path = inside.unwrap_or(edit.place.path.rsplit('/').next()?);
+                let path = inside.or_else(|| edit.place.path.rsplit('/').next())?;
                 let kind = kind_of(path);
                 // A plan may be saved anywhere, but a script in /tmp is not the project's source.
                 if (edit.scratch || inside.is_none()) && kind != FileKind::Docs {

@@ -111,7 +111,8 @@ impl Progress {
         self.end_uses(&seen, &mut taken.decisions);
         self.enter_worktree(seen.worktree);
         let is_done = seen.fact == Fact::Stop(Stop::Done);
-        for scope in self.open.clone() {
+        for at in 0..self.open.len() {
+            let scope = self.open[at];
             if self.scopes[scope].sees(&seen) {
                 self.feed(scope, &seen, &mut taken.decisions);
                 // An agent that is sent back goes on, so the use stays open until the next prompt.

@@ -189,7 +189,7 @@ impl Tracker {
         let mut judgement = self.kept().or_else(|| self.unknown(&here)).unwrap_or_else(|| {
             let how = match &step.asks {
                 Asks::Need { need, .. } => {
-                    self.failure.clone().unwrap_or(format!("with no {need}"))
+                    self.failure.clone().unwrap_or_else(|| format!("with no {need}"))
                 }
                 Asks::Never { until, .. } if until.is_empty() => "against this step".into(),
                 Asks::Never { until, .. } => format!("before a {until}"),

@@ -42,26 +42,31 @@ impl Columns {
 
     /// How many lines follow an item's first.
     pub fn lines_below(self, audit: &Audit<'_>, index: u32) -> usize {
-        let notes = self.notes(audit, index).len();
+        let mut notes = 0;
+        self.each_note(audit, index, |_, lines, _| notes += lines.len());
         if has_columns(audit, index) { notes } else { notes.saturating_sub(1) }
     }
 
     /// The wrapped lines of an item, from the column of the mark on. An edit or a command has them
     /// below its own row. Any other item has only these.
     pub fn notes(self, audit: &Audit<'_>, index: u32) -> Vec<Row> {
-        let is_accepted = audit.timeline.acceptance(index).is_some();
         let mut rows = Vec::new();
-        let mut add = |mark: &str, text: &str, tone| {
-            let text = cells::aligned(text);
-            let lines = cells::wrap(&text, self.width.saturating_sub(self.mark() + 2));
+        self.each_note(audit, index, |mark, lines, tone| {
             // A flag's mark is bold. Several lines of its text would be hard to read so.
             let of_text = if tone == Tone::Error { Tone::Removed } else { tone };
             let marks = std::iter::once(mark).chain(std::iter::repeat(""));
-            rows.extend(
-                marks
-                    .zip(lines)
-                    .map(|(mark, line)| Row::of(mark, tone).padded(2).with(line, of_text)),
-            );
+            let row = |(mark, line)| Row::of(mark, tone).padded(2).with(line, of_text);
+            rows.extend(marks.zip(lines).map(row));
+        });
+        rows
+    }
+
+    /// Gives `take` the mark, the wrapped text and the tone of each note.
+    fn each_note(self, audit: &Audit<'_>, index: u32, mut take: impl FnMut(&str, Vec<&str>, Tone)) {
+        let is_accepted = audit.timeline.acceptance(index).is_some();
+        let width = self.width.saturating_sub(self.mark() + 2);
+        let mut add = |mark: &str, text: &str, tone| {
+            take(mark, cells::wrap(&cells::aligned(text), width), tone);
         };
         if has_row(audit, index) && !has_columns(audit, index) {
             let shown = present(audit.timeline, audit.timeline.entry(index), self.icons);
@@ -77,7 +82,6 @@ impl Columns {
         for reason in brief_flags(audit, index) {
             add(self.icons.broken, &reason, Tone::Error);
         }
-        rows
     }
 }
 

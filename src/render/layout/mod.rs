@@ -91,15 +91,19 @@ impl Group {
 
     /// The prompt or the subagent's description, on one line. Empty where that was not kept.
     pub fn words(&self, audit: &Audit<'_>) -> String {
+        cells::one_line(&audit.timeline[self.text(audit)])
+    }
+
+    /// The same, as it is in the timeline.
+    pub fn text(&self, audit: &Audit<'_>) -> Sym {
         let (timeline, opener) = (audit.timeline, audit.timeline.entry(self.opener));
-        let words = match self.kind {
+        match self.kind {
             GroupKind::Hour => Sym::NONE,
             GroupKind::Turn | GroupKind::MoreOfTurn => timeline.turn(opener.turn).prompt,
             GroupKind::Subagent => {
                 timeline.subagent(opener.agent).map_or(Sym::NONE, |started| started.description)
             }
-        };
-        cells::one_line(&timeline[words])
+        }
     }
 
     /// The same as a heading, which names a subagent that has no description.
