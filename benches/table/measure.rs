@@ -1,6 +1,6 @@
 //! Times work beside its floor, and prints the rows of the table.
 
-use std::io::Write;
+use std::io::{Read, Write};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
@@ -111,6 +111,29 @@ pub fn limit_row(work: &str, measured: f64, unit: &str, target: Option<f64>) {
     // Rounded first, so that nothing prints as -0.0.
     let shown = (measured * 10.0).round() / 10.0 + 0.0;
     println!("| {work} | {shown:.1} {unit} | | | {} |", verdict(measured, unit, target));
+}
+
+/// A row for a viewer's resident memory, beside that of a bare `tail -f`.
+pub fn memory_row(work: &str, mb: f64) {
+    let mut tail = Command::new("tail");
+    let tail = tail.args(["-n1", "-f", file!()]).current_dir(env!("CARGO_MANIFEST_DIR"));
+    let mut tail = tail.stdout(Stdio::piped()).spawn().unwrap();
+    // It has started once it prints.
+    tail.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
+    let floor = memory_mb(tail.id(), "VmRSS");
+    tail.kill().and(tail.wait()).unwrap();
+    let (ratio, verdict) = (mb / floor, verdict(mb, "MB", Some(8.0)));
+    println!("| {work} | {mb:.1} MB | `tail -f`: {floor:.1} MB | {ratio:.1} x | {verdict} |");
+}
+
+/// One of the sizes in a process's status, such as `VmRSS`.
+pub fn memory_mb(pid: u32, name: &str) -> f64 {
+    status_field(&std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap(), name) / 1024.0
+}
+
+pub fn status_field(status: &str, name: &str) -> f64 {
+    let line = status.lines().find_map(|line| line.strip_prefix(name)).unwrap();
+    line.split_whitespace().nth(1).unwrap().parse().unwrap()
 }
 
 fn verdict(measured: f64, unit: &str, target: Option<f64>) -> String {

@@ -12,7 +12,7 @@ use rustix::termios::{Winsize, tcsetwinsize};
 use serde_json::json;
 
 use crate::logs::{log, rules, work_log};
-use crate::measure::{limit_row, ms, percentile};
+use crate::measure::{limit_row, memory_mb, memory_row, ms, percentile, status_field};
 use crate::support::{BIN, Sandbox, feed, succeeded, text};
 use crate::tmux::Tmux;
 
@@ -87,11 +87,6 @@ impl Drop for Watched {
     }
 }
 
-fn status_field(status: &str, name: &str) -> f64 {
-    let line = status.lines().find_map(|line| line.strip_prefix(name)).unwrap();
-    line.split_whitespace().nth(1).unwrap().parse().unwrap()
-}
-
 fn wake_ups(pid: u32) -> f64 {
     let threads = fs::read_dir(format!("/proc/{pid}/task")).unwrap().flatten();
     let statuses =
@@ -104,7 +99,7 @@ fn cpu_ticks(pid: u32) -> String {
 }
 
 fn resident_mb(pid: u32) -> f64 {
-    status_field(&fs::read_to_string(format!("/proc/{pid}/status")).unwrap(), "VmRSS") / 1024.0
+    memory_mb(pid, "VmRSS")
 }
 
 fn descriptors(pid: u32) -> f64 {
@@ -126,12 +121,9 @@ pub fn watch() {
         let (mut pane, mut file) =
             (Watched::start(&sandbox), File::options().append(true).open(path).unwrap());
         if events == 1000 {
-            limit_row(
-                "`watch`, 1,000 events, resident",
-                resident_mb(pane.child.id()),
-                "MB",
-                Some(8.0),
-            );
+            memory_row("`watch`, 1,000 events, resident", resident_mb(pane.child.id()));
+            let own = memory_mb(pane.child.id(), "RssAnon");
+            limit_row("the part of that which no other process shares", own, "MB", None);
             idle_row("`watch`", pane.child.id());
         }
         let paint = |n| {
@@ -277,7 +269,7 @@ pub fn focus() {
         );
         if logs == 0 {
             let pid = tmux.show("%3", "#{pane_pid}").parse().unwrap();
-            limit_row("tmux side pane, 1,000 events, resident", resident_mb(pid), "MB", Some(8.0));
+            memory_row("tmux side pane, 1,000 events, resident", resident_mb(pid));
             idle_row("tmux side pane", pid);
         }
     }

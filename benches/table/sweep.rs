@@ -78,7 +78,7 @@ pub fn run() {
         "segment --state",
         "list",
         "report --branch",
-        "check --branch",
+        "check --branch --require-record",
         "show",
         "skills",
         "skills tdd",

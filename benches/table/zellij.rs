@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::json;
 
-use crate::measure::{limit_row, ms, peak_mb, percentile, ratio_row, side_by_side};
+use crate::measure::{limit_row, memory_row, ms, peak_mb, percentile, ratio_row, side_by_side};
 use crate::support::{Sandbox, succeeded, text};
 use session::Zellij;
 
@@ -156,12 +156,7 @@ fn idle_rows(zellij: &Zellij<'_>, sandbox: &Sandbox) {
     std::thread::sleep(Duration::from_secs(3));
     limit_row("zellij plugin: its wait, idle for 3 s", switches() - before, "wake-ups", Some(0.0));
     let resident = sum(&fs::read_to_string(format!("/proc/{wait}/status")).unwrap(), "VmRSS");
-    limit_row("zellij plugin: its wait, resident", resident / 1024.0, "MB", Some(8.0));
+    memory_row("zellij plugin: its wait, resident", resident / 1024.0);
     let frame = sandbox.command(&["frame", "long", "--json", "--width", "40", "--height", "30"]);
-    limit_row(
-        "zellij plugin: a frame's peak, 1,000 events",
-        peak_mb(sandbox, &frame),
-        "MB",
-        Some(8.0),
-    );
+    memory_row("zellij plugin: a frame's peak, 1,000 events", peak_mb(sandbox, &frame));
 }
