@@ -241,3 +241,29 @@ fn a_mistake_in_the_notify_setting_is_named() {
     let failures = || std::fs::read_to_string(sandbox.logs.join("state/failures.log"));
     eventually(|| failures().unwrap_or_default(), |it| it.contains("cannot run no-such-program"));
 }
+
+#[test]
+fn escape_at_a_permission_of_copilot_ends_the_turn_in_either_order_of_its_rows() {
+    for (last_rows, state) in [
+        (&[][..], "waiting"),
+        (&["permission.completed"], "working"),
+        (&["permission.completed", "abort"], "done"),
+        (&["abort", "permission.completed"], "done"),
+    ] {
+        let sandbox = Sandbox::new();
+        let edit = json!({"path": sandbox.project.join("a.rs"), "file_text": "x"});
+        for mut payload in [
+            json!({"hook_event_name": "UserPromptSubmit", "prompt": "go"}),
+            json!({"hook_event_name": "PostToolUse", "tool_name": "Write", "tool_input": edit}),
+            json!({"hook_event_name": "Notification", "notification_type": "permission_prompt"}),
+        ] {
+            (payload["session_id"], payload["cwd"]) = (json!("s"), json!(sandbox.project));
+            sandbox.hook("copilot", payload);
+        }
+        let kinds = ["assistant.turn_start", "permission.requested"].iter().chain(last_rows);
+        let row = |kind| json!({"type": kind, "data": {}, "timestamp": jiff::Timestamp::now()});
+        let rows: String = kinds.map(|kind| format!("{}\n", row(kind))).collect();
+        sandbox.write("../.copilot/session-state/s/events.jsonl", rows);
+        assert_eq!(sandbox.json(&["list", "--json"])[0]["state"], state, "{last_rows:?}");
+    }
+}

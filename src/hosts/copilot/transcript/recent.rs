@@ -100,8 +100,14 @@ pub fn correct_status(live: &mut Live, settings: &Settings) {
         "assistant.turn_start",
     ];
     let is_asking = activity == Activity::Waiting(Need::Permission);
+    let mut answered = None;
     let last = latest(&file, &kinds, |kind, row, at| {
         let is_old = at < live.state.turn.at;
+        if kind == "permission.completed" && !is_old {
+            // Esc cancels the request and aborts the turn, and those rows come in either order.
+            answered.get_or_insert(at);
+            return None;
+        }
         let counts = is_old || row.agent_id.is_empty() || kind.starts_with("permission.");
         let next = match kind {
             _ if is_old => None,
@@ -112,7 +118,8 @@ pub fn correct_status(live: &mut Live, settings: &Settings) {
         };
         counts.then_some((next, at))
     });
-    if let Some((Some(activity), at)) = last {
+    let answer = answered.filter(|_| is_asking).map(|at| (Activity::Working, at));
+    if let Some((activity, at)) = last.and_then(|(next, at)| Some((next?, at))).or(answer) {
         live.status.change(activity, at);
     }
     live.host_files.push(file);
