@@ -202,7 +202,8 @@ fn no_change_after_a_frame_is_missed_by_wait() {
         &|| drop(claude.edit("a")),
         &|| drop(sandbox.write(".skill-audit.toml", "[[rule]]\npaths = ['a']\nskills = ['x']")),
         &|| drop(sandbox.claude("newer").skill("x")),
-        &|| std::fs::remove_dir_all(&sandbox.logs).unwrap(),
+        // The pending wait may still be writing there, which makes the removal fail.
+        &|| _ = eventually(|| std::fs::remove_dir_all(&sandbox.logs).is_ok(), |gone| *gone),
     ];
     for change in changes {
         let before = pane.keys("");

@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
-/// `scripts/build-release bench` names the release binary; the harness itself stays dynamically
+/// The release binary to test or time in place of cargo's own build. The harness stays dynamically
 /// linked, because a static one starts processes by `fork`, which inflates every floor.
 pub const RELEASE_BINARY: Option<&str> = option_env!("RELEASE_BINARY");
 pub const BIN: &str = match RELEASE_BINARY {

@@ -1,7 +1,7 @@
 //! Installing the plugin, and opening and closing the side pane among other panes.
 
 use super::session::{self, ONE_TERMINAL, Zellij};
-use crate::support::{Sandbox, eventually, text};
+use crate::support::{RELEASE_BINARY, Sandbox, eventually, text};
 
 #[test]
 fn the_printed_lines_give_every_tab_the_pane_and_a_key() {
@@ -30,7 +30,10 @@ fn the_printed_lines_give_every_tab_the_pane_and_a_key() {
 #[test]
 fn install_says_where_to_get_the_plugin_and_uninstall_leaves_nothing() {
     let mut sandbox = Sandbox::new();
-    assert!(sandbox.fails(1, &["install", "zellij"]).contains("integrations/zellij/build.sh"));
+    // A release binary holds the plugin.
+    if RELEASE_BINARY.is_none() {
+        assert!(sandbox.fails(1, &["install", "zellij"]).contains("integrations/zellij/build.sh"));
+    }
     session::install(&sandbox);
     sandbox.ok(&["install", "zellij"]);
     let page = sandbox.write("../page.wasm", "<html>Not Found</html>");
