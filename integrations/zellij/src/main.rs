@@ -7,6 +7,7 @@ mod program;
 mod tab;
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use serde_json::{Value, json};
 use zellij_tile::prelude::*;
@@ -20,6 +21,10 @@ use tab::Tab;
 const RETRY: f64 = 1.0;
 /// How long it shows that a floating pane did not open.
 const TIME_TO_READ: f64 = 5.0;
+/// When `skill-audit pane` launches the plugin, zellij starts it first and adds its pane second. It
+/// does not show a request for permissions that comes between the two. The plugin cannot see its
+/// pane without them, nor ask again while it waits for the answer, so it pauses this long first.
+const TIME_TO_ADD_PANE: Duration = Duration::from_millis(30);
 
 const REFUSED: &str = "Permission refused. This pane needs to run skill-audit, and to see which \
     pane has the focus. Press q, then open it again and answer y.";
@@ -78,6 +83,9 @@ impl ZellijPlugin for Plugin {
             EventType::Timer,
             EventType::Visible,
         ]);
+        if configuration.contains_key("beside") {
+            std::thread::sleep(TIME_TO_ADD_PANE);
+        }
         request_permission(&[PermissionType::RunCommands, PermissionType::ReadApplicationState]);
     }
 
