@@ -21,9 +21,9 @@ use tab::Tab;
 const RETRY: f64 = 1.0;
 /// How long it shows that a floating pane did not open.
 const TIME_TO_READ: f64 = 5.0;
-/// When `skill-audit pane` launches the plugin, zellij starts it first and adds its pane second. It
-/// does not show a request for permissions that comes between the two. The plugin cannot see its
-/// pane without them, nor ask again while it waits for the answer, so it pauses this long first.
+/// How long the plugin pauses before it asks for permissions. zellij starts a plugin before it adds
+/// the pane, and shows no request that comes earlier than the pane. The plugin needs the
+/// permissions to see its pane, so it cannot wait for the pane itself.
 const TIME_TO_ADD_PANE: Duration = Duration::from_millis(30);
 
 const REFUSED: &str = "Permission refused. This pane needs to run skill-audit, and to see which \
@@ -83,9 +83,7 @@ impl ZellijPlugin for Plugin {
             EventType::Timer,
             EventType::Visible,
         ]);
-        if configuration.contains_key("beside") {
-            std::thread::sleep(TIME_TO_ADD_PANE);
-        }
+        std::thread::sleep(TIME_TO_ADD_PANE);
         request_permission(&[PermissionType::RunCommands, PermissionType::ReadApplicationState]);
     }
 

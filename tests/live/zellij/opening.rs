@@ -30,8 +30,10 @@ fn the_printed_lines_give_every_tab_the_pane_and_a_key() {
 #[test]
 fn install_says_where_to_get_the_plugin_and_uninstall_leaves_nothing() {
     let mut sandbox = Sandbox::new();
-    // A release binary holds the plugin.
-    if RELEASE_BINARY.is_none() {
+    if RELEASE_BINARY.is_some() {
+        // A release binary holds the plugin, so it needs no file.
+        sandbox.ok(&["install", "zellij"]);
+    } else {
         assert!(sandbox.fails(1, &["install", "zellij"]).contains("integrations/zellij/build.sh"));
     }
     session::install(&sandbox);
