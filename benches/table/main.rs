@@ -22,6 +22,7 @@ mod history;
 mod host;
 mod logs;
 mod measure;
+mod other_hosts;
 mod pane;
 mod record;
 mod shell;
@@ -34,11 +35,13 @@ fn main() {
         ("rules", record::many_rules),
         ("evidence", evidence::run),
         ("host", host::run),
+        ("other-hosts", other_hosts::run),
         ("viewers", record::viewers),
         ("watch", pane::watch),
         ("board", pane::board),
         ("million", pane::million),
         ("focus", pane::focus),
+        ("next", pane::next),
         ("zellij", zellij::run),
         ("shell", shell::run),
         ("history", history::run),

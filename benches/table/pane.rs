@@ -12,7 +12,10 @@ use rustix::termios::{Winsize, tcsetwinsize};
 use serde_json::json;
 
 use crate::logs::{log, rules, work_log};
-use crate::measure::{limit_row, memory_mb, memory_row, ms, percentile, status_field};
+use crate::measure::{
+    limit_row, memory_mb, memory_row, ms, percentile, ratio_row, side_by_side, status_field, time,
+    time_fed,
+};
 use crate::support::{BIN, Sandbox, feed, succeeded, text};
 use crate::tmux::Tmux;
 
@@ -227,6 +230,34 @@ pub fn million() {
         None,
     );
     limit_row("descriptors that it gained", descriptors(pid) - before.1, "", Some(0.0));
+}
+
+/// Each agent waits in a tmux window of its own.
+pub fn next() {
+    for agents in [2, 10, 100] {
+        let sandbox = Sandbox::new();
+        let tmux = Tmux::start(&sandbox, 160, 50, &["cat"]);
+        let _terminal = tmux.attach(160, 50);
+        for n in 1..=agents {
+            let (pane, session) = (format!("%{n}"), format!("s{n}"));
+            tmux.run(&["new-window", "-d", "cat"]);
+            sandbox.write(sandbox.log(&session), work_log(1000, &sandbox.project));
+            let mut hook = sandbox.command(&["hook", "claude"]);
+            hook.envs(tmux.env(&pane)).env("CLAUDE_PID", tmux.show(&pane, "#{pane_pid}"));
+            for event in ["SessionStart", "PermissionRequest"] {
+                let call = json!({"tool_name": "Edit", "tool_input": {}});
+                time_fed(&mut hook, sandbox.claude(&session).payload(event, call));
+            }
+        }
+        let go = || {
+            let took = time(sandbox.command(&["next"]).envs(tmux.env("%0")));
+            assert_eq!(tmux.show("%0", "#{window_active}"), "0");
+            took
+        };
+        let back = || time(tmux.command().args(["select-window", "-t", "%0"]));
+        let work = format!("`next` in tmux, {agents} agents waiting");
+        ratio_row(&work, "`tmux select-window`", side_by_side(30, go, back), None);
+    }
 }
 
 /// Timed through tmux's client, whose own start-up is in the figure twice.
