@@ -37,14 +37,14 @@ fn hooks_run_once_the_user_trusts_them_and_find_their_pane_under_the_daemon() {
     let daemon = Daemon(&rig);
     let tmux = Tmux::start(&rig, 120, 40, &["env", "codex"]);
     tmux.sees("%0", "Trust all");
-    // Codex drops keys that come just after it has drawn the question.
+    // Codex drops keys that come just after it has drawn the question, so each key depends on
+    // what is selected.
     let trust = || {
-        let asking = || tmux.screen("%0").contains("Trust all");
-        for key in ["2", "Enter"] {
-            if asking() {
-                tmux.keys("%0", &[key]);
-                std::thread::sleep(std::time::Duration::from_millis(300));
-            }
+        let screen = tmux.screen("%0");
+        if screen.contains("› 1. Review hooks") {
+            tmux.keys("%0", &["2"]);
+        } else if screen.contains("› 2. Trust all") {
+            tmux.keys("%0", &["Enter"]);
         }
         rig.read("../.codex/config.toml")
     };
