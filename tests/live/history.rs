@@ -17,8 +17,15 @@ fn a_scan_adds_nothing_to_a_hand_off_that_the_hooks_recorded_under_its_caller() 
     rig.script("PLAN", [shell(&format!("{BIN} handoff run --model mock/coder CODE"))]);
     rig.script("CODE", [write("a.md", "a\n"), read("a.md"), shell("touch b")]);
     rig.run(Host::Claude, "PLAN");
+    let recorded = rig.ok(&["export", "--format", "ndjson"]);
     let scanned = rig.json(&["scan", "--json"]);
-    assert_eq!([&scanned["sessions"], &scanned["known"]], [0, 1]);
+    assert_eq!(
+        [&scanned["sessions"], &scanned["known"]],
+        [0, 1],
+        "from the hooks:\n{recorded}after the scan:\n{}hand-offs:\n{}",
+        rig.ok(&["export", "--format", "ndjson"]),
+        rig.ok(&["handoff", "report"])
+    );
 }
 
 #[test]
