@@ -1,5 +1,6 @@
 //! The side pane in a real zellij: what holds for the plugin and the command pane alike.
 
+mod late_answers;
 mod macos;
 mod opening;
 mod plugin;

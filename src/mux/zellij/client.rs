@@ -8,7 +8,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 
-use super::retry::{TIMEOUT, within};
+use super::dumped_layout::DumpedLayout;
+use super::retry::{TIMEOUT, changed, within};
 
 pub const NAME: &str = "zellij";
 pub const SESSION_VARIABLE: &str = "ZELLIJ_SESSION_NAME";
@@ -80,19 +81,32 @@ fn run_once(client: &mut Command) -> Result<String> {
 }
 
 pub fn action(args: &[&str]) -> Result<()> {
-    run(zellij(&["action"]).args(args)).map(drop)
+    run(&mut own_client(args)).map(drop)
 }
 
-fn ask(question: &str) -> Result<String> {
-    ask_by(&mut zellij(&["action", question]), question)
+/// The command for an action in the session that this process runs in.
+fn own_client(action: &[&str]) -> Command {
+    zellij(&[&["action"], action].concat())
 }
 
-/// Runs an action that changes nothing, and so can be repeated until it prints an answer.
-pub fn ask_by(client: &mut Command, question: &str) -> Result<String> {
-    let answer = || {
-        let answer = run(client);
-        Some(answer).filter(|answer| !answer.as_ref().is_ok_and(|text| text.trim().is_empty()))
-    };
+/// The focus of each attached client. `client` makes the command for an action.
+pub fn ask_focus(client: impl Fn(&[&str]) -> Command) -> Result<Vec<Focused>> {
+    Ok(clients(&ask(client, "list-clients", "CLIENT_ID ")?))
+}
+
+pub fn ask_layout(client: impl Fn(&[&str]) -> Command) -> Result<DumpedLayout> {
+    ask(client, "dump-layout", "layout {").map(DumpedLayout)
+}
+
+/// Repeats a question until what it prints starts as an answer to it does.
+///
+/// zellij 0.43 gives a new client the id of one that has just left, and with it any answer that was
+/// on its way there. So even an answer of the right kind may be from before our last action. But
+/// answers come in order: once one shows a change, none after it is older.
+fn ask(client: impl Fn(&[&str]) -> Command, question: &str, start: &str) -> Result<String> {
+    let is_for_another = |text: &String| !text.lines().any(|line| line.starts_with(start));
+    let answer =
+        || Some(run(&mut client(&[question]))).filter(|it| !it.as_ref().is_ok_and(is_for_another));
     within(TIMEOUT, answer).with_context(|| format!("zellij does not answer {question}"))?
 }
 
@@ -105,56 +119,45 @@ pub fn popup(argv: &[String]) -> Command {
 
 /// The focus of a client that is in `pane`, else of the first.
 pub fn focus(pane: PaneId) -> Result<Focused> {
-    let all = clients(&ask("list-clients")?);
+    let all = ask_focus(own_client)?;
     let found = all.iter().find(|focused| focused.pane == pane).or(all.first());
     found.copied().context("no terminal is attached to this zellij session")
 }
 
 pub fn focus_of(client: u32) -> Result<PaneId> {
-    let all = clients(&ask("list-clients")?);
+    let all = ask_focus(own_client)?;
     let found = all.iter().find(|focused| focused.client == client);
     found.map(|focused| focused.pane).context("the terminal has left this zellij session")
 }
 
 /// If a client is in this terminal, the directories of all focused panes, which include its own.
 pub fn directories_if_focused(session: &str, terminal: u32) -> Option<Vec<PathBuf>> {
-    let ask = |question| run(zellij(&["action", question]).env(SESSION_VARIABLE, session)).ok();
+    let client = |action: &[&str]| {
+        let mut client = own_client(action);
+        client.env(SESSION_VARIABLE, session);
+        client
+    };
     let is_focused = || {
-        let all = clients(&ask("list-clients")?);
+        let all = ask_focus(client).ok()?;
         all.iter().any(|focused| focused.pane == PaneId::Terminal(terminal)).then_some(())
     };
     is_focused()?;
-    let layout = ask("dump-layout")?;
-    is_focused().map(|()| focused_directories(&layout))
-}
-
-/// Reads `dump-layout`. A pane's `cwd` is relative to the one at the top, and is left out if equal.
-fn focused_directories(layout: &str) -> Vec<PathBuf> {
-    let (mut base, mut dirs) = (PathBuf::new(), Vec::new());
-    for words in layout.lines().filter_map(shlex::split) {
-        match &words[..] {
-            [node, dir] if node == "cwd" => base = dir.into(),
-            [node, flags @ ..] if node == "pane" && flags.iter().any(|it| it == "focus=true") => {
-                dirs.push(
-                    base.join(flags.iter().find_map(|it| it.strip_prefix("cwd=")).unwrap_or("")),
-                );
-            }
-            _ => {}
-        }
-    }
-    dirs
+    let layout = ask_layout(client).ok()?;
+    is_focused().map(|()| layout.focused_directories())
 }
 
 /// While floating panes show, they have the focus, and zellij cannot split a pane.
 pub fn show_floating_panes(showing: bool) -> Result<()> {
-    if shows_floating_panes(&ask("dump-layout")?) != showing {
+    let are_shown = || ask_layout(own_client).map(|layout| layout.shows_floating_panes());
+    if are_shown()? != showing {
         action(&["toggle-floating-panes"])?;
+        changed(&!showing, are_shown)?;
     }
     Ok(())
 }
 
 /// Reads the table of `list-clients`.
-pub fn clients(table: &str) -> Vec<Focused> {
+fn clients(table: &str) -> Vec<Focused> {
     let client = |line: &str| {
         let mut words = line.split_whitespace();
         let client = words.next()?.parse().ok()?;
@@ -165,25 +168,6 @@ pub fn clients(table: &str) -> Vec<Focused> {
         Some(Focused { client, pane })
     };
     table.lines().filter_map(client).collect()
-}
-
-/// Reads the focused tab's line in `dump-layout`, from after its quoted name.
-pub fn shows_floating_panes(layout: &str) -> bool {
-    let tabs = layout.lines().filter(|line| line.trim_start().starts_with("tab name="));
-    tabs.filter_map(|line| line.rsplit('"').next())
-        .any(|flags| flags.contains("focus=true") && !flags.contains("hide_floating_panes=true"))
-}
-
-/// Whether the focused tab in `dump-layout` has floating panes, hidden or not.
-pub fn has_floating_panes(layout: &str) -> bool {
-    let is_focused = |tab: &&str| {
-        tab.lines()
-            .next()
-            .and_then(|it| it.rsplit('"').next())
-            .is_some_and(|it| it.contains("focus=true"))
-    };
-    let tab = layout.split("\n    tab name=").skip(1).find(is_focused).unwrap_or_default();
-    tab.split("\n    }").next().is_some_and(|tab| tab.contains("\n        floating_panes {"))
 }
 
 #[cfg(test)]
@@ -201,22 +185,13 @@ mod tests {
         assert_eq!(panes, [(1, PaneId::Terminal(3)), (2, PaneId::Plugin(0))]);
     }
 
-    #[test]
-    fn a_tabs_name_cannot_pass_for_its_flags() {
-        let layout = |second: &str| {
-            format!("layout {{\n  tab name=\"focus=true\" {{\n  }}\n  tab name=\"b\" {second} {{")
-        };
-        assert!(shows_floating_panes(&layout("focus=true")));
-        assert!(!shows_floating_panes(&layout("focus=true hide_floating_panes=true")));
-    }
-
     proptest! {
         #![proptest_config(crate::timeline::tests::seeded())]
         #[test]
         fn damaged_answers_never_panic(at in 0..TABLE.len(), damage in "(\\PC|[\n_\"]|tab name=)*") {
             let text = format!("{}{damage}{}", &TABLE[..at], &TABLE[at..]);
             prop_assert!(clients(&text).len() <= text.lines().count());
-            prop_assert!(!shows_floating_panes(&text));
+            prop_assert!(!DumpedLayout(text).shows_floating_panes());
         }
     }
 }

@@ -1,6 +1,7 @@
 //! zellij: the side pane of a tab is our plugin if that is installed, and else a command pane.
 
 mod client;
+mod dumped_layout;
 mod plugin_folder;
 mod retry;
 mod session;

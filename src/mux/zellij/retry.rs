@@ -2,6 +2,8 @@
 
 use std::time::{Duration, Instant};
 
+use anyhow::Result;
+
 /// How long zellij gets to carry out a command.
 pub const TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -17,4 +19,11 @@ pub fn within<T>(timeout: Duration, mut check: impl FnMut() -> Option<T>) -> Opt
         }
         std::thread::sleep((start.elapsed() / 20).clamp(SHORTEST, LONGEST));
     }
+}
+
+/// Asks until the answer is no longer `before`. If nothing changes soon, returns the last answer.
+pub fn changed<T: PartialEq>(before: &T, ask: impl Fn() -> Result<T>) -> Result<T> {
+    const TIME_TO_CHANGE: Duration = Duration::from_secs(2);
+    let news = || Some(ask()).filter(|now| !now.as_ref().is_ok_and(|now| now == before));
+    within(TIME_TO_CHANGE, news).unwrap_or_else(ask)
 }

@@ -9,7 +9,9 @@ use std::process::Command;
 use anyhow::Result;
 
 use super::client::{self, NAME, PaneId, SESSION_VARIABLE, zellij};
+use super::dumped_layout::DumpedLayout;
 use super::plugin_folder::{PluginFolders, Tab};
+use super::retry::changed;
 use super::terminals::Terminals;
 use crate::mux::multiplexer::{Location, Sight};
 use crate::settings::Settings;
@@ -61,55 +63,80 @@ impl<'s> Tabs<'s> {
     }
 
     pub fn go_to(&self, terminal: u32) -> Result<bool> {
-        if self.terminals.candidates(terminal).is_empty() || self.focused()?.is_empty() {
+        if self.terminals.candidates(terminal).is_empty() {
             return Ok(false);
         }
-        if let Some(index) = self.tab_of(terminal) {
-            self.act(&["go-to-tab", &(index + 1).to_string()])?;
+        let (layout, mut focus) = (self.layout()?, self.focused()?);
+        if focus.is_empty() {
+            return Ok(false);
         }
-        for _ in self.ask("query-tab-names")?.lines() {
-            if self.search_tab(PaneId::Terminal(terminal))? {
+        if let Some(index) = self.tab_of(terminal).filter(|&it| Some(it) != layout.focused_index())
+        {
+            self.move_focus(&["go-to-tab", &(index + 1).to_string()], &mut focus)?;
+        }
+        for _ in 0..layout.tab_count() {
+            if self.search_tab(PaneId::Terminal(terminal), &mut focus)? {
                 return Ok(true);
             }
-            self.act(&["go-to-next-tab"])?;
+            if layout.tab_count() > 1 {
+                self.move_focus(&["go-to-next-tab"], &mut focus)?;
+            }
         }
         Ok(false)
     }
 
     /// Looks at the tiled panes and the top floating pane. If it is none, leaves the tab as it was.
-    fn search_tab(&self, wanted: PaneId) -> Result<bool> {
-        if self.focused()?.contains(&wanted) {
+    fn search_tab(&self, wanted: PaneId, focus: &mut Vec<PaneId>) -> Result<bool> {
+        if focus.contains(&wanted) {
             return Ok(true);
         }
-        let layout = self.ask("dump-layout")?;
+        let layout = self.layout()?;
         // With no floating pane, toggling them would open one.
-        if !client::has_floating_panes(&layout) {
-            return self.go_round(wanted);
+        if !layout.has_floating_panes() {
+            return self.go_round(wanted, &layout, focus);
         }
-        let were_shown = client::shows_floating_panes(&layout);
-        if !were_shown && self.go_round(wanted)? {
+        let were_shown = layout.shows_floating_panes();
+        if !were_shown && self.go_round(wanted, &layout, focus)? {
             return Ok(true);
         }
-        self.act(&["toggle-floating-panes"])?;
-        let found =
-            if were_shown { self.go_round(wanted)? } else { self.focused()?.contains(&wanted) };
+        self.move_focus(&["toggle-floating-panes"], focus)?;
+        let found = if were_shown {
+            self.go_round(wanted, &layout, focus)?
+        } else {
+            focus.contains(&wanted)
+        };
         if !found {
-            self.act(&["toggle-floating-panes"])?;
+            self.move_focus(&["toggle-floating-panes"], focus)?;
         }
         Ok(found)
     }
 
     /// Focuses each tiled pane in turn, until the wanted one or the first again.
-    fn go_round(&self, wanted: PaneId) -> Result<bool> {
+    fn go_round(
+        &self,
+        wanted: PaneId,
+        layout: &DumpedLayout,
+        focus: &mut Vec<PaneId>,
+    ) -> Result<bool> {
         let mut seen = Vec::new();
-        loop {
-            let focused = self.focused()?;
-            if focused.contains(&wanted) || seen.contains(&focused) {
-                return Ok(focused.contains(&wanted));
+        while !focus.contains(&wanted) && !seen.contains(focus) {
+            seen.push(focus.clone());
+            if layout.is_split() {
+                self.move_focus(&["focus-next-pane"], focus)?;
+            } else {
+                // The focus moves only if a pane without a border can take it, so do not wait.
+                self.act(&["focus-next-pane"])?;
+                *focus = self.focused()?;
             }
-            seen.push(focused);
-            self.act(&["focus-next-pane"])?;
         }
+        Ok(focus.contains(&wanted))
+    }
+
+    /// Waits until zellij reports the move, because its first answer may be from before it.
+    fn move_focus(&self, action: &[&str], focus: &mut Vec<PaneId>) -> Result<()> {
+        self.act(action)?;
+        *focus = changed(focus, || self.focused())?;
+        Ok(())
     }
 
     fn tab_of(&self, terminal: u32) -> Option<usize> {
@@ -118,11 +145,11 @@ impl<'s> Tabs<'s> {
 
     /// The pane of each attached client.
     fn focused(&self) -> Result<Vec<PaneId>> {
-        Ok(client::clients(&self.ask("list-clients")?).iter().map(|it| it.pane).collect())
+        Ok(client::ask_focus(|action| self.client(action))?.iter().map(|it| it.pane).collect())
     }
 
-    fn ask(&self, question: &str) -> Result<String> {
-        client::ask_by(&mut self.client(&[question]), question)
+    fn layout(&self) -> Result<DumpedLayout> {
+        client::ask_layout(|action| self.client(action))
     }
 
     fn act(&self, action: &[&str]) -> Result<()> {
