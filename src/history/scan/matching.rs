@@ -141,8 +141,10 @@ impl Signature {
 
     /// Whether the event is among those with these keys.
     pub fn is_in(&self, keys: &HashSet<u64>) -> bool {
-        // A hook's time is a little later than its host's.
-        let times = [self.at, self.at + NEAR].into_iter().filter(|_| self.may_be_handoff);
+        // The hook's time is near the host's, on either side: opencode notes the end of a call
+        // only after the hook has returned.
+        let times = [self.at - NEAR, self.at, self.at + NEAR];
+        let times = times.into_iter().filter(|_| self.may_be_handoff);
         let handed_off = times.flat_map(|at| [self.relayed_at(at), Some(self.inferred_at(at))]);
         self.global_key().into_iter().chain(handed_off.flatten()).any(|key| keys.contains(&key))
     }
@@ -236,5 +238,22 @@ mod tests {
         let keys = edit(10, "call_1").global_key().into_iter().collect();
         assert!(edit(10, "call_1").is_in(&keys));
         assert!(!edit(90, "call_1").is_in(&keys));
+    }
+
+    #[test]
+    fn a_hand_offs_edit_is_known_whether_the_hook_or_the_host_stamped_it_first() {
+        let stamped = |at, agent: &'static str, id: &'static str| {
+            let (host, agent, id) = ("opencode".into(), agent.into(), id.into());
+            let event = Event { at, host, agent, id, ..crate::timeline::tests::event("0 edit /a") };
+            Signature::of(&event, 0).unwrap()
+        };
+        for id in ["handoff-1:call_1", "handoff-1"] {
+            for at in (60_000..60_000 + NEAR).step_by(250) {
+                let keys = stamped(at, "handoff-1", id).global_key().into_iter().collect();
+                let is_known = |later: Millis| stamped(at + later, "", "call_1").is_in(&keys);
+                assert!([-NEAR, -300, 0, 300, NEAR].into_iter().all(is_known), "{id} at {at}");
+                assert!(![-2 * NEAR, 2 * NEAR].into_iter().any(is_known), "{id} at {at}");
+            }
+        }
     }
 }
