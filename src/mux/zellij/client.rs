@@ -51,7 +51,7 @@ pub fn zellij(args: &[&str]) -> Command {
 /// that there is no session, it has done nothing, and is run again. Otherwise it has acted, but may
 /// print nothing, or hang until it is killed.
 pub fn run(client: &mut Command) -> Result<String> {
-    const TRIES: usize = 3;
+    const TRIES: usize = 10;
     let found_no_session = |error: &anyhow::Error| {
         ["no active session", "not found"].iter().any(|said| error.to_string().contains(said))
     };

@@ -100,10 +100,14 @@ impl<'s> Zellij<'s> {
     pub fn action(&self, args: &[&str]) -> String {
         let mut zellij = self.sandbox.program("zellij");
         zellij.args(["-s", &self.name, "action"]).args(args);
-        // A client that follows another closely may fail to find the session, and does nothing.
-        let mut tries = std::iter::repeat_with(|| zellij.output().unwrap());
-        let first = tries.next().unwrap();
-        succeeded(if first.status.success() { first } else { tries.next().unwrap() })
+        // A client that runs beside another may fail to find the session, and then does nothing.
+        let outcome = || {
+            let output = zellij.output().unwrap();
+            let printed =
+                String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+            if output.status.success() { printed } else { format!("failed: {printed}") }
+        };
+        eventually(outcome, |it| !it.starts_with("failed: "))
     }
 
     /// Runs `skill-audit` as a program in a terminal would.
