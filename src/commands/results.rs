@@ -3,7 +3,7 @@
 use super::CommandKind::{self, Build, Lint, Other, Test};
 use super::call::{Call, Job};
 use super::echoes::{self, Echo};
-use super::output::{self, Line, Report};
+use super::output::{self, Line, Report, Sign};
 use super::position::{Meaning, Position};
 use super::verdict::{self, Status};
 use super::view::View;
@@ -83,7 +83,10 @@ impl<'c> Judge<'c> {
     }
 
     fn read_statuses(&mut self) {
+        let is_sandbox_error = |line: &Line| line.at.start == 0 && line.shows(Sign::NoSandbox);
         let whole = match self.ending.exit {
+            // Then the status is that of the host's sandbox, and no command ran.
+            _ if matches!(&self.lines[..], [only] if is_sandbox_error(only)) => None,
             Exit::Code(code) => Some((self.call.meaning, Some(code))),
             Exit::NonZero => Some((self.call.meaning, None)),
             Exit::Unknown | Exit::TimedOut | Exit::Interrupted => None,
@@ -139,6 +142,9 @@ impl<'c> Judge<'c> {
             Test => verdict::of_tests(&self.evidence(job), &mut row),
             Lint | Build if matches!(status, Status::Unknown | Status::Suspect) => {
                 row.result = verdict::of_check(&self.evidence(job));
+            }
+            Lint | Build if status != Status::Zero && self.evidence(job).shows_nothing_to_run() => {
+                row.result = CommandResult::Unknown;
             }
             CommandKind::Commit | CommandKind::Push => self.read_git(job, &mut row),
             Lint | Build | Other => {}

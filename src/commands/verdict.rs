@@ -129,6 +129,12 @@ impl Evidence<'_> {
         matches!(self.job.named.style, Style::Direct(_))
     }
 
+    /// For a linter or build: its script, its project or its sandbox was missing.
+    pub fn shows_nothing_to_run(&self) -> bool {
+        self.all.iter().any(|line| line.shows(Sign::NoTests))
+            && !self.all.iter().any(|line| line.shows_failure() && line.is_from_tool())
+    }
+
     fn shows_compile_error(&self) -> bool {
         self.blamed && self.all.iter().any(|line| line.shows_failure() && line.is_from_tool())
     }

@@ -57,6 +57,8 @@ pub enum Sign {
     Follows,
     /// There was nothing to run.
     NoTests,
+    /// A sandbox did not start.
+    NoSandbox,
     /// The run was ended from outside.
     Stopped,
     /// The line with which a tool says that it succeeded.
@@ -292,7 +294,12 @@ pub static FORMATS: &[Format] = &[
         ("{npm error|npm ERR!} Missing script: *", &[NoTests]),
         ("{ERR_PNPM_NO_SCRIPT|error Command \"|error: Script not found|Error: no test specified}*", &[NoTests]),
         ("{error: Justfile does not contain|mise ERROR no task}*", &[NoTests]),
-        ("*: {command not found|not found|No module named pytest}", &[NoTests]),
+        ("*: {command not found|not found}", &[NoTests]),
+        ("*python*: No module named *", &[NoTests]),
+        // The command was run outside its project.
+        ("{error: could not find `Cargo.toml`|npm error enoent Could not read package.json}*", &[NoTests]),
+        ("[ERROR] The goal you specified requires a project *", &[NoTests]),
+        ("{bwrap|sandbox-exec}: *", &[NoSandbox, NoTests]),
         ("{npm error Lifecycle script|npm ERR! Lifecycle script|npm ERR! code ELIFECYCLE}*", FAILED_AFTER),
         ("{ELIFECYCLE|ERR_PNPM_RECURSIVE_|error Command failed with exit code}*", FAILED_AFTER),
         ("error: {script|Recipe} * {exited|failed} *code %", FAILED_AFTER),

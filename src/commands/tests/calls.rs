@@ -227,3 +227,36 @@ fn a_tool_that_is_told_not_to_fail_is_judged_by_its_output() {
     assert_eq!(rows("ruff check --exit-zero", 0, "Found 2 errors.\n"), "ruff check Fail");
     assert_eq!(rows("watch -g pytest", 0, ""), "pytest Unknown");
 }
+
+#[test]
+fn a_command_that_could_not_start_its_work_has_not_failed() {
+    let bwrap = "bwrap: Can't remount readonly on /newroot/tmp/.git: No such file or directory\n";
+    let seatbelt = "sandbox-exec: sandbox_apply: Operation not permitted\n";
+    let no_crate = "error: could not find `Cargo.toml` in `/p` or any parent directory\n";
+    let no_package =
+        "npm error code ENOENT\nnpm error enoent Could not read package.json: Error: ENOENT\n";
+    let no_pom = "[ERROR] The goal you specified requires a project to execute but there is no POM \
+        in this directory (/p). -> [Help 1]\n[ERROR] [Help 1] http://example.com/Missing\n";
+    for (text, code, output) in [
+        ("python3 -m unittest", 1, bwrap),
+        ("pytest > log 2>&1", 1, bwrap),
+        ("pytest", 71, seatbelt),
+        ("cargo clippy", 1, bwrap),
+        ("cargo test", 101, no_crate),
+        ("cargo build", 101, no_crate),
+        ("npm test", 254, no_package),
+        ("npm run lint", 1, "npm error Missing script: \"lint\"\n"),
+        ("mvn test", 1, no_pom),
+        ("python3 -m tox", 1, "/usr/bin/python3: No module named tox\n"),
+        ("python3 -m ruff check", 1, "/p/.venv/bin/python: No module named ruff\n"),
+    ] {
+        let result = ran(text, Exit::Code(code), output)[0].result;
+        assert_eq!(result, CommandResult::Unknown, "{text}: {output}");
+    }
+    // These did start, and something in them printed such a line.
+    assert_eq!(rows("pytest", 1, &format!("{bwrap}{FAILED}")), "pytest Fail 2/1");
+    let broken = format!("{no_crate}error: could not compile `a` (lib)\n");
+    assert_eq!(rows("cargo build", 101, &broken), "cargo build Fail");
+    let missing = "ModuleNotFoundError: No module named 'tax'\n";
+    assert_eq!(rows("pytest", 1, missing), "pytest Fail");
+}
