@@ -41,6 +41,11 @@ daemon_auto_start = false
 daemon_updates = false
 remote_plugin = false
 
+# Each sandbox makes and removes folders in /tmp if it may write there. That fails the commands of
+# another test's Codex, about one in a hundred.
+[sandbox_workspace_write]
+exclude_slash_tmp = true
+
 [analytics]
 enabled = false
 
