@@ -82,11 +82,17 @@ impl<'c> Judge<'c> {
         self.statuses[self.job(job).at]
     }
 
+    /// Whether the host's sandbox failed to start. Then the exit status is the sandbox's own.
+    fn sandbox_failed(&self) -> bool {
+        let Ending { exit, output, .. } = self.ending;
+        exit != Exit::Code(0)
+            && self.lines.first().is_some_and(|line| line.shows(Sign::NoSandbox))
+            && !output.trim().contains('\n')
+    }
+
     fn read_statuses(&mut self) {
-        let is_sandbox_error = |line: &Line| line.at.start == 0 && line.shows(Sign::NoSandbox);
         let whole = match self.ending.exit {
-            // Then the status is that of the host's sandbox, and no command ran.
-            _ if matches!(&self.lines[..], [only] if is_sandbox_error(only)) => None,
+            _ if self.sandbox_failed() => None,
             Exit::Code(code) => Some((self.call.meaning, Some(code))),
             Exit::NonZero => Some((self.call.meaning, None)),
             Exit::Unknown | Exit::TimedOut | Exit::Interrupted => None,

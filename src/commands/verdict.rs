@@ -129,10 +129,10 @@ impl Evidence<'_> {
         matches!(self.job.named.style, Style::Direct(_))
     }
 
-    /// For a linter or build: its script, its project or its sandbox was missing.
+    /// Whether a linter or build did not begin, as when its script or its project is missing.
     pub fn shows_nothing_to_run(&self) -> bool {
         self.all.iter().any(|line| line.shows(Sign::NoTests))
-            && !self.all.iter().any(|line| line.shows_failure() && line.is_from_tool())
+            && !self.all.iter().any(Line::shows_failure)
     }
 
     fn shows_compile_error(&self) -> bool {

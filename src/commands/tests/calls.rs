@@ -257,6 +257,10 @@ fn a_command_that_could_not_start_its_work_has_not_failed() {
     assert_eq!(rows("pytest", 1, &format!("{bwrap}{FAILED}")), "pytest Fail 2/1");
     let broken = format!("{no_crate}error: could not compile `a` (lib)\n");
     assert_eq!(rows("cargo build", 101, &broken), "cargo build Fail");
+    let idle_part = "make[1]: Nothing to be done for 'all'.\nbad style\nmake: *** [lint] Error 1\n";
+    assert_eq!(rows("make lint", 2, idle_part), "make lint Fail");
+    assert_eq!(rows("npm run lint", 0, bwrap), "npm run lint Pass");
+    assert_eq!(rows("git commit -m x", 1, &format!("{bwrap}hook failed\n")), "git commit Fail");
     let missing = "ModuleNotFoundError: No module named 'tax'\n";
     assert_eq!(rows("pytest", 1, missing), "pytest Fail");
 }
