@@ -5,12 +5,14 @@ use std::path::Path;
 
 use serde_json::json;
 
+use crate::support::merged;
+
 /// One skill per nine edits, over 500 paths, an event every two seconds and a turn every fifty.
 pub fn log(events: usize, cwd: &Path) -> String {
     let mut log = String::new();
     for n in 0..events {
         let ts = jiff::Timestamp::from_second(1_780_000_000 + 2 * n as i64).unwrap();
-        let mut event = if n % 10 == 0 {
+        let event = if n % 10 == 0 {
             let name = format!("pack:skill-{}", n / 10 % 17);
             json!({"ts": ts, "kind": "skill", "name": name, "args": "", "cwd": cwd, "source": "tool", "trigger": format!("please do step {}", n / 50)})
         } else {
@@ -18,8 +20,7 @@ pub fn log(events: usize, cwd: &Path) -> String {
             json!({"ts": ts, "kind": "file", "tool": "Edit", "path": path, "cwd": cwd, "change": "modify", "added": n % 40, "removed": n % 7, "line": n % 300})
         };
         let shared = json!({"turn_id": format!("8f4ffabb-c225-400a-ba9d-{:012}", n / 50), "ms": n % 1000, "id": format!("toolu_{n:024}"), "host": "claude", "branch": "main"});
-        event.as_object_mut().unwrap().extend(shared.as_object().unwrap().clone());
-        writeln!(log, "{event}").unwrap();
+        writeln!(log, "{}", merged(event, shared)).unwrap();
     }
     log
 }

@@ -173,8 +173,7 @@ impl Claude<'_> {
     pub fn payload(&self, event: &str, fields: Value) -> Value {
         let mut payload = self.base.clone();
         payload["hook_event_name"] = json!(event);
-        payload.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
-        payload
+        merged(payload, fields)
     }
 
     pub fn send(&self, event: &str, fields: Value) -> String {
@@ -252,6 +251,12 @@ pub fn snapshot(name: &str, text: &str) {
 pub fn fresh_id() -> String {
     static NEXT: std::sync::atomic::AtomicU32 = std::sync::atomic::AtomicU32::new(0);
     format!("id{:06}", NEXT.fetch_add(1, std::sync::atomic::Ordering::Relaxed))
+}
+
+/// The object `base` with these fields too.
+pub fn merged(mut base: Value, fields: Value) -> Value {
+    base.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+    base
 }
 
 pub fn text(path: &Path) -> &str {

@@ -12,7 +12,7 @@
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use super::{Sandbox, text};
+use super::{Sandbox, merged, text};
 
 /// Each skill with its cause.
 pub const NEVER_FIRE: [(&str, &str); 8] = [
@@ -145,13 +145,12 @@ impl<'s> Log<'s> {
 
     fn add(&mut self, kind: &str, fields: Value) {
         self.second += 10;
-        let mut line = json!({
+        let shared = json!({
             "ts": jiff::Timestamp::from_second(self.second).unwrap(), "kind": kind,
             "cwd": self.sandbox.project, "host": "claude", "branch": "main",
             "turn_id": format!("turn of {}", self.id), "id": format!("call {}", self.second),
         });
-        line.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
-        self.text += &format!("{line}\n");
+        self.text += &format!("{}\n", merged(shared, fields));
     }
 
     fn file(&mut self, kind: &str, path: &str) {

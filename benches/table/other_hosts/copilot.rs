@@ -3,8 +3,8 @@
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::{Hook, Host, PATCH, TEST_OUTPUT, TIME, with};
-use crate::support::{Sandbox, fresh_id};
+use super::{Hook, Host, PATCH, TEST_OUTPUT, TIME};
+use crate::support::{Sandbox, fresh_id, merged};
 
 pub const HOST: Host =
     Host { name: "copilot", path: "../.copilot/session-state/s/events.jsonl", transcript, round };
@@ -39,11 +39,11 @@ fn round(sandbox: &Sandbox, _: &[Value]) -> Vec<Hook> {
         let base = json!({
             "hook_event_name": event, "session_id": "s", "cwd": sandbox.project, "timestamp": now,
         });
-        Hook { when, payload: with(base, fields), rows: Vec::new() }
+        Hook { when, payload: merged(base, fields), rows: Vec::new() }
     };
     let succeeded = |call: &Value, text: &str| {
         let result = json!({"result_type": "success", "text_result_for_llm": text});
-        with(call.clone(), json!({"tool_result": result}))
+        merged(call.clone(), json!({"tool_result": result}))
     };
     let editing = json!({"tool_name": "Edit", "tool_input": edit(sandbox, &fresh_id())});
     let reading = json!({"tool_name": "Read", "tool_input": {"path": "missing.rs"}});
@@ -72,7 +72,7 @@ fn round(sandbox: &Sandbox, _: &[Value]) -> Vec<Hook> {
         },
         hook("after a failed call", "PostToolUseFailure", reading),
         Hook {
-            rows: vec![with(started, json!({"agentId": agent}))],
+            rows: vec![merged(started, json!({"agentId": agent}))],
             ..hook("at a subagent's start", "UserPromptSubmit", subagent)
         },
         hook("at a subagent's stop", "SubagentStop", json!({"agent_id": agent})),

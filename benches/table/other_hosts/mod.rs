@@ -96,9 +96,3 @@ fn assert_rounds_are_recorded(sandbox: &Sandbox, earlier_edits: usize) {
 fn as_lines(rows: &[Value]) -> String {
     rows.iter().map(|row| format!("{row}\n")).collect()
 }
-
-/// The object `base` with these fields too.
-fn with(mut base: Value, fields: Value) -> Value {
-    base.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
-    base
-}

@@ -2,15 +2,15 @@
 
 use serde_json::{Value, json};
 
-use super::{Hook, Host, PATCH, TEST_OUTPUT, TIME, with};
-use crate::support::{Sandbox, fresh_id};
+use super::{Hook, Host, PATCH, TEST_OUTPUT, TIME};
+use crate::support::{Sandbox, fresh_id, merged};
 
 pub const HOST: Host =
     Host { name: "pi", path: "../.pi/agent/sessions/--p--/2026_s.jsonl", transcript, round };
 
 fn row_after(parent: &Value, kind: &str, fields: Value) -> Value {
     let parent = (parent["type"] != "session").then(|| &parent["id"]);
-    with(json!({"type": kind, "id": fresh_id(), "parentId": parent, "timestamp": TIME}), fields)
+    merged(json!({"type": kind, "id": fresh_id(), "parentId": parent, "timestamp": TIME}), fields)
 }
 
 fn edit(id: &str) -> Value {
@@ -36,9 +36,9 @@ fn transcript(sandbox: &Sandbox, edits: usize) -> Vec<Value> {
 fn round(sandbox: &Sandbox, rows: &[Value]) -> Vec<Hook> {
     let hook = |when, event: &str, fields| {
         let base = json!({"event": event, "session": "s", "cwd": sandbox.project, "mode": "tui"});
-        Hook { when, payload: with(base, fields), rows: Vec::new() }
+        Hook { when, payload: merged(base, fields), rows: Vec::new() }
     };
-    let ended = |call: &Value, message: Value| with(call.clone(), json!({"message": message}));
+    let ended = |call: &Value, message: Value| merged(call.clone(), json!({"message": message}));
     let said = |text: &str| json!({"content": [{"type": "text", "text": text}]});
     let editing = json!({"call": edit(&fresh_id()), "response": 1});
     let test = json!({"id": fresh_id(), "name": "bash", "arguments": {"command": "cargo test"}});
@@ -47,8 +47,11 @@ fn round(sandbox: &Sandbox, rows: &[Value]) -> Vec<Hook> {
     let first = row_after(rows.last().unwrap(), "message", typed.clone());
     let prompt = row_after(&first, "message", typed);
     let compaction = row_after(&prompt, "compaction", json!({"firstKeptEntryId": prompt["id"]}));
-    // The first prompt after a resume and a compaction are sent with all the rows before them.
-    let after_all = |new: &[&Value]| json!({"rows": rows.iter().chain(new.iter().copied()).collect::<Vec<_>>()});
+    // A compaction is sent with all the rows before it. So is the first prompt after a resume.
+    let after_all = |new: &[&Value]| {
+        let all: Vec<&Value> = rows.iter().chain(new.iter().copied()).collect();
+        json!({"rows": all})
+    };
     vec![
         hook("at the start", "start", json!({})),
         Hook {

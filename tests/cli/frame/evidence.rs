@@ -5,18 +5,18 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::{Embedder, in_pane};
-use crate::support::{Sandbox, snapshot, succeeded, text};
+use crate::support::{Sandbox, merged, snapshot, succeeded, text};
 
 const DEMO: &str = "f3a91c2e-demo";
 
 /// Writes a log of these events, a minute apart unless they have a time.
 fn record(sandbox: &Sandbox, session: &str, events: impl IntoIterator<Item = Value>) {
     let line = |(minute, event): (usize, Value)| {
-        let mut line = json!({
+        let shared = json!({
             "ts": format!("2026-07-10T14:{minute:02}:00Z"), "turn_id": "1", "host": "claude",
             "cwd": sandbox.project, "branch": "feat/tax",
         });
-        line.as_object_mut().unwrap().extend(event.as_object().unwrap().clone());
+        let mut line = merged(shared, event.clone());
         if let Some(path) = event["path"].as_str() {
             line["path"] = json!(sandbox.project.join(path));
         }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
-use crate::support::{Sandbox, fresh_id};
+use crate::support::{Sandbox, fresh_id, merged};
 
 #[derive(Clone)]
 pub struct Transcript<'s> {
@@ -27,12 +27,11 @@ impl<'s> Transcript<'s> {
 
     pub fn row(&mut self, kind: &str, content: Value, more: Value) -> &mut Self {
         self.clock += SignedDuration::from_secs(1);
-        let mut row = json!({
+        let row = json!({
             "uuid": fresh_id(), "type": kind, "message": {"role": kind, "content": content},
             "promptId": self.turn, "timestamp": self.clock, "cwd": self.cwd, "gitBranch": "main",
         });
-        row.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
-        self.rows.push(row);
+        self.rows.push(merged(row, more));
         self
     }
 

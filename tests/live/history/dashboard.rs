@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::browser::{Browser, DESKTOP, PHONE};
 use crate::support::planted::{NEVER_FIRE, STEP, plant};
-use crate::support::{Sandbox, eventually, text};
+use crate::support::{Sandbox, eventually, merged, text};
 
 /// Each scenario is a test in Chromium. Firefox is slow to start, so one test plays them all there.
 macro_rules! scenarios {
@@ -74,8 +74,8 @@ fn log(sandbox: &Sandbox, id: &str, cwd: &str, start: &str, events: &[Value]) {
         let ts =
             start.parse::<jiff::Timestamp>().unwrap() + jiff::SignedDuration::from_mins(minute);
         turn += u32::from(event["kind"] == "prompt");
-        let mut line = json!({"ts": ts, "cwd": cwd, "turn_id": format!("{id}-{turn}")});
-        line.as_object_mut().unwrap().extend(event.as_object().unwrap().clone());
+        let shared = json!({"ts": ts, "cwd": cwd, "turn_id": format!("{id}-{turn}")});
+        let mut line = merged(shared, event.clone());
         if let Some(path) = event["path"].as_str() {
             line["path"] = json!(format!("{cwd}/{path}"));
         }

@@ -41,8 +41,8 @@ daemon_auto_start = false
 daemon_updates = false
 remote_plugin = false
 
-# Each sandbox makes and removes folders in /tmp if it may write there. That fails the commands of
-# another test's Codex, about one in a hundred.
+# A sandbox that may write to /tmp makes and removes folders there. The sandbox of another test
+# then fails to start, about once in a hundred commands.
 [sandbox_workspace_write]
 exclude_slash_tmp = true
 
