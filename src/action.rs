@@ -147,6 +147,8 @@ pub struct Rewound {
     pub turns: Vec<String>,
     /// Whether their edits were taken back too.
     pub restored: bool,
+    /// The host has yet to write the rows that tell whether they were.
+    pub is_incomplete: bool,
     /// Whether that left what commands had changed.
     pub direct_only: bool,
     /// The steps that are still in the context, where the turns do not tell. A rewind may go back

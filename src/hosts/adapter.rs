@@ -45,7 +45,7 @@ pub trait Adapter: Installer {
 
     /// Whether the host has yet to write what [`unreported`](Self::unreported) needs for this step.
     /// The hook waits while this holds, so it must turn false within a second or two.
-    fn is_behind(&self, _step: &Step, _notes: &Value) -> bool {
+    fn is_behind(&self, _step: &Step, _notes: &Value, _settings: &Settings) -> bool {
         false
     }
 

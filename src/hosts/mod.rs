@@ -185,8 +185,8 @@ pub fn call_without_session(host: Host, payload: &[u8]) -> Option<(Call, PathBuf
 }
 
 /// See [`Adapter::is_behind`].
-pub fn is_behind(step: &Step, notes: &serde_json::Value) -> bool {
-    adapter(step.host).is_some_and(|adapter| adapter.is_behind(step, notes))
+pub fn is_behind(step: &Step, notes: &serde_json::Value, settings: &Settings) -> bool {
+    adapter(step.host).is_some_and(|adapter| adapter.is_behind(step, notes, settings))
 }
 
 /// The running sessions of all projects. Those that need the user come first, and among equals the

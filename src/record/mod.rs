@@ -49,7 +49,7 @@ impl<'r> Recording<'r> {
     pub fn begin(step: &'r mut Step, settings: &'r Settings) -> Self {
         let store = Store::new(&settings.dir);
         let mut locked = store.lock_state(&step.session);
-        while hosts::is_behind(step, &locked.state.host_notes) {
+        while hosts::is_behind(step, &locked.state.host_notes, settings) {
             // The session's other hooks must not wait too.
             drop(locked);
             std::thread::sleep(Duration::from_millis(10));

@@ -81,8 +81,8 @@ impl Adapter for Claude {
         protocol::reply(reply, payload)
     }
 
-    fn is_behind(&self, step: &Step, notes: &Value) -> bool {
-        unreported::is_behind(step, notes)
+    fn is_behind(&self, step: &Step, notes: &Value, settings: &Settings) -> bool {
+        unreported::is_behind(step, notes, settings)
     }
 
     fn unreported(&self, step: &mut Step, notes: &mut Value, settings: &Settings) -> Vec<Step> {

@@ -258,8 +258,8 @@ impl Payload<'_> {
         Action::Rewound(Rewound {
             turns,
             restored: self.restored,
-            direct_only: false,
             left: history.map(|it| it.held),
+            ..Rewound::default()
         })
     }
 }

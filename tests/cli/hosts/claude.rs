@@ -1,11 +1,15 @@
 //! Claude Code's hooks, together with the files that the host writes meanwhile.
 
 use std::fs;
+use std::io::Write;
+use std::time::Duration;
 
 use serde_json::{Value, json};
 
 use super::add_skill;
 use crate::support::{Claude, Sandbox, fresh_id};
+
+const TRANSCRIPT: &str = "../.claude/projects/p/s.jsonl";
 
 /// A session with a transcript, in a project where `src/**` needs `tdd`.
 struct Session<'s> {
@@ -19,16 +23,16 @@ impl<'s> Session<'s> {
     fn new(sandbox: &'s Sandbox) -> Self {
         rule(sandbox, "tdd");
         let mut hooks = sandbox.claude("s");
-        hooks.base["transcript_path"] = json!(sandbox.write("../.claude/projects/p/s.jsonl", ""));
+        hooks.base["transcript_path"] = json!(sandbox.write(TRANSCRIPT, ""));
         Session { sandbox, hooks, leaf: Value::Null }
     }
 
     fn row(&mut self, kind: &str, mut row: Value) -> Value {
-        let (uuid, file) = (json!(fresh_id()), "../.claude/projects/p/s.jsonl");
+        let uuid = json!(fresh_id());
         row["parentUuid"] = std::mem::replace(&mut self.leaf, uuid.clone());
         (row["type"], row["uuid"]) = (json!(kind), uuid.clone());
         row["timestamp"] = json!(jiff::Timestamp::now());
-        self.sandbox.write(file, format!("{}{row}\n", self.sandbox.read(file)));
+        append(self.sandbox, &row.to_string());
         uuid
     }
 
@@ -55,6 +59,18 @@ impl<'s> Session<'s> {
         self.sandbox.write(format!("{file}.meta.json"), meta.to_string());
         agent
     }
+}
+
+fn append(sandbox: &Sandbox, row: &str) {
+    let file = fs::File::options().append(true).open(sandbox.project.join(TRANSCRIPT));
+    file.unwrap().write_all(format!("{row}\n").as_bytes()).unwrap();
+}
+
+/// Writes the row which says that at this prompt, `notes` had this backup.
+fn back_up(sandbox: &Sandbox, prompt: &Value, backup: &str) {
+    let files = json!({"notes": {"backupFileName": backup}});
+    let snapshot = json!({"messageId": prompt, "trackedFileBackups": files});
+    append(sandbox, &format!(r#"{{"type":"file-history-snapshot","snapshot":{snapshot}}}"#));
 }
 
 fn rule(sandbox: &Sandbox, skill: &str) {
@@ -174,6 +190,32 @@ fn each_rewind_is_found_once_also_one_to_the_very_start() {
     let rewinds = sandbox.lines("s").into_iter().filter(|line| line["kind"] == "rewind");
     let sizes = rewinds.map(|it| json!([it["turns"].as_array().unwrap().len(), it["lost"]]));
     assert_eq!(Value::from_iter(sizes), json!([[2, ["tdd"]], [3, ["plan", "tdd"]]]));
+}
+
+#[test]
+fn a_rewind_waits_for_the_backups_that_tell_whether_the_files_were_put_back() {
+    for (late_backup, restored) in [(Some("v1"), true), (Some("v2"), false), (None, false)] {
+        let sandbox = Sandbox::new();
+        let mut session = Session::new(&sandbox);
+        session.prompt();
+        let before = session.answer();
+        session.prompt();
+        back_up(&sandbox, &session.leaf, "v1");
+        session.hooks.skill("tdd");
+        session.answer();
+        session.leaf = before;
+        session.prompt();
+        std::thread::scope(|scope| {
+            scope.spawn(|| {
+                std::thread::sleep(Duration::from_millis(150));
+                late_backup.inspect(|backup| back_up(&sandbox, &session.leaf, backup));
+            });
+            assert!(session.hooks.edit("src/a.rs").contains("A rewind dropped it"));
+        });
+        let rewinds = sandbox.lines("s").into_iter().filter(|line| line["kind"] == "rewind");
+        let found = Vec::from_iter(rewinds.map(|rewind| rewind["restored"] == true));
+        assert_eq!(found, [restored], "{late_backup:?}");
+    }
 }
 
 #[test]

@@ -108,7 +108,7 @@ impl Reader<'_> {
             });
             rewind.step = self.steps.len();
             let here = rewind.here.at_time(at.unwrap_or(rewind.here.at));
-            let rewound = Rewound { turns, left, restored: false, direct_only: true };
+            let rewound = Rewound { turns, left, direct_only: true, ..Rewound::default() };
             self.steps.push(here.with(Action::Rewound(rewound)));
         }
         *reported = found.len();
@@ -126,9 +126,10 @@ impl Reader<'_> {
         for rewind in found {
             let undone = rewind.undone.iter().map(|turn| turn.row.as_str());
             let restored =
-                rewind.next_row.as_ref().is_some_and(|next| backups.are_same(undone, next));
+                rewind.next_row.as_ref().map_or(Some(false), |next| backups.are_same(undone, next));
             if let [Action::Rewound(rewound)] = &mut self.steps[rewind.step].step.actions[..] {
-                rewound.restored = restored;
+                rewound.restored = restored == Some(true);
+                rewound.is_incomplete = restored.is_none();
             }
         }
         Ok(())

@@ -49,7 +49,7 @@ impl Awaited {
             })
     }
 
-    pub fn holds_up(&self, step: &Step, main: &Path) -> bool {
+    pub fn holds_up(&self, step: &Step, main: &Path, settings: &Settings) -> bool {
         if age(self.since) > PATIENCE || !self.is_due(step) {
             return false;
         }
@@ -58,7 +58,9 @@ impl Awaited {
                 recent::boundary(&transcript(main, self.agent.as_deref()), self.size).is_none()
             }
             Change::Fork => step.turn.as_ref().is_some_and(|turn| !recent::has_turn(main, 0, turn)),
-            Change::Rewind(turn) => !recent::has_turn(main, self.size, turn),
+            Change::Rewind(_) => self.find(main, settings).is_none_or(|found| {
+                found.iter().any(|it| matches!(it, Action::Rewound(it) if it.is_incomplete))
+            }),
         }
     }
 

@@ -35,10 +35,10 @@ struct Notes {
     commands: Vec<commands::Command>,
 }
 
-pub fn is_behind(step: &Step, notes: &Value) -> bool {
+pub fn is_behind(step: &Step, notes: &Value, settings: &Settings) -> bool {
     let Some(main) = &step.transcript else { return false };
     let notes = Notes::deserialize(notes).unwrap_or_default();
-    notes.changes.iter().any(|change| change.holds_up(step, main))
+    notes.changes.iter().any(|change| change.holds_up(step, main, settings))
         || notes.starts.iter().any(|start| start.holds_up(step, main))
 }
 
