@@ -26,8 +26,8 @@ impl Judge<'_> {
         if let Some(mine) = self.formats(job)
             && others.iter().all(|&other| differs(mine, other))
         {
-            let lines = all.iter().filter(|line| listed(mine, line.format.name));
-            return Some((lines.cloned().collect(), usize::MAX));
+            let may_be_mine = |it: &&Line| listed(mine, it.format.name) || it.shows(Sign::NoStart);
+            return Some((all.iter().filter(may_be_mine).cloned().collect(), usize::MAX));
         }
         let mut tests = others;
         let nth = tests.partition_point(|&other| other < job);

@@ -63,7 +63,8 @@ pub struct Evidence<'e> {
 
 /// Sets a test run's result and counts. `row` holds the result that the status alone gives.
 pub fn of_tests(evidence: &Evidence<'_>, row: &mut Ran) {
-    let report = Report::of(evidence.own.as_deref().unwrap_or(evidence.all));
+    let lines = evidence.own.as_deref().unwrap_or(evidence.all);
+    let report = Report::of(lines);
     let is_own = evidence.own.is_some();
     // pytest's codes for a usage error and for no tests.
     let found_nothing = evidence.job.named.style == Style::Direct("pytest")
@@ -71,6 +72,7 @@ pub fn of_tests(evidence: &Evidence<'_>, row: &mut Ran) {
         && !report.failure;
     row.result = match row.result {
         _ if found_nothing || evidence.status.was_cut_short() => CommandResult::Unknown,
+        _ if output::never_began(lines) => CommandResult::Unknown,
         _ if report.ran_nothing() && !evidence.shows_compile_error() => CommandResult::Unknown,
         // A wrapper's status is not the runner's: its script may hold a pipe or a `|| true`.
         CommandResult::Pass if is_own && report.failed_summary && !evidence.is_direct() => {
@@ -107,7 +109,7 @@ pub fn of_check(evidence: &Evidence<'_>) -> CommandResult {
     let success = evidence.all.iter().rfind(|line| line.shows(Sign::Success));
     let ends_well = |line: &Line| evidence.is_direct() || evidence.ends_after(line.at.end);
     let is_shown = evidence.shows_end() && evidence.shows_stderr();
-    if evidence.interrupted {
+    if evidence.interrupted || output::never_began(evidence.all) {
         CommandResult::Unknown
     } else if evidence.succeeded
         && is_shown
@@ -131,8 +133,9 @@ impl Evidence<'_> {
 
     /// Whether a linter or build did not begin, as when its script or its project is missing.
     pub fn shows_nothing_to_run(&self) -> bool {
-        self.all.iter().any(|line| line.shows(Sign::NoTests))
-            && !self.all.iter().any(Line::shows_failure)
+        let is_idle = self.all.iter().any(|line| line.shows(Sign::NoTests))
+            && !self.all.iter().any(Line::shows_failure);
+        is_idle || output::never_began(self.all)
     }
 
     fn shows_compile_error(&self) -> bool {

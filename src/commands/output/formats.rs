@@ -2,6 +2,7 @@
 //! syntax. A line is matched without colours, a wrapper's prefix, and the blanks and `=` around it.
 //! The first row that matches decides.
 
+use super::refusals;
 use Sign::*;
 
 pub struct Format {
@@ -57,6 +58,10 @@ pub enum Sign {
     Follows,
     /// There was nothing to run.
     NoTests,
+    /// A tool found no project, task or file to work on.
+    NoStart,
+    /// It is also printed after such a refusal, so it does not show that any work was done.
+    Vague,
     /// A sandbox did not start.
     NoSandbox,
     /// The run was ended from outside.
@@ -77,6 +82,8 @@ pub const WRAPPER: &str = "wrapper";
 
 #[rustfmt::skip]
 pub static FORMATS: &[Format] = &[
+    Format { name: WRAPPER, scope: Scope::NotTests, rows: refusals::ROWS },
+
     Format { name: "cargo", scope: Scope::Suite, rows: &[
         ("Finished {`test` profile|test [}*", &[RunStarts]),
         ("running % test{|s}", &[SuiteStarts]),
@@ -103,8 +110,9 @@ pub static FORMATS: &[Format] = &[
         ("?   *[no test files]", &[NoTests, Follows]),
         ("--- PASS: *", &[Passes]),
         ("--- FAIL: *", &[Fails]),
+        ("FAIL\t* [setup failed]", &[Opens, Closes, Fails, Vague]),
         ("FAIL\t*", &[Opens, Closes, Fails]),
-        ("FAIL", FAILED_AFTER),
+        ("FAIL", &[Fails, Follows, Vague]),
         ("*\"Action\":\"fail\"*", &[Fails]),
     ] },
     Format { name: "gotestsum", scope: Scope::SelfContained, rows: &[
@@ -258,10 +266,12 @@ pub static FORMATS: &[Format] = &[
     ] },
     Format { name: "ruff", scope: Scope::NotTests, rows: &[
         ("All checks passed!", &[Success]),
-        ("Found % error{|s}.", &[Fails]),
+        ("Found 1 error.", &[Fails, Vague]),
+        ("Found % errors.", &[Fails]),
     ] },
     Format { name: "mypy", scope: Scope::NotTests, rows: &[
         ("Success: no issues found in *", &[Success]),
+        ("Found 1 error in 1 file (errors prevented *", &[Fails, Vague]),
         ("Found % error{|s} in % file*", &[Fails]),
     ] },
     Format { name: "formatter", scope: Scope::NotTests, rows: &[
@@ -291,15 +301,7 @@ pub static FORMATS: &[Format] = &[
         ("{make|gmake}*: *] Error %", FAILED_AFTER),
         ("{make|gmake}*: Target * not remade because of errors.", FAILED_AFTER),
         ("{make|gmake}[%]: Leaving directory *", &[Harmless]),
-        ("{npm error|npm ERR!} Missing script: *", &[NoTests]),
-        ("{ERR_PNPM_NO_SCRIPT|error Command \"|error: Script not found|Error: no test specified}*", &[NoTests]),
-        ("{error: Justfile does not contain|mise ERROR no task}*", &[NoTests]),
         ("*: {command not found|not found}", &[NoTests]),
-        ("*python*: No module named *", &[NoTests]),
-        // The command was run outside its project.
-        ("{error: could not find `Cargo.toml`|npm error enoent Could not read package.json}*", &[NoTests]),
-        ("[ERROR] The goal you specified requires a project *", &[NoTests]),
-        ("{bwrap|sandbox-exec}: *", &[NoSandbox, NoTests]),
         ("{npm error Lifecycle script|npm ERR! Lifecycle script|npm ERR! code ELIFECYCLE}*", FAILED_AFTER),
         ("{ELIFECYCLE|ERR_PNPM_RECURSIVE_|error Command failed with exit code}*", FAILED_AFTER),
         ("error: {script|Recipe} * {exited|failed} *code %", FAILED_AFTER),

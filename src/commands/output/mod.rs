@@ -4,6 +4,7 @@ mod counts;
 mod formats;
 mod lines;
 mod pattern;
+mod refusals;
 mod report;
 
 use std::ops::Range;
@@ -68,6 +69,16 @@ pub fn scan(output: &str) -> Vec<Line> {
         after_blank = line.is_empty();
     });
     seen
+}
+
+/// Whether a tool refused to begin, and nothing shows that any code was tested, checked or built.
+pub fn never_began(lines: &[Line]) -> bool {
+    let shows_work = |line: &Line| {
+        let has_result =
+            line.shows_failure() || line.shows(Sign::Passes) || line.shows(Sign::Tests);
+        has_result && line.is_from_tool() && !line.shows(Sign::Vague)
+    };
+    lines.iter().any(|line| line.shows(Sign::NoStart)) && !lines.iter().any(shows_work)
 }
 
 /// Whether a line is in the table.
