@@ -105,9 +105,14 @@ impl<'s> Zellij<'s> {
             let output = zellij.output().unwrap();
             let printed =
                 String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-            if output.status.success() { printed } else { format!("failed: {printed}") }
+            if output.status.success() {
+                return printed;
+            }
+            let is_lost = ["no active session", "not found"].iter().any(|it| printed.contains(it));
+            assert!(is_lost, "zellij action {args:?} failed: {printed}");
+            format!("no session: {printed}")
         };
-        eventually(outcome, |it| !it.starts_with("failed: "))
+        eventually(outcome, |it| !it.starts_with("no session: "))
     }
 
     /// Runs `skill-audit` as a program in a terminal would.
