@@ -1,6 +1,5 @@
 //! What a hand-off adds to opencode's own time and memory, with a script standing in for it.
 
-use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
 use serde_json::json;
@@ -12,8 +11,8 @@ const STOP: &str = r#"{"type":"step_finish","part":{"reason":"stop"}}"#;
 
 fn stand_in(sandbox: &mut Sandbox, script: &str) -> PathBuf {
     let start = "#!/bin/sh\n[ \"$1\" = --version ] && exec echo 1.19.5";
-    let file = sandbox.write("../bin/opencode", format!("{start}\n{script}\necho '{STOP}'\n"));
-    std::fs::set_permissions(&file, PermissionsExt::from_mode(0o755)).unwrap();
+    let file =
+        sandbox.write_program("../bin/opencode", format!("{start}\n{script}\necho '{STOP}'\n"));
     sandbox
         .set("PATH", &format!("{}/bin:{}", sandbox.home.display(), std::env::var("PATH").unwrap()));
     file

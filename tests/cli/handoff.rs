@@ -5,8 +5,6 @@ mod ending;
 mod report;
 mod switches;
 
-use std::os::unix::fs::PermissionsExt;
-
 use serde_json::{Value, json};
 
 use crate::shell::{committed, sh};
@@ -21,9 +19,8 @@ const STOP: &str = r#"echo '{"type":"step_finish","part":{"reason":"stop","cost"
 fn stand_in(sandbox: &mut Sandbox, script: &str) {
     let start = "#!/bin/bash\n[ \"$1\" = --version ] && exec echo \"${VERSION-1.19.5}\"\n\
                  printf '%s\\n' \"$@\" > ~/args; cat > ~/stdin";
-    let file =
-        sandbox.write("../bin/opencode", format!("{start}\nstop() {{ {STOP}; }}\n{script}\n"));
-    std::fs::set_permissions(&file, PermissionsExt::from_mode(0o755)).unwrap();
+
+    sandbox.write_program("../bin/opencode", format!("{start}\nstop() {{ {STOP}; }}\n{script}\n"));
     sandbox
         .set("PATH", &format!("{}/bin:{}", sandbox.home.display(), std::env::var("PATH").unwrap()));
 }

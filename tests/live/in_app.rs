@@ -227,8 +227,7 @@ fn opencode_sidebar_updates_and_folds() {
 fn a_missing_binary_disturbs_neither_host() {
     for host in [Host::Claude, Host::Opencode] {
         let rig = Rig::new();
-        let copy = rig.home.join("skill-audit");
-        fs::hard_link(BIN, &copy).or_else(|_| fs::copy(BIN, &copy).map(drop)).unwrap();
+        let copy = rig.write_program(rig.home.join("skill-audit"), fs::read(BIN).unwrap());
         succeeded(rig.program(&copy).args(["install", host.name()]).output().unwrap());
         fs::remove_file(&copy).unwrap();
         rig.script("GO", [write("a.txt", "one\n")]);

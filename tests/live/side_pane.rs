@@ -148,12 +148,7 @@ fn it_keeps_its_width_and_leaves_nothing_behind() {
 fn it_opens_in_a_background_window_under_fish_and_goes_with_the_last_pane() {
     let mut sandbox = Sandbox::new();
     let folder = sandbox.home.join("a b #S;");
-    let binary = sandbox.write(folder.join("skill-audit"), "");
-    std::fs::remove_file(&binary)
-        .and_then(|()| {
-            std::fs::hard_link(BIN, &binary).or_else(|_| std::fs::copy(BIN, &binary).map(drop))
-        })
-        .unwrap();
+    let binary = sandbox.write_program(folder.join("skill-audit"), std::fs::read(BIN).unwrap());
     sandbox.set("SKILL_AUDIT_DIR", text(&folder));
     sandbox.claude("s").skill("visible");
     let tmux = Tmux::start(&sandbox, 120, 20, &SHELL);

@@ -17,13 +17,10 @@ fn recording_goes_on_and_nothing_stored_is_lost() {
 
 fn upgrade(host: Host, old: &str) {
     let mut rig = Rig::new();
-    let binary = rig.write("../bin/skill-audit", "");
+    let binary = rig.home.join("bin/skill-audit");
     let path = std::env::var("PATH").unwrap();
     rig.set("PATH", &format!("{}:{path}", text(binary.parent().unwrap())));
-    let put = |version: &str| {
-        fs::remove_file(&binary).unwrap();
-        fs::copy(version, &binary).unwrap();
-    };
+    let put = |version: &str| rig.write_program(&binary, fs::read(version).unwrap());
     let run = |script: &str| rig.program("sh").args(["-ec", script]).output().unwrap();
     let json = |script: &str| -> Value { serde_json::from_str(&succeeded(run(script))).unwrap() };
     let install = format!("skill-audit install {}", host.name());
@@ -36,11 +33,11 @@ fn upgrade(host: Host, old: &str) {
     put(old);
     rig.add_skill("tdd");
     rig.write(".skill-audit.toml", "[[rule]]\npaths = ['src/**']\nskills = ['tdd']\n");
-    rig.write(".git/hooks/pre-push", "#!/bin/sh\nskill-audit check --branch\n");
+    rig.write_program(".git/hooks/pre-push", "#!/bin/sh\nskill-audit check --branch\n");
     succeeded(run(&format!(
         "git init -q --bare ../remote; git remote add origin ../remote
          git add .; git commit -qm rules; git push -qu origin main; git checkout -qb work
-         chmod +x .git/hooks/pre-push; {install}; skill-audit guard grant --scopes code.edit"
+         {install}; skill-audit guard grant --scopes code.edit"
     )));
     rig.script("BEFORE", [write("src/bad.rs", "a\n"), skill("tdd"), write("src/good.rs", "b\n")]);
     rig.run(host, "BEFORE");

@@ -1,7 +1,6 @@
 //! `watch` and `demo` in a real terminal.
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 
 use serde_json::json;
 
@@ -223,11 +222,10 @@ fn reviewable() -> Sandbox {
     sandbox.set("GIT_COMMITTER_DATE", "2020-01-01T00:00:00Z");
     sandbox.git(&["commit", "-qm", "first"]);
     sandbox.env.pop();
-    let editor = sandbox.write(
+    let editor = sandbox.write_program(
         "../my editor",
         "#!/bin/sh\nprintf '[%s]' \"$@\" >~/opened\necho editing\nread -r _\nclear\n",
     );
-    fs::set_permissions(&editor, fs::Permissions::from_mode(0o755)).unwrap();
     sandbox.set("VISUAL", &format!("'{}' --flag", text(&editor)));
     sandbox.write(NASTY, "one\nTWO\n");
     let patch = json!({"structuredPatch": [{"newStart": 2, "lines": ["-two", "+TWO"]}]});

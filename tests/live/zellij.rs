@@ -6,8 +6,6 @@ mod opening;
 mod plugin;
 pub mod session;
 
-use std::os::unix::fs::PermissionsExt;
-
 use unicode_width::UnicodeWidthChar;
 
 use crate::support::{Sandbox, eventually, text};
@@ -83,8 +81,8 @@ fn toggles_updates_folds_and_resizes(sandbox: Sandbox, process: &str) {
 fn diff_and_editor_float(mut sandbox: Sandbox, _process: &str) {
     let name = "-a $(b) c.rs";
     sandbox.write(name, "fn freshly_written() {}\n");
-    let editor = sandbox.write("../edit", "#!/bin/sh\necho \"editing $1 <${2##*/}>\"; read _\n");
-    std::fs::set_permissions(&editor, PermissionsExt::from_mode(0o755)).unwrap();
+    let editor =
+        sandbox.write_program("../edit", "#!/bin/sh\necho \"editing $1 <${2##*/}>\"; read _\n");
     sandbox.set("EDITOR", text(&editor));
     sandbox.set("GIT_PAGER", "sh -c 'cat; read _ </dev/tty'");
     let zellij = Zellij::start(&sandbox, ONE_TERMINAL);

@@ -107,6 +107,15 @@ impl Sandbox {
         path
     }
 
+    /// Writes a file that can be run, in place of any earlier one. A child process does the writing:
+    /// a file that we hold open while another test forks cannot be run ("Text file busy").
+    pub fn write_program(&self, path: impl AsRef<Path>, content: impl AsRef<[u8]>) -> PathBuf {
+        let path = self.project.join(path);
+        let script = r#"mkdir -p "${0%/*}"; rm -f "$0"; cat >"$0"; chmod +x "$0""#;
+        succeeded(feed(Command::new("sh").args(["-ec", script]).arg(&path), content.as_ref()));
+        path
+    }
+
     pub fn read(&self, path: impl AsRef<Path>) -> String {
         fs::read_to_string(self.project.join(path)).unwrap()
     }

@@ -130,10 +130,7 @@ fn rows_and_payloads_that_have_changed_are_counted() {
 fn an_untried_major_version_is_named_and_is_a_problem_until_our_hooks_run_in_it() {
     let sandbox = with_hosts(&[]);
     let install = |version: &str| {
-        let script =
-            format!("printf '#!/bin/sh\\necho Copilot {version}.' >\"$0\"; /bin/chmod +x \"$0\"");
-        let mut sh = sandbox.program("/bin/sh");
-        succeeded(sh.args(["-c", &script]).arg(sandbox.home.join("bin/copilot")).output().unwrap());
+        sandbox.write_program("../bin/copilot", format!("#!/bin/sh\necho Copilot {version}."));
         sandbox.ok(&["install", "copilot"])
     };
     assert!(!install("1.99.0").contains("not tried"));

@@ -1,7 +1,6 @@
 //! `check --pre-push` behind a real `git push`, and `check --range`.
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 
 use serde_json::{Value, json};
 
@@ -30,9 +29,10 @@ pub fn project(rules: &str) -> Sandbox {
         "git init -q --bare ../remote && git remote add origin ../remote && git add . \
         && git commit -qm base && git push -qu origin main && git checkout -qb feat",
     );
-    let hook = sandbox
-        .write(".git/hooks/pre-push", format!("#!/bin/sh\nexec {BIN} check --pre-push \"$1\"\n"));
-    fs::set_permissions(hook, fs::Permissions::from_mode(0o755)).unwrap();
+    sandbox.write_program(
+        ".git/hooks/pre-push",
+        format!("#!/bin/sh\nexec {BIN} check --pre-push \"$1\"\n"),
+    );
     sandbox
 }
 

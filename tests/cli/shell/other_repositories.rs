@@ -37,9 +37,8 @@ fn in_a_colocated_jj_repository_a_commit_keeps_its_edits_and_a_move_has_none() {
     sandbox.set("GIT_COMMITTER_DATE", "2020-01-01T00:00:00Z");
     let mut sandbox = with_other_branch(sandbox);
     sandbox.env.retain(|(name, _)| name != "GIT_COMMITTER_DATE");
-    sandbox.write("../bin/jj", JJ);
+    sandbox.write_program("../bin/jj", JJ);
     sandbox.write(".jj/.gitignore", "/*\n");
-    sh(&sandbox, "chmod +x ~/bin/jj");
     assert_eq!(after(&sandbox, "~/bin/jj new other && make -v"), NOTHING);
     assert_eq!(after(&sandbox, "echo x > f && ~/bin/jj commit"), ["create f"]);
     assert_eq!(after(&sandbox, "echo x > g && ~/bin/jj commit && ~/bin/jj new main"), ["create g"]);

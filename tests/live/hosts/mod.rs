@@ -84,9 +84,7 @@ pub fn traces(rig: &Rig) -> String {
 /// A copy of the binary in a folder with an awkward name, installed into `host`.
 fn install_copy(rig: &Rig, host: Host) -> std::path::PathBuf {
     let copy = rig.home.join("it's $a \"bin\"/skill-audit");
-    std::fs::create_dir(copy.parent().unwrap()).unwrap();
-    // Another test's fork could hold a file open that this process wrote, and keep it from running.
-    succeeded(rig.program("cp").arg(BIN).arg(&copy).output().unwrap());
+    rig.write_program(&copy, std::fs::read(BIN).unwrap());
     succeeded(rig.program(&copy).args(["install", host.name()]).output().unwrap());
     copy
 }

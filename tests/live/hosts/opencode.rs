@@ -61,7 +61,10 @@ fn it_outlives_the_binary() {
 fn context_in_a_reply_reaches_the_model() {
     let rig = Rig::new();
     let binary = super::install_copy(&rig, Host::Opencode);
-    rig.write(binary, "#!/bin/sh\ncat >/dev/null; echo '{\"context\": \"Mind the gap.\"}'\n");
+    rig.write_program(
+        binary,
+        "#!/bin/sh\ncat >/dev/null; echo '{\"context\": \"Mind the gap.\"}'\n",
+    );
     rig.run(Host::Opencode, "GO");
     assert!(rig.model_saw("Mind the gap."));
 }

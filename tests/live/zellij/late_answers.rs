@@ -1,7 +1,5 @@
 //! A busy zellij 0.43 can give a client the answer that was meant for the client before it.
 
-use std::os::unix::fs::PermissionsExt;
-
 use serde_json::json;
 
 use super::session::{self, Zellij};
@@ -22,8 +20,7 @@ esac
 fn next_reaches_each_terminal_although_every_answer_is_late() {
     let sandbox = session::sandbox();
     sandbox.write("../answer", "");
-    let late = sandbox.write("../late/zellij", ONE_ANSWER_BEHIND);
-    std::fs::set_permissions(&late, PermissionsExt::from_mode(0o755)).unwrap();
+    let late = sandbox.write_program("../late/zellij", ONE_ANSWER_BEHIND);
     let path = format!("{}:{}", text(late.parent().unwrap()), std::env::var("PATH").unwrap());
     let tabs = "tab focus=true { pane; pane; }\ntab { pane; }\ntab { pane; pane; pane; }";
     let zellij = Zellij::start(&sandbox, &format!("layout {{\n{tabs}\n}}"));

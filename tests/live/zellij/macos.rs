@@ -1,7 +1,5 @@
 //! zellij as on macOS, where the environment of a system shell cannot be read from outside.
 
-use std::os::unix::fs::PermissionsExt;
-
 use super::session::{self, Zellij};
 use crate::support::{Sandbox, text};
 
@@ -9,8 +7,7 @@ use crate::support::{Sandbox, text};
 fn with_hidden_environment(mut sandbox: Sandbox) -> Sandbox {
     let script = "#!/bin/bash\nrc=$(mktemp)\nexport -p | cat - ~/.bashrc >\"$rc\"\n\
                   exec env -i /bin/bash --rcfile \"$rc\"\n";
-    let shell = sandbox.write("../shell", script);
-    std::fs::set_permissions(&shell, PermissionsExt::from_mode(0o755)).unwrap();
+    let shell = sandbox.write_program("../shell", script);
     sandbox.set("SHELL", text(&shell));
     sandbox
 }
