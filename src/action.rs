@@ -147,10 +147,10 @@ pub struct Rewound {
     pub turns: Vec<String>,
     /// Whether their edits were taken back too.
     pub restored: bool,
-    /// The host has yet to write the rows that tell whether they were.
-    pub is_incomplete: bool,
     /// Whether that left what commands had changed.
     pub direct_only: bool,
+    /// `restored` may still turn true: the host has yet to write the rows that tell.
+    pub is_incomplete: bool,
     /// The steps that are still in the context, where the turns do not tell. A rewind may go back
     /// into the turns that a fork copied, or take back only a compaction.
     pub left: Option<Vec<Step>>,

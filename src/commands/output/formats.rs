@@ -60,7 +60,7 @@ pub enum Sign {
     NoTests,
     /// A tool found no project, task or file to work on.
     NoStart,
-    /// It is also printed after such a refusal, so it does not show that any work was done.
+    /// A failure that the tool also prints after a `NoStart` line, when it has done no work.
     Vague,
     /// A sandbox did not start.
     NoSandbox,

@@ -2,7 +2,7 @@
 
 use super::*;
 
-/// A command, its exit status, and what the tool printed in an empty folder or project.
+/// A command, its exit status, and part of what it printed in an empty folder or project.
 #[rustfmt::skip]
 const REFUSED: &[(&str, i32, &str)] = &[
     ("cargo test", 101, NO_CRATE),
