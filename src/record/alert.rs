@@ -13,7 +13,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::Recording;
 use crate::action::Action;
-use crate::event::{Millis, SessionId};
+use crate::event::{Millis, SessionId, now};
 use crate::render::cells::{escaped, one_line};
 use crate::render::tilde;
 use crate::settings::{Notify, Settings, expand_tilde};
@@ -55,7 +55,8 @@ pub fn run(store: &Store, id: &SessionId, settings: &Settings) -> Result<()> {
     mux::redraw_status(settings);
     std::thread::scope(|threads| {
         // The user's command may run until they dismiss it.
-        let told = threads.spawn(|| look().map_or(Ok(()), |it| notify(store, &it, settings)));
+        let told =
+            threads.spawn(|| settled(look).map_or(Ok(()), |it| notify(store, &it, settings)));
         if mux::shows_status(settings) {
             await_answer(store, look, settings)?;
         }
@@ -89,14 +90,39 @@ fn news(status: Status) -> Option<&'static str> {
     }
 }
 
-fn notify(store: &Store, live: &Live, settings: &Settings) -> Result<()> {
+fn status_to_tell(live: &Live) -> Status {
     // The host counts as working while its other hooks for the stop run, which may take long.
     let (reported, is_working) = (&live.state.reported, live.status.activity == Activity::Working);
-    let status = if is_working && reported.waits.is_empty() { reported.main } else { live.status };
-    let Some(news) = news(status).filter(|_| settings.notify != Notify::Off) else { return Ok(()) };
+    if is_working && reported.waits.is_empty() { reported.main } else { live.status }
+}
+
+/// The session, once its status has lasted. That status may be newer than the hook that started
+/// this process. If it changes again, the process of that change tells of it.
+fn settled(look: impl Fn() -> Option<Live>) -> Option<Live> {
+    let status = status_to_tell(&look()?);
+    let left = (status.since + SETTLE - now()).clamp(0, SETTLE);
+    std::thread::sleep(Duration::from_millis(left.cast_unsigned()));
+    look().filter(|live| status_to_tell(live) == status)
+}
+
+/// Notes that the user is told of this status. False if they have been already.
+fn mark_notified(store: &Store, live: &Live, status: Status) -> Result<bool> {
+    // One notification stands for all the agents of the session that wait by now.
+    let is_waiting = matches!(status.activity, Activity::Waiting(_));
+    let waits = live.state.reported.waits.iter().filter(|_| is_waiting);
+    let newest = waits.map(|wait| wait.since).fold(status.since, Millis::max);
     let mut locked = store.lock_state(&live.id);
-    let is_new = locked.state.notified.replace(status.since) != Some(status.since);
+    // A time in the future means that the clock has stepped back.
+    let before = locked.state.notified.filter(|&at| at == newest || at <= now());
+    locked.state.notified = before.max(Some(newest));
     locked.save().1?;
+    Ok(before < Some(status.since))
+}
+
+fn notify(store: &Store, live: &Live, settings: &Settings) -> Result<()> {
+    let status = status_to_tell(live);
+    let Some(news) = news(status).filter(|_| settings.notify != Notify::Off) else { return Ok(()) };
+    let is_new = mark_notified(store, live, status)?;
     let pane = live.presence.pane.as_ref();
     if !is_new || pane.is_some_and(|pane| mux::is_in_view(pane, settings)) {
         return Ok(());

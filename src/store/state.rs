@@ -53,7 +53,7 @@ pub struct State {
     pub ended_in: Option<u32>,
     pub unattended: bool,
     pub reported: Reported,
-    /// When the status began that the user was last notified of.
+    /// The user gets no more notifications of a status that began at or before this time.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub notified: Option<Millis>,
     /// The mistake in a rules file that the user was last told of.

@@ -15,6 +15,7 @@ mod handoff;
 mod history;
 mod hosts;
 mod library;
+mod notifications;
 mod package;
 mod record;
 mod rules;

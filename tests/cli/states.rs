@@ -1,10 +1,10 @@
-//! Each session's state, from payloads and from the hosts' own files, and the notifications.
+//! Each session's state, from payloads and from the hosts' own files.
 
 use std::process::Child;
 
 use serde_json::{Value, json};
 
-use crate::support::{Claude, Sandbox, eventually, text};
+use crate::support::{Claude, Sandbox};
 
 fn state(sandbox: &Sandbox) -> String {
     sandbox.json(&["list", "--json"])[0]["state"].as_str().unwrap().into()
@@ -200,46 +200,6 @@ fn opencode_waits_until_each_request_has_its_reply() {
         sandbox.hook("opencode", &payload);
         assert_eq!(state(&sandbox), expected, "{payload}");
     }
-}
-
-#[test]
-fn the_users_command_gets_each_change_once_as_arguments() {
-    let sandbox = Sandbox::new();
-    let told = sandbox.write("../told", "");
-    let script = r#"echo "$SKILL_AUDIT_NOTIFY_SESSION $SKILL_AUDIT_NOTIFY_STATE|$1|$2" >>"$0""#;
-    let setting = format!("notify = ['sh', '-c', '{script}', '{}']", text(&told));
-    sandbox.write("../.config/skill-audit/config.toml", setting);
-    let lines = |count| eventually(|| sandbox.read(&told), |it| it.lines().count() >= count);
-    let mut claude = sandbox.claude("s");
-    claude.prompt("$(touch x) \"a\"\n\u{1b}]0;b");
-    asks(&claude, "Bash");
-    asks(&claude.agent("one"), "Bash");
-    lines(1);
-    claude.prompt("Next");
-    claude.agent("one").edit("a.rs");
-    claude.send("Stop", json!({}));
-    let lines = lines(2);
-    let (first, second) = lines.split_once('\n').unwrap();
-    let start = "s waiting|Claude Code waits for a permission|~/proj: $(touch x) \"a\" ";
-    assert!(first.starts_with(start) && !first.contains('\u{1b}'), "{first:?}");
-    assert_eq!(second, "s done|Claude Code is done|~/proj: Next\n");
-}
-
-#[test]
-fn a_mistake_in_the_notify_setting_is_named() {
-    let sandbox = Sandbox::new();
-    let set =
-        |value| sandbox.write("../.config/skill-audit/config.toml", format!("notify = {value}"));
-    for value in ["'notify-send hi'", "[]", "[1]", "true"] {
-        set(value);
-        assert!(sandbox.fails(1, &["list"]).contains("is not off, bell, or a command as a list"));
-    }
-    set("['no-such-program']");
-    let mut claude = sandbox.claude("s");
-    claude.prompt("Go");
-    claude.send("Stop", json!({}));
-    let failures = || std::fs::read_to_string(sandbox.logs.join("state/failures.log"));
-    eventually(|| failures().unwrap_or_default(), |it| it.contains("cannot run no-such-program"));
 }
 
 #[test]
