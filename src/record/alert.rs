@@ -96,13 +96,20 @@ fn status_to_tell(live: &Live) -> Status {
     if is_working && reported.waits.is_empty() { reported.main } else { live.status }
 }
 
-/// The session, once its status has lasted. That status may be newer than the hook that started
-/// this process. If it changes again, the process of that change tells of it.
+/// The session, once it has kept one status for long enough. `None` if that status is no news.
+/// The status may be newer than the hook that started this process.
 fn settled(look: impl Fn() -> Option<Live>) -> Option<Live> {
-    let status = status_to_tell(&look()?);
-    let left = (status.since + SETTLE - now()).clamp(0, SETTLE);
-    std::thread::sleep(Duration::from_millis(left.cast_unsigned()));
-    look().filter(|live| status_to_tell(live) == status)
+    let mut status = status_to_tell(&look()?);
+    while news(status).is_some() {
+        let left = (status.since + SETTLE - now()).clamp(0, SETTLE);
+        std::thread::sleep(Duration::from_millis(left.cast_unsigned()));
+        let live = look()?;
+        if status_to_tell(&live) == status {
+            return Some(live);
+        }
+        status = status_to_tell(&live);
+    }
+    None
 }
 
 /// Notes that the user is told of this status. False if they have been already.

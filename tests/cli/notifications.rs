@@ -4,25 +4,12 @@ use std::time::{Duration, Instant};
 
 use serde_json::json;
 
-use crate::support::{Claude, Sandbox, eventually, fresh_id, merged, succeeded, text};
+use crate::support::notify::{set_command, told};
+use crate::support::{Claude, Sandbox, eventually, fresh_id, merged};
 
-/// A session with a command that writes each notification as a line to `~/told`. No other test has
-/// the session's id, so its processes can be told apart.
 fn notifying(sandbox: &Sandbox) -> Claude<'_> {
-    let told = sandbox.write("../told", "");
-    let script = r#"echo "$SKILL_AUDIT_NOTIFY_SESSION $SKILL_AUDIT_NOTIFY_STATE|$1|$2" >>"$0""#;
-    let setting = format!("notify = ['sh', '-c', '{script}', '{}']", text(&told));
-    sandbox.write("../.config/skill-audit/config.toml", setting);
+    set_command(sandbox);
     sandbox.claude(&format!("{}-{}", std::process::id(), fresh_id()))
-}
-
-/// The session's notifications so far, once no more of them are on their way.
-fn told(sandbox: &Sandbox, claude: &Claude<'_>) -> Vec<String> {
-    let session = claude.base["session_id"].as_str().unwrap();
-    let processes = || succeeded(sandbox.program("ps").args(["-Awwo", "args="]).output().unwrap());
-    eventually(processes, |running| !running.contains(session));
-    let of_session = |line: &str| line.strip_prefix(session).unwrap().trim_start().to_owned();
-    sandbox.read("../told").lines().map(of_session).collect()
 }
 
 fn asks(claude: &Claude<'_>) {
@@ -35,12 +22,12 @@ fn the_users_command_gets_each_change_once_as_arguments() {
     let mut claude = notifying(&sandbox);
     claude.prompt("$(touch x) \"a\"\n\u{1b}]0;b");
     asks(&claude);
-    let [first] = &told(&sandbox, &claude)[..] else { panic!("{}", sandbox.read("../told")) };
+    let [first] = &told(&sandbox)[..] else { panic!("{}", sandbox.read("../told")) };
     let start = "waiting|Claude Code waits for a permission|~/proj: $(touch x) \"a\" ";
     assert!(first.starts_with(start) && !first.contains('\u{1b}'), "{first:?}");
     claude.prompt("Next");
     claude.send("Stop", json!({}));
-    assert_eq!(told(&sandbox, &claude), [first, "done|Claude Code is done|~/proj: Next"]);
+    assert_eq!(told(&sandbox), [first, "done|Claude Code is done|~/proj: Next"]);
 }
 
 #[test]
@@ -51,12 +38,12 @@ fn a_session_that_goes_on_waiting_for_another_agent_is_no_news() {
     let one = claude.agent("one");
     asks(&claude);
     asks(&one);
-    assert_eq!(told(&sandbox, &claude).len(), 1);
+    assert_eq!(told(&sandbox).len(), 1);
     claude.prompt("Next");
-    assert_eq!(told(&sandbox, &claude).len(), 1);
+    assert_eq!(told(&sandbox).len(), 1);
     one.edit("a.rs");
     asks(&one);
-    assert_eq!(told(&sandbox, &claude).len(), 2);
+    assert_eq!(told(&sandbox).len(), 2);
 }
 
 #[test]
@@ -71,7 +58,7 @@ fn a_state_must_last_a_second_also_if_it_follows_another() {
     claude.send("Stop", json!({}));
     eventually(|| sandbox.read("../told"), |told| told.contains("is done"));
     assert!(stopped.elapsed() >= Duration::from_secs(1));
-    assert_eq!(told(&sandbox, &claude).iter().filter(|it| it.contains("is done")).count(), 1);
+    assert_eq!(told(&sandbox).iter().filter(|it| it.contains("is done")).count(), 1);
 }
 
 #[test]
@@ -85,7 +72,7 @@ fn notifications_go_on_after_the_clock_steps_back() {
     let state = serde_json::from_str(&sandbox.read(&file)).unwrap();
     sandbox.write(&file, merged(state, json!({"notified": in_an_hour})).to_string());
     claude.send("Stop", json!({}));
-    assert_eq!(told(&sandbox, &claude), ["done|Claude Code is done|~/proj: Go"]);
+    assert_eq!(told(&sandbox), ["done|Claude Code is done|~/proj: Go"]);
 }
 
 #[test]

@@ -5,7 +5,7 @@ mod multiplexers;
 use serde_json::json;
 
 use crate::rig::*;
-use crate::support::{Sandbox, eventually};
+use crate::support::{Sandbox, eventually, notify};
 use crate::tmux::Tmux;
 
 /// Needs a permission on every host, and runs until the test removes `hold`.
@@ -144,6 +144,21 @@ fn waits_for_an_answer(host: Host) {
     becomes(&rig, "working");
 }
 
+fn notifies_once_of_a_wait_and_once_of_the_end(host: Host) {
+    let rig = asking(host);
+    notify::set_command(&rig);
+    rig.script("GO", [held(host)]);
+    let tmux = start(&rig, host);
+    submit(&tmux, "%0", "GO");
+    eventually(|| rig.read("../told"), |told| told.contains("waits"));
+    gets_its_permission(&rig, &tmux, "%0", host);
+    std::fs::remove_file(rig.project.join("hold")).unwrap();
+    eventually(|| rig.read("../told"), |told| told.contains("is done"));
+    let told = notify::told(&rig);
+    let states = Vec::from_iter(told.iter().filter_map(|line| line.split('|').next()));
+    assert_eq!(states, ["waiting", "done"], "{told:?}");
+}
+
 macro_rules! on_each_host {
     ($($scenario:ident),*) => {$(
         mod $scenario {
@@ -170,5 +185,6 @@ macro_rules! on_each_host {
 on_each_host!(
     goes_through_every_state,
     waits_for_a_subagent_and_is_interrupted,
-    waits_for_an_answer
+    waits_for_an_answer,
+    notifies_once_of_a_wait_and_once_of_the_end
 );

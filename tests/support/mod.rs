@@ -3,6 +3,7 @@
 // The command-line tests, the live tests and the benchmark each use a part of this.
 #![allow(dead_code)]
 
+pub mod notify;
 pub mod planted;
 
 use std::fs;
