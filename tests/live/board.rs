@@ -103,8 +103,8 @@ fn in_zellij(has_plugin: bool) {
     }
     let zellij = Zellij::start(&rig, session::ONE_TERMINAL);
     for (number, agent) in (1..).zip(AGENTS) {
-        zellij.action(&["new-tab", "--name", agent.1]);
-        zellij.sees(&format!("{number}>"));
+        zellij.new_tab(number);
+        zellij.action(&["rename-tab", agent.1]);
         zellij.enter(&command(agent.0));
         play(&zellij.tmux, SCREEN, agent);
     }

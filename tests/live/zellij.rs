@@ -68,7 +68,7 @@ fn toggles_updates_folds_and_resizes(sandbox: Sandbox, process: &str) {
         zellij.loses("Skill audit");
         zellij.runs(0, process);
         zellij.runs(0, "pane");
-        assert!(!zellij.is_open(0));
+        zellij.closes(0);
         zellij.pane(0, &["open"]);
         zellij.sees("▼ tdd");
     }

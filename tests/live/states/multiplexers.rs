@@ -120,8 +120,7 @@ fn zellij_rings_for_an_agent_in_another_tab_and_its_key_goes_there() {
     let bells = bells(&zellij.tmux);
     zellij.enter("export CLAUDE_PID=$$");
     zellij.start_agent("s", &sandbox.project);
-    zellij.action(&["new-tab"]);
-    zellij.sees("1>");
+    zellij.new_tab(1);
     sandbox.claude("s").send("PermissionRequest", json!({}));
     eventually(&bells, |rung| rung == "1");
     zellij.press("M-w");

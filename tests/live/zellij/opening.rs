@@ -12,19 +12,22 @@ fn the_printed_lines_give_every_tab_the_pane_and_a_key() {
     let layout = layout.split('"').nth(1).unwrap();
     let config = sandbox.read("../.config/zellij/config.kdl");
     let config = config.split("keybinds").next().unwrap();
-    sandbox.write("../.config/zellij/config.kdl", format!("{config}keybinds {{{keys}"));
+    let keys = session::with_new_tab_key(&format!("keybinds {{{keys}"));
+    sandbox.write("../.config/zellij/config.kdl", format!("{config}{keys}"));
     // The lines hold the program's whole path.
     sandbox.set("PATH", &std::env::var("PATH").unwrap());
 
     let zellij = Zellij::start(&sandbox, &sandbox.read(layout));
     zellij.sees("Skill audit");
-    zellij.action(&["new-tab"]);
-    zellij.sees("1> ");
+    zellij.new_tab(1);
+    zellij.sees("Skill audit");
     zellij.runs(2, "--zellij-ticket");
+    assert!(zellij.is_open(1));
     zellij.press("M-a");
+    zellij.closes(1);
     zellij.loses("Skill audit");
     zellij.runs(1, "--zellij-ticket");
-    assert!(zellij.is_open(0) && !zellij.is_open(1));
+    assert!(zellij.is_open(0));
 }
 
 #[test]
@@ -103,8 +106,7 @@ fn it_opens_at_the_left_once_a_tab_and_closes_alone() {
 fn opening_from_a_tab_in_the_background_moves_no_focus() {
     let sandbox = session::sandbox_with_plugin();
     let zellij = Zellij::start(&sandbox, ONE_TERMINAL);
-    zellij.action(&["new-tab"]);
-    zellij.sees("1> ");
+    zellij.new_tab(1);
     for _ in 0..2 {
         zellij.pane(0, &["open"]);
         zellij.focuses("terminal_1");

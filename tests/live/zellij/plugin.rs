@@ -95,7 +95,7 @@ fn scrolls_in_the_themes_colours_and_keeps_one_wait() {
     zellij.runs(1, "--zellij-ticket");
     zellij.action(&["close-pane"]);
     zellij.runs(0, "--zellij-ticket");
-    assert!(!zellij.is_open(0));
+    zellij.closes(0);
 }
 
 #[test]

@@ -39,7 +39,12 @@ pub fn prepare(sandbox: &mut Sandbox) {
     sandbox.write("../.config/zellij/config.kdl", config);
     // Newer zellijs draw only titles by default.
     configure(sandbox, "pane_frame_style \"full\"\n");
-    configure(sandbox, include_str!("../../../integrations/zellij/keys.kdl"));
+    configure(sandbox, &with_new_tab_key(include_str!("../../../integrations/zellij/keys.kdl")));
+}
+
+/// Adds the key that [`Zellij::new_tab`] presses.
+pub fn with_new_tab_key(keybinds: &str) -> String {
+    keybinds.replacen("keybinds {", "keybinds {\nnormal { bind \"Alt t\" { NewTab; }; }", 1)
 }
 
 pub fn configure(sandbox: &Sandbox, lines: &str) {
@@ -115,6 +120,16 @@ impl<'s> Zellij<'s> {
         eventually(outcome, |it| !it.starts_with("no session: "))
     }
 
+    /// Opens a tab, and waits for the prompt of its terminal, which has this id.
+    ///
+    /// `action new-tab` can deadlock zellij 0.43. A new tab has the attached client report its size,
+    /// and the server hangs if another client leaves at that moment.
+    #[track_caller]
+    pub fn new_tab(&self, terminal: u32) {
+        self.press("M-t");
+        self.sees(&format!("{terminal}>"));
+    }
+
     /// Runs `skill-audit` as a program in a terminal would.
     pub fn command_in(&self, terminal: u32, args: &[&str]) -> Command {
         let mut command = self.sandbox.command(args);
@@ -128,6 +143,12 @@ impl<'s> Zellij<'s> {
 
     pub fn is_open(&self, terminal: u32) -> bool {
         self.command_in(terminal, &["pane", "status"]).output().unwrap().status.success()
+    }
+
+    /// Waits until the terminal has no side pane. That comes after the pane's process has ended.
+    #[track_caller]
+    pub fn closes(&self, terminal: u32) {
+        eventually(|| self.is_open(terminal), |is_open| !is_open);
     }
 
     /// Starts a session in the focused terminal, whose shell stands in for the host.
@@ -204,8 +225,9 @@ impl<'s> Zellij<'s> {
 
 impl Drop for Zellij<'_> {
     fn drop(&mut self) {
-        // It may have ended with its last terminal.
-        let _ = self.sandbox.program("zellij").args(["kill-all-sessions", "--yes"]).output();
+        // It may have ended with its last terminal. A server that hangs would never answer.
+        let end = ["20", "zellij", "kill-all-sessions", "--yes"];
+        let _ = self.sandbox.program("timeout").args(end).output();
     }
 }
 
